@@ -1,0 +1,5 @@
+"""`python -m ripplecast` is the `ripplecast` command."""
+
+from ripplecast.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Spreading on a network: SVFR, its calibration, and timed streams."""

@@ -1,0 +1,1 @@
+"""How big each post will get: the models, their rankings and their backtests."""

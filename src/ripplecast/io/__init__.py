@@ -1,0 +1,1 @@
+"""Files and tables in, `Cascades` out; result tables back to files."""

@@ -1,0 +1,1 @@
+"""Running on a feed: the store, ingestion, the running ranking and alerts."""

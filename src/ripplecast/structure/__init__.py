@@ -1,0 +1,1 @@
+"""The shape of cascades: tree measures, the size distribution and random recursive trees."""
