@@ -1,0 +1,122 @@
+"""The LOG argument and the reading options, shared by every command that takes a log."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from ripplecast.errors import RipplecastError
+from ripplecast.io.output import check_output
+
+Command = Callable[..., None]
+
+_LOG = typer.Argument(metavar="LOG", help="Files, a folder, a glob or a store.", show_default=False)
+
+
+def _option(
+    name: str, kind: Any, metavar: str | None, text: str, flag: str | None = None
+) -> inspect.Parameter:
+    option = typer.Option(
+        flag or f"--{name.replace('_', '-')}", metavar=metavar, help=text, rich_help_panel="Reading the log"
+    )
+    return inspect.Parameter(
+        f"read_{name}",
+        inspect.Parameter.KEYWORD_ONLY,
+        annotation=Annotated[kind, option],
+        default=False if kind is bool else None,
+    )
+
+
+_OPTIONS = [
+    _option(
+        "format", str | None, "LAYOUT", "The layout, if it is not recognised: events, wechat, weibo, x..."
+    ),
+    _option("columns", list[str] | None, "OURS=THEIRS", "Match a column, as in time=sent_at.", "--column"),
+    _option("users", str | None, "FILE", "A table of users: degree, gender, age, region."),
+    _option("posts", str | None, "FILE", "A table of posts: title, category, post time and more."),
+    _option("where", list[str] | None, "COLUMN=VALUE", "Keep only these posts."),
+    _option("timezone", str | None, "ZONE", "The zone of times without an offset, as in Asia/Shanghai."),
+    _option("dates", str | None, "ORDER", "day-first or month-first, for dates like 04/03/2026."),
+    _option("numeric_times", str | None, "KIND", "epoch, relative or excel, for times that are numbers."),
+    _option("repeated_hour", str | None, "WHICH", "earliest or latest, for the hour when clocks go back."),
+    _option("encoding", str | None, "NAME", "The text encoding, if it is not recognised."),
+    _option("sheet", str | None, "NAME", "The sheet of a workbook."),
+    _option("strict", bool, None, "Stop at the first row that cannot be used."),
+]
+
+
+def takes_log(command: Command) -> Command:
+    """Replace a command's `log` parameter by LOG and the reading options, and pass it the `Cascades`.
+
+    LOG is optional where `log` is annotated as possibly None. A parameter `output` is checked before the
+    log is read, and the column that a parameter `by` names is kept.
+    """
+    optional = "None" in str(inspect.signature(command).parameters["log"].annotation)
+    argument = inspect.Parameter(
+        "log",
+        inspect.Parameter.KEYWORD_ONLY,
+        annotation=Annotated[list[str] | None, _LOG],
+        default=None if optional else inspect.Parameter.empty,
+    )
+
+    @wraps(command)
+    def run(log: list[str] | None, **arguments: Any) -> None:
+        reading = _pop_reading(arguments)
+        output, by = arguments.get("output"), arguments.get("by")
+        # A command that may run without a log may write a folder.
+        if not optional:
+            check_output(output, suffixes=None)
+        if not log:
+            return command(log=None, **arguments)
+        from ripplecast.io.read import read
+
+        return command(log=read(log, keep=[by] if isinstance(by, str) else (), **reading), **arguments)
+
+    return _with_options(run, command, "log", [argument])
+
+
+def takes_reading(command: Command) -> Command:
+    """Replace a command's `reading` parameter by the reading options, and pass those given as a dict."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        reading = _pop_reading(arguments)
+        command(reading=reading, **arguments)
+
+    return _with_options(run, command, "reading", [])
+
+
+def _with_options(run: Command, command: Command, replaced: str, first: list[inspect.Parameter]) -> Command:
+    own = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for parameter in inspect.signature(command).parameters.values()
+        if parameter.name != replaced
+    ]
+    parameters = [*first, *own, *_OPTIONS]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    del run.__wrapped__  # type: ignore[attr-defined]
+    return run
+
+
+def _pop_reading(arguments: dict[str, Any]) -> dict[str, Any]:
+    values = {option.name.removeprefix("read_"): arguments.pop(option.name) for option in _OPTIONS}
+    reading = {name: value for name, value in values.items() if value}
+    if "columns" in reading:
+        reading["columns"] = dict(_pairs(reading["columns"], "--column", "time=sent_at"))
+    if "where" in reading:
+        pairs = _pairs(reading["where"], "--where", "category=news")
+        reading["where"] = {name: [value for other, value in pairs if other == name] for name, _ in pairs}
+    return reading
+
+
+def _pairs(texts: Iterable[str], flag: str, example: str) -> list[tuple[str, str]]:
+    pairs = []
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise RipplecastError(f'{flag} was given "{text}". Write it like {flag} {example}.')
+        pairs.append((name.strip(), value.strip()))
+    return pairs

@@ -1,0 +1,116 @@
+"""Match a file's column names to the event table's."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+
+from ripplecast.cascades import LABELS
+
+EVENT_COLUMNS = ("cascade", "time", "user", "parent", "action", "degree", *LABELS)
+POST_COLUMNS = (
+    "title", "link", "category", "length", "publisher", "subscribers", "post_time", "reported", "simulated",
+)  # fmt: skip
+POST_PREFIX = "post."
+"""Marks any further column of an event table as a fact about the post."""
+
+# Best first. Case, spaces and punctuation do not count.
+_NAMES = {
+    "cascade": """cascade cascade_id root_id root_mid original_id original_post_id original_tweet_id
+        retweeted_id retweeted_status_id source_tweet_id article_id post_id page_id story_id content_id
+        item_id message_id msg_id news_id video_id tweet_id weibo_id mid article post story item
+        级联 级联id 原微博id 原帖id 文章id 文章编号 帖子id 帖子编号 内容id 消息id 微博id 文章 帖子""",
+    "time": """time event_time share_time shared_at repost_time retweet_time forward_time read_time view_time
+        timestamp datetime created_at created_time create_time created time_stamp ts epoch unix_time time_ms
+        timestamp_ms time_utc relative_time relative_time_second seconds delay t date
+        时间 转发时间 分享时间 阅读时间 浏览时间 事件时间 操作时间 时间戳 创建时间 日期时间 日期""",
+    "user": """user user_id uid to_uid to_user to_user_id sharer sharer_id retweeter retweeter_id reposter
+        actor actor_id viewer viewer_id reader openid username screen_name nickname account child target to
+        用户 用户id 用户编号 转发者 转发者id 转发人 转发用户 分享者 分享人 分享用户 读者 用户名 用户昵称 昵称""",
+    "parent": """parent parent_user parent_user_id parent_uid parent_id from_uid from_user from_user_id
+        source_user source_user_id shared_from referrer referrer_id via from source
+        来源用户 来源用户id 上级用户 上级用户id 上级 上游用户 父节点 父用户 转发自 转发来源 来源""",
+    "action": """action action_type event_type event behavior behaviour activity type kind
+        行为 行为类型 动作 操作 操作类型 事件类型 事件 类型""",
+    "degree": """degree followers followers_count follower_count number_of_followers num_followers n_followers
+        user_followers fans fans_count friends friends_count friend_count num_friends
+        粉丝数 粉丝 粉丝数量 粉丝量 好友数 好友 好友数量 度数""",
+    "channel": "channel to_type share_channel share_type scene 渠道 分享渠道 转发渠道 分享到 场景",
+    "parent_channel": "parent_channel from_type from_channel source_channel 来源渠道",
+    "gender": "gender sex 性别",
+    "age": "age user_age 年龄",
+    "region": "region province location ip_location 地区 省份 地域 ip属地",
+    "title": "title headline article_title post_title 标题 文章标题",
+    "link": "link url permalink 链接 文章链接 网址",
+    "category": "category 分类 类别 栏目",
+    "length": "length word_count 字数 长度",
+    "publisher": "publisher publisher_id official_account 公众号 发布者",
+    "subscribers": "subscribers subscriber_count 订阅数 关注人数",
+    "post_time": "post_time posted_at publish_time published_at published 发布时间 发表时间 发文时间",
+    "reported": "reported reported_count reposts_count retweet_count share_count 转发数 转发量 分享数",
+    "simulated": "simulated",
+}
+# In a side table, a few plain words can mean only one thing.
+_SIDE_NAMES = {
+    "user": {"user": "id 编号", **dict.fromkeys(("degree", "gender", "age", "region"), "")},
+    "cascade": {
+        "cascade": "id 编号",
+        **dict.fromkeys(POST_COLUMNS, ""),
+        "publisher": "author author_id 作者",
+        "post_time": "time created_at timestamp date 时间",
+    },
+}
+
+
+def squash(name: str) -> str:
+    """A name without its case, width, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def _spellings(extra: Mapping[str, str]) -> dict[str, list[str]]:
+    return {ours: [squash(name) for name in f"{_NAMES[ours]} {more}".split()] for ours, more in extra.items()}
+
+
+_SPELLINGS = {None: _spellings(dict.fromkeys(_NAMES, ""))} | {
+    key: _spellings(names) for key, names in _SIDE_NAMES.items()
+}
+
+
+def match_columns(
+    available: Sequence[str], chosen: Mapping[str, str] | None = None, *, key: str | None = None
+) -> dict[str, str]:
+    """Our name for each of the `available` columns that has one, as {ours: theirs}.
+
+    `chosen` overrides the usual names, and an empty choice leaves a column out. `key` is "user" or
+    "cascade" for a side table.
+    """
+    chosen = chosen or {}
+    spellings = _SPELLINGS[key]
+    squashed = {squash(name): name for name in reversed(available) if not name.startswith(POST_PREFIX)}
+    matched = {}
+    for ours, theirs in chosen.items():
+        found = theirs if theirs in available else squashed.get(squash(theirs))
+        if theirs and found and (ours in spellings or key is None):
+            matched[ours] = found
+    # A remark in brackets, as in "time (UTC)", is no part of the name.
+    plain = {squash(re.sub(r"[(（\[].*[)）\]]\s*$", "", name)): name for name in squashed.values()} | squashed
+    for ours, names in spellings.items():
+        if ours not in matched and chosen.get(ours) != "":
+            candidates = [ours] if ours in available else [plain[name] for name in names if name in plain]
+            if free := [name for name in candidates if name not in matched.values()]:
+                matched[ours] = free[0]
+    if key is None:
+        if (
+            "time" not in matched
+            and "post_time" in matched
+            and "post_time" not in chosen
+            and {"user", "action"} & set(matched)
+        ):
+            # Crawlers give each repost's own time under this name.
+            matched["time"] = matched.pop("post_time")
+        matched |= {name: name for name in available if name.startswith(POST_PREFIX)}
+    return matched
+
+
+def count_known(cells: Iterable[str], chosen: Mapping[str, str]) -> int:
+    """How many of a row's cells are column names that we know."""
+    return len(match_columns(list(cells), chosen))

@@ -1,0 +1,151 @@
+"""Write tables so that they survive a spreadsheet and read back the same."""
+
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Literal
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from ripplecast.cascades import Cascades
+from ripplecast.errors import RipplecastError
+from ripplecast.io.columns import POST_COLUMNS, POST_PREFIX
+from ripplecast.io.output import TABLE_SUFFIXES, atomic, check_output
+
+MEDIA_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "tsv": "text/tab-separated-values; charset=utf-8",
+    "json": "application/json",
+    "jsonl": "application/x-ndjson",
+    "parquet": "application/vnd.apache.parquet",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+# Text that already has the guarding apostrophe gets another, so that reading can always take one off.
+FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
+
+_TIME = "%Y-%m-%dT%H:%M:%S%.f"
+_SHEET_ROWS = 1_048_575
+_CELL_LENGTH = 32_767
+_EXACT_IN_SHEETS = 10**15
+
+
+def write(table: pl.DataFrame | Cascades, path: str | Path) -> None:
+    """Write a table, or a log as its event table, in the format that the file's name ends in.
+
+    If this fails, a file already at `path` stays as it was.
+    """
+    check_output(path)
+    suffix = next(suffix for suffix in TABLE_SUFFIXES if str(path).lower().endswith(suffix))
+    with atomic(path) as temporary, temporary.open("wb") as file:
+        _write(table, file, suffix[1:])
+
+
+def to_bytes(table: pl.DataFrame | Cascades, format: str) -> bytes:
+    """What `write` would put in a file of this format, one of MEDIA_TYPES."""
+    if format not in MEDIA_TYPES:
+        raise RipplecastError(f'"{format}" is not a format. Choose from {", ".join(MEDIA_TYPES)}.')
+    file = BytesIO()
+    _write(table, file, format)
+    return file.getvalue()
+
+
+def flatten(log: Cascades) -> pl.DataFrame:
+    """The event table, with what is known of each post on the post's own row."""
+    table = log.to_polars()
+    posts = log.posts.with_columns(simulated=True) if log.simulated else log.posts
+    if posts.width == 1:
+        return table
+    rows = pl.repeat(None, len(table), dtype=pl.UInt32, eager=True)
+    rows.scatter(log.offsets[:-1], np.arange(len(log)))
+    return table.with_columns(
+        column.gather(rows).alias(column.name if column.name in POST_COLUMNS else POST_PREFIX + column.name)
+        for column in posts.drop("cascade")
+    )
+
+
+def _write(table: pl.DataFrame | Cascades, file: IO[bytes], format: str) -> None:
+    table = flatten(table) if isinstance(table, Cascades) else table
+    compression: Literal["gzip", "uncompressed"] = "gzip" if format.endswith(".gz") else "uncompressed"
+    match format.removesuffix(".gz"):
+        case "parquet":
+            table.write_parquet(file)
+        case "json":
+            table.write_json(file)
+        case "jsonl":
+            table.write_ndjson(file, compression=compression, check_extension=False)
+        case "xlsx":
+            _write_sheet(_as_cells(table), file)
+        case text:
+            cells = _as_cells(table)
+            # Excel needs the mark to see UTF-8, but plainer readers trip on it, so ASCII goes without.
+            marked = not "".join(cells.columns).isascii() or any(
+                (column.str.len_bytes() != column.str.len_chars()).any()
+                for column in cells.select(cs.string())
+            )
+            cells.with_columns(_guard(cs.string())).rename(
+                dict(
+                    zip(
+                        cells.columns,
+                        pl.select(_guard(pl.lit(pl.Series(cells.columns)))).to_series(),
+                        strict=True,
+                    )
+                )
+            ).write_csv(
+                file,
+                separator="\t" if text == "tsv" else ",",
+                include_bom=marked,
+                compression=compression,
+                check_extension=False,
+            )
+
+
+def _guard(text: pl.Expr) -> pl.Expr:
+    return text.str.replace(f"^({FORMULA})", "'${1}")
+
+
+def _as_cells(table: pl.DataFrame) -> pl.DataFrame:
+    """The table with nothing but text, numbers and truth values. Times keep their offset."""
+    cells = []
+    for name, dtype in table.schema.items():
+        column = pl.selectors.by_name(name).as_expr()
+        if isinstance(dtype, pl.Datetime):
+            offset = {None: "", "UTC": "Z"}.get(dtype.time_zone, "%:z")
+            column = column.dt.to_string(_TIME + offset)
+        elif isinstance(dtype, pl.Duration):
+            column = column.dt.total_seconds(fractional=True)
+        elif isinstance(dtype, pl.Struct):
+            column = column.struct.json_encode()
+        elif dtype.is_nested():
+            column = column.cast(pl.List(pl.String)).list.join("; ")
+        elif not dtype.is_numeric() and dtype != pl.Boolean:
+            column = column.cast(pl.String)
+        cells.append(column)
+    return table.select(cells)
+
+
+def _write_sheet(table: pl.DataFrame, file: IO[bytes]) -> None:
+    from xlsxwriter import Workbook
+
+    if len(table) > _SHEET_ROWS:
+        raise RipplecastError(
+            f"A sheet holds {_SHEET_ROWS:,} rows, and this table has {len(table):,}. Write .csv or .parquet."
+        )
+    if any((column.str.len_chars() > _CELL_LENGTH).any() for column in table.select(cs.string())):
+        raise RipplecastError(f"A sheet's cell holds {_CELL_LENGTH:,} characters. Write .csv or .parquet.")
+    table = table.with_columns(
+        column.cast(pl.String)
+        for column in table.select(cs.integer())
+        if (column.abs() >= _EXACT_IN_SHEETS).any()
+    ).with_columns(cs.float().fill_nan(None))
+    with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet()
+        # Left to itself, the library turns some text into formulas and links.
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        sheet.freeze_panes(1, 0)
+        for index, column in enumerate(table.head(200)):
+            widest = max([len(column.name), *(len(str(value)) for value in column)])
+            sheet.set_column(index, index, min(widest + 2, 50))
+        sheet.write_row(0, 0, table.columns, book.add_format({"bold": True}))
+        for index, row in enumerate(table.iter_rows(), start=1):
+            sheet.write_row(index, 0, row)
