@@ -9,8 +9,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ripplecast.cascades import Cascades as Cascades
     from ripplecast.errors import RipplecastError as RipplecastError
+    from ripplecast.structure.rrt import simulate_rrt as simulate_rrt
+    from ripplecast.structure.trees import spreaders as spreaders
+    from ripplecast.structure.trees import tree_nodes as tree_nodes
+    from ripplecast.structure.trees import trees as trees
 
 _HOMES = {
+    "simulate_rrt": "structure.rrt",
+    "spreaders": "structure.trees",
+    "tree_nodes": "structure.trees",
+    "trees": "structure.trees",
     "Cascades": "cascades",
     "RipplecastError": "errors",
 }

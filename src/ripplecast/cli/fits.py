@@ -1,0 +1,44 @@
+"""What the `fit` and `simulate` commands share: their options, and how a fit is shown."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Protocol
+
+import typer
+
+from ripplecast.cli.console import printable
+from ripplecast.progress import note
+
+
+def _checked_figure(path: Path | None) -> Path | None:
+    if path is not None:
+        from ripplecast.plots.style import check_path
+
+        check_path(path)
+    return path
+
+
+Plot = Annotated[
+    Path | None, typer.Option("--plot", callback=_checked_figure, help="Draw the fit: .png, .svg or .pdf.")
+]
+AsJson = Annotated[
+    bool,
+    typer.Option("--json", help="Print JSON, with the figure's numbers, the version, seed and settings."),
+]
+SeedOption = Annotated[
+    int | None, typer.Option("--seed", help="The same seed gives the same result, on any number of cores.")
+]
+
+
+class Fit(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+    def plot(self, path: Path) -> object: ...
+
+
+def show_fit(fit: Fit, as_json: bool, plot: Path | None) -> None:
+    """Print a fit for reading or as JSON, and draw it if asked."""
+    print(json.dumps(fit.to_dict(), indent=2, allow_nan=False) if as_json else printable(str(fit)))
+    if plot is not None:
+        fit.plot(plot)
+        note(f"Wrote the figure to {plot}.")

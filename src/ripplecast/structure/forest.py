@@ -1,0 +1,201 @@
+"""Build each cascade's tree: a node per user, linked to the parent that the user's first event names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ripplecast.cascades import UNKNOWN, VIEW, Cascades, offsets_of
+from ripplecast.errors import RipplecastError
+from ripplecast.parallel import kernel, map_ranges
+
+# What became of a node's link. From UNNAMED on it is unknown, and the node hangs from the root.
+SOUND, EARLY, UNNAMED, ABSENT, LOOP, CYCLE = range(6)
+LINKS = ("sound", "before parent", "no parent named", "parent not in cascade", "loop", "cycle")
+NO_PARENTS = (
+    "The log does not say from whom each user had the post (it needs `user` and `parent`), "
+    "so its trees have no shapes."
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Forest:
+    """A tree per cascade of `log`. Tree i owns nodes `offsets[i]` to `offsets[i + 1] - 1`.
+
+    Nodes are in order of arrival, so the root is first. A parent can arrive after its child.
+    """
+
+    log: Cascades
+    offsets: NDArray[np.int64]
+    parent: NDArray[np.int32]
+    """The position of each node's parent within its tree, and -1 for a root."""
+    event: NDArray[np.int64]
+    """The event of `log` at which each node arrived."""
+    link: NDArray[np.uint8]
+    """One of LINKS, by position."""
+    forwarded: NDArray[np.bool_]
+    """Whether the user posted or shared, at any time."""
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+    @property
+    def linked(self) -> bool:
+        return has_links(self.log)
+
+    def count(self, flags: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """How many nodes of each tree are flagged."""
+        return np.add.reduceat(flags, self.offsets[:-1], dtype=np.int64)
+
+
+def has_links(log: Cascades) -> bool:
+    return log.user is not None and log.parent is not None
+
+
+def require_links(log: Cascades) -> None:
+    if not has_links(log):
+        raise RipplecastError(NO_PARENTS)
+
+
+def build_forest(log: Cascades, *, views: bool = True) -> Forest:
+    """The view trees, or with `views=False` the trees of those who shared. O(events)."""
+    events = len(log.age)
+    user, named = (
+        np.full(events, UNKNOWN, dtype=np.int32) if codes is None else codes
+        for codes in (log.user, log.parent)
+    )
+    sizes = np.empty(len(log), dtype=np.int64)
+    columns = [np.empty(events, dtype=kind) for kind in (np.int32, np.int64, np.uint8, np.bool_)]
+
+    def build(first: int, last: int) -> slice:
+        offsets = log.offsets[first : last + 1]
+        _build(offsets, user, named, log.action, log.age, views, sizes[first:last], *columns)
+        return slice(offsets[0], offsets[0] + sizes[first:last].sum())
+
+    filled = map_ranges(build, log.offsets)
+    offsets = offsets_of(sizes)
+    if offsets[-1] < events:
+        columns = [np.concatenate([column[run] for run in filled]) for column in columns]
+    return Forest(log, offsets, *columns)
+
+
+def link_repairs(log: Cascades) -> dict[str, int]:
+    """How many links of each kind were not sound. A child before its parent keeps its link."""
+    if not has_links(log):
+        return {}
+    counts = np.bincount(build_forest(log).link, minlength=len(LINKS)).tolist()
+    return {
+        "unknown parent": counts[UNNAMED] + counts[ABSENT],
+        "loop": counts[LOOP],
+        "cycle": counts[CYCLE],
+        "child before parent": counts[EARLY],
+    }
+
+
+@kernel
+def _find(table: NDArray[np.int32], codes: NDArray[np.int32], code: int, spread: int, mask: int) -> int:
+    """The slot of a hash table that holds the node of the user `code`, or the free one where it belongs."""
+    slot = ((code * spread) >> 31) & mask
+    while table[slot] >= 0 and codes[table[slot]] != code:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@kernel
+def _build(
+    offsets: NDArray[np.int64],
+    user: NDArray[np.int32],
+    named: NDArray[np.int32],
+    action: NDArray[np.uint8],
+    age: NDArray[np.float64],
+    views: bool,
+    sizes: NDArray[np.int64],
+    parent: NDArray[np.int32],
+    event: NDArray[np.int64],
+    link: NDArray[np.uint8],
+    forwarded: NDArray[np.bool_],
+) -> None:
+    """Write the trees of a run of cascades one after the other, from position `offsets[0]` on."""
+    longest = 0
+    for tree in range(len(sizes)):
+        longest = max(longest, offsets[tree + 1] - offsets[tree])
+    table = np.empty(4 * longest, dtype=np.int32)
+    codes = np.empty(longest, dtype=np.int32)
+    root = offsets[0]
+    for tree in range(len(sizes)):
+        first, last = offsets[tree], offsets[tree + 1]
+        mask = 1
+        while mask + 1 < 2 * (last - first):
+            mask = 2 * mask + 1
+        for slot in range(mask + 1):
+            table[slot] = -1
+        lowest, highest = 2**31, UNKNOWN
+        for row in range(first, last):
+            if user[row] != UNKNOWN:
+                lowest, highest = min(lowest, user[row]), max(highest, user[row])
+        # Codes that lie close together cannot collide, and are their own hash, which is kind to the cache.
+        spread = 2**31 if highest - lowest <= mask else 0x9E3779B1
+
+        size = 0
+        for row in range(first, last):
+            if action[row] == VIEW and not views:
+                continue
+            code = np.int64(user[row])
+            if code != UNKNOWN:
+                slot = _find(table, codes, code, spread, mask)
+                if table[slot] >= 0:
+                    forwarded[root + table[slot]] |= action[row] != VIEW
+                    continue
+                table[slot] = size
+            codes[size] = code
+            parent[root + size], event[root + size] = named[row], row
+            forwarded[root + size] = action[row] != VIEW
+            size += 1
+
+        if not views:
+            # A share that names no parent came from where its user viewed the post.
+            for row in range(first, last):
+                if action[row] == VIEW and user[row] != UNKNOWN:
+                    viewer = table[_find(table, codes, np.int64(user[row]), spread, mask)]
+                    if viewer >= 0 and parent[root + viewer] == UNKNOWN:
+                        parent[root + viewer] = named[row]
+
+        parent[root], link[root] = -1, SOUND
+        in_order = True
+        for node in range(1, size):
+            code = np.int64(parent[root + node])
+            above, kind = 0, UNNAMED
+            if code != UNKNOWN:
+                above, kind = table[_find(table, codes, code, spread, mask)], SOUND
+                if above < 0 or above == node:
+                    above, kind = 0, ABSENT if above < 0 else LOOP
+                elif above > node:
+                    in_order = False
+                    if age[event[root + above]] > age[event[root + node]]:
+                        kind = EARLY
+            parent[root + node], link[root + node] = above, kind
+        if not in_order:
+            _cut_cycles(parent[root : root + size], link[root : root + size], codes)
+        sizes[tree] = size
+        root += size
+
+
+@kernel
+def _cut_cycles(parent: NDArray[np.int32], link: NDArray[np.uint8], walk: NDArray[np.int32]) -> None:
+    """Hang each cycle from the root by its earliest member, who cannot have had the post from the others."""
+    for node in range(len(parent)):
+        walk[node] = 0
+    for start in range(1, len(parent)):
+        node = start
+        while node > 0 and walk[node] == 0:
+            walk[node] = start
+            node = parent[node]
+        if node > 0 and walk[node] == start:
+            earliest, member = node, parent[node]
+            while member != node:
+                earliest, member = min(earliest, member), parent[member]
+            parent[earliest], link[earliest] = 0, CYCLE
