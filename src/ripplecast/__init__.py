@@ -8,13 +8,43 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ripplecast.cascades import Cascades as Cascades
+    from ripplecast.diffusion.network import Network as Network
+    from ripplecast.diffusion.network import scale_free_network as scale_free_network
+    from ripplecast.diffusion.stream import simulate_stream as simulate_stream
     from ripplecast.errors import RipplecastError as RipplecastError
+    from ripplecast.forecasting.evaluation.backtest import backtest as backtest
+    from ripplecast.forecasting.evaluation.backtest import evaluate as evaluate
+    from ripplecast.forecasting.forecast import forecast as forecast
+    from ripplecast.forecasting.forecast import rank as rank
+    from ripplecast.forecasting.memory import MemoryKernel as MemoryKernel
+    from ripplecast.forecasting.timeline import timeline as timeline
+    from ripplecast.forecasting.whatif import what_if as what_if
+    from ripplecast.structure.export import to_networkx as to_networkx
+    from ripplecast.structure.export import write_graphml as write_graphml
+    from ripplecast.structure.fit_rrt import fit_rrt as fit_rrt
+    from ripplecast.structure.rrt import rrt_curves as rrt_curves
     from ripplecast.structure.rrt import simulate_rrt as simulate_rrt
+    from ripplecast.structure.sizes import fit_sizes as fit_sizes
     from ripplecast.structure.trees import spreaders as spreaders
     from ripplecast.structure.trees import tree_nodes as tree_nodes
     from ripplecast.structure.trees import trees as trees
 
 _HOMES = {
+    "MemoryKernel": "forecasting.memory",
+    "timeline": "forecasting.timeline",
+    "what_if": "forecasting.whatif",
+    "backtest": "forecasting.evaluation.backtest",
+    "evaluate": "forecasting.evaluation.backtest",
+    "rank": "forecasting.forecast",
+    "forecast": "forecasting.forecast",
+    "rrt_curves": "structure.rrt",
+    "write_graphml": "structure.export",
+    "to_networkx": "structure.export",
+    "fit_sizes": "structure.sizes",
+    "fit_rrt": "structure.fit_rrt",
+    "Network": "diffusion.network",
+    "scale_free_network": "diffusion.network",
+    "simulate_stream": "diffusion.stream",
     "simulate_rrt": "structure.rrt",
     "spreaders": "structure.trees",
     "tree_nodes": "structure.trees",
