@@ -97,7 +97,7 @@ def figure(
     path: FigurePath | None = None,
     panel: tuple[float, float] = _PANEL_INCHES,
 ) -> Iterator[tuple[Figure, list[Axes]]]:
-    """A figure and its panels, row by row, to draw on inside the block. It is then saved to `path`, if any."""
+    """A figure and its panels, row by row, to draw on inside the block. Then it is saved to any `path`."""
     check_path(path)
     with _styled():
         drawn = StyledFigure(figsize=(panel[0] * columns, panel[1] * rows), layout="constrained")

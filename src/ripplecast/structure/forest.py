@@ -47,6 +47,16 @@ class Forest:
     def linked(self) -> bool:
         return has_links(self.log)
 
+    def take(self, trees: NDArray[np.integer]) -> "Forest":
+        """The trees at these rising positions. Their events stay those of the whole `log`."""
+        if len(trees) == len(self):
+            return self
+        wanted = np.zeros(len(self), dtype=np.bool_)
+        wanted[trees] = True
+        nodes = np.repeat(wanted, self.sizes)
+        columns = (self.parent[nodes], self.event[nodes], self.link[nodes], self.forwarded[nodes])
+        return Forest(self.log, offsets_of(self.sizes[trees]), *columns)
+
     def count(self, flags: NDArray[np.bool_]) -> NDArray[np.int64]:
         """How many nodes of each tree are flagged."""
         return np.add.reduceat(flags, self.offsets[:-1], dtype=np.int64)

@@ -22,6 +22,11 @@ def whole(name: str, value: object, *, least: int = 1, most: float = math.inf) -
     return math.floor(value)
 
 
+def confidence(level: object) -> float:
+    """The share of outcomes that an interval is to cover."""
+    return number("level", level, least=0.5, most=0.999)
+
+
 def require_memory(needed: float, what: str) -> None:
     """Refuse `what` if its `needed` bytes are more than the machine has."""
     total = psutil.virtual_memory().total

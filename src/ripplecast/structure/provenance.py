@@ -1,7 +1,7 @@
 """What every fit carries: estimates with intervals, and the version, seed and settings that made them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from importlib.metadata import version
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from rich.cells import cell_len, set_cell_size
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Provenance:
 
     def __str__(self) -> str:
         return f"ripplecast {self.version}, seed {self.seed}"
+
+    def footer(self) -> str:
+        """The last line of a printed fit, whose settings hold the intervals' `level`."""
+        return f"Intervals are {self.settings['level'] * 100:g}%. Fitted by {self}."
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,20 @@ def percentile_interval(draws: NDArray[np.float64], level: float) -> tuple[float
         return math.nan, math.nan
     low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2])
     return float(low), float(high)
+
+
+def as_record(fit: Any, **extra: Any) -> dict[str, Any]:
+    """A fit's fields and `extra` for JSON, with the version, seed and settings at the top level."""
+    own = {field.name: getattr(fit, field.name) for field in fields(fit) if field.name != "provenance"}
+    return plain(own | extra) | plain(fit.provenance)
+
+
+def text_table(columns: Mapping[str, Sequence[str]]) -> str:
+    """Named columns of text, lined up for a fit's printed form."""
+    cells = [[name, *values] for name, values in columns.items()]
+    widths = [max(map(cell_len, column)) for column in cells]
+    rows = (map(set_cell_size, row, widths) for row in zip(*cells, strict=True))
+    return "\n".join(f"  {'  '.join(row)}".rstrip() for row in rows)
 
 
 def plain(value: Any) -> Any:

@@ -1,0 +1,72 @@
+"""Split a log by a column, or take several logs, and fit each part."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import polars as pl
+
+from ripplecast.cascades import Cascades
+from ripplecast.errors import RipplecastError
+from ripplecast.progress import muted, note, task
+from ripplecast.structure.trees import finished_cascades
+
+Logs = Cascades | Mapping[str, Cascades]
+Result = TypeVar("Result")
+
+BLANK = "(blank)"
+_MOST_GROUPS = 200
+_MOST_NAMED = 5
+
+
+def only_finished(logs: Logs) -> Logs:
+    """Each log's finished cascades. This comes before any split, as a part can end before its log does."""
+    if isinstance(logs, Cascades):
+        return finished_cascades(logs)
+    return {name: finished_cascades(log) for name, log in logs.items()}
+
+
+def split(logs: Logs, by: str | None) -> dict[str, Cascades]:
+    """The named logs, each split by the posts' column `by` if that is given."""
+    if not isinstance(logs, Cascades):
+        if by is None:
+            return {str(name): log for name, log in logs.items()}
+        return {
+            f"{name}: {value}": part for name, log in logs.items() for value, part in split(log, by).items()
+        }
+    if by not in logs.posts.columns:
+        raise RipplecastError(
+            f'The posts have no column "{by}" to group by. They have: {", ".join(logs.posts.columns)}. '
+            "--posts FILE adds a table of posts."
+        )
+    groups = (
+        logs.posts.select(name=pl.col(by).cast(pl.String).fill_null(BLANK), value=by)
+        .with_row_index()
+        .group_by("name")
+        .agg("index", pl.col("value").first())
+        .sort("value", nulls_last=True)
+    )
+    if len(groups) > _MOST_GROUPS:
+        raise RipplecastError(
+            f'"{by}" has {len(groups):,} values, and at most {_MOST_GROUPS} groups can be compared. '
+            "Choose some with --where, or group by a coarser column."
+        )
+    return {name: logs.take(members) for name, members in groups.select("name", "index").iter_rows()}
+
+
+def fit_groups(groups: Mapping[str, Cascades], fit: Callable[[Cascades], Result]) -> dict[str, Result]:
+    """`fit` of each group that allows it. The user is told of the others."""
+    fits, refusals = {}, []
+    with task("Fitting each group", len(groups)) as advance, muted():
+        for name, log in groups.items():
+            try:
+                fits[name] = fit(log)
+            except RipplecastError as error:
+                refusals.append(f'"{name}": {error}')
+            advance(1)
+    if not fits:
+        raise RipplecastError(" ".join(["No group can be fitted.", *refusals[:1]]))
+    for refusal in refusals[:_MOST_NAMED]:
+        note(f"Left out {refusal}")
+    if len(refusals) > _MOST_NAMED:
+        note(f"Left out {len(refusals) - _MOST_NAMED:,} more groups.")
+    return fits
