@@ -133,7 +133,7 @@ class Cascades:
         return known.cast(pl.String) if self.user_ids is None else self.user_ids.gather(known)
 
     def as_times(self, microseconds: NDArray[np.int64]) -> pl.Series:
-        """Values on the scale of `start` as timestamps in the log's zone, or as seconds if it is not dated."""
+        """Values on the scale of `start` as timestamps in the log's zone, or as seconds without dates."""
         if not self.dated:
             return pl.Series(microseconds / MICROSECONDS)
         return pl.Series(microseconds).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(self.timezone)

@@ -1,0 +1,142 @@
+"""The command `evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ripplecast.cli import model_options as shared
+from ripplecast.cli.app import app, examples
+from ripplecast.cli.logs import takes_log
+from ripplecast.cli.tables import Output, present, print_table
+from ripplecast.io.output import check_output
+from ripplecast.progress import note
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ripplecast.cascades import Cascades
+
+_ERRORS = (
+    "median_ape",
+    "ape_75",
+    "ape_95",
+    "msle",
+    "breakout_coverage",
+    "interval_coverage",
+    "interval_width",
+)
+
+
+@app.command(
+    epilog=examples(
+        "evaluate shares.csv --report report.html",
+        "evaluate shares.csv --folds 5 --at 10m,1h --model ripple,seismic-tuned --differences",
+        "evaluate shares.csv --forecasts mine.csv -o scores.csv",
+    )
+)
+@takes_log
+def evaluate(
+    log: "Cascades",
+    at: Annotated[
+        str | None, typer.Option(metavar="AGES", help="Score at these ages.", show_default="10m,1h,6h")
+    ] = None,
+    now: shared.Now = None,
+    horizon: shared.Horizon = "7d",
+    model: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAMES", help="Models or model files, beside the baselines.", show_default="all"
+        ),
+    ] = None,
+    forecasts: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Your own: cascade, age, forecast, and maybe low, high, model."),
+    ] = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(metavar="K", help="Split the posts into folds.", show_default="split by time"),
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Score only posts made from then on.")
+    ] = None,
+    min_shares: Annotated[
+        int, typer.Option(metavar="N", help="Score a post once it has this many shares.")
+    ] = 10,
+    top: Annotated[
+        int | None,
+        typer.Option(metavar="M", help="How many posts are breakouts.", show_default="a tenth, up to 100"),
+    ] = None,
+    level: shared.Level = 0.8,
+    seed: Annotated[int, typer.Option(help="For the folds and the resampling.")] = 0,
+    differences: Annotated[
+        bool, typer.Option("--differences", help="Add paired intervals against the first model.")
+    ] = False,
+    median_accuracy: Annotated[
+        bool, typer.Option("--median-accuracy", help="Add the above-the-median test, with the SVM.")
+    ] = False,
+    report: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.html",
+            help="Write one page with every table and chart, at nine ages unless --at is given.",
+            callback=lambda path: check_output(path, suffixes=(".html", ".htm")) or path,
+        ),
+    ] = None,
+    output: Output = None,
+    mean_degree: shared.MeanDegree = "140",
+    margin: shared.Margin = 0.9,
+    kernel: shared.Kernel = None,
+    timeframes: shared.Timeframes = None,
+    window: shared.Window = "moving",
+) -> None:
+    """Backtest the models on the finished posts, out of sample."""
+    from ripplecast.forecasting.evaluation.backtest import REPORT_AGES, backtest
+    from ripplecast.forecasting.evaluation.scores import APE_BINS
+    from ripplecast.forecasting.models import MODELS
+
+    result = backtest(
+        log,
+        REPORT_AGES if report and not at and not forecasts else at,
+        now=now,
+        models=model or MODELS,
+        forecasts=forecasts,
+        folds=folds,
+        since=since,
+        min_shares=min_shares,
+        top=top,
+        seed=seed,
+        horizon=horizon,
+        level=level,
+        mean_degree=mean_degree,
+        margin=margin,
+        kernel=kernel,
+        timeframes=timeframes,
+        window=window,
+    )
+    note(f"Scored {result.description}.")
+    summary = result.summary()
+    if output:
+        present(summary, output)
+    else:
+        _show(
+            summary.select("age", "model", "cascades", *_ERRORS), "Errors (APE is |forecast - final| / final)"
+        )
+        _show(
+            summary.select("age", "model", *APE_BINS),
+            "Share of forecasts by APE, in percent of the final size",
+        )
+    if differences:
+        _show(result.differences(), "Difference in median APE, with its 95 % interval")
+    if median_accuracy:
+        _show(result.median_accuracy(), "Telling, after so many shares, who ends above the median")
+    if report:
+        result.report(report)
+        note(f"Wrote {report}.")
+
+
+def _show(table: "pl.DataFrame", title: str) -> None:
+    import polars.selectors as select
+
+    print_table(table.with_columns(select.float().round(3)), title=title, durations=["age"])
+    print()

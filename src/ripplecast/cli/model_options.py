@@ -1,0 +1,57 @@
+"""The options that choose and set a forecasting model, shared by the commands that forecast."""
+
+from typing import Annotated, Any
+
+import typer
+
+_PANEL = "SEISMIC and WeSeer"
+
+
+def _checked(parameter: typer.CallbackParam, value: Any) -> Any:
+    """Refuse a bad setting before a large log is read."""
+    if value is not None:
+        from ripplecast.forecasting.settings import Settings
+
+        setting: dict[Any, Any] = {parameter.name: value}
+        Settings.of(**setting)
+    return value
+
+
+def _known_model(model: str) -> str:
+    from ripplecast.forecasting.models import resolve_model
+
+    resolve_model(model)
+    return model
+
+
+def _setting(metavar: str, text: str, panel: str | None = None) -> Any:
+    return typer.Option(metavar=metavar, help=text, callback=_checked, rich_help_panel=panel)
+
+
+Model = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME",
+        help="ripple, prior, seismic, seismic-tuned, speed, weseer, or a file from `train`.",
+        callback=_known_model,
+    ),
+]
+Now = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TIME", help="The moment up to which the log is complete.", show_default="its last event"
+    ),
+]
+Horizon = Annotated[str, _setting("DURATION", "The age at which a post has its final size: 1h to 30d.")]
+Level = Annotated[float, _setting("SHARE", "The chance that the final size lies between low and high.")]
+Passing = Annotated[float | None, _setting("SIZE", "Add the probability of ending above this many shares.")]
+MeanDegree = Annotated[
+    str, _setting("N", "The network's mean degree, or auto for WeSeer's own choice.", _PANEL)
+]
+Margin = Annotated[float, _setting("SHARE", "How near WeSeer goes to the edge of the safe zone.", _PANEL)]
+Kernel = Annotated[
+    str | None,
+    _setting("CUTOFF,THETA", "The memory kernel, like 300s,0.23, or a file from `fit kernel`.", _PANEL),
+]
+Timeframes = Annotated[str | None, _setting("EDGES", "Like 10m,30m,1h. The last length repeats.", _PANEL)]
+Window = Annotated[str, _setting("KIND", "Infectiousness from a moving window, or the whole past.", _PANEL)]

@@ -1,0 +1,1 @@
+"""Backtests: forecasts made out of sample, and their scores."""

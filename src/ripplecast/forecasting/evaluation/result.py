@@ -1,0 +1,96 @@
+"""A finished backtest, and the tables that can be drawn from it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast.clock import spell
+from ripplecast.errors import RipplecastError
+from ripplecast.forecasting.evaluation import scores
+from ripplecast.forecasting.evaluation.splits import Split
+from ripplecast.forecasting.evaluation.svm import svm_accuracy, svm_features
+from ripplecast.forecasting.models import Model
+from ripplecast.forecasting.moments import Moments, final_sizes
+from ripplecast.forecasting.settings import Settings
+from ripplecast.progress import muted, task
+
+THRESHOLDS = (200, 300, 500, 800, 1000)
+
+
+@dataclass(frozen=True, repr=False)
+class Backtest:
+    forecasts: pl.DataFrame
+    """A row per model, cascade and age, with `observed`, `final`, `forecast`, `low`, `high` and `ape`."""
+    top: int
+    """M, the length of the lists that breakout coverage compares."""
+    min_shares: int
+    seed: int
+    settings: Settings
+    split: Split
+    models: Mapping[str, Model]
+    cascades: NDArray[np.int64]
+    """The positions in the log of the finished cascades that may be scored."""
+
+    def __repr__(self) -> str:
+        return f"Backtest({self.description})"
+
+    @property
+    def description(self) -> str:
+        """What was scored, and how, in one line."""
+        kind = "simulated posts" if self.split.log.simulated else "posts"
+        return (
+            f"{self.forecasts['cascade'].n_unique():,} finished {kind} with {self.min_shares} or more shares "
+            f"at each age; size at {spell(self.settings.horizon)}; {self.split}; "
+            f"breakouts are the top {self.top}"
+        )
+
+    def summary(self) -> pl.DataFrame:
+        """A row per age and model: APE percentiles and bins, MSLE, the interval's record, and breakouts."""
+        return scores.summarise(self.forecasts, self.top)
+
+    def coverage_grid(self) -> pl.DataFrame:
+        """`model`, `age`, `rank`, `cascade`, `final`, `covered`: which of the true top each model found."""
+        return scores.coverage_grid(self.forecasts, self.top)
+
+    def differences(self, against: str | None = None) -> pl.DataFrame:
+        """Each model's median APE minus that of `against` (or the first), with a paired 95 % interval."""
+        names = self.forecasts["model"].unique(maintain_order=True).to_list()
+        if against is not None and against not in names:
+            raise RipplecastError(f'"{against}" was not scored. Choose from {", ".join(names)}.')
+        with task("Resampling the differences"):
+            return scores.differences(self.forecasts, against or names[0], self.seed)
+
+    def median_accuracy(self, thresholds: Sequence[int] = THRESHOLDS) -> pl.DataFrame:
+        """After the first X shares, how often each model tells whether a cascade ends above the median.
+
+        The median is over the cascades that reach X. `svm` is always cross-validated, as in the paper.
+        """
+        log = self.split.log
+        shares = log.without_views()
+        finals = final_sizes(log, self.cascades, self.settings.horizon)
+        rows = []
+        with task("Median accuracy", len(thresholds)) as advance, muted():
+            for threshold in thresholds:
+                cascades, final = self.cascades[finals >= threshold], finals[finals >= threshold]
+                row: dict[str, float | None] = {"shares": threshold, "cascades": len(cascades)}
+                if len(cascades) > 1:
+                    moments = Moments(cascades, shares.age[shares.offsets[cascades] + threshold])
+                    row["median"] = median = float(np.median(final))
+                    row["svm"] = svm_accuracy(svm_features(log, moments), final > median, self.seed)
+                    for name, model in self.models.items():
+                        forecast = self.split.predict(model, moments, self.settings)["forecast"].to_numpy()
+                        row[name] = float(np.mean((forecast > median) == (final > median)))
+                rows.append(row)
+                advance(1)
+        accuracies = dict.fromkeys(["median", "svm", *self.models], pl.Float64)
+        return pl.DataFrame(rows, schema={"shares": pl.Int64, "cascades": pl.Int64, **accuracies})
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page with the tables, the APE distribution and the top-M coverage."""
+        from ripplecast.plots.report import write_report
+
+        write_report(self, path)

@@ -1,0 +1,125 @@
+"""`seismic-tuned` and the baselines: a few constants for each age, fitted on finished cascades."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast.cascades import Cascades
+from ripplecast.clock import DAY, MICROSECONDS, MINUTE
+from ripplecast.forecasting.moments import Moments, final_sizes, shares_by
+from ripplecast.forecasting.seismic import further_shares, seismic_terms
+from ripplecast.forecasting.settings import Settings
+from ripplecast.forecasting.timeframes import Timeframes
+
+Values = NDArray[np.float64]
+Rule = Callable[[Cascades, Moments, Settings], Values]
+Fit = Callable[[Cascades, Moments, Settings], Rule]
+
+FITTED_AGES = (
+    *(minutes * MINUTE for minutes in (1, 2, 3, 5, 7, 14, 28)),
+    *Timeframes().edges[1:],
+    *(days * DAY for days in (1.5, 2, 3, 4, 5, 6, 8, 11, 15, 20, 26)),
+)
+FEWEST_EXAMPLES, _MOST_EXAMPLES = 5, 2_000
+_CHECKPOINTS = np.unique((FEWEST_EXAMPLES * 1.25 ** np.arange(90)).astype(np.int64))
+_ALPHAS = np.append(0, np.geomspace(0.003, 100, 160))
+_DEGREE_FACTORS = np.append(0, 2.0 ** np.arange(-5, 5))
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    """Each moment gets the rule fitted at the nearest of `ages`, on the latest 2,000 suitable cascades.
+
+    Those come from `among`, or else from the cascades that had finished by the last checkpoint before the
+    moment. A checkpoint passes whenever the number of finished cascades has grown by a quarter.
+    """
+
+    fit: Fit
+    min_shares: int = 10
+    ages: tuple[float, ...] = FITTED_AGES
+    among: NDArray[np.int64] | None = None
+
+    def predict(self, log: Cascades, moments: Moments, settings: Settings) -> pl.DataFrame:
+        ages = np.unique(self.ages)
+        nearest = np.searchsorted(np.sqrt(ages[:-1] * ages[1:]), moments.age)
+        forecast, examples = np.empty(len(moments)), np.empty(len(moments), np.int64)
+        for rows, among in self._teachers(log, moments, settings):
+            for index in np.unique(nearest[rows]):
+                chosen = rows[nearest[rows] == index]
+                taught = self._examples(log, among, ages[index])
+                forecast[chosen] = self.fit(log, taught, settings)(log, moments[chosen], settings)
+                examples[chosen] = len(taught)
+        columns = {"forecast": forecast, "supercritical": np.isinf(forecast), "fitted_on": examples}
+        return pl.DataFrame(columns, nan_to_null=True)
+
+    def _teachers(
+        self, log: Cascades, moments: Moments, settings: Settings
+    ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
+        """Groups of rows, each with the cascades that it may learn from."""
+        if self.among is not None:
+            yield np.arange(len(moments)), self.among
+            return
+        last_starts = np.sort(log.start)[_CHECKPOINTS[len(log) >= _CHECKPOINTS] - 1]
+        passed = np.searchsorted(
+            last_starts + round(settings.horizon * MICROSECONDS), moments.times(log), "right"
+        )
+        for checkpoint in np.unique(passed):
+            among = np.flatnonzero(log.start <= last_starts[checkpoint - 1]) if checkpoint else np.arange(0)
+            yield np.flatnonzero(passed == checkpoint), among
+
+    def _examples(self, log: Cascades, among: NDArray[np.int64], age: float) -> Moments:
+        examples = Moments.grid(among, [age])
+        examples = examples[shares_by(log, examples) >= max(self.min_shares, 1)]
+        if len(examples) > _MOST_EXAMPLES:
+            starts = log.start[examples.cascade]
+            return examples[starts >= np.partition(starts, -_MOST_EXAMPLES)[-_MOST_EXAMPLES]]
+        return examples if len(examples) >= FEWEST_EXAMPLES else examples[:0]
+
+
+def fit_growth(log: Cascades, examples: Moments, settings: Settings) -> Rule:
+    """The count so far times the examples' median growth factor."""
+    growth = final_sizes(log, examples.cascade, settings.horizon) / shares_by(log, examples)
+    factor = max(float(np.median(growth)), 1.0) if len(examples) else 1.0
+    return lambda log, moments, _: shares_by(log, moments) * factor
+
+
+def fit_typical(log: Cascades, examples: Moments, settings: Settings) -> Rule:
+    """The examples' median final size, or the count so far if that is larger."""
+    size = float(np.median(final_sizes(log, examples.cascade, settings.horizon))) if len(examples) else 0.0
+    return lambda log, moments, _: np.maximum(shares_by(log, moments), size)
+
+
+def fit_seismic(log: Cascades, examples: Moments, settings: Settings) -> Rule:
+    """R(t) + α·p·remaining / (1 - p·n*), at the α and n* with the examples' lowest median APE.
+
+    Without examples it is plain SEISMIC.
+    """
+    alpha, mean_degree, lowest = 1.0, settings.mean_degree, np.inf
+    terms = seismic_terms(log, examples, settings)
+    p, final = terms.infectiousness, final_sizes(log, examples.cascade, settings.horizon)
+    for degree in settings.mean_degree * _DEGREE_FACTORS if len(examples) else ():
+        forecasts = terms.observed + _scaled(_ALPHAS[:, None], further_shares(p, terms.remaining, degree))
+        errors = np.median(np.where(np.isnan(forecasts), np.inf, np.abs(forecasts - final) / final), axis=1)
+        if errors.min() < lowest:
+            alpha, mean_degree, lowest = _ALPHAS[errors.argmin()], degree, errors.min()
+
+    def rule(log: Cascades, moments: Moments, settings: Settings) -> Values:
+        terms = seismic_terms(log, moments, settings)
+        return terms.observed + _scaled(
+            alpha, further_shares(terms.infectiousness, terms.remaining, mean_degree)
+        )
+
+    return rule
+
+
+def _scaled(alpha: float | Values, further: Values) -> Values:
+    """A supercritical cascade stays so, even at α = 0."""
+    finite = np.isfinite(further)
+    return np.where(finite, alpha * np.where(finite, further, 0), further)
+
+
+SEISMIC_TUNED = FittedModel(fit_seismic)
+BASELINES = {"growth": FittedModel(fit_growth), "typical": FittedModel(fit_typical)}

@@ -1,0 +1,56 @@
+"""The papers' three forecasts as models: `seismic`, `speed` and `weseer`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ripplecast.cascades import Cascades
+from ripplecast.forecasting import weseer
+from ripplecast.forecasting.moments import Moments
+from ripplecast.forecasting.seismic import further_shares, seismic_terms
+from ripplecast.forecasting.settings import Settings
+
+PAPER_MODELS = ("seismic", "speed", "weseer")
+
+
+@dataclass(frozen=True)
+class PaperModel:
+    name: str
+
+    def predict(self, log: Cascades, moments: Moments, settings: Settings) -> pl.DataFrame:
+        return forecast_paper(self.name, log, moments, settings)
+
+
+def forecast_paper(name: str, log: Cascades, moments: Moments, settings: Settings) -> pl.DataFrame:
+    """A row per moment: the forecast and what it was made from. It is null where nobody was exposed."""
+    terms = seismic_terms(log, moments, settings)
+    p = terms.infectiousness
+    low, high = terms.interval()
+    parts = {"infectiousness": p, "infectiousness_low": low, "infectiousness_high": high}
+    mean_degree = np.full(len(moments), float(settings.mean_degree))
+    if name != "seismic":
+        speed, highest = weseer.speeds(log, moments, settings.timeframes)
+        p = weseer.adjusted(p, speed, highest)
+        parts |= {
+            "speed": speed,
+            "adjusted_infectiousness": p,
+            "safe_mean_degree": weseer.safe_mean_degree(p),
+        }
+    if name == "weseer":
+        if settings.initial_degree == "auto":
+            mean_degree = weseer.recommended_mean_degree(log, moments, settings)
+            parts["recommended_mean_degree"] = mean_degree
+        elif settings.initial_degree is not None:
+            mean_degree[:] = settings.initial_degree
+        mean_degree = weseer.bounded_mean_degree(mean_degree, p, settings.margin)
+    forecast = terms.observed + further_shares(p, terms.remaining, mean_degree)
+    columns = {
+        "observed": terms.observed.astype(np.int64),
+        "forecast": forecast,
+        "supercritical": np.isinf(forecast),
+        **parts,
+        "mean_degree": mean_degree,
+        "yet_to_react": terms.remaining,
+    }
+    return pl.DataFrame(columns, nan_to_null=True)

@@ -1,0 +1,123 @@
+"""WeSeer (Li et al.): infectiousness scaled by propagation speed, and a mean degree kept in the safe zone."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ripplecast.cascades import Cascades, offsets_of
+from ripplecast.forecasting.moments import Moments, first_after, shares_by
+from ripplecast.forecasting.seismic import further_shares, seismic_terms
+from ripplecast.forecasting.settings import Settings
+from ripplecast.forecasting.timeframes import Timeframes
+from ripplecast.parallel import kernel, map_threads
+
+_CANDIDATE_FACTORS = 2 ** np.array(sorted(np.arange(-14, 15) / 2, key=abs))
+_PAIRS_AT_ONCE = 20_000
+
+
+def speeds(
+    log: Cascades, moments: Moments, timeframes: Timeframes
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The shares in the last timeframe's length before each moment, and the highest such speed so far."""
+    shares = log.without_views()
+    edges = timeframes.edges_until(moments.age.max(initial=0))
+    out = np.empty((2, len(moments)), np.int64)
+    moments.map_cascades(
+        shares,
+        lambda runs: _speeds(shares.age, shares.offsets, moments.cascade, moments.age, runs, edges, out),
+    )
+    return out[0], out[1]
+
+
+def adjusted(p: ArrayLike, speed: ArrayLike, highest: ArrayLike) -> NDArray[np.float64]:
+    """p′ = p · speed now / highest speed so far."""
+    return np.multiply(p, speed) / np.maximum(highest, 1)
+
+
+def safe_mean_degree(adjusted_infectiousness: ArrayLike) -> NDArray[np.float64]:
+    """1/p′, the edge of the safe zone: below this mean degree the forecast is finite."""
+    with np.errstate(divide="ignore"):
+        return np.divide(1.0, adjusted_infectiousness)
+
+
+def bounded_mean_degree(
+    initial: ArrayLike, adjusted_infectiousness: ArrayLike, margin: float
+) -> NDArray[np.float64]:
+    """n*(t) = min(n₀, margin/p′)."""
+    return np.fmin(initial, margin * safe_mean_degree(adjusted_infectiousness))
+
+
+def recommended_mean_degree(log: Cascades, moments: Moments, settings: Settings) -> NDArray[np.float64]:
+    """The n₀ whose forecasts at earlier timeframe edges have the least total error against R(t).
+
+    Candidates run from n*/128 to 128·n*. Of equally good ones, the nearest to n* wins.
+    """
+    edges = settings.timeframes.edges_until(moments.age.max(initial=0))[1:]
+    pairs = offsets_of(np.searchsorted(edges, moments.age) + 1)
+    cuts = np.unique([*np.searchsorted(pairs, np.arange(0, pairs[-1], _PAIRS_AT_ONCE)), len(moments)])
+    parts = map_threads(
+        lambda i: _recommend(log, moments[cuts[i] : cuts[i + 1]], edges, settings), range(len(cuts) - 1)
+    )
+    return np.concatenate([np.empty(0), *parts])
+
+
+def _recommend(
+    log: Cascades, moments: Moments, edges: NDArray[np.float64], settings: Settings
+) -> NDArray[np.float64]:
+    earlier = np.searchsorted(edges, moments.age)
+    row = np.repeat(np.arange(len(moments)), earlier)
+    edge = np.arange(len(row)) - offsets_of(earlier)[row]
+    keys, pair = np.unique(moments.cascade[row] * len(edges) + edge, return_inverse=True)
+    past = Moments(keys // len(edges), edges[keys % len(edges)])
+    terms = seismic_terms(log, past, settings)
+    p = np.nan_to_num(adjusted(terms.infectiousness, *speeds(log, past, settings.timeframes)))
+
+    # Where p′ is 0, every candidate forecasts the same.
+    row, pair = row[p[pair] > 0], pair[p[pair] > 0]
+    p, remaining = p[pair], terms.remaining[pair]
+    came = shares_by(log, moments)[row] - terms.observed[pair]
+    candidates = settings.mean_degree * _CANDIDATE_FACTORS
+    errors = [
+        np.bincount(
+            row,
+            np.abs(further_shares(p, remaining, bounded_mean_degree(initial, p, settings.margin)) - came),
+            len(moments),
+        )
+        for initial in candidates
+    ]
+    return candidates[np.argmin(errors, axis=0)]
+
+
+@kernel
+def _speeds(
+    ages: NDArray[np.float64],
+    offsets: NDArray[np.int64],
+    cascade: NDArray[np.int64],
+    at: NDArray[np.float64],
+    runs: NDArray[np.int64],
+    edges: NDArray[np.float64],
+    out: NDArray[np.int64],
+) -> None:
+    """Steps from one frame with shares to the next, so that empty frames cost nothing."""
+    for run in range(len(runs) - 1):
+        first, last = offsets[cascade[runs[run]]] + 1, offsets[cascade[runs[run]] + 1]
+        counted, highest = first, 0
+        for row in range(runs[run], runs[run + 1]):
+            t = at[row]
+            while counted < last and ages[counted] <= t:
+                end = edges[_frame_end(edges, ages[counted])]
+                if end > t:
+                    break
+                following = first_after(ages, counted, last, end)
+                highest = max(highest, following - counted)
+                counted = following
+            frame = _frame_end(edges, t)
+            start = t - (edges[frame] - edges[frame - 1])
+            since = first_after(ages, first, last, start) if start > 0 else first
+            out[0, row] = first_after(ages, since, last, t) - since
+            out[1, row] = max(highest, out[0, row])
+
+
+@kernel
+def _frame_end(edges: NDArray[np.float64], age: float) -> int:
+    after = first_after(edges, np.int64(1), len(edges), age)
+    return after - 1 if after > 1 and edges[after - 1] == age else after
