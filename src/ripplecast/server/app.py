@@ -1,0 +1,38 @@
+"""Assemble the web app: the API's routers, the guard, and the built page."""
+
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.types import Lifespan
+
+import ripplecast
+from ripplecast.server import overview
+from ripplecast.server.guard import Guard
+from ripplecast.server.replies import explain_failures
+from ripplecast.server.workspace import Workspace
+
+PAGE = Path(__file__).parent / "page"
+
+_ROUTERS = [
+    overview.router,
+]
+
+
+def create_app(
+    workspace: Workspace, *, token: str | None = None, lifespan: Lifespan[FastAPI] | None = None
+) -> FastAPI:
+    """The app over one workspace. Without a token it answers only to loopback's names."""
+    # The interactive API docs would load scripts from the network; /openapi.json stays.
+    app = FastAPI(
+        title="Ripplecast", version=ripplecast.__version__, docs_url=None, redoc_url=None, lifespan=lifespan
+    )
+    app.state.workspace = workspace
+    app.add_middleware(Guard, token=token)
+    explain_failures(app)
+    for router in _ROUTERS:
+        app.include_router(router)
+    app.add_api_route("/", lambda: FileResponse(PAGE / "index.html"), include_in_schema=False)
+    app.mount("/assets", StaticFiles(directory=PAGE / "assets", check_dir=False))
+    return app

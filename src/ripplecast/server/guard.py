@@ -1,0 +1,115 @@
+"""Keep other sites and other machines out, and bound the size of requests."""
+
+import ipaddress
+import secrets
+from urllib.parse import urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ripplecast.server.replies import refusal
+
+MEGABYTE = 1_000_000
+LARGEST_UPLOAD = 2_000 * MEGABYTE
+LARGEST_BODY = 256 * MEGABYTE
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; "
+        "form-action 'self'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+class Guard:
+    """Admit a request only from this app's own page or a plain client, and with the token if one is set."""
+
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self._app = app
+        self._token = token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request = Request(scope)
+        limit = LARGEST_UPLOAD if scope["path"] == "/api/uploads" else LARGEST_BODY
+        too_large = f"The request is larger than the limit of {limit // MEGABYTE:,} MB."
+        received = 0
+
+        async def counting() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limit:
+                raise HTTPException(413, too_large)
+            return message
+
+        async def stamping(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                # Only the bundle's files have their content's hash in their names.
+                lasting = scope["path"].startswith("/assets/") and message["status"] == 200
+                headers.setdefault("Cache-Control", "max-age=31536000, immutable" if lasting else "no-store")
+            await send(message)
+
+        answer = _foreign(request) or (self._locked(request) if self._token else _misaddressed(request))
+        if answer is None and int(request.headers.get("content-length", 0)) > limit:
+            answer = refusal(413, too_large)
+        await (answer or self._app)(scope, counting, stamping)
+
+    def _locked(self, request: Request) -> Response | None:
+        # Cookies ignore ports, so the name keeps two servers on one machine apart.
+        cookie = f"ripplecast-{(request.scope.get('server') or ('', 0))[1]}"
+        path = request.scope["path"]
+        if path == "/" and self._opens(request.query_params.get("token", "")):
+            rest = request.url.remove_query_params("token").query
+            response = RedirectResponse(f"./?{rest}" if rest else "./", 303)
+            secure = request.url.scheme == "https"
+            response.set_cookie(cookie, str(self._token), httponly=True, samesite="lax", secure=secure)
+            return response
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        offered = bearer if scheme.lower() == "bearer" else request.cookies.get(cookie, "")
+        if self._opens(offered) or path == "/api/health":
+            return None
+        return refusal(
+            401, 'This server needs its token: open /?token=TOKEN, or send "Authorization: Bearer TOKEN".'
+        )
+
+    def _opens(self, offered: str) -> bool:
+        return secrets.compare_digest(offered.encode(), str(self._token).encode())
+
+
+def _foreign(request: Request) -> Response | None:
+    """Refuse what a browser sends for another site. A link from there may still open the page."""
+    origin = request.headers.get("origin")
+    if origin is not None and origin.partition("://")[2] != request.headers.get("host"):
+        return refusal(403, f'Requests from the origin "{origin}" are refused.')
+    from_elsewhere = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+    if from_elsewhere and request.scope["path"] != "/":
+        return refusal(403, "Requests from other sites are refused.")
+    return None
+
+
+def _misaddressed(request: Request) -> Response | None:
+    """Refuse any name but loopback's: a site can point its own name at this machine."""
+    host = request.headers.get("host", "")
+    try:
+        if is_loopback(urlsplit(f"//{host}").hostname or ""):
+            return None
+    except ValueError:
+        pass
+    return refusal(403, f'The host "{host}" is refused. Use localhost, or start the server with --token.')

@@ -1,0 +1,48 @@
+"""Whether the server is up, and what the open log holds."""
+
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter, Response
+
+from ripplecast.cascades import SHARE, VIEW, Cascades
+from ripplecast.server.replies import reply
+from ripplecast.server.workspace import Current
+
+router = APIRouter(prefix="/api", tags=["log"])
+
+
+@router.get("/health")
+async def health() -> Response:
+    """Answers once the server is ready."""
+    return reply({"status": "ok"})
+
+
+@router.get("/log")
+def describe(workspace: Current) -> Response:
+    """The open log's size, span and columns, and the models on offer. `log` is null if none is open."""
+    source = workspace.source
+    log = source and {
+        "name": source.name,
+        "live": source.live,
+        **workspace.cached("overview", lambda: summarize(workspace.log)),
+    }
+    return reply({"log": log, "models": workspace.model_names})
+
+
+def summarize(log: Cascades) -> dict[str, Any]:
+    held = {"user": log.user, "parent": log.parent, "degree": log.degree}
+    first, last = log.as_times(np.array([log.start.min() if len(log) else 0, log.end]))
+    return {
+        "posts": len(log),
+        "shares": np.count_nonzero(log.action == SHARE),
+        "views": np.count_nonzero(log.action == VIEW),
+        "first": first,
+        "last": last,
+        "dated": log.dated,
+        "timezone": log.timezone,
+        "simulated": log.simulated,
+        "columns": [name for name, values in held.items() if values is not None]
+        + ([] if log.labels is None else log.labels.columns),
+        "post_columns": log.posts.columns[1:],
+    }

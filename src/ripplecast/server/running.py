@@ -1,0 +1,58 @@
+"""Listen on an address, and run the app there until it is stopped."""
+
+import socket
+import threading
+import webbrowser
+from contextlib import suppress
+from urllib.parse import quote
+
+import uvicorn
+from fastapi import FastAPI
+
+from ripplecast.errors import RipplecastError
+from ripplecast.progress import note
+from ripplecast.server.guard import is_loopback
+
+SHORTEST_TOKEN = 8
+
+
+def listen(host: str, port: int, token: str | None) -> socket.socket:
+    """Take the address before any slow work, so that a bad one is refused at once."""
+    if token is None and not is_loopback(host):
+        raise RipplecastError(
+            f"Other machines could read the log at {host}. Set a secret with --token or RIPPLECAST_TOKEN."
+        )
+    if token is not None and (len(token) < SHORTEST_TOKEN or not token.isascii()):
+        raise RipplecastError(f"The token must be {SHORTEST_TOKEN} or more ASCII characters.")
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise RipplecastError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port or --host."
+        ) from None
+    # Connections inherit this. Without it each small reply waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+
+
+def server_for(app: FastAPI) -> uvicorn.Server:
+    # Event streams never end by themselves, so shutting down does not wait long for them.
+    return uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1))
+
+
+def run(app: FastAPI, listener: socket.socket, *, token: str | None, open_browser: bool) -> None:
+    address = address_of(listener)
+    note(f"Ripplecast is at {address}{'?token=YOUR_TOKEN' if token else ''} (Ctrl+C stops it)")
+    if open_browser:
+        address += f"?token={quote(token)}" if token else ""
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        server_for(app).run([listener])

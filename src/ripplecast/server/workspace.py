@@ -1,0 +1,115 @@
+"""The log that the app has open, with its default model and what has been computed from it."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Protocol
+
+import numpy as np
+import polars as pl
+from fastapi import Depends, HTTPException, Request, Response
+
+from ripplecast.cascades import Cascades
+from ripplecast.errors import RipplecastError
+from ripplecast.forecasting.models import DEFAULT_MODEL, MODELS, ModelChoice
+from ripplecast.forecasting.settings import Settings
+from ripplecast.server.cache import Cache, Result
+
+MODEL_FILE = "file"
+
+
+class Source(Protocol):
+    """Where the events come from: files read once, or a store that keeps growing."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def live(self) -> bool: ...
+
+    @property
+    def revision(self) -> int:
+        """Changes whenever `log()` does, which retires the results kept for the old one."""
+
+    def log(self) -> Cascades:
+        """Everything held: the same object until the revision changes."""
+
+    def posts(self, ids: Sequence[str]) -> Cascades:
+        """Those of these posts that exist, in this order, with their newest events."""
+
+    def running(self, model: str) -> tuple[int, pl.DataFrame] | None:
+        """The latest moment and its forecast table, if the source keeps one for this model."""
+
+
+@dataclass(frozen=True)
+class Files:
+    """A log that was read once."""
+
+    name: str
+    cascades: Cascades
+    live = False
+    revision = 0
+
+    def log(self) -> Cascades:
+        return self.cascades
+
+    def posts(self, ids: Sequence[str]) -> Cascades:
+        wanted = pl.DataFrame({"cascade": ids}, schema={"cascade": pl.String})
+        held = self.cascades.ids.to_frame().with_row_index().filter(pl.col("cascade").is_in(list(ids)))
+        found = wanted.join(held, on="cascade", maintain_order="left")
+        return self.cascades.take(found["index"].to_numpy().astype(np.int64))
+
+    def running(self, model: str) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """What a request works on. Opening another file makes a new one, so no request sees two logs."""
+
+    source: Source | None = None
+    default_model: ModelChoice = DEFAULT_MODEL
+    """A built-in model's name, or a model loaded from a file."""
+    settings: Settings = field(default_factory=Settings)
+    cache: Cache = field(default_factory=Cache)
+
+    @property
+    def opened(self) -> Source:
+        if self.source is None:
+            raise HTTPException(409, "No log is open. Open a file first.")
+        return self.source
+
+    @property
+    def log(self) -> Cascades:
+        return self.opened.log()
+
+    @property
+    def model_names(self) -> list[str]:
+        """The names that a request may use, the default first."""
+        default = self.default_model if isinstance(self.default_model, str) else MODEL_FILE
+        return [default, *(name for name in MODELS if name != default)]
+
+    def model_name(self, name: str | None) -> str:
+        """A request's model, checked: only a name gets through, never a path."""
+        if name and name not in self.model_names:
+            raise RipplecastError(f'There is no model "{name}". Choose from {", ".join(self.model_names)}.')
+        return name or self.model_names[0]
+
+    def model(self, name: str | None) -> ModelChoice:
+        """What to pass to the library as `model=`."""
+        name = self.model_name(name)
+        return self.default_model if name == MODEL_FILE else name
+
+    def cached(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """`compute()`, kept until the log changes."""
+        return self.cache.get((self.opened.revision, key), compute)
+
+    def job(self, key: Hashable, compute: Callable[[], Result], present: Callable[[Result], Any]) -> Response:
+        """Slow work that the page polls for. Its result outlasts new events, or it might never be ready."""
+        return self.cache.job(key, compute, present)
+
+
+async def _current(request: Request) -> Workspace:
+    return request.app.state.workspace
+
+
+Current = Annotated[Workspace, Depends(_current)]

@@ -1,0 +1,74 @@
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { CardHead } from "../ui/layout";
+import { Missing } from "../ui/states";
+import { t } from "../ui/strings";
+import { Legend, type LegendItem } from "./Legend";
+import { saveChart } from "./save";
+import "./charts.css";
+
+interface Props {
+  /** For `data-chart` and the saved file. */
+  name: string;
+  title: string;
+  /** One line on what to look for. */
+  hint: string;
+  legend?: LegendItem[];
+  controls?: ComponentChildren;
+  /** Columns that the log lacks. Any of them replaces the chart with a notice. */
+  needs?: string[];
+  /** Another reason why there is no chart. */
+  missing?: string | false;
+  class?: string;
+  /** Draws at the given width. Every `svg` and `canvas` in it is saved, as laid out. */
+  children: (width: number) => ComponentChildren;
+}
+
+export function ChartCard(props: Props) {
+  const { name, title, hint, legend, controls, needs = [], missing, children } = props;
+  const [body, width] = useWidth<HTMLDivElement>();
+  const absent = needs.length > 0 || Boolean(missing);
+  const save = (format: "svg" | "png") => body.current && saveChart(body.current, { name, title, format });
+  return (
+    <section class={`card chart ${props.class ?? ""}`} data-chart={name} aria-label={title}>
+      <CardHead title={title} hint={hint}>
+        {!absent && controls}
+        {!absent && (
+          <span class="save">
+            {(["svg", "png"] as const).map((format) => (
+              <button
+                key={format}
+                type="button"
+                class="quiet small"
+                aria-label={t("saveAs", { title, format: format.toUpperCase() })}
+                onClick={() => save(format)}
+              >
+                {format.toUpperCase()}
+              </button>
+            ))}
+          </span>
+        )}
+      </CardHead>
+      <div class="chart-body" ref={body}>
+        {absent && <Missing columns={needs}>{missing}</Missing>}
+        {!absent && legend && <Legend items={legend} />}
+        {!absent && width > 0 && children(width)}
+      </div>
+    </section>
+  );
+}
+
+/** A ref for an element, and its width as the window changes. */
+export function useWidth<Target extends HTMLElement>() {
+  const ref = useRef<Target>(null);
+  const [width, setWidth] = useState(0);
+  useLayoutEffect(() => {
+    const element = ref.current as Target;
+    const measure = () => setWidth(element.clientWidth);
+    const observer = new ResizeObserver(measure);
+    observer.observe(element);
+    measure();
+    return () => observer.disconnect();
+  }, []);
+  return [ref, width] as const;
+}

@@ -1,0 +1,19 @@
+import type { ComponentType } from "preact";
+import type { Overview } from "./log";
+import { RankingPage } from "./ranking/RankingPage";
+import { t } from "./shell/strings";
+
+export interface Page {
+  /** Its name in the address: `?page=ranking`. */
+  name: string;
+  title: () => string;
+  view: ComponentType;
+  /** Whether the top bar offers it. The default is wherever a log is open. */
+  offered?: (log: Overview["log"]) => boolean;
+}
+
+/** In the order of the top bar. */
+export const PAGES: Page[] = [
+  { name: "ranking", title: () => t("ranking"), view: RankingPage },
+  // post, then the live pages
+];

@@ -1,0 +1,55 @@
+import type { ComponentChildren } from "preact";
+import { useErrorBoundary, useLayoutEffect, useState } from "preact/hooks";
+import { onAddressChange, param } from "../address";
+import { useApi } from "../api";
+import { TooltipLayer } from "../charts/tooltip";
+import { locale } from "../format";
+import { type Overview, OverviewContext } from "../log";
+import { PAGES } from "../pages";
+import { darkScheme, language, theme } from "../preferences";
+import { Failure, Loaded } from "../ui/states";
+import { t } from "./strings";
+import { TopBar } from "./TopBar";
+import "./shell.css";
+
+export function App() {
+  const [, setChanges] = useState(0);
+  useLayoutEffect(() => {
+    const redraw = () => setChanges((changes) => changes + 1);
+    darkScheme.addEventListener("change", redraw);
+    return onAddressChange(redraw);
+  }, []);
+
+  const overview = useApi<Overview>("log");
+  const wanted = overview.data?.log === null ? "open" : param("page");
+  const page = PAGES.find(({ name }) => name === wanted) ?? PAGES[0];
+  // Set before the children draw, since a canvas reads its colours from the theme.
+  document.documentElement.dataset.theme = theme();
+  document.documentElement.lang = locale();
+  document.title = `${page.title()} · Ripplecast`;
+
+  return (
+    <Loaded from={overview}>
+      {(data) => (
+        <OverviewContext.Provider value={{ ...data, reload: overview.reload }}>
+          <a class="skip" href="#content">
+            {t("skip")}
+          </a>
+          <TopBar log={data.log} current={page} />
+          <main id="content" key={`${page.name} ${language()}`}>
+            <Contained>
+              <page.view />
+            </Contained>
+          </main>
+          <TooltipLayer />
+        </OverviewContext.Provider>
+      )}
+    </Loaded>
+  );
+}
+
+/** A fault in one page leaves the top bar working. */
+function Contained({ children }: { children: ComponentChildren }) {
+  const [error, retry] = useErrorBoundary((cause) => console.error(cause));
+  return error ? <Failure cause={t("broken", { cause: String(error) })} retry={retry} /> : children;
+}

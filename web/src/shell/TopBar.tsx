@@ -1,0 +1,41 @@
+import { compact } from "../format";
+import type { Overview } from "../log";
+import { PAGES, type Page } from "../pages";
+import { language, prefer, theme } from "../preferences";
+import { IconButton } from "../ui/controls";
+import { Link } from "../ui/links";
+import logo from "./logo.svg";
+import { t } from "./strings";
+
+export function TopBar({ log, current }: { log: Overview["log"]; current: Page }) {
+  const otherTheme = theme() === "dark" ? "light" : "dark";
+  const offered = PAGES.filter((page) => page === current || (page.offered?.(log) ?? log !== null));
+  return (
+    <header class="top-bar">
+      <Link page="ranking" class="brand">
+        <img src={logo} alt="" width={22} height={22} />
+        Ripplecast
+      </Link>
+      <nav aria-label={t("pages")}>
+        {offered.map((page) => (
+          <Link key={page.name} page={page.name} current={page === current}>
+            {page.title()}
+          </Link>
+        ))}
+      </nav>
+      {log && (
+        <div class="open-log">
+          {log.simulated && <span class="badge warn">{t("simulated")}</span>}
+          <strong title={log.name}>{log.name}</strong>
+          <span class="muted">{t("size", { posts: compact(log.posts), shares: compact(log.shares) })}</span>
+        </div>
+      )}
+      <div class="preferences">
+        <button type="button" class="quiet" onClick={() => prefer("lang", language() === "zh" ? "en" : "zh")}>
+          {t("otherLanguage")}
+        </button>
+        <IconButton icon={otherTheme} label={t(otherTheme)} onClick={() => prefer("theme", otherTheme)} />
+      </div>
+    </header>
+  );
+}

@@ -1,0 +1,87 @@
+/** What stands in for content: while it loads, when it failed, and when the log cannot supply it. */
+
+import type { ComponentChildren } from "preact";
+import type { Fetched, Progress } from "../api";
+import { Icon } from "./Icon";
+import { t } from "./strings";
+
+interface LoadedProps<Reply> {
+  from: Fetched<Reply>;
+  /** What is being waited for. */
+  label?: string;
+  children: (data: Reply) => ComponentChildren;
+}
+
+/** Draws the reply once it is there, and dims it while a slow successor loads. */
+export function Loaded<Reply>({ from, label, children }: LoadedProps<Reply>) {
+  if (from.error !== undefined) return <Failure cause={from.error} retry={from.reload} />;
+  if (from.data === undefined) return <Waiting progress={from.progress} label={label} />;
+  return (
+    <div class="loaded" aria-busy={from.loading}>
+      {children(from.data)}
+    </div>
+  );
+}
+
+export function Meter({ progress }: { progress?: Progress }) {
+  const share = progress?.fraction == null ? undefined : Math.round(100 * progress.fraction);
+  return (
+    <div class="meter" role="progressbar" aria-label={t("loading")} aria-valuenow={share}>
+      {share ? <div style={{ width: `${share}%` }} /> : <div class="endless" />}
+    </div>
+  );
+}
+
+export function Waiting({ progress, label }: { progress?: Progress; label?: string }) {
+  return (
+    <div class="state waiting" aria-busy="true">
+      <Meter progress={progress} />
+      <p>{label ?? t("loading")}</p>
+    </div>
+  );
+}
+
+export function Failure({ cause, retry }: { cause: string; retry?: () => void }) {
+  return (
+    <div class="state failure" role="alert">
+      <p>{cause}</p>
+      {retry && (
+        <button type="button" onClick={retry}>
+          {t("retry")}
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** Says why a view is absent, and which columns would supply it. */
+export function Missing({ columns = [], children }: { columns?: string[]; children?: ComponentChildren }) {
+  return (
+    <div class="state missing">
+      {children && <p>{children}</p>}
+      {columns.length > 0 && (
+        <p class="row">
+          {t("needs")}
+          {columns.map((column) => (
+            <code key={column}>{column}</code>
+          ))}
+        </p>
+      )}
+    </div>
+  );
+}
+
+/** What the library had to say about a result. */
+export function Notes({ notes }: { notes: string[] }) {
+  if (!notes.length) return null;
+  return (
+    <ul class="notes">
+      {notes.map((note) => (
+        <li key={note}>
+          <Icon name="info" size={14} />
+          {note}
+        </li>
+      ))}
+    </ul>
+  );
+}
