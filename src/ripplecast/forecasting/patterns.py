@@ -1,0 +1,53 @@
+"""Which of the WeSeer paper's three patterns a cascade has followed so far."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast.cascades import Cascades
+from ripplecast.clock import HOUR
+from ripplecast.forecasting.moments import Moments, shares_by
+from ripplecast.forecasting.windows import SIXTEENTHS, counts_by
+
+PATTERNS = ("immediate outbreak", "rise and recession", "wave-like")
+OUTBREAK, RISE, WAVES, NO_PATTERN = 0, 1, 2, -1
+FEWEST_SHARES = 10
+
+_OPENING = HOUR
+_SMALLEST_WAVE = 0.2
+# The root of a Poisson count has a standard deviation of one half, so chance rarely digs a dip this deep.
+_SHALLOWEST_DIP = 1.75
+
+
+def patterns(log: Cascades, moments: Moments) -> pl.Series:
+    """The pattern at each moment, from the shares up to it; null under 10 shares.
+
+    The cascade's life so far is cut into sixteen equal parts. It is wave-like if two busy parts lie either
+    side of one with under half their shares. Otherwise it is an immediate outbreak if its first hour ran at
+    half its top speed or more, and a rise and recession if it took longer to get going.
+    """
+    shares = log.without_views()
+    codes = np.full(len(moments), NO_PATTERN, np.int8)
+    rows = np.flatnonzero(shares_by(shares, moments) >= FEWEST_SHARES)
+    codes[rows] = pattern_codes(shares, moments[rows], counts_by(shares, moments[rows], SIXTEENTHS))
+    names = pl.Series("pattern", [*PATTERNS, None], pl.Enum(PATTERNS))
+    return names.gather(codes.astype(np.int64))
+
+
+def pattern_codes(shares: Cascades, moments: Moments, counts: NDArray[np.int64]) -> NDArray[np.int8]:
+    """Positions in PATTERNS, given the shares by each sixteenth of the age."""
+    parts = np.diff(counts, axis=0, prepend=0).astype(np.float32)
+    before, after = parts.copy(), parts.copy()
+    for part in range(1, len(parts)):
+        np.maximum(before[part], before[part - 1], out=before[part])
+        np.maximum(after[-1 - part], after[-part], out=after[-1 - part])
+    peak, crest = after[0], np.minimum(before, after)
+    dips = (2 * parts < crest) & (np.sqrt(crest) - np.sqrt(parts) > _SHALLOWEST_DIP)
+    waves = (dips & (crest >= _SMALLEST_WAVE * peak)).any(axis=0)
+
+    opening = np.minimum(moments.age, _OPENING)
+    early = shares_by(shares, Moments(moments.cascade, opening))
+    # One standard deviation in favour of the opening, since the busiest of many parts is partly luck.
+    quick = 2 * early * moments.age >= (peak - np.sqrt(peak)) * len(parts) * opening
+    codes = np.where(waves, WAVES, np.where(quick | (moments.age <= _OPENING), OUTBREAK, RISE))
+    return np.where(counts[-1] >= FEWEST_SHARES, codes, NO_PATTERN).astype(np.int8)

@@ -1,0 +1,1 @@
+"""Ripple, the forecaster that starts from a built-in prior and learns from the log itself."""

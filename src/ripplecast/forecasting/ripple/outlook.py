@@ -1,0 +1,124 @@
+"""The distribution of a cascade's further shares, and the forecast, range and probability read from it.
+
+The future is cut into stages at fixed ages. With mₖ shares expected in stage k, the outcome at a score u is
+Σ mₖ·exp(u·sₖ), where the spread sₖ is `down` for u < 0 and `up` for u > 0. So u = 0 is the forecast, and no
+figure can fall as the horizon or the score grows. A `Calibration` gives each score its probability.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ripplecast.cascades import Cascades
+from ripplecast.clock import DAY, HOUR, MINUTE
+from ripplecast.forecasting.moments import Moments
+from ripplecast.forecasting.settings import Settings
+
+Values = NDArray[np.float64]
+Columns = dict[str, Values]
+
+STAGE_ENDS = np.array([10 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY, 3 * DAY, 7 * DAY, 30 * DAY])
+LEVELS = np.array([0.01, 0.025, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.975, 0.99])
+SMALL = 10
+"""Cascades with fewer shares than this err in another way, and are calibrated apart."""
+
+_WIDEST_SCORE, _LARGEST_EXPONENT = 40.0, 25.0
+_NEWTON_STEPS = 6
+_BATCH = 8_192
+
+
+def logit(chance: ArrayLike) -> Values:
+    return np.log(chance) - np.log1p(np.negative(chance))
+
+
+NOMINAL_SCORES = logit(LEVELS) / logit(0.9)
+"""The spreads aim at the 10th and 90th percentile, which therefore have the scores -1 and 1."""
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Arrays with a row per stage and a column per moment."""
+
+    expected: Values
+    down: Values
+    up: Values
+
+    def further(self, score: ArrayLike = 0.0) -> Values:
+        """The shares to come at this score."""
+        return total(self._stages(score, np.where(np.less(score, 0), self.down, self.up)))
+
+    def score(self, further: Values) -> Values:
+        """The score at which so many shares come, by Newton's method on their convex logarithm."""
+        spread = np.where(further < self.further(), self.down, self.up)
+        score = np.zeros(len(further))
+        for _ in range(_NEWTON_STEPS):
+            stages = self._stages(score, spread) + 1e-300
+            reached = total(stages)
+            score -= (np.log(reached) - np.log(further)) * reached / total(stages * spread)
+            score = score.clip(-_WIDEST_SCORE, _WIDEST_SCORE)
+        return score
+
+    def _stages(self, score: ArrayLike, spread: Values) -> Values:
+        return self.expected * np.exp(np.minimum(np.multiply(score, spread), _LARGEST_EXPONENT))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The score that outcomes stay below with each chance in LEVELS: a row for small cascades, one for the rest."""
+
+    scores: Values
+
+    def score(self, chance: float, observed: Values) -> Values:
+        small, large = (np.interp(logit(chance), *_with_tails(scores)) for scores in self.scores)
+        return np.where(observed < SMALL, small, large)
+
+    def chance_above(self, score: Values, observed: Values) -> Values:
+        small, large = (np.interp(score, *_with_tails(scores)[::-1]) for scores in self.scores)
+        return 1 / (1 + np.exp(np.where(observed < SMALL, small, large)))
+
+
+def _with_tails(scores: Values) -> tuple[Values, Values]:
+    """Log odds and scores, carried on in a straight line beyond the measured levels."""
+    odds = logit(LEVELS)
+    slope = (scores[-1] - scores[0]) / (odds[-1] - odds[0])
+    return np.r_[odds[0] - 16, odds, odds[-1] + 16], np.r_[
+        scores[0] - 16 * slope, scores, scores[-1] + 16 * slope
+    ]
+
+
+def total(rows: Values) -> Values:
+    """The sum of the rows, added in one order whatever their length, so that no forecast depends on its batch."""
+    return sum(rows[1:], rows[0])
+
+
+def read_off(outlook: Outlook, calibration: Calibration, observed: Values, settings: Settings) -> Columns:
+    """`forecast`, `low`, `high` and, where a size to pass is set, `probability`."""
+    further = total(outlook.expected)
+    tail = (1 - settings.level) / 2
+    low = outlook.further(np.minimum(calibration.score(tail, observed), 0))
+    high = outlook.further(np.maximum(calibration.score(1 - tail, observed), 0))
+    columns = {
+        "forecast": observed + further,
+        "low": observed + np.where(low < 0.5, 0, low),
+        "high": observed + high,
+    }
+    if settings.passing is not None:
+        needed = np.floor(settings.passing) + 0.5 - observed
+        chance = calibration.chance_above(outlook.score(np.maximum(needed, 0.5)), observed)
+        columns["probability"] = np.where(needed < 0, 1.0, chance)
+    return columns
+
+
+def in_batches(log: Cascades, moments: Moments, work: Callable[[slice], Columns]) -> Columns:
+    """The columns that `work` gives for slices of the moments, computed on all cores in bounded memory."""
+    parts: dict[int, Columns] = {}
+
+    def run(offsets: NDArray[np.int64]) -> None:
+        for first in range(offsets[0], offsets[-1], _BATCH):
+            parts[first] = work(slice(first, min(first + _BATCH, offsets[-1])))
+
+    moments.map_cascades(log, run)
+    ordered = [parts[first] for first in sorted(parts)] or [work(slice(0, 0))]
+    return {name: np.concatenate([part.pop(name) for part in ordered]) for name in list(ordered[0])}

@@ -1,0 +1,109 @@
+"""The built-in forecast: a few coefficients on a cascade's age and recent pace."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from ripplecast.cascades import Cascades
+from ripplecast.clock import HOUR, MINUTE
+from ripplecast.forecasting.moments import Moments
+from ripplecast.forecasting.ripple.outlook import (
+    NOMINAL_SCORES,
+    STAGE_ENDS,
+    Calibration,
+    Columns,
+    Outlook,
+    Values,
+    in_batches,
+    read_off,
+    total,
+)
+from ripplecast.forecasting.ripple.reasons import push_column, tabulate
+from ripplecast.forecasting.settings import Settings
+from ripplecast.forecasting.windows import counts_by
+
+PACE_FRACTIONS = np.array([1 / 2, 3 / 4, 7 / 8, 1])
+PACE = ("last_half", "last_quarter", "last_eighth")
+
+# The latest half, quarter and eighth of a cascade whose rate falls as the inverse root of its age.
+_USUAL_PACE = np.log(1 - np.sqrt(PACE_FRACTIONS[:-1, None]))
+
+
+def pace_of(counts: NDArray[np.int64]) -> Values:
+    """The log share of a cascade that came after each of PACE_FRACTIONS, from its counts by them."""
+    return np.log((counts[-1] - counts[:-1] + (1 - PACE_FRACTIONS[:-1, None]) / 2) / (counts[-1] + 1))
+
+
+def log_hours(age: Values) -> Values:
+    return np.log(np.maximum(age, MINUTE) / HOUR)
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Further shares are (R + 1)·exp(growth · [1, log age, pace]), spread over the ages to come.
+
+    They come evenly in log age up to about `turn` hours, and then fall away with the power `decay`.
+    """
+
+    growth: tuple[float, ...]
+    decay: float
+    turn: float
+    sparsity: float
+    """A total of about this many shares is halved, since a cascade that has nearly stopped mostly stops."""
+    spread: tuple[float, ...]
+    """The log spreads down and up, and their slopes in log age and in the log of the shares to come."""
+    scores: tuple[tuple[float, ...], ...]
+    """The rows of its `Calibration`."""
+
+    learned_from = "built-in prior"
+
+    @property
+    def calibration(self) -> Calibration:
+        return Calibration(np.array(self.scores))
+
+    def outlook(self, age: Values, observed: Values, pace: Values, horizon: ArrayLike) -> Outlook:
+        hours = log_hours(age)
+        rate = self.growth[0] + self.growth[1] * hours + total(np.array(self.growth[2:])[:, None] * pace)
+        further = (observed + 1) * np.exp(rate)
+        further *= further / (further + self.sparsity)
+
+        now, end = self._left(age), self._left(np.maximum(horizon, age))
+        left = np.minimum(np.maximum(self._left(STAGE_ENDS)[:, None], end), now)
+        expected = -np.diff(left, axis=0, prepend=now[None]) * (further / now)
+
+        down, up, by_age, by_size = self.spread
+        scale = np.broadcast_to(np.exp(by_age * hours + by_size * np.log1p(further)), expected.shape)
+        return Outlook(expected, np.exp(down) * scale, np.exp(up) * scale)
+
+    def _left(self, age: Values) -> Values:
+        return np.log1p(np.exp(-self.decay * (log_hours(age) - np.log(self.turn))))
+
+    def predict(self, log: Cascades, moments: Moments, settings: Settings) -> pl.DataFrame:
+        """A row per moment: `forecast`, `low`, `high`, `learned_from`, and what the settings ask for."""
+        shares, calibration = log.without_views(), self.calibration
+
+        def work(rows: slice) -> Columns:
+            age, counts = moments.age[rows], counts_by(shares, moments[rows], PACE_FRACTIONS)
+            observed = counts[-1].astype(np.float64)
+            outlook = self.outlook(age, observed, pace_of(counts), settings.horizon)
+            columns = read_off(outlook, calibration, observed, settings)
+            if settings.reasons:
+                usual = self.outlook(age, observed, _USUAL_PACE, settings.horizon)
+                columns |= push_column("momentum", outlook, usual)
+                columns |= {"observed": observed, "last_quarter": pace_of(counts)[1]}
+            return columns
+
+        return tabulate(in_batches(shares, moments, work), self.learned_from, settings)
+
+
+# Printed by scripts/fit_prior.py.
+PRIOR = Prior(
+    growth=(1.37, -0.44, 0.53, 0.30, 0.02),
+    decay=1.31,
+    turn=18.6,
+    sparsity=1.0,
+    spread=(0.1, 0.4, 0.0, 0.0),
+    scores=(tuple(NOMINAL_SCORES), tuple(NOMINAL_SCORES)),
+)
