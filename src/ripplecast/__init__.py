@@ -8,9 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ripplecast.cascades import Cascades as Cascades
+    from ripplecast.diffusion.calibration import fit_svfr as fit_svfr
+    from ripplecast.diffusion.graphs import as_network as as_network
     from ripplecast.diffusion.network import Network as Network
     from ripplecast.diffusion.network import scale_free_network as scale_free_network
     from ripplecast.diffusion.stream import simulate_stream as simulate_stream
+    from ripplecast.diffusion.svfr import simulate_svfr as simulate_svfr
+    from ripplecast.diffusion.svfr import summarize_svfr as summarize_svfr
     from ripplecast.errors import RipplecastError as RipplecastError
     from ripplecast.forecasting.evaluation.backtest import backtest as backtest
     from ripplecast.forecasting.evaluation.backtest import evaluate as evaluate
@@ -19,6 +23,9 @@ if TYPE_CHECKING:
     from ripplecast.forecasting.memory import MemoryKernel as MemoryKernel
     from ripplecast.forecasting.timeline import timeline as timeline
     from ripplecast.forecasting.whatif import what_if as what_if
+    from ripplecast.io.read import convert as convert
+    from ripplecast.io.read import read as read
+    from ripplecast.io.write import write as write
     from ripplecast.structure.export import to_networkx as to_networkx
     from ripplecast.structure.export import write_graphml as write_graphml
     from ripplecast.structure.fit_rrt import fit_rrt as fit_rrt
@@ -30,6 +37,13 @@ if TYPE_CHECKING:
     from ripplecast.structure.trees import trees as trees
 
 _HOMES = {
+    "as_network": "diffusion.graphs",
+    "fit_svfr": "diffusion.calibration",
+    "simulate_svfr": "diffusion.svfr",
+    "summarize_svfr": "diffusion.svfr",
+    "convert": "io.read",
+    "read": "io.read",
+    "write": "io.write",
     "MemoryKernel": "forecasting.memory",
     "timeline": "forecasting.timeline",
     "what_if": "forecasting.whatif",

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from ripplecast.cascades import LABELS
 
 EVENT_COLUMNS = ("cascade", "time", "user", "parent", "action", "degree", *LABELS)
 POST_COLUMNS = (
-    "title", "link", "category", "length", "publisher", "subscribers", "post_time", "reported", "simulated",
+    "title", "link", "category", "length", "publisher", "subscribers", "post_time", "reported",
+    "simulated", "post_added",
 )  # fmt: skip
 POST_PREFIX = "post."
 """Marks any further column of an event table as a fact about the post."""
@@ -21,11 +22,13 @@ _NAMES = {
         级联 级联id 原微博id 原帖id 文章id 文章编号 帖子id 帖子编号 内容id 消息id 微博id 文章 帖子""",
     "time": """time event_time share_time shared_at repost_time retweet_time forward_time read_time view_time
         timestamp datetime created_at created_time create_time created time_stamp ts epoch unix_time time_ms
-        timestamp_ms time_utc relative_time relative_time_second seconds delay t date
-        时间 转发时间 分享时间 阅读时间 浏览时间 事件时间 操作时间 时间戳 创建时间 日期时间 日期""",
+        timestamp_ms time_utc relative_time relative_time_second seconds delay t
+        时间 转发时间 分享时间 阅读时间 浏览时间 事件时间 操作时间 时间戳 创建时间 日期时间""",
+    "date": "date day 日期",
     "user": """user user_id uid to_uid to_user to_user_id sharer sharer_id retweeter retweeter_id reposter
         actor actor_id viewer viewer_id reader openid username screen_name nickname account child target to
-        用户 用户id 用户编号 转发者 转发者id 转发人 转发用户 分享者 分享人 分享用户 读者 用户名 用户昵称 昵称""",
+        用户 用户id 用户编号 转发者 转发者id 转发人 转发用户 分享者 分享人 分享用户 读者
+        用户名 用户昵称 昵称""",
     "parent": """parent parent_user parent_user_id parent_uid parent_id from_uid from_user from_user_id
         source_user source_user_id shared_from referrer referrer_id via from source
         来源用户 来源用户id 上级用户 上级用户id 上级 上游用户 父节点 父用户 转发自 转发来源 来源""",
@@ -48,6 +51,7 @@ _NAMES = {
     "post_time": "post_time posted_at publish_time published_at published 发布时间 发表时间 发文时间",
     "reported": "reported reported_count reposts_count retweet_count share_count 转发数 转发量 分享数",
     "simulated": "simulated",
+    "post_added": "post_added",
 }
 # In a side table, a few plain words can mean only one thing.
 _SIDE_NAMES = {
@@ -99,18 +103,11 @@ def match_columns(
             if free := [name for name in candidates if name not in matched.values()]:
                 matched[ours] = free[0]
     if key is None:
-        if (
-            "time" not in matched
-            and "post_time" in matched
-            and "post_time" not in chosen
-            and {"user", "action"} & set(matched)
-        ):
-            # Crawlers give each repost's own time under this name.
-            matched["time"] = matched.pop("post_time")
+        if "time" not in matched and "time" not in chosen:
+            # Crawlers give each repost's own time under the name of a post's time.
+            for other in ("date", "post_time"):
+                if other in matched and other not in chosen:
+                    matched["time"] = matched.pop(other)
+                    break
         matched |= {name: name for name in available if name.startswith(POST_PREFIX)}
     return matched
-
-
-def count_known(cells: Iterable[str], chosen: Mapping[str, str]) -> int:
-    """How many of a row's cells are column names that we know."""
-    return len(match_columns(list(cells), chosen))

@@ -33,12 +33,16 @@ class Finding:
     count: int = 0
     examples: list[str] = field(default_factory=list)
     """Where the first few are, such as `shares.csv line 12`."""
+    first: str | None = None
+    """What is wrong with the first."""
 
 
 @dataclass
 class ReadReport:
     layout: str = "events"
     files: list[str] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
+    """Tables in a folder that are no part of a log."""
     rows: int = 0
     """The rows that were meant as events, those set aside included."""
     columns: dict[str, str] = field(default_factory=dict)
@@ -75,7 +79,7 @@ class ReadReport:
         """A sentence for each kind of row set aside and each kind of repair."""
         return [
             f"{verb} ({finding.count:,}): {reason}"
-            + (f", as at {finding.examples[0]}." if finding.examples else ".")
+            + (f". First at {finding.first or finding.examples[0]}." if finding.examples else ".")
             for verb, findings in (("Set aside", self.set_aside), ("Repaired", self.repairs))
             for reason, finding in findings.items()
         ]

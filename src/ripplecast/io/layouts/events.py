@@ -1,0 +1,56 @@
+"""The event table in any form, with any tables of users and posts that lie beside it."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from ripplecast.io.columns import POST_COLUMNS, match_columns
+from ripplecast.io.events import events_of, side_of
+from ripplecast.io.options import Reading
+from ripplecast.io.sources import Source
+from ripplecast.io.tables import Table
+
+TITLE = "event table"
+TIMEZONE = "UTC"
+
+
+def recognises(source: Source) -> bool:
+    return any(role(table, source.reading) for table in source.tables)
+
+
+def role(table: Table, reading: Reading) -> str | None:
+    """`events`, or the key of a side table: `user` or `cascade`."""
+    chosen = reading.options.columns
+    matched = match_columns(table.columns, chosen)
+    of_posts = match_columns(table.columns, chosen, key="cascade")
+    if {"cascade", "time"} <= set(matched):
+        lists_posts = matched["time"] == of_posts.get("post_time") and matched["time"] != "time"
+        if not lists_posts or {"user", "parent", "action"} & set(matched) or not _facts(of_posts):
+            return "events"
+    if "cascade" in of_posts and _facts(of_posts) and "user" not in matched:
+        return "cascade"
+    of_users = match_columns(table.columns, chosen, key="user")
+    return "user" if "user" in of_users and len(of_users) > 1 and "cascade" not in matched else None
+
+
+def _facts(matched: dict[str, str]) -> set[str]:
+    return set(matched) & set(POST_COLUMNS) - {"post_time", "simulated"}
+
+
+def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
+    return events_of(event_tables(sources, reading), reading)
+
+
+def event_tables(sources: list[Source], reading: Reading) -> list[Table]:
+    """The tables that hold events, once the side tables among them have been taken in."""
+    roles = [(source, table, role(table, reading)) for source in sources for table in source.tables]
+    if not any(kind == "events" for _, _, kind in roles):
+        # Read as events, they give the error that names what they lack.
+        return [table for _, table, _ in roles]
+    tables = []
+    for source, table, kind in roles:
+        if kind in ("user", "cascade"):
+            (reading.users if kind == "user" else reading.posts).append(side_of(table, kind, reading))
+        elif kind == "events" or not recognises(source):
+            tables.append(table)
+    return tables

@@ -1,0 +1,37 @@
+"""The layouts that can be read. Each is a module of this package with the members of `Layout`."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Protocol, cast
+
+import polars as pl
+
+from ripplecast.errors import RipplecastError
+from ripplecast.io.options import Reading
+from ripplecast.io.sources import Source
+
+# Tried in this order, so the event table, which takes almost anything, comes last.
+LAYOUTS = ("events",)
+
+
+class Layout(Protocol):
+    TITLE: str
+    TIMEZONE: str
+    """The zone of times without an offset, unless the user names another."""
+
+    def recognises(self, source: Source) -> bool:
+        """Whether this file, or this folder as a whole, has the layout."""
+
+    def read(self, sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
+        """Batches of typed events. Side tables go in `reading.users` and `reading.posts`."""
+
+
+def layout(name: str) -> Layout:
+    if name not in LAYOUTS:
+        raise RipplecastError(f'"{name}" is not a layout. Choose from {", ".join(sorted(LAYOUTS))}.')
+    return cast(Layout, import_module(f"{__package__}.{name.replace('-', '_')}"))
+
+
+def recognise(source: Source) -> str | None:
+    """The name of the first layout that fits."""
+    return next((name for name in LAYOUTS if layout(name).recognises(source)), None)

@@ -1,0 +1,125 @@
+"""What the user says about a log, and the state of one reading of it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from zoneinfo import available_timezones
+
+import polars as pl
+
+from ripplecast.errors import RipplecastError
+from ripplecast.io.columns import EVENT_COLUMNS, POST_COLUMNS, POST_PREFIX
+from ripplecast.io.report import EXAMPLES, ReadReport
+
+BEIJING = "Asia/Shanghai"
+
+_CHOICES = {
+    "dates": ("day-first", "month-first", "year-first"),
+    "numeric_times": ("epoch", "relative", "excel"),
+    "repeated_hour": ("earliest", "latest"),
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The keyword options of `read` that say how to understand a file."""
+
+    format: str | None = None
+    """The layout, where it should not be recognised from the content."""
+    columns: Mapping[str, str] | None = None
+    """The file's name for any of our columns, as in {"time": "sent_at"}. An empty name leaves one out."""
+    timezone: str | None = None
+    """The zone of times that have no offset."""
+    dates: str | None = None
+    """day-first, month-first or year-first, for dates such as 04/03/26."""
+    numeric_times: str | None = None
+    """epoch, relative (seconds since the post) or excel (days since 1900), for times that are numbers."""
+    repeated_hour: str | None = None
+    """earliest or latest, for a local time that came twice because the clocks went back."""
+    encoding: str | None = None
+    sheet: str | None = None
+    keep: Sequence[str] = ()
+    """Further columns of the log to keep as facts about each post."""
+    strict: bool = False
+    """Whether a row that cannot be used is an error."""
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise RipplecastError(
+                    f'--{name.replace("_", "-")} is "{getattr(self, name)}". Choose from {", ".join(choices)}.'
+                )
+        known = (*EVENT_COLUMNS, "date", *POST_COLUMNS)
+        for name in self.columns or ():
+            if name not in known and not name.startswith(POST_PREFIX):
+                raise RipplecastError(
+                    f'--column names "{name}", which is none of ours: {", ".join(known)}. '
+                    "Ours comes first, as in --column time=sent_at."
+                )
+        if self.timezone is not None:
+            object.__setattr__(self, "timezone", _zone(self.timezone))
+        if self.encoding is not None:
+            try:
+                "".encode(self.encoding)
+            except (LookupError, ValueError):
+                raise RipplecastError(
+                    f'"{self.encoding}" is not an encoding. Try utf-8 or gb18030.'
+                ) from None
+
+
+def _zone(name: str) -> str:
+    zones = {zone.casefold(): zone for zone in available_timezones() - {"localtime", "Factory"}}
+    for hours in range(-12, 15):
+        # The tz database counts these zones' hours westwards.
+        spellings = (f"{hours:+}", f"{hours:+03}", f"{hours:+03}00", f"{hours:+03}:00")
+        zones |= {lead + end: f"Etc/GMT{-hours:+}" for lead in ("", "utc") for end in spellings}
+    if name.strip().casefold() not in zones:
+        raise RipplecastError(f'"{name}" is not a time zone. Write it like Asia/Shanghai, UTC or +08:00.')
+    return zones[name.strip().casefold()]
+
+
+@dataclass
+class Reading:
+    """What the readers of one log share."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    report: ReadReport = field(default_factory=ReadReport)
+    timezone: str = "UTC"
+    """The zone of times without an offset, in the layout being read."""
+    shown_timezone: str | None = None
+    """The zone that a typed time column came in."""
+    users: list[pl.DataFrame] = field(default_factory=list)
+    posts: list[pl.DataFrame] = field(default_factory=list)
+    settled: dict[str, Any] = field(default_factory=dict)
+    """What has been learned of how the times are written."""
+    all_times: Callable[[], Iterable[pl.Series]] | None = None
+    """A pass over every file's times, for the questions that one batch cannot settle."""
+
+    @classmethod
+    def of(cls, report: ReadReport | None = None, **options: Any) -> "Reading":
+        chosen = ReadOptions(**options)
+        return cls(chosen, report or ReadReport(), chosen.timezone or "UTC")
+
+    def set_aside(self, reason: str, lines: pl.Series, detail: str | None = None) -> None:
+        """Count rows that cannot be used. `detail` describes the first of them."""
+        if len(lines) == 0:
+            return
+        problem = f"{self.report.place(lines[0])}: {detail or reason}"
+        if self.options.strict:
+            raise RipplecastError(f"{problem}.")
+        self.report.count(self.report.set_aside, reason, len(lines), lines.head(EXAMPLES))
+        finding = self.report.set_aside[reason]
+        finding.first = finding.first or problem
+
+    def repaired(self, reason: str, lines: pl.Series) -> None:
+        self.report.count(self.report.repairs, reason, len(lines), lines.head(EXAMPLES))
+
+    def skip(self, reason: str, lines: pl.Series) -> None:
+        self.report.count(self.report.skipped, reason, len(lines), lines.head(EXAMPLES))
+
+    def broken(self, lines: pl.Series) -> None:
+        """Count lines that could not be split into fields."""
+        self.report.rows += len(lines)
+        self.set_aside(
+            "a broken line", lines, "the line is broken (cut short, or stray quotes or separators)"
+        )

@@ -1,0 +1,181 @@
+"""Read a log from files or from a table in memory."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from ripplecast.cascades import Cascades
+from ripplecast.errors import RipplecastError
+from ripplecast.io.assemble import assemble
+from ripplecast.io.columns import squash
+from ripplecast.io.events import check_usable, events_of, side_of
+from ripplecast.io.layouts.registry import layout, recognise
+from ripplecast.io.options import Reading
+from ripplecast.io.output import check_output
+from ripplecast.io.posts import completeness_note, select
+from ripplecast.io.report import ColumnError
+from ripplecast.io.sources import Source, find
+from ripplecast.io.tables import ahead, memory_table
+from ripplecast.io.write import flatten, write
+from ripplecast.progress import note, task
+
+# What a folder holds beside its log is passed over unless it has one of these suffixes.
+_DATA_SUFFIXES = {".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls", ".gz"}
+
+
+def read(
+    source: Any,
+    *,
+    users: Any = None,
+    posts: Any = None,
+    where: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Cascades:
+    """A log from files, a folder, a glob, a store, or a Polars, pandas or Arrow table.
+
+    `users` and `posts` are side tables, as paths or tables. `where={"category": "news"}` selects posts.
+    The other options are those of `ReadOptions`: `format`, `columns={"time": "sent_at"}`, `timezone`,
+    `dates`, `numeric_times`, `repeated_hour`, `encoding`, `sheet`, `keep` and `strict`.
+    `Cascades` pass through. The result's `report` says what was matched, repaired and set aside.
+    """
+    if isinstance(source, Cascades) and users is None and posts is None:
+        return select(source, where) if where else source
+    options["keep"] = [*options.get("keep", ()), *(where or ())]
+    reading = Reading.of(**options)
+    with TemporaryDirectory(prefix="ripplecast-") as scratch, task("Reading the log"):
+        given = [
+            _side(users, "user", reading, Path(scratch)),
+            _side(posts, "cascade", reading, Path(scratch)),
+        ]
+
+        def batches() -> Iterator[pl.DataFrame]:
+            yield from _events(
+                flatten(source) if isinstance(source, Cascades) else source, reading, Path(scratch)
+            )
+            # The user's own side tables have the last word.
+            reading.users += given[0]()
+            reading.posts += given[1]()
+
+        log = assemble(ahead(batches()), users=reading.users, posts=reading.posts, report=reading.report)
+    _check(log, reading)
+    log = replace(log, timezone=reading.options.timezone or reading.shown_timezone or reading.timezone)
+    log = select(log, where) if where else log
+    for message in filter(None, [*reading.report.notes(), completeness_note(log)]):
+        note(message)
+    return log
+
+
+def convert(source: Any, output: str | Path, **options: Any) -> Cascades:
+    """Read a log with the options of `read`, and write it as an event table that reads back the same."""
+    check_output(output)
+    log = read(source, **options)
+    write(log, output)
+    return log
+
+
+def _paths(source: Any) -> list[str | Path] | None:
+    items = source if isinstance(source, list | tuple | set | Iterator) else [source]
+    items = list(items)
+    return list(map(os.fspath, items)) if all(isinstance(item, str | os.PathLike) for item in items) else None
+
+
+@contextmanager
+def _naming(sources: Iterable[Source]) -> Iterator[None]:
+    """Turn a library's complaint about a file into an error that names it."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        names = [source.name for source in sources] or ["The table"]
+        named = names[0] if len(names) == 1 else f"One of {names[0]} and {len(names) - 1:,} more"
+        raise RipplecastError(f"{named} cannot be read: {str(error).partition(chr(10))[0]}") from error
+
+
+def _events(source: Any, reading: Reading, scratch: Path) -> Iterator[pl.DataFrame]:
+    paths = _paths(source)
+    if paths is None:
+        tables = source if isinstance(source, list | tuple) else [source]
+        with _naming([]):
+            yield from events_of([memory_table(table, reading.report) for table in tables], reading)
+        return
+    groups = _by_layout([each for path in paths for each in find(path, reading, scratch)], reading)
+    reading.report.layout = ", ".join(groups)
+    reading.report.files = [source.name for sources in groups.values() for source in sources]
+    for name, sources in groups.items():
+        reading.timezone = reading.options.timezone or layout(name).TIMEZONE
+        with _naming(sources):
+            yield from layout(name).read(sources, reading)
+
+
+def _by_layout(named: list[Source], reading: Reading) -> dict[str, list[Source]]:
+    """Every file once, under its layout's name. A folder that is not a layout itself is looked into."""
+    forced = reading.options.format and reading.options.format.lower().replace("_", "-")
+    if forced:
+        layout(forced)
+    groups: dict[str, list[Source]] = {}
+    waiting, seen, strangers = named[::-1], set(), []
+    while waiting:
+        source = waiting.pop()
+        if source.path.resolve() in seen:
+            continue
+        seen.add(source.path.resolve())
+        with _naming([source]):
+            name = recognise(source)
+            if name is None and source.kind in ("folder", "zip"):
+                waiting += source.members()[::-1]
+            elif name or source.named:
+                groups.setdefault(forced or name or "events", []).append(source)
+            elif source.path.suffix.lower() in _DATA_SUFFIXES and source.tables:
+                strangers.append(source)
+    if not groups and strangers:
+        return {forced or "events": strangers}
+    if not groups:
+        raise RipplecastError(f"{', '.join(source.name for source in named) or 'The list'} holds no log.")
+    for source in strangers:
+        note(f"Passed over {source.name}: it has no known layout, nor columns for the post and the time.")
+    reading.report.passed_over = [source.name for source in strangers]
+    return groups
+
+
+def _side(table: Any, key: str, reading: Reading, scratch: Path) -> Any:
+    """A function that reads a side table. A wrong path is refused now, before the long work."""
+    paths = None if table is None else _paths(table)
+    sources = [each for path in paths or () for each in find(path, reading, scratch)]
+
+    def load() -> list[pl.DataFrame]:
+        with _naming(sources):
+            files = [
+                file for each in sources for file in (each.members() if each.kind == "folder" else [each])
+            ]
+            tables = [each for file in files for each in file.tables]
+            if paths is None and table is not None:
+                tables = [memory_table(table, reading.report)]
+            if sources and not tables:
+                raise RipplecastError(f"{sources[0].name} is empty.")
+            sides = [side_of(each, key, reading) for each in tables]
+            return [pl.concat(sides, how="diagonal_relaxed")] if sides else []
+
+    return load
+
+
+def _check(log: Cascades, reading: Reading) -> None:
+    report = reading.report
+    check_usable(report)
+    if not len(log):
+        named = ", ".join(report.files[:3]) or "The table"
+        raise RipplecastError(f"{named} is empty: there are no posts, shares or views in it.")
+    for reason, finding in report.set_aside.items():
+        if reading.options.strict:
+            raise RipplecastError(f"{', '.join(finding.examples) or 'A row'}: {reason}.")
+    for ours, theirs in (reading.options.columns or {}).items():
+        if theirs and squash(report.columns.get(ours, "")) != squash(theirs):
+            available = [*report.columns.values(), *report.unmatched]
+            message = (
+                f'There is no column "{theirs}" to take as {ours}. The columns are: {", ".join(available)}.'
+            )
+            raise ColumnError(message, [ours], available, report.columns)

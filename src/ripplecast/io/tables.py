@@ -1,0 +1,82 @@
+"""A table of any origin, as named columns that can be streamed in batches."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from ripplecast.errors import RipplecastError
+from ripplecast.io.report import LINE, ReadReport
+
+BATCH_ROWS = 250_000
+
+OnBroken = Callable[[pl.Series], object]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: Sequence[str]
+    batches: Callable[[Sequence[str], OnBroken], Iterator[pl.DataFrame]]
+    """The wanted columns and LINE, in batches. The lines that cannot be split go to the callback."""
+
+
+def batches(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """A table in pieces of a size that keeps memory low and the cores busy."""
+    if isinstance(frame, pl.DataFrame):
+        yield from frame.iter_slices(BATCH_ROWS)
+    else:
+        yield from frame.collect_batches(chunk_size=BATCH_ROWS, engine="streaming")
+
+
+def ahead(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same pieces, each made on another thread while the one before it is being used."""
+    context = copy_context()
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(context.run, next, pieces, None)
+        while (piece := coming.result()) is not None:
+            coming = pool.submit(context.run, next, pieces, None)
+            yield piece
+
+
+def numbered(pieces: Iterator[pl.DataFrame], first: int) -> Iterator[pl.DataFrame]:
+    """The pieces with LINE added, counting from `first`."""
+    for piece in pieces:
+        yield piece.with_columns(pl.int_range(first, first + len(piece), eager=True).alias(LINE))
+        first += len(piece)
+
+
+def frame_table(frame: pl.DataFrame | pl.LazyFrame, name: str, first: int) -> Table:
+    """A typed frame whose first row is at the place `first`."""
+    return Table(
+        name,
+        frame.collect_schema().names(),
+        lambda wanted, _broken: numbered(batches(frame.select(pl.selectors.by_name(wanted))), first),
+    )
+
+
+def memory_table(table: Any, report: ReadReport) -> Table:
+    """A Polars, pandas or Arrow table."""
+    try:
+        if type(table).__module__.partition(".")[0] == "pandas":
+            table = _from_pandas(table)
+        elif hasattr(table, "__arrow_c_stream__") and not isinstance(table, pl.DataFrame):
+            table = pl.DataFrame(table)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise RipplecastError(f"The table cannot be read: {error}") from error
+    if not isinstance(table, pl.DataFrame | pl.LazyFrame):
+        raise RipplecastError(
+            f"A {type(table).__name__} is not a log. Give paths, or a Polars, pandas or Arrow table."
+        )
+    return frame_table(table, "The table", report.origin("", "row") + 1)
+
+
+def _from_pandas(table: Any) -> pl.DataFrame:
+    if any(name is not None and name not in table.columns for name in table.index.names):
+        table = table.reset_index()
+    # An object column may mix numbers, text and times, which Arrow refuses.
+    mixed = {name: "string" for name, dtype in table.dtypes.items() if dtype == "object"}
+    return pl.from_pandas(table.astype(mixed))

@@ -1,0 +1,165 @@
+"""Ids, numbers, actions and labels, as people and their tools write them."""
+
+import numpy as np
+import polars as pl
+
+from ripplecast.cascades import ACTIONS
+from ripplecast.errors import RipplecastError
+
+ACTION = pl.Enum(ACTIONS)
+BLANKS = ("", "-", "--", "—", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
+
+# Fewer than BLANKS: somebody may well be called "nan" or "none".
+_BLANK_IDS = ("", "NULL", "\\N", "#N/A", "<NA>")
+_SCIENTIFIC = r"^(\d)(?:[.,](\d+))?[eE]\+(\d{1,3})$"
+_SHORTENED_FROM = 11
+"""Spreadsheets cut numbers short from this power of ten on. Below it, `1e+05` is how R writes 100000."""
+_MULTIPLES = {"k": 1e3, "千": 1e3, "w": 1e4, "万": 1e4, "萬": 1e4, "m": 1e6, "亿": 1e8, "億": 1e8}
+
+
+def _words(meanings: dict[str, str]) -> dict[str, str]:
+    return {word: meaning for meaning, words in meanings.items() for word in (meaning, *words.split())}
+
+
+ACTION_WORDS = _words(
+    {
+        "post": "posts posted publish published original origin root tweet create 发布 发表 原创 发帖 发文 原帖",
+        "share": """shares shared reshare reshared repost reposts reposted retweet retweets retweeted rt forward
+            forwarded reblog boost quote quoted 转发 分享 转载 转推 轉發""",
+        "view": "views viewed read reads reading open opened click visit pageview 阅读 浏览 查看 点击 打开 閱讀",
+    }
+)
+CHANNEL_WORDS = _words(
+    {
+        "moments": "timeline 1154 朋友圈",
+        "group_chat": "groupmessage 1008 群聊 微信群",
+        "private_chat": "singlemessage 1007 私聊 单聊",
+        "chat": "friend",
+        "favourites": "favorites favourite favorite 收藏",
+        "official_account": "公众号",
+    }
+)
+GENDER_WORDS = _words({"female": "f woman 女", "male": "m man 男"})
+
+
+class BadValue(RipplecastError):
+    """A value that stops the reading. The caller knows the file and the column, and adds them."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(problem)
+        self.row = row
+
+
+def refuse(wrong: pl.Series, values: pl.Series, problem: str) -> None:
+    """Raise for the first of `values` that is `wrong`."""
+    if wrong.any():
+        row = wrong.arg_true()[0]
+        raise BadValue(row, f'holds "{shorten(values[row])}", {problem}')
+
+
+def shorten(value: object) -> str:
+    text = str(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Any flat column as text without padding, null where blank."""
+    if values.dtype.is_nested() or values.dtype == pl.Object:
+        raise BadValue(0, "holds lists or records, where single values are needed")
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    try:
+        return values.cast(pl.String).str.strip_chars().replace("", None)
+    except pl.exceptions.PolarsError:
+        raise BadValue(0, f"holds values of the type {values.dtype}, which are not text") from None
+
+
+def is_blank(values: pl.Series) -> pl.Series:
+    return as_text(values).str.to_lowercase().is_in(BLANKS).fill_null(True)
+
+
+def as_ids(values: pl.Series) -> pl.Series:
+    """Ids as text. Those that were rounded on the way are an error, since distinct ones may have merged."""
+    if values.dtype.is_integer():
+        return values.cast(pl.String)
+    if values.dtype.is_float():
+        values = values.fill_nan(None)
+        refuse_rounded(values.abs() > 2 ** (24 if values.dtype == pl.Float32 else 53), values)
+        return as_text(values.cast(pl.Float64))
+    if values.dtype == pl.String and _is_plain(values):
+        ids = values
+    else:
+        ids = as_text(values)
+        if (ids.str.starts_with('="') | ids.str.ends_with("0")).any():
+            ids = ids.str.replace(r'^="(.*)"$|^(-?\d+)\.0+$', "${1}${2}")
+        if ids.str.starts_with("'").any():
+            ids = ids.str.replace(r"^'(\d+)$", "${1}")
+        if ids.str.contains("+", literal=True).any():
+            ids = _spell_out(ids)
+    blank = ids.is_in(_BLANK_IDS)
+    return ids.set(blank, None) if blank.any() else ids
+
+
+def _is_plain(ids: pl.Series) -> bool:
+    """Whether there is no space, dot, quote or plus sign anywhere: far quicker than a pattern per row."""
+    letters = ids.cast(pl.Binary).cast(pl.List(pl.UInt8)).explode().drop_nulls().to_numpy()
+    signed = letters.view(np.int8)
+    return bool(signed.min(initial=127) >= ord("0") or ((signed >= ord("0")) | (signed == ord("-"))).all())
+
+
+def _spell_out(ids: pl.Series) -> pl.Series:
+    first, rest, power = ids.str.extract_groups(_SCIENTIFIC).struct.unnest()
+    digits, power = first + rest.fill_null(""), power.cast(pl.Int64)
+    refuse_rounded((power >= _SHORTENED_FROM) & ((digits.str.len_bytes() <= power) | (power > 15)), ids)
+    return pl.select(pl.coalesce(pl.lit(digits).str.pad_end(pl.lit(power + 1), "0"), ids)).to_series()
+
+
+def refuse_rounded(rounded: pl.Series, ids: pl.Series) -> None:
+    refuse(
+        rounded,
+        ids,
+        "an id that a spreadsheet or a float column has rounded, so different ids can no longer be told "
+        "apart. Export the file again with the ids as text",
+    )
+
+
+def as_counts(values: pl.Series) -> pl.Series:
+    """Amounts such as `1,200`, `1e+05` and `1.2万` as floats, null where there is no number."""
+    if values.dtype.is_numeric():
+        numbers = values.cast(pl.Float64)
+    else:
+        text = values if values.dtype == pl.String else as_text(values)
+        numbers = text.cast(pl.Int64, strict=False).cast(pl.Float64)
+        if numbers.null_count() > text.null_count():
+            rest = (numbers.is_null() & text.is_not_null()).arg_true()
+            numbers.scatter(rest, _spelled_counts(text[rest]))
+    return pl.select(pl.when(numbers.abs() < 1e15).then(numbers)).to_series()
+
+
+def _spelled_counts(text: pl.Series) -> pl.Series:
+    text = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s'’_]|\+$", "")
+    number, unit = text.str.extract_groups(f"^(.*?)([{''.join(_MULTIPLES)}])?$").struct.unnest()
+    # A count is whole, so three digits after a dot are thousands, as they are after a comma.
+    grouped = number.str.contains(r"^-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$") & unit.is_null()
+    number = number.str.replace_all(".", "", literal=True).zip_with(grouped, number)
+    grouped = number.str.contains(r"^-?\d{1,3}(,\d{2,3})*,\d{3}(\.\d+)?$") & ~grouped
+    number = number.str.replace_all(",", "").zip_with(grouped, number.str.replace(",", "."))
+    return number.cast(pl.Float64, strict=False) * unit.replace_strict(_MULTIPLES, default=1.0)
+
+
+def as_actions(values: pl.Series) -> pl.Series:
+    """Post, share or view; null for any other word."""
+    text = values if values.dtype == pl.String else as_text(values)
+    actions = text.cast(ACTION, strict=False)
+    if actions.null_count() == text.null_count():
+        return actions
+    return as_labels(text, ACTION_WORDS).cast(ACTION, strict=False)
+
+
+def as_labels(values: pl.Series, words: dict[str, str]) -> pl.Series:
+    """Text in which each of `words`, in any letter case, is replaced by its meaning."""
+    text = values if values.dtype == pl.String else as_text(values)
+    written = text.unique().drop_nulls()
+    tidy = as_text(written)
+    meant = tidy.str.to_lowercase().str.replace_all(" ", "_").replace_strict(words, default=tidy)
+    return text if meant.equals(written) else text.replace_strict(written, meant, return_dtype=pl.String)
