@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ripplecast.forecasting.memory import MemoryKernel as MemoryKernel
     from ripplecast.forecasting.timeline import timeline as timeline
     from ripplecast.forecasting.whatif import what_if as what_if
+    from ripplecast.inspection import inspect as inspect
     from ripplecast.io.read import convert as convert
     from ripplecast.io.read import read as read
     from ripplecast.io.write import write as write
@@ -42,6 +43,7 @@ _HOMES = {
     "simulate_svfr": "diffusion.svfr",
     "summarize_svfr": "diffusion.svfr",
     "convert": "io.read",
+    "inspect": "inspection",
     "read": "io.read",
     "write": "io.write",
     "MemoryKernel": "forecasting.memory",

@@ -88,7 +88,8 @@ CATEGORIES = (
         "Sunrise over {}|{} on a small budget|Getting happily lost in {}|Twelve photographs of {}|"
         "By bicycle across {}|The best month to see {}",
         "the tea terraces|the bamboo sea|the salt lakes|the canal towns|the stone forest|the grasslands|"
-        "the singing dunes|the fishing islands|the peach valley|the cloud villages|the ice city|the red hills",
+        "the singing dunes|the fishing islands|the peach valley|the cloud villages|the ice city|"
+        "the red hills",
     ),
     Category(
         "money",

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast.cascades import offsets_of
+from ripplecast.errors import RipplecastError
 from ripplecast.parallel import kernel
 from ripplecast.structure.chance import Seed, below, generator, new_stream, restart, seed_of
 from ripplecast.structure.limits import number, require_memory, whole
@@ -55,6 +56,21 @@ class Network:
         if not self.directed:
             return self.degrees
         return np.bincount(self.neighbours, minlength=len(self)).astype(np.int32)
+
+    @cached_property
+    def feed_counts(self) -> NDArray[np.int64]:
+        """How many nodes have each value of `feeds`, from 0."""
+        return np.bincount(self.feeds)
+
+    def index(self, node: object) -> int:
+        """The number of the node with this id."""
+        if self.ids is None:
+            node = int(node) if isinstance(node, str) and node.isdecimal() else node
+            return whole("source", node, least=0, most=len(self) - 1)
+        position = self.ids.index_of(str(node))
+        if position is None:
+            raise RipplecastError(f'The network has no node with the id "{node}".')
+        return position
 
     def to_polars(self) -> pl.DataFrame:
         """The edge list, as `source` and `target`."""
