@@ -12,7 +12,7 @@ from ripplecast.io.output import check_output
 
 Command = Callable[..., None]
 
-_LOG = typer.Argument(metavar="LOG", help="Files, a folder, a glob or a store.", show_default=False)
+LOG = typer.Argument(metavar="LOG", help="Files, a folder, a glob or a store.", show_default=False)
 
 
 def _option(
@@ -57,7 +57,7 @@ def takes_log(command: Command) -> Command:
     argument = inspect.Parameter(
         "log",
         inspect.Parameter.KEYWORD_ONLY,
-        annotation=Annotated[list[str] | None, _LOG],
+        annotation=Annotated[list[str] | None, LOG],
         default=None if optional else inspect.Parameter.empty,
     )
 

@@ -14,15 +14,16 @@ from ripplecast.cascades import LABELS, POST, SHARE, UNKNOWN, Cascades
 from ripplecast.clock import MICROSECONDS
 from ripplecast.io import ordering
 from ripplecast.io.codes import Codebook, at_codes, spread
-from ripplecast.io.columns import POST_COLUMNS
+from ripplecast.io.columns import POST_COLUMNS, POST_PREFIX, POSTER
 from ripplecast.io.gathering import Gathered
 from ripplecast.io.ordering import UNSTATED, Rows
-from ripplecast.io.report import EXAMPLES, ReadReport
+from ripplecast.io.report import EXAMPLES, REPEATED_ROW, ReadReport
 from ripplecast.io.tables import batches
 from ripplecast.parallel import map_ranges
 
 Side = pl.DataFrame | Sequence[pl.DataFrame] | None
 
+_POSTER = POSTER.removeprefix(POST_PREFIX)
 _NEVER = np.iinfo(np.int64).max
 
 
@@ -56,7 +57,9 @@ def assemble(
     order, offsets = ordering.group(gathered.take("cascade"), place)
     facts, start, added = facts[by_start], start[by_start], added[by_start]
 
-    publishers = gathered.users.encode(facts["publisher"]) if "publisher" in facts.columns else None
+    named = [name for name in (_POSTER, "publisher") if name in facts.columns]
+    posters = facts.select(pl.when(pl.lit(added)).then(pl.coalesce(named))).to_series() if named else None
+    publishers = None if posters is None else gathered.users.encode(posters)
     rows = Rows(
         gathered.take("time"),
         gathered.take("action"),
@@ -150,7 +153,7 @@ def _account(
     fate: NDArray[np.uint8], order: NDArray[np.int32], gathered: Gathered, report: ReadReport
 ) -> None:
     for kind, findings, reason in (
-        (ordering.REPEATED, report.repairs, "a repeated row, counted once"),
+        (ordering.REPEATED, report.repairs, REPEATED_ROW),
         (ordering.BEFORE_THE_POST, report.set_aside, "before the post"),
         (ordering.SECOND_POST, report.set_aside, "a second post row"),
     ):
@@ -229,7 +232,7 @@ def _join_users(rows: Rows, users: dict[str, pl.Series]) -> None:
 def _tidy(facts: pl.DataFrame, added: NDArray[np.bool_]) -> pl.DataFrame:
     if "post_added" in facts.columns:
         added = added | facts["post_added"].fill_null(False).to_numpy()
-    facts = facts.drop("post_time", "simulated", "post_added", strict=False)
+    facts = facts.drop("post_time", "simulated", "post_added", _POSTER, strict=False)
     if added.any():
         facts = facts.with_columns(post_added=added)
     ours = [name for name in ("cascade", *POST_COLUMNS) if name in facts.columns]

@@ -13,6 +13,8 @@ POST_COLUMNS = (
 )  # fmt: skip
 POST_PREFIX = "post."
 """Marks any further column of an event table as a fact about the post."""
+POSTER = POST_PREFIX + "\0poster"
+"""A layout's column for the user to give a post whose own row is missing."""
 
 # Best first. Case, spaces and punctuation do not count.
 _NAMES = {

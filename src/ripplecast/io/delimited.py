@@ -1,6 +1,7 @@
 """Tables with a header row somewhere near the top: delimited text and spreadsheets."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -75,6 +76,8 @@ def text_table(path: Path, name: str, head: str, reading: Reading) -> Table:
     header = found.get(separator, (0, 0))[0]
     columns = _names(_split(lines[header], separator), name)
     origin = reading.report.origin(name)
+    mark = re.escape(separator)
+    padded_quotes = separator != " " and re.search(rf'{mark} "[^"\r\n{mark}][^"\n]*" *({mark}|\r?\n)', head)
 
     def stream(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
         # Every column is parsed, wanted or not: only then is a line with too many fields noticed.
@@ -89,7 +92,7 @@ def text_table(path: Path, name: str, head: str, reading: Reading) -> Table:
         )
         done = 0
         try:
-            if f'{separator} "' not in head or separator == " ":
+            if not padded_quotes:
                 for batch in numbered(batches(scan), origin + header + 2):
                     yield _unguard(batch.select(pl.selectors.by_name(*wanted, LINE)))
                     done += len(batch)
@@ -184,9 +187,9 @@ def sheet_tables(path: Path, name: str, reading: Reading) -> list[Table]:
                     typed = book.load_sheet(sheet, header_row=None, skip_rows=header + 1).to_polars()
                     if typed.dtypes[rows.columns.index(column)].is_numeric():
                         raise RipplecastError(
-                            f'{label}: "{shorten(column)}" holds long ids as numbers, which the spreadsheet has '
-                            "rounded to 15 digits, so different ids can no longer be told apart. "
-                            "Export the file again with the ids as text."
+                            f'{label}: "{shorten(column)}" holds long ids as numbers, which the '
+                            "spreadsheet has rounded to 15 digits, so different ids can no longer be told "
+                            "apart. Export the file again with the ids as text."
                         )
             tables.append(frame_table(rows, label, reading.report.origin(label, "row") + header + 2))
     except fastexcel.FastExcelError as error:

@@ -1,13 +1,13 @@
 """Step one of reading: any table becomes the typed event table, row by row."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
 from ripplecast.errors import RipplecastError
 from ripplecast.io import values
-from ripplecast.io.columns import POST_PREFIX, match_columns, squash
+from ripplecast.io.columns import POST_PREFIX, POSTER, match_columns, squash
 from ripplecast.io.options import Reading
 from ripplecast.io.report import LINE, ColumnError, ReadReport
 from ripplecast.io.tables import Table, memory_table
@@ -53,20 +53,52 @@ def side_table(table: Any, key: str, **options: Any) -> pl.DataFrame:
     return side_of(memory_table(table, reading.report), key, reading)
 
 
-def events_of(tables: Sequence[Table], reading: Reading, action: str | None = None) -> Iterator[pl.DataFrame]:
-    """The typed rows of event tables, in batches. `action` stands in where a table has no such column."""
+def events_of(
+    tables: Sequence[Table], reading: Reading, action_of: Callable[[Table], str | None] | None = None
+) -> Iterator[pl.DataFrame]:
+    """The typed rows of event tables, in batches. `action_of` serves tables without that column."""
     matches = [_match(table, reading) for table in tables]
-    reading.all_times = lambda: (
-        batch[matched["time"]]
-        for table, matched in zip(tables, matches, strict=True)
-        for batch in table.batches([matched["time"]], lambda _lines: None)
-    )
+    _offer_times(tables, matches, reading)
     for table, matched in zip(tables, matches, strict=True):
         for batch in renamed(table, matched, reading):
-            if action and "action" not in matched:
+            if action_of and "action" not in matched and (action := action_of(table)):
                 batch = batch.with_columns(action=pl.lit(action, ACTION))
             if len(events := typed(batch, reading, matched)):
                 yield events
+    reading.all_times = None
+
+
+def _offer_times(tables: Sequence[Table], matches: Sequence[Mapping[str, str]], reading: Reading) -> None:
+    reading.all_times = lambda: (
+        batch[matched["time"]]
+        for table, matched in zip(tables, matches, strict=True)
+        if "time" in matched
+        for batch in table.batches([matched["time"]], lambda _lines: None)
+    )
+
+
+def has_columns(table: Table, names: Iterable[str]) -> bool:
+    return set(map(squash, names)) <= set(map(squash, table.columns))
+
+
+def fixed_columns(
+    tables: Sequence[Table], needed: Mapping[str, str], optional: Mapping[str, str], reading: Reading
+) -> Iterator[tuple[pl.DataFrame, dict[str, str]]]:
+    """Untyped batches of a layout with fixed names, given as {ours: theirs}, each with the names found."""
+    wanted = {**needed, **optional, **(reading.options.columns or {})}
+    matches = []
+    for table in tables:
+        available = {squash(name): name for name in table.columns}
+        matched = {
+            ours: available[squash(name)] for ours, name in wanted.items() if squash(name) in available
+        }
+        require(table, matched, list(needed), wanted)
+        record_match(table, matched, reading.report)
+        matches.append(matched)
+    _offer_times(tables, matches, reading)
+    for table, matched in zip(tables, matches, strict=True):
+        for batch in renamed(table, matched, reading):
+            yield batch, matched
     reading.all_times = None
 
 
@@ -114,7 +146,7 @@ def require(
 
 
 def record_match(table: Table, matched: Mapping[str, str], report: ReadReport) -> None:
-    report.columns = dict(matched) | report.columns
+    report.columns = {ours: name for ours, name in matched.items() if ours != POSTER} | report.columns
     unmatched = [name for name in table.columns if name not in matched.values()]
     report.unmatched = list(dict.fromkeys(report.unmatched + unmatched))
 
@@ -181,6 +213,8 @@ def _convert(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str]) ->
 def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl.Series:
     match raw.name:
         case "cascade" | "user" | "parent" | "publisher":
+            return values.as_ids(raw)
+        case hint if hint == POSTER:
             return values.as_ids(raw)
         case "time":
             return as_times(raw, reading)

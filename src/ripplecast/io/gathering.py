@@ -13,6 +13,7 @@ from ripplecast.io.codes import Codebook, spread
 from ripplecast.io.columns import POST_COLUMNS, POST_PREFIX
 from ripplecast.io.ordering import UNSTATED
 from ripplecast.io.report import LINE
+from ripplecast.io.tables import BATCH_ROWS
 from ripplecast.io.times import INSTANT, SPAN
 from ripplecast.io.values import ACTION
 
@@ -40,8 +41,8 @@ class Gathered:
         self._facts: dict[str, list[pl.DataFrame]] = {}
         self._lines: list[tuple[int, pl.Series | range]] = []
         for batch in batches:
-            if len(batch):
-                self._add(batch)
+            for piece in batch.iter_slices(2 * BATCH_ROWS):
+                self._add(piece)
 
     def _add(self, batch: pl.DataFrame) -> None:
         dated = not isinstance(batch["time"].dtype, pl.Duration)
@@ -132,4 +133,4 @@ class Gathered:
 
 def _earliest(facts: pl.DataFrame) -> pl.DataFrame:
     first = facts.filter(pl.col("time") == pl.col("time").min().over("code"))
-    return first.unique().sort("value").unique("code", keep="first")
+    return first.unique().sort("value", descending=True).unique("code", keep="first")

@@ -47,7 +47,8 @@ class ReadOptions:
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise RipplecastError(
-                    f'--{name.replace("_", "-")} is "{getattr(self, name)}". Choose from {", ".join(choices)}.'
+                    f'--{name.replace("_", "-")} is "{getattr(self, name)}". '
+                    f"Choose from {', '.join(choices)}."
                 )
         known = (*EVENT_COLUMNS, "date", *POST_COLUMNS)
         for name in self.columns or ():

@@ -140,7 +140,10 @@ def _break_ties(
     # Of repeated rows the first is kept, so one that says more sorts before one that says less.
     rest, keys = order[alike], [pl.Series(run)]
     if rows.parent is not None:
-        keys.append(at_codes(rows.user_ids, rows.parent[rest]))
+        parent = rows.parent[rest]
+        if rows.user is not None:
+            parent[parent == rows.user[rest]] = UNKNOWN
+        keys.append(at_codes(rows.user_ids, parent))
     if rows.degree is not None:
         keys.append(pl.Series(-rows.degree[rest], nan_to_null=True))
     if rows.labels is not None:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from ripplecast.cascades import SHARE, Cascades
+from ripplecast.cascades import Cascades
 from ripplecast.errors import RipplecastError
 from ripplecast.io.columns import match_columns, squash
 from ripplecast.io.values import as_ids, shorten
@@ -44,11 +45,16 @@ def select(log: Cascades, where: Mapping[str, Any]) -> Cascades:
     return log if keep.all() else log.take(keep.arg_true().to_numpy())
 
 
+def shares_found(log: Cascades) -> NDArray[np.int64]:
+    """How many shares each post has in the log."""
+    return log.without_views().sizes - 1
+
+
 def completeness(log: Cascades) -> pl.Series | None:
     """For each post, the shares in the log as a part of the count that its source reports, at most 1."""
     if "reported" not in log.posts.columns or not len(log):
         return None
-    found = pl.Series(np.add.reduceat(log.action == SHARE, log.offsets[:-1], dtype=np.int64))
+    found = pl.Series(shares_found(log))
     return (found / log.posts["reported"]).fill_nan(1).clip(upper_bound=1).alias("completeness")
 
 
@@ -62,6 +68,6 @@ def completeness_note(log: Cascades) -> str | None:
     if found >= 0.95 * total:
         return None
     return (
-        f"The crawl is {found / total:.0%} complete: it holds {found:,} of the {total:,} shares that the source "
-        "reports. Counts and forecasts are of the crawled shares only."
+        f"The crawl is {found / total:.0%} complete: it holds {found:,} of the {total:,} shares that the "
+        "source reports. Counts and forecasts are of the crawled shares only."
     )

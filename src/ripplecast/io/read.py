@@ -15,13 +15,14 @@ from ripplecast.errors import RipplecastError
 from ripplecast.io.assemble import assemble
 from ripplecast.io.columns import squash
 from ripplecast.io.events import check_usable, events_of, side_of
+from ripplecast.io.layouts.events import is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
 from ripplecast.io.options import Reading
 from ripplecast.io.output import check_output
 from ripplecast.io.posts import completeness_note, select
 from ripplecast.io.report import ColumnError
 from ripplecast.io.sources import Source, find
-from ripplecast.io.tables import ahead, memory_table
+from ripplecast.io.tables import Table, ahead, memory_table
 from ripplecast.io.write import flatten, write
 from ripplecast.progress import note, task
 
@@ -46,21 +47,22 @@ def read(
     """
     if isinstance(source, Cascades) and users is None and posts is None:
         return select(source, where) if where else source
+    if isinstance(source, Cascades):
+        options.setdefault("timezone", source.timezone)
     options["keep"] = [*options.get("keep", ()), *(where or ())]
     reading = Reading.of(**options)
-    with TemporaryDirectory(prefix="ripplecast-") as scratch, task("Reading the log"):
-        given = [
-            _side(users, "user", reading, Path(scratch)),
-            _side(posts, "cascade", reading, Path(scratch)),
-        ]
+    with TemporaryDirectory(prefix="ripplecast-") as folder, task("Reading the log"):
+        scratch = Path(folder)
+        events = _events(flatten(source) if isinstance(source, Cascades) else source, reading, scratch)
 
         def batches() -> Iterator[pl.DataFrame]:
-            yield from _events(
-                flatten(source) if isinstance(source, Cascades) else source, reading, Path(scratch)
-            )
+            # The first batch settles the layout's time zone. A faulty side table should then show at once.
+            yield from islice(events, 1)
+            own = _side(users, "user", reading, scratch), _side(posts, "cascade", reading, scratch)
+            yield from events
             # The user's own side tables have the last word.
-            reading.users += given[0]()
-            reading.posts += given[1]()
+            reading.users += own[0]
+            reading.posts += own[1]
 
         log = assemble(ahead(batches()), users=reading.users, posts=reading.posts, report=reading.report)
     _check(log, reading)
@@ -86,12 +88,12 @@ def _paths(source: Any) -> list[str | Path] | None:
 
 
 @contextmanager
-def _naming(sources: Iterable[Source]) -> Iterator[None]:
+def naming(files: Iterable[str]) -> Iterator[None]:
     """Turn a library's complaint about a file into an error that names it."""
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        names = [source.name for source in sources] or ["The table"]
+        names = list(files) or ["The table"]
         named = names[0] if len(names) == 1 else f"One of {names[0]} and {len(names) - 1:,} more"
         raise RipplecastError(f"{named} cannot be read: {str(error).partition(chr(10))[0]}") from error
 
@@ -100,67 +102,72 @@ def _events(source: Any, reading: Reading, scratch: Path) -> Iterator[pl.DataFra
     paths = _paths(source)
     if paths is None:
         tables = source if isinstance(source, list | tuple) else [source]
-        with _naming([]):
+        with naming([]):
             yield from events_of([memory_table(table, reading.report) for table in tables], reading)
         return
-    groups = _by_layout([each for path in paths for each in find(path, reading, scratch)], reading)
+    groups, sides = _by_layout([each for path in paths for each in find(path, reading, scratch)], reading)
     reading.report.layout = ", ".join(groups)
-    reading.report.files = [source.name for sources in groups.values() for source in sources]
+    reading.report.files = [source.name for sources in (*groups.values(), sides) for source in sources]
     for name, sources in groups.items():
         reading.timezone = reading.options.timezone or layout(name).TIMEZONE
-        with _naming(sources):
+        with naming(source.name for source in sources):
             yield from layout(name).read(sources, reading)
+    with naming(source.name for source in sides):
+        take_side_tables([table for source in sides for table in source.tables], reading)
 
 
-def _by_layout(named: list[Source], reading: Reading) -> dict[str, list[Source]]:
-    """Every file once, under its layout's name. A folder that is not a layout itself is looked into."""
+def _by_layout(named: list[Source], reading: Reading) -> tuple[dict[str, list[Source]], list[Source]]:
+    """Every file once, under its layout's name or among the side tables. Folders are looked into."""
     forced = reading.options.format and reading.options.format.lower().replace("_", "-")
     if forced:
         layout(forced)
     groups: dict[str, list[Source]] = {}
-    waiting, seen, strangers = named[::-1], set(), []
+    waiting, seen, sides, strangers = named[::-1], set(), [], []
     while waiting:
         source = waiting.pop()
         if source.path.resolve() in seen:
             continue
         seen.add(source.path.resolve())
-        with _naming([source]):
+        with naming([source.name]):
             name = recognise(source)
             if name is None and source.kind in ("folder", "zip"):
                 waiting += source.members()[::-1]
+            elif name == "events" and is_side_table(source):
+                sides.append(source)
             elif name or source.named:
                 groups.setdefault(forced or name or "events", []).append(source)
             elif source.path.suffix.lower() in _DATA_SUFFIXES and source.tables:
                 strangers.append(source)
-    if not groups and strangers:
-        return {forced or "events": strangers}
+    if not groups and (sides or strangers):
+        return {forced or "events": sides + strangers}, []
     if not groups:
         raise RipplecastError(f"{', '.join(source.name for source in named) or 'The list'} holds no log.")
     for source in strangers:
         note(f"Passed over {source.name}: it has no known layout, nor columns for the post and the time.")
     reading.report.passed_over = [source.name for source in strangers]
-    return groups
+    return groups, sides
 
 
-def _side(table: Any, key: str, reading: Reading, scratch: Path) -> Any:
-    """A function that reads a side table. A wrong path is refused now, before the long work."""
-    paths = None if table is None else _paths(table)
-    sources = [each for path in paths or () for each in find(path, reading, scratch)]
+def open_tables(source: Any, reading: Reading, scratch: Path) -> list[Table]:
+    """The plain tables in files or folders, or a table in memory, whatever they hold."""
+    paths = _paths(source)
+    if paths is None:
+        return [memory_table(source, reading.report)]
+    found = [each for path in paths for each in find(path, reading, scratch)]
+    files = [file for each in found for file in (each.members() if each.kind == "folder" else [each])]
+    with naming(file.name for file in files):
+        tables = [table for file in files for table in file.tables]
+    if not tables:
+        raise RipplecastError(f"{', '.join(map(str, paths))} is empty.")
+    return tables
 
-    def load() -> list[pl.DataFrame]:
-        with _naming(sources):
-            files = [
-                file for each in sources for file in (each.members() if each.kind == "folder" else [each])
-            ]
-            tables = [each for file in files for each in file.tables]
-            if paths is None and table is not None:
-                tables = [memory_table(table, reading.report)]
-            if sources and not tables:
-                raise RipplecastError(f"{sources[0].name} is empty.")
-            sides = [side_of(each, key, reading) for each in tables]
-            return [pl.concat(sides, how="diagonal_relaxed")] if sides else []
 
-    return load
+def _side(source: Any, key: str, reading: Reading, scratch: Path) -> list[pl.DataFrame]:
+    if source is None:
+        return []
+    tables = open_tables(source, reading, scratch)
+    with naming(table.name for table in tables):
+        return [pl.concat([side_of(table, key, reading) for table in tables], how="diagonal_relaxed")]
 
 
 def _check(log: Cascades, reading: Reading) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from ripplecast.errors import RipplecastError
 
 EXAMPLES = 5
+REPEATED_ROW = "a repeated row, counted once"
 LINE = "\0line"
 """The column that says where a row came from. No file can have a column of this name."""
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from datetime import date, datetime
 
 import polars as pl
 
 from ripplecast.clock import DAY, MICROSECONDS
+from ripplecast.errors import RipplecastError
 from ripplecast.io.options import Reading
 from ripplecast.io.values import BadValue, as_text, refuse
 
@@ -62,6 +64,22 @@ def as_times(values: pl.Series, reading: Reading, *, dated: bool = False) -> pl.
     return times.set(outside, None) if outside.any() else times
 
 
+def parse_moment(value: str | datetime | date | float, timezone: str = "UTC") -> int:
+    """One time in any usual spelling, as microseconds since 1970 UTC. A number is an epoch time."""
+    # As text, a datetime keeps any kind of offset.
+    written = value.isoformat() if isinstance(value, date) else str(value)
+    reading = Reading(timezone=timezone)
+    try:
+        moment = as_times(pl.Series([written]), reading, dated=True).to_physical()[0]
+    except BadValue:
+        raise RipplecastError(f'"{value}" is ambiguous. Write it like 2026-03-04T09:00:00+08:00.') from None
+    if moment is None:
+        raise RipplecastError(
+            f'"{value}" is not a time. Write it like 2026-03-04 09:00 or 2026-03-04T01:00Z.'
+        )
+    return moment
+
+
 def _from_text(text: pl.Series, reading: Reading, dated: bool) -> pl.Series:
     times = _from_iso(text, reading)
     if times.null_count() == text.null_count():
@@ -109,6 +127,12 @@ def _from_iso(text: pl.Series, reading: Reading) -> pl.Series:
         return _localise(local, text, reading)
     offset = int(hours) * 3600 + int(hours[0] + (minutes or "0")) * 60 if hours else 0
     return (local.to_physical() - offset * MICROSECONDS).cast(INSTANT)
+
+
+def as_span(amount: pl.Expr, unit: float | pl.Expr = 1.0) -> pl.Expr:
+    """A number of units of so many seconds, perhaps written as text, as a SPAN; null where it is none."""
+    seconds = amount.cast(pl.Float64, strict=False) * unit
+    return _microseconds(pl.when(seconds.abs() < 4 * _EPOCH_SIZED).then(seconds)).cast(SPAN)
 
 
 def _microseconds(seconds: pl.Expr) -> pl.Expr:
@@ -162,8 +186,8 @@ def _from_numbers(values: pl.Series, reading: Reading, dated: bool) -> pl.Series
     if numbers.count() == 0:
         return pl.repeat(None, len(values), dtype=INSTANT, eager=True)
     kind = reading.options.numeric_times or reading.settled.get("numbers")
-    if dated and kind != "excel":
-        kind = "epoch"
+    if dated and kind not in ("excel", "compact", "recent epoch"):
+        kind = "compact" if _is_compact(numbers) else "epoch"
     elif kind is None:
         kind = reading.settled["numbers"] = _kind_of_numbers(numbers, reading)
     number = pl.lit(numbers).cast(pl.Float64)
@@ -187,15 +211,20 @@ def _from_numbers(values: pl.Series, reading: Reading, dated: bool) -> pl.Series
             return _from_epoch(numbers)
 
 
-def _kind_of_numbers(numbers: pl.Series, reading: Reading) -> str:
-    def is_compact(low: float, high: float) -> bool:
-        return any(1995 * 10**digits <= low and high < 2100 * 10**digits for digits in (4, 8, 10))
+def _is_compact(numbers: pl.Series) -> bool:
+    """Whether numbers are dates such as 20260304090000, which as epoch times would be absurd."""
+    return any(
+        numbers.cast(pl.Float64).is_between(1995 * size, 2100 * size).mean() > 0.5
+        for size in (1e4, 1e8, 1e10)
+    )  # type: ignore[operator]
 
+
+def _kind_of_numbers(numbers: pl.Series, reading: Reading) -> str:
     low, middle, high = numbers.cast(pl.Float64).quantile([0.0, 0.5, 1.0], "higher")
     if middle < _EPOCH_SIZED and not (middle > 0 and (numbers == 0).any()):
         numbers = pl.concat(_numbers(times).cast(pl.Float64) for times in _all_times(numbers, reading))
         low, middle, high = numbers.quantile([0.0, 0.5, 1.0], "higher")
-    if is_compact(numbers.filter(numbers != 0).min() or 0, high):  # type: ignore[arg-type]
+    if _is_compact(numbers) and not (middle < _EPOCH_SIZED and low <= 0):
         return "compact"
     if middle >= _EPOCH_SIZED:
         return "recent epoch"

@@ -23,10 +23,12 @@ def _words(meanings: dict[str, str]) -> dict[str, str]:
 
 ACTION_WORDS = _words(
     {
-        "post": "posts posted publish published original origin root tweet create 发布 发表 原创 发帖 发文 原帖",
-        "share": """shares shared reshare reshared repost reposts reposted retweet retweets retweeted rt forward
-            forwarded reblog boost quote quoted 转发 分享 转载 转推 轉發""",
-        "view": "views viewed read reads reading open opened click visit pageview 阅读 浏览 查看 点击 打开 閱讀",
+        "post": """posts posted publish published original origin root tweet create
+            发布 发表 原创 发帖 发文 原帖""",
+        "share": """shares shared reshare reshared repost reposts reposted retweet retweets retweeted rt
+            forward forwarded reblog boost quote quoted 转发 分享 转载 转推 轉發""",
+        "view": """views viewed read reads reading open opened click visit pageview
+            阅读 浏览 查看 点击 打开 閱讀""",
     }
 )
 CHANNEL_WORDS = _words(
@@ -134,6 +136,28 @@ def as_counts(values: pl.Series) -> pl.Series:
             rest = (numbers.is_null() & text.is_not_null()).arg_true()
             numbers.scatter(rest, _spelled_counts(text[rest]))
     return pl.select(pl.when(numbers.abs() < 1e15).then(numbers)).to_series()
+
+
+def as_amounts(values: pl.Series) -> pl.Series:
+    """Numbers that may have decimals or be infinite, null where blank. Anything else is refused."""
+    if values.dtype.is_numeric():
+        return values.cast(pl.Float64).fill_nan(None)
+    text = as_text(values)
+    numbers = text.replace("∞", "inf").cast(pl.Float64, strict=False).fill_nan(None)
+    unread = numbers.is_null() & ~is_blank(text)
+    if not unread.any():
+        return numbers
+    marked = text.str.contains(r"^[1-9]\d{0,2}[.,]\d{3}$")
+    if (unread & ~marked & text.str.contains(r"^[\d.]*,\d+$")).any():
+        # These commas can only be decimal marks, and so all are.
+        text = text.str.replace_all(".", "", literal=True).str.replace(",", ".")
+        numbers = text.cast(pl.Float64, strict=False).fill_nan(None)
+    else:
+        if not text.filter(~marked).str.contains(r"\.|,\d+,").any():
+            refuse(unread & marked, values, "where the comma could mark thousands or decimals. Leave it out")
+        numbers = numbers.fill_null(_spelled_counts(text))
+    refuse(numbers.is_null() & ~is_blank(text), values, "which is not a number")
+    return numbers
 
 
 def _spelled_counts(text: pl.Series) -> pl.Series:

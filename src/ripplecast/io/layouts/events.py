@@ -18,6 +18,17 @@ def recognises(source: Source) -> bool:
     return any(role(table, source.reading) for table in source.tables)
 
 
+def is_side_table(source: Source) -> bool:
+    roles = {role(table, source.reading) for table in source.tables}
+    return "events" not in roles and roles != {None}
+
+
+def take_side_tables(tables: list[Table], reading: Reading) -> None:
+    for table in tables:
+        if (key := role(table, reading)) in ("user", "cascade"):
+            (reading.users if key == "user" else reading.posts).append(side_of(table, key, reading))
+
+
 def role(table: Table, reading: Reading) -> str | None:
     """`events`, or the key of a side table: `user` or `cascade`."""
     chosen = reading.options.columns
@@ -43,14 +54,11 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
 
 def event_tables(sources: list[Source], reading: Reading) -> list[Table]:
     """The tables that hold events, once the side tables among them have been taken in."""
-    roles = [(source, table, role(table, reading)) for source in sources for table in source.tables]
-    if not any(kind == "events" for _, _, kind in roles):
-        # Read as events, they give the error that names what they lack.
-        return [table for _, table, _ in roles]
     tables = []
-    for source, table, kind in roles:
-        if kind in ("user", "cascade"):
-            (reading.users if kind == "user" else reading.posts).append(side_of(table, kind, reading))
-        elif kind == "events" or not recognises(source):
-            tables.append(table)
+    for source in sources:
+        events = [table for table in source.tables if role(table, reading) == "events"]
+        if events:
+            take_side_tables(source.tables, reading)
+        # Read as events, the others give the error that names what they lack.
+        tables += events or source.tables
     return tables

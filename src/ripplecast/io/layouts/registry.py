@@ -11,7 +11,18 @@ from ripplecast.io.options import Reading
 from ripplecast.io.sources import Source
 
 # Tried in this order, so the event table, which takes almost anything, comes last.
-LAYOUTS = ("events",)
+LAYOUTS = (
+    "twitter15",
+    "deephawkes",
+    "bluesky",
+    "weibo",
+    "x",
+    "twarc",
+    "snap",
+    "wechat-h5",
+    "wechat",
+    "events",
+)
 
 
 class Layout(Protocol):

@@ -1,0 +1,49 @@
+"""The commands `inspect` and `convert`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ripplecast.cli.app import app, examples
+from ripplecast.cli.console import printable
+from ripplecast.cli.logs import LOG, takes_reading
+from ripplecast.io.output import check_output
+
+
+@app.command(epilog=examples("inspect shares.csv", "inspect export.xlsx --column time=sent_at --json"))
+@takes_reading
+def inspect(
+    log: Annotated[list[str], LOG],
+    reading: dict[str, Any],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the account as JSON.")] = False,
+) -> None:
+    """Show what a log holds, how its columns were matched, and what was repaired or set aside."""
+    from ripplecast import inspection
+
+    found = inspection.inspect(log, **reading)
+    print(json.dumps(found.to_dict(), indent=2) if as_json else printable(repr(found)))
+
+
+@app.command(
+    epilog=examples(
+        "convert crawl.jsonl -o events.parquet", "convert 'exports/*.csv' --users users.csv -o events.xlsx"
+    )
+)
+@takes_reading
+def convert(
+    log: Annotated[list[str], LOG],
+    reading: dict[str, Any],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="The file to write: .csv, .parquet, .jsonl or .xlsx."),
+    ] = None,
+) -> None:
+    """Write any log as the event table, sorted and repaired. Without -o, show its first rows."""
+    check_output(output)
+    from ripplecast.cli.tables import present
+    from ripplecast.io.read import read
+    from ripplecast.io.write import flatten
+
+    present(flatten(read(log, **reading)), output)

@@ -1,0 +1,156 @@
+"""Say what a log holds, how it was read, and what was repaired or set aside."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ripplecast.cascades import SHARE, UNKNOWN, VIEW, Cascades
+from ripplecast.io.posts import completeness_note, shares_found
+from ripplecast.io.read import read
+from ripplecast.io.report import Finding, ReadReport
+from ripplecast.progress import muted
+from ripplecast.structure.forest import link_repairs
+
+_LINK_RULES = {
+    "unknown parent": "an unknown parent, hung from the poster",
+    "loop": "a loop (a user as their own parent), hung from the poster",
+    "cycle": "a cycle, cut and hung from the poster",
+    "child before parent": "a child before its parent, link kept",
+}
+_FILES_SHOWN = 3
+
+
+@dataclass(frozen=True, repr=False)
+class Inspection:
+    posts: int
+    shares: int
+    views: int
+    users: int | None
+    largest: int
+    """The most shares that any post has."""
+    first: datetime | None
+    last: datetime | None
+    """The span of the events, unless times count from each post."""
+    timezone: str
+    simulated: bool
+    known: dict[str, float]
+    """For each optional column that the log has, the part of the events with a value."""
+    post_columns: list[str]
+    completeness: str | None
+    """A sentence, where the source reports clearly more shares than the log holds."""
+    links: dict[str, int]
+    """How many links to a parent were not sound, by fault."""
+    report: ReadReport
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as plain values for JSON."""
+        times = {
+            name: time and time.isoformat() for name, time in (("first", self.first), ("last", self.last))
+        }
+        return asdict(self) | times | {"report": self.report.to_dict()}
+
+    def __repr__(self) -> str:
+        report = self.report
+        more = len(report.files) - _FILES_SHOWN
+        files = ", ".join(report.files[:_FILES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+        span = "counted from each post"
+        if self.first and self.last:
+            span = f"{self.first:%Y-%m-%d %H:%M:%S} to {self.last:%Y-%m-%d %H:%M:%S} ({self.timezone})"
+        facts = {
+            "Files": files,
+            "Layout": report.layout + " (simulated data)" * self.simulated,
+            "Rows read": f"{report.rows:,}" if report.rows else "",
+            "Posts": f"{self.posts:,}",
+            "Shares": f"{self.shares:,} (at most {self.largest:,} of one post)",
+            "Views": f"{self.views:,}",
+            "Users": "" if self.users is None else f"{self.users:,}",
+            "Times": span,
+            "Events have": ", ".join(f"{name} ({_percent(part)})" for name, part in self.known.items()),
+            "Posts have": ", ".join(self.post_columns),
+            "Tree shapes": "yes" if "parent" in self.known else "no, as the log names no parents",
+        }
+        columns = {ours: f'from "{theirs}"' for ours, theirs in report.columns.items()}
+        links = {_LINK_RULES[fault]: Finding(count) for fault, count in self.links.items() if count}
+        blocks = [
+            "\n".join(_aligned(facts)),
+            _block("Columns", _aligned(columns | {"not used": ", ".join(report.unmatched)})),
+            _block("Repaired", _findings(report.repairs | links) or ["nothing"]),
+            _block("Set aside", _findings(report.set_aside) or ["nothing"]),
+            _block("Skipped", [*_findings(report.skipped), *report.passed_over]),
+            self.completeness,
+        ]
+        return "\n\n".join(filter(None, blocks))
+
+
+def inspect(source: Any, **options: Any) -> Inspection:
+    """Read a log with the options of `read`, and account for it. Print the result, or use its fields."""
+    with muted():
+        log = read(source, **options)
+    first, last = (
+        log.as_times(np.array([log.start.min(), log.end])) if log.dated and len(log) else (None, None)
+    )
+    shares = shares_found(log)
+    return Inspection(
+        posts=len(log),
+        shares=int(np.count_nonzero(log.action == SHARE)),
+        views=int(np.count_nonzero(log.action == VIEW)),
+        users=None
+        if log.user is None
+        else pl.Series(log.user).replace(UNKNOWN, None).drop_nulls().n_unique(),
+        largest=int(shares.max(initial=0)),
+        first=first,
+        last=last,
+        timezone=log.timezone,
+        simulated=log.simulated,
+        known=_known(log),
+        post_columns=[name for name in log.posts.columns if name not in ("cascade", "post_added")],
+        completeness=completeness_note(log),
+        links=link_repairs(log),
+        report=log.report or ReadReport(),
+    )
+
+
+def _known(log: Cascades) -> dict[str, float]:
+    events = max(len(log.age), 1)
+    known = {}
+    if log.user is not None:
+        known["user"] = np.count_nonzero(log.user != UNKNOWN) / events
+    if log.parent is not None:
+        # A post needs no parent.
+        named = np.count_nonzero(log.parent != UNKNOWN) - np.count_nonzero(
+            log.parent[log.offsets[:-1]] != UNKNOWN
+        )
+        known["parent"] = named / max(events - len(log), 1)
+    if log.degree is not None:
+        known["degree"] = np.count_nonzero(~np.isnan(log.degree)) / events
+    known |= {column.name: column.count() / events for column in ([] if log.labels is None else log.labels)}
+    return {name: float(part) for name, part in known.items()}
+
+
+def _percent(part: float) -> str:
+    return "under 1%" if 0 < part < 0.01 else f"{int(part * 100)}%"
+
+
+def _aligned(facts: dict[str, str]) -> list[str]:
+    width = max(map(len, facts))
+    return [f"{name:<{width}}  {text}" for name, text in facts.items() if text]
+
+
+def _block(title: str, lines: list[str]) -> str:
+    return "\n  ".join([title, *lines]) if lines else ""
+
+
+def _findings(findings: dict[str, Finding]) -> list[str]:
+    width = max((len(f"{finding.count:,}") for finding in findings.values()), default=0)
+    lines = []
+    for reason, finding in findings.items():
+        lines.append(f"{finding.count:>{width},}  {reason}")
+        if finding.examples:
+            # One file's name need not be repeated before each line number.
+            lead = finding.examples[0].rpartition(" ")[0] + " "
+            places = [finding.examples[0], *(place.removeprefix(lead) for place in finding.examples[1:])]
+            lines.append(f"{'':>{width}}    {', '.join(places)}{', ...' * (finding.count > len(places))}")
+    return lines

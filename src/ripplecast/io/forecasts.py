@@ -1,0 +1,122 @@
+"""Read forecasts that were made elsewhere, to score them beside ours."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from ripplecast.clock import seconds
+from ripplecast.errors import RipplecastError
+from ripplecast.io.columns import match_columns, squash
+from ripplecast.io.events import renamed
+from ripplecast.io.options import Reading
+from ripplecast.io.read import naming, open_tables
+from ripplecast.io.report import LINE
+from ripplecast.io.tables import Table
+from ripplecast.io.values import BadValue, as_amounts, as_ids, as_text, refuse, shorten
+
+FORECAST_SCHEMA = {
+    "model": pl.String,
+    "cascade": pl.String,
+    **dict.fromkeys(("age", "forecast", "low", "high"), pl.Float64),
+}
+
+_NAMES = {
+    "model": ("model", "method"),
+    "age": ("age", "ageseconds", "at"),
+    "forecast": ("forecast", "prediction", "predicted", "yhat"),
+    "low": ("low", "lower"),
+    "high": ("high", "upper"),
+}
+_NEEDED = ("cascade", "age", "forecast")
+_KEY = ("model", "cascade", "age")
+
+
+def read_forecasts(source: Any) -> pl.DataFrame:
+    """A table of FORECAST_SCHEMA from files or memory. `model`, `low` and `high` may be left out.
+
+    `age` is in seconds or written like `10m`. An empty forecast means that the model gave none.
+    """
+    reading = Reading.of(strict=True)
+    with TemporaryDirectory(prefix="ripplecast-") as scratch:
+        tables = open_tables(source, reading, Path(scratch))
+        with naming(table.name for table in tables):
+            parts = [
+                _typed(batch, reading) for table in tables for batch in renamed(table, _match(table), reading)
+            ]
+    if not any(map(len, parts)):
+        raise RipplecastError(f"{tables[0].name} holds no forecasts.")
+    forecasts = pl.concat(parts).with_columns(pl.col("model").fill_null("yours"))
+    again = forecasts.filter(~pl.struct(_KEY).is_first_distinct())
+    if len(again):
+        line, model, cascade, age = again.select(LINE, *_KEY).row(0)
+        raise RipplecastError(
+            f'{reading.report.place(line)}: a second forecast by "{model}" for "{cascade}" at {age:g} s. '
+            "Give one row for each model, post and age."
+        )
+    return forecasts.drop(LINE)
+
+
+def _match(table: Table) -> dict[str, str]:
+    available = {squash(name): name for name in reversed(table.columns)}
+    matched = {
+        ours: theirs
+        for ours, theirs in match_columns(table.columns, key="cascade").items()
+        if ours == "cascade"
+    }
+    for ours, names in _NAMES.items():
+        if found := [available[name] for name in names if name in available]:
+            matched[ours] = found[0]
+    if missing := [name for name in _NEEDED if name not in matched]:
+        raise RipplecastError(
+            f"{table.name} has no {' or '.join(missing)} column. Forecasts need {', '.join(_NEEDED)}, "
+            f"and its columns are: {', '.join(map(shorten, table.columns[:30]))}."
+        )
+    return matched
+
+
+def _typed(batch: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    columns = [batch[LINE]]
+    for name, dtype in FORECAST_SCHEMA.items():
+        raw = batch[name] if name in batch.columns else pl.repeat(None, len(batch), dtype=dtype, eager=True)
+        try:
+            columns.append(_column(name, raw).alias(name))
+        except BadValue as error:
+            raise RipplecastError(
+                f'{reading.report.place(batch[LINE][error.row])}: "{name}" {error}.'
+            ) from None
+    return pl.DataFrame(columns)
+
+
+def _column(name: str, raw: pl.Series) -> pl.Series:
+    if name == "model":
+        return as_text(raw)
+    if name not in _KEY:
+        amounts = as_amounts(raw)
+        refuse(amounts < 0, raw, "but a count of shares cannot be negative")
+        return amounts
+    read = as_ids(raw) if name == "cascade" else _ages(raw)
+    if read.has_nulls():
+        raise BadValue(read.is_null().arg_true()[0], "is empty")
+    return read
+
+
+def _ages(raw: pl.Series) -> pl.Series:
+    if isinstance(raw.dtype, pl.Duration):
+        return raw.dt.total_seconds(fractional=True)
+    text = as_text(raw)
+    spelled = text.str.contains(r"(?i)\d\s*[smhdw]").fill_null(False)
+    ages = as_amounts(raw.set(spelled, None))
+    refuse((ages < 0) | ages.is_infinite(), raw, "which is not an age")
+    lengths = {}
+    for duration in text.filter(spelled).unique():
+        try:
+            lengths[duration] = seconds(duration)
+        except RipplecastError:
+            refuse(text == duration, raw, "which is not an age. Write it like 600, 10m or 1h")
+    return (
+        ages.fill_null(text.replace_strict(lengths, default=None, return_dtype=pl.Float64))
+        if lengths
+        else ages
+    )

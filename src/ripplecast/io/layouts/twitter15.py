@@ -1,0 +1,87 @@
+"""The Twitter15 and Twitter16 trees: a file per post, an edge per line, and delays in minutes."""
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from ripplecast.clock import MINUTE
+from ripplecast.io.events import typed
+from ripplecast.io.options import Reading
+from ripplecast.io.records import TEXT, split_lines
+from ripplecast.io.report import LINE
+from ripplecast.io.sources import Source
+from ripplecast.io.times import as_span
+
+TITLE = "Twitter15 and Twitter16 trees"
+TIMEZONE = "UTC"
+
+_EDGE = re.compile(r"'\] ?-> ?\[u?'")
+_LABEL = re.compile(r"(true|false|unverified|non-rumor):\d+\s")
+_BATCH_BYTES = 1 << 24
+_QUOTED_PARTS = 13
+
+
+def recognises(source: Source) -> bool:
+    return source.kind == "text" and bool(_side(source) or _EDGE.search(source.head[:1_000]))
+
+
+def _side(source: Source) -> str | None:
+    """For the files of labels and of texts: what a line holds."""
+    if _LABEL.match(source.head + "\n"):
+        return r"^(?<category>[^:]+):(?<cascade>\d+)$"
+    if source.path.name.startswith("source_tweets.txt"):
+        return r"^(?<cascade>\d+)\t(?<title>.*)$"
+    return None
+
+
+def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
+    # The files are small and many, so they are parsed together.
+    waiting: list[tuple[Source, bytes]] = []
+    size = 0
+    for source in sources:
+        if side := _side(source):
+            lines = pl.concat(source.lines())[TEXT]
+            reading.posts.append(lines.str.extract_groups(side).struct.unnest().drop_nulls())
+            continue
+        waiting.append((source, source.text.read_bytes().removesuffix(b"\n") + b"\n"))
+        size += len(waiting[-1][1])
+        if size > _BATCH_BYTES:
+            yield _events(waiting, reading)
+            waiting, size = [], 0
+    if waiting:
+        yield _events(waiting, reading)
+
+
+def _events(files: list[tuple[Source, bytes]], reading: Reading) -> pl.DataFrame:
+    places = pl.DataFrame(
+        [
+            (source.path.name.partition(".")[0], source.origin + 1, text.count(b"\n"))
+            for source, text in files
+        ],
+        schema={"cascade": pl.String, "first": pl.Int64, "count": pl.Int64},
+        orient="row",
+    )
+    lines = (
+        places.select("cascade", pl.int_ranges("first", pl.col("first") + pl.col("count")).alias(LINE))
+        .explode(LINE)
+        .with_columns(split_lines(b"".join(text for _, text in files)))
+        .filter(pl.col(TEXT) != "")
+        .with_columns(pl.col(TEXT).str.split("'"))
+    )
+    whole = lines[TEXT].list.len() == _QUOTED_PARTS
+    reading.broken(lines[LINE].filter(~whole))
+    part = pl.col(TEXT).list
+    edges = lines.filter(whole).select(
+        LINE, "cascade", parent=part.get(1), user=part.get(7), time=as_span(part.get(11), MINUTE)
+    )
+    is_post = pl.col("parent") == "ROOT"
+    roots = edges.filter(is_post).select("cascade", "user", "time", root=True).unique()
+    edges = edges.join(roots, on=["cascade", "user", "time"], how="left", maintain_order="left")
+    to_root = edges.select(pl.col("root").is_not_null() & ~is_post).to_series()
+    reading.repaired("an edge that leads to the post itself, dropped", edges[LINE].filter(to_root))
+    events = edges.filter(~to_root).with_columns(
+        parent=pl.when(~is_post).then("parent"),
+        action=pl.when(is_post).then(pl.lit("post")).otherwise(pl.lit("share")),
+    )
+    return typed(events.drop("root"), reading)
