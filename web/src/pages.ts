@@ -1,5 +1,7 @@
 import type { ComponentType } from "preact";
 import type { Overview } from "./log";
+import { PostPage } from "./post/PostPage";
+import { t as postWords } from "./post/strings";
 import { RankingPage } from "./ranking/RankingPage";
 import { t } from "./shell/strings";
 
@@ -15,5 +17,6 @@ export interface Page {
 /** In the order of the top bar. */
 export const PAGES: Page[] = [
   { name: "ranking", title: () => t("ranking"), view: RankingPage },
-  // post, then the live pages
+  { name: "post", title: () => postWords("onePost"), view: PostPage, offered: () => false },
+  // the live pages
 ];

@@ -10,6 +10,7 @@ from starlette.types import Lifespan
 import ripplecast
 from ripplecast.server import overview
 from ripplecast.server.guard import Guard
+from ripplecast.server.post import routes as post
 from ripplecast.server.replies import explain_failures
 from ripplecast.server.workspace import Workspace
 
@@ -17,6 +18,7 @@ PAGE = Path(__file__).parent / "page"
 
 _ROUTERS = [
     overview.router,
+    post.router,
 ]
 
 

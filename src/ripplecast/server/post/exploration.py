@@ -1,0 +1,63 @@
+"""The exploration view: a timeframe's what-ifs as a bounded number of dots and river samples."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+MOST_DOTS_IN_GROUP = 60
+RIVER_SAMPLES = 120
+RIVERS = ("deleted_infectiousness", "added_infectiousness", "deleted_bound", "added_bound")
+
+
+def assign_dots(what_ifs: pl.DataFrame, start: float, end: float, columns: int) -> pl.DataFrame:
+    """The what-ifs with each share's `position` in the timeframe (0 to 1), its `column` and its `dot`.
+
+    The big and the small nodes of a column are a group each. In a crowded group, a dot is a run of shares.
+    """
+    position = (pl.col("age") - start) / (end - start) if end > start else pl.col("age") * 0
+    group = ("column", "big")
+    in_group = pl.int_range(pl.len()) * pl.len().clip(upper_bound=MOST_DOTS_IN_GROUP) // pl.len()
+    key = (pl.col("column") * 2 + pl.col("big")) * MOST_DOTS_IN_GROUP + in_group.over(group)
+    return (
+        what_ifs.with_columns(position=position).with_columns(column=_slice_of(columns)).with_columns(dot=key)
+    )
+
+
+def exploration(shares: pl.DataFrame) -> dict[str, Any]:
+    """Dots, signs and rivers from the table of `assign_dots`."""
+    changes = pl.col("deleted_change", "added_change").mean()
+    user = pl.col("user").first() if "user" in shares else pl.lit(None, pl.String).alias("user")
+    dots = shares.group_by("dot").agg(
+        pl.col("column", "big", "age").first(), pl.col("degree").mean(), changes, user, shares=pl.len()
+    )
+    groups = shares.group_by("column", "big").agg(changes, shares=pl.len())
+    return {
+        "dots": dots.sort("dot"),
+        "groups": groups.sort("column", "big"),
+        "rivers": {name: _river(shares, name) for name in RIVERS},
+    }
+
+
+def _river(shares: pl.DataFrame, name: str) -> dict[str, Any]:
+    """A river's first, last, lowest and highest value, and its course over the timeframe."""
+    values, position = shares[name].to_numpy(), shares["position"].to_numpy()
+    finite = np.isfinite(values)
+    if not finite.any():
+        return {"first": None, "last": None, "low": None, "high": None, "position": [], "value": []}
+    first, last = values[0], values[-1]
+    values, position = values[finite], position[finite]
+    low, high = values.min(), values.max()
+    if len(values) > RIVER_SAMPLES:
+        # Each slice of time is shown by its most unusual share, which a mean would hide.
+        cuts = np.unique(
+            np.searchsorted(position, np.arange(RIVER_SAMPLES) / RIVER_SAMPLES).clip(0, len(values) - 1)
+        )
+        least, most = np.minimum.reduceat(values, cuts), np.maximum.reduceat(values, cuts)
+        middle = np.median(values)
+        values, position = np.where(most - middle > middle - least, most, least), position[cuts]
+    return {"first": first, "last": last, "low": low, "high": high, "position": position, "value": values}
+
+
+def _slice_of(count: int) -> pl.Expr:
+    return (pl.col("position") * count).cast(pl.Int64).clip(0, count - 1)

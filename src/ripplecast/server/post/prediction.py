@@ -1,0 +1,106 @@
+"""The information and prediction views: a post's details, volume and forecasts at each timeframe's end."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast.cascades import VIEW, Cascades
+from ripplecast.clock import DAY, HOUR
+from ripplecast.forecasting.models import Model, predict
+from ripplecast.forecasting.moments import Moments, shares_by
+from ripplecast.forecasting.papers import PAPER_MODELS, PaperModel, forecast_paper
+from ripplecast.forecasting.patterns import patterns
+from ripplecast.forecasting.timeline import ape, try_mean_degree
+from ripplecast.forecasting.whatif import without_shares
+from ripplecast.server.post.study import Study
+
+_PRESET_FACTORS = (1 / 16, 1 / 4, 4, 16)
+_SHARES_PER_BIN, _MOST_BINS_IN_FRAME = 12, 5
+
+
+def overview(study: Study) -> dict[str, Any]:
+    """All that needs no learned model. JSON has no infinity, so supercritical forecasts are flagged."""
+    post, shares, settings, timeline = study.post, study.shares, study.settings, study.timeline
+    initial = settings.initial_degree or settings.mean_degree
+    degrees = np.full(len(shares.age), np.nan) if shares.degree is None else shares.degree
+    return {
+        "post": post.posts.row(0, named=True),
+        "posted": post.as_times(post.start)[0] if post.dated else None,
+        "horizon": settings.horizon,
+        "level": settings.level,
+        "assumed_degree": settings.mean_degree,
+        "day_size": study.sizes[0],
+        "final_size": study.sizes[1],
+        "views": len(post.age) - len(shares.age),
+        "poster_degree": degrees[0],
+        "unknown_degrees": np.count_nonzero(np.isnan(degrees[1:])),
+        "pattern": patterns(post, Moments.grid([0], study.ends[-1:]))[0],
+        "frames": timeline.with_columns(
+            seismic_supercritical=pl.col("seismic").is_infinite(),
+            speed_supercritical=pl.col("speed_forecast").is_infinite(),
+        ),
+        "volume": _volume(study),
+        "standard": {
+            "initial": None if initial == "auto" else initial,
+            "frames": timeline.select(
+                "mean_degree", forecast="weseer", ape1="weseer_ape1", ape2="weseer_ape2"
+            ),
+        },
+        "presets": [
+            tried(study, float(f"{settings.mean_degree * factor:.2g}")) for factor in _PRESET_FACTORS
+        ],
+    }
+
+
+def tried(study: Study, initial: float) -> dict[str, Any]:
+    frames = try_mean_degree(study.timeline, study.sizes, initial, study.settings)
+    return {"initial": initial, "frames": frames.drop("age")}
+
+
+def model_course(model: Any, log: Cascades, cascade: str, study: Study) -> pl.DataFrame:
+    """A model's forecast, range, reasons and APE at each timeframe's end. It may learn from all of `log`."""
+    moments = Moments.grid([log.index(cascade)], study.ends)
+    table = predict(model, log, moments, replace(study.settings, reasons=True))
+    return table.with_columns(ape2=ape(pl.col("forecast"), pl.lit(study.sizes[1], pl.Int64)))
+
+
+def left_out(
+    study: Study, frame: int, shares: NDArray[np.int64], initial: float | None, more: dict[str, Model]
+) -> dict[str, Any]:
+    """The papers' models and `more` at a timeframe's end, with and without these of `study.shares`."""
+    settings = study.settings if initial is None else replace(study.settings, initial_degree=initial)
+    moments = Moments.grid([0], study.ends[frame : frame + 1])
+    models = more | {name: PaperModel(name) for name in PAPER_MODELS}
+
+    def state(post: Cascades) -> dict[str, Any]:
+        terms = forecast_paper("speed", post, moments, settings)
+        forecasts = {name: predict(model, post, moments, settings) for name, model in models.items()}
+        return {
+            **terms.select("observed", "adjusted_infectiousness", "safe_mean_degree").row(0, named=True),
+            "forecasts": {
+                name: table.select("forecast", "supercritical").row(0, named=True)
+                for name, table in forecasts.items()
+            },
+        }
+
+    events = np.flatnonzero(study.post.action != VIEW)[shares]
+    return {
+        "shares": len(shares),
+        "with": state(study.post),
+        "without": state(without_shares(study.post, events)),
+    }
+
+
+def _volume(study: Study) -> pl.DataFrame:
+    """Shares per hour and in all, with the first day's timeframes cut as finely as there are shares for."""
+    early = study.timeline.filter(pl.col("start") < DAY)
+    parts = int(np.clip(early["observed"][-1] // (len(early) * _SHARES_PER_BIN), 1, _MOST_BINS_IN_FRAME))
+    inner = np.linspace(early["start"].to_numpy(), early["age"].to_numpy(), parts + 1)[1:]
+    ends = np.unique(np.append(inner, study.ends))
+    total = shares_by(study.shares, Moments.grid([0], ends))
+    length = np.diff(ends, prepend=0)
+    rate = np.diff(total, prepend=0) * HOUR / np.where(length > 0, length, np.inf)
+    return pl.DataFrame({"start": ends - length, "age": ends, "per_hour": rate, "total": total})

@@ -1,0 +1,190 @@
+"""The HTTP side of the post page.
+
+`GET /api/post` turns a moment into the post's `age`. The other requests pass that age back, so that all views
+show the same events even while a store grows.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import polars as pl
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from pydantic import BeforeValidator, Field
+
+from ripplecast.cascades import Cascades, to_microseconds
+from ripplecast.forecasting.models import DEFAULT_MODEL, Model, resolve_model
+from ripplecast.forecasting.moments import complete_until
+from ripplecast.forecasting.papers import PAPER_MODELS
+from ripplecast.forecasting.whatif import BIG_NODE, frame_what_ifs
+from ripplecast.server.post import prediction
+from ripplecast.server.post.exploration import assign_dots, exploration
+from ripplecast.server.post.portrait import FRIEND_BANDS
+from ripplecast.server.post.propagation import line_cuts, propagation
+from ripplecast.server.post.study import Sharers, Study, settled_age
+from ripplecast.server.post.tree import whole_tree
+from ripplecast.server.replies import reply
+from ripplecast.server.workspace import Current, Workspace
+
+router = APIRouter(prefix="/api/post", tags=["one post"])
+
+MOST_TRIES = 12
+_NODES_PER_COLUMN = 10
+
+Id = Annotated[str, Query(alias="id", description="The post's id.")]
+Age = Annotated[float, Query(ge=0, allow_inf_nan=False, description="An age of the post, in seconds.")]
+Slices = Annotated[int, Query(ge=1, le=24, description="Into how many slices of time the timeframe is cut.")]
+Degree = Annotated[float, Field(gt=0, le=1e10)]
+Degrees = Annotated[
+    list[Degree], BeforeValidator(lambda given: ",".join(given).split(",")), Query(max_length=MOST_TRIES)
+]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The post that a request is about, at the age up to which it is known."""
+
+    workspace: Workspace
+    cascade: str
+    age: float
+
+    def study(self) -> Study:
+        return self.workspace.cached(
+            ("post", self.cascade, self.age),
+            lambda: Study.of(_find(self.workspace, self.cascade), self.age, self.workspace.settings),
+        )
+
+    def sharers(self) -> Sharers:
+        return self.workspace.cached(("sharers", self.cascade, self.age), lambda: Sharers.of(self.study()))
+
+    def about(self, content: dict[str, Any]) -> dict[str, Any]:
+        return {"id": self.cascade, "age": self.age, **content}
+
+    def what_ifs(self, frame: int, columns: int) -> pl.DataFrame:
+        study = self.study()
+        start, end = study.timeline.select("start", "age").row(frame)
+        return assign_dots(frame_what_ifs(study.shares, end, study.settings), start, end, columns)
+
+
+async def _subject(workspace: Current, cascade: Id, age: Age) -> Subject:
+    return Subject(workspace, cascade, settled_age(age, workspace.settings))
+
+
+Asked = Annotated[Subject, Depends(_subject)]
+
+
+@router.get("")
+def describe(workspace: Current, cascade: Id, now: str | None = None) -> Response:
+    """A post's details and the papers' models at each timeframe's end, from the log as it stood at `now`."""
+    post, settings = _find(workspace, cascade), workspace.settings
+    running = workspace.opened.running(workspace.model_name(None))
+    latest = running[0] if running else complete_until(workspace.log, None)
+    age, latest_age = (
+        settled_age(float(post.ages_at(moment)[0]), settings)
+        for moment in (latest if now is None else complete_until(post, now), latest)
+    )
+    study = Subject(workspace, cascade, age).study()
+    return reply({"id": cascade, "age": age, "more_known": latest_age > age, **prediction.overview(study)})
+
+
+@router.get("/forecast")
+def forecast(post: Asked, model: str | None = None) -> Response:
+    """A model's forecast, range and reasons at each timeframe's end; ripple's if `model` is a paper's."""
+    workspace, name, study = post.workspace, _featured(post.workspace, model), post.study()
+    return workspace.job(
+        ("post forecast", post.cascade, post.age, name),
+        lambda: prediction.model_course(workspace.model(name), workspace.log, post.cascade, study),
+        lambda frames: post.about({"model": name, "frames": frames}),
+    )
+
+
+@router.get("/tries")
+def tries(post: Asked, initial: Degrees) -> Response:
+    """WeSeer from each of these initial mean degrees, such as `45,200`."""
+    study = post.study()
+    return reply(post.about({"tries": [prediction.tried(study, degree) for degree in initial]}))
+
+
+@router.get("/timeframe")
+def timeframe(post: Asked, at: Age, columns: Slices = 12) -> Response:
+    """The sharers of the timeframe that holds the age `at`: their what-ifs, links, channels and portrait."""
+    study, sharers = post.study(), post.sharers()
+    frame = study.frame_at(at)
+    first, last = study.bounds[frame : frame + 2]
+    cuts = line_cuts(sharers.links.caused[first:last], columns * _NODES_PER_COLUMN)
+    channel = sharers.traits.get("channel")
+    content = {
+        **study.timeline.select("start", "shares", end="age").row(frame, named=True),
+        "frame": frame,
+        "columns": columns,
+        "big_node": BIG_NODE,
+        "friend_bands": FRIEND_BANDS,
+        "linked": sharers.nodes is not None,
+        "exploration": exploration(post.what_ifs(frame, columns)),
+        "propagation": propagation(study.shares, sharers.links, study.bounds, frame, cuts),
+        "channels": channel and channel.along(first, cuts),
+        "portrait": {name: trait.summary(first, last) for name, trait in sharers.traits.items()},
+    }
+    return reply(post.about(content))
+
+
+@router.get("/without")
+def without(
+    post: Asked,
+    at: Age,
+    dots: Annotated[str, Query(pattern=r"^\d{1,5}(-\d{1,5})?(,\d{1,5}(-\d{1,5})?)*$", max_length=8_000)],
+    columns: Slices = 12,
+    initial: Degree | None = None,
+    model: str | None = None,
+) -> Response:
+    """The forecasts at a timeframe's end with and without the shares behind these dots, such as `0-59,70`."""
+    study, name = post.study(), _featured(post.workspace, model)
+    frame = study.frame_at(at)
+    table = post.what_ifs(frame, columns)
+    chosen = np.zeros(100_000, np.bool_)
+    for first, last in re.findall(r"(\d+)-?(\d*)", dots):
+        chosen[int(first) : int(last or first) + 1] = True
+    shares = table["event"].to_numpy()[chosen[table["dot"].to_numpy()]]
+    moment = int(study.post.start[0] + to_microseconds(study.ends)[frame])
+    return reply(
+        prediction.left_out(study, frame, shares, initial, _standing_alone(post.workspace, name, moment))
+    )
+
+
+@router.get("/tree")
+def tree(post: Asked) -> Response:
+    """The tree of those who shared, laid out in rings, and its top spreaders. Null without parents."""
+    study, nodes = post.study(), post.sharers().nodes
+    if nodes is None:
+        return reply(post.about({"tree": None}))
+    key = ("post tree", post.cascade, post.age)
+    drawn = post.workspace.cached(key, lambda: whole_tree(study.post, nodes, study.ends))
+    return reply(post.about({"tree": drawn}))
+
+
+def _find(workspace: Workspace, cascade: str) -> Cascades:
+    def take() -> Cascades:
+        post = workspace.opened.posts([cascade])
+        if not len(post):
+            raise HTTPException(404, f'The log has no post with the id "{cascade}".')
+        return post
+
+    return workspace.cached(("post events", cascade), take)
+
+
+def _featured(workspace: Workspace, model: str | None) -> str:
+    """The model that the page sets beside the papers' three."""
+    name = workspace.model_name(model)
+    return DEFAULT_MODEL if name in PAPER_MODELS else name
+
+
+def _standing_alone(workspace: Workspace, name: str, moment: int) -> dict[str, Model]:
+    """The model as it stood at a moment, if it can forecast a post that is taken out of its log."""
+    if name == "seismic-tuned":
+        return {}
+    if name == "ripple":
+        from ripplecast.forecasting.ripple.teaching import checkpoint_model
+
+        return {name: checkpoint_model(workspace.log, moment)}
+    return {name: resolve_model(workspace.model(name))}

@@ -1,0 +1,73 @@
+import { useId, useState } from "preact/hooks";
+import { useApi } from "../api";
+import { t } from "./strings";
+import { shares } from "./words";
+
+interface Found {
+  posts: { cascade: string; title?: string | null; shares: number }[];
+}
+
+/** A search box that lists matching posts, the largest first. */
+export function PostPicker({ label, onPick }: { label: string; onPick: (id: string) => void }) {
+  const [text, setText] = useState<string | null>(null);
+  const [active, setActive] = useState(0);
+  const list = useId();
+  const found = useApi<Found>(text === null ? null : "posts", { search: text });
+  const posts = found.data?.posts;
+
+  const type = (next: string | null) => {
+    setText(next);
+    setActive(0);
+  };
+  const pick = (id: string) => {
+    type(null);
+    onPick(id);
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === "Escape") type(null);
+    else if (event.key === "Enter" && posts?.[active] && !found.loading) pick(posts[active].cascade);
+    else if (step && posts?.length) setActive((active + step + posts.length) % posts.length);
+    else return;
+    event.preventDefault();
+  };
+
+  return (
+    <div class="picker">
+      <input
+        type="text"
+        role="combobox"
+        aria-label={label}
+        aria-expanded={posts !== undefined}
+        aria-controls={list}
+        aria-activedescendant={posts?.length ? `${list}-${active}` : undefined}
+        placeholder={label}
+        maxLength={200}
+        value={text ?? ""}
+        onFocus={() => type("")}
+        onBlur={() => type(null)}
+        onInput={(event) => type(event.currentTarget.value)}
+        onKeyDown={onKeyDown}
+      />
+      {posts && (
+        <div id={list} role="listbox" aria-label={label} aria-busy={found.loading}>
+          {posts.map(({ cascade, title, shares: n }, k) => (
+            <div
+              key={cascade}
+              id={`${list}-${k}`}
+              role="option"
+              tabIndex={-1}
+              aria-selected={k === active}
+              onPointerMove={() => setActive(k)}
+              onPointerDown={() => pick(cascade)}
+            >
+              <span>{title || t("post", { id: cascade })}</span>
+              <small>{shares(n)}</small>
+            </div>
+          ))}
+          {!posts.length && <p class="muted">{t("noMatch")}</p>}
+        </div>
+      )}
+    </div>
+  );
+}

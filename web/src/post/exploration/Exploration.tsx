@@ -1,0 +1,51 @@
+import { ChartCard } from "../../charts/ChartCard";
+import { count } from "../../format";
+import { Notes } from "../../ui/states";
+import { friendsLegend, WithSharers } from "../sharers";
+import type { Side } from "../side";
+import { RIVERS, type Timeframe } from "../types";
+import { frameTitled } from "../words";
+import { CIRCLES_HEIGHT, Circles } from "./Circles";
+import { LANE, RiverLane } from "./Rivers";
+import { t } from "./strings";
+
+const AXES_WIDTH = 150;
+const HEIGHT = 4 * LANE + CIRCLES_HEIGHT;
+
+export function Exploration({ side }: { side: Side }) {
+  return (
+    <ChartCard
+      name="exploration"
+      class="wide"
+      title={frameTitled(side, t("title"))}
+      hint={t("hint")}
+      legend={friendsLegend(side.timeframe.data)}
+    >
+      {(width) => (
+        <WithSharers side={side} height={HEIGHT + 42}>
+          {(timeframe) => <Plot side={side} timeframe={timeframe} width={width} />}
+        </WithSharers>
+      )}
+    </ChartCard>
+  );
+}
+
+function Plot({ side, timeframe, width }: { side: Side; timeframe: Timeframe; width: number }) {
+  const right = width - AXES_WIDTH;
+  const notes = [t("signs")];
+  if (!timeframe.portrait.degree) notes.push(t("noDegrees", { n: count(side.post.assumed_degree) }));
+  if (timeframe.exploration.dots.length < timeframe.shares) notes.push(t("crowded"));
+  return (
+    <div>
+      <svg width={width} height={HEIGHT} aria-label={t("title")}>
+        {RIVERS.map((name, k) => (
+          <RiverLane key={name} {...{ name, timeframe, right }} y={k * LANE + (k < 2 ? 0 : CIRCLES_HEIGHT)} />
+        ))}
+        <g transform={`translate(0,${2 * LANE})`}>
+          <Circles {...{ side, timeframe, right }} />
+        </g>
+      </svg>
+      <Notes notes={notes} />
+    </div>
+  );
+}

@@ -1,0 +1,132 @@
+/** The circular glyphs: a row for each try and a column for each timeframe of the first day. */
+
+import { ChartCard } from "../../charts/ChartCard";
+import { DAY } from "../../format";
+import { disc, halfDisc, pathsBy } from "../layout/shapes";
+import { type TimeAxis, timeAxis } from "../layout/timeAxis";
+import type { Side } from "../side";
+import type { Try } from "../types";
+import { degreeText, titled } from "../words";
+import { withoutApe } from "./Errors";
+import { t } from "./strings";
+import { LEFT, type Point, RIGHT, TimeChart } from "./TimeChart";
+import { lightUp, TryTip, useLit } from "./tries";
+
+const [TOP, HEIGHT, LOWEST_ROW] = [20, 198, 24];
+const UNKNOWN = "var(--grey)";
+/** The paper's colours: red where the two errors agree, through blue, to green where they differ most. */
+const GAPS = [
+  { below: 0.1, color: "var(--red)", label: "gapSmall" },
+  { below: 0.3, color: "var(--blue)", label: "gapMiddle" },
+  { below: Infinity, color: "var(--green)", label: "gapLarge" },
+] as const;
+
+export function Glyphs({ side }: { side: Side }) {
+  const { day_size: day, final_size: final } = side.post;
+  const colors = GAPS.map(({ label, color }) => ({ label: t(label), color, mark: "dot" as const }));
+  return (
+    <ChartCard
+      name="glyphs"
+      title={titled(side, t("glyphs"))}
+      hint={t("glyphsHint")}
+      missing={!final && withoutApe(day ?? final, Math.min(DAY, side.post.horizon))}
+      legend={[
+        ...(final && day
+          ? colors
+          : [{ label: t(final ? "onlyApe2" : "onlyApe1"), color: UNKNOWN, mark: "dot" as const }]),
+        { label: t("best"), color: "var(--ink-2)", mark: "ring" },
+      ]}
+    >
+      {(width) => <Grid side={side} width={width} />}
+    </ChartCard>
+  );
+}
+
+function Grid({ side, width }: { side: Side; width: number }) {
+  const frames = side.post.frames.filter(({ start }) => start < DAY).length;
+  const axis = timeAxis(side.edges.slice(0, frames + 1), LEFT, width - RIGHT);
+  const tries = [side.current, ...side.others].sort(
+    (a, b) => (b.initial ?? Infinity) - (a.initial ?? Infinity),
+  );
+  const row = Math.max(HEIGHT / tries.length, LOWEST_ROW);
+  const largest = Math.min(row, axis.knots[1] - axis.knots[0], 34) / 2 - 3;
+  const isLit = useLit();
+
+  const error = (one: Try, k: number) => one.frames[k].ape2 ?? one.frames[k].ape1 ?? Infinity;
+  const isBest = (one: Try, k: number) => {
+    const errors = tries.map((other) => error(other, k));
+    return error(one, k) === Math.min(...errors) && Math.max(...errors) - Math.min(...errors) > 0.005;
+  };
+  const tryAt = ({ y }: Point) => tries[Math.min(Math.max(Math.floor((y - TOP) / row), 0), tries.length - 1)];
+  const tip = (point: Point) => {
+    lightUp(tryAt(point));
+    return <TryTip side={side} one={tryAt(point)} frame={point.frame} />;
+  };
+  const onClick = (point: Point) => {
+    side.tryDegree(tryAt(point).initial);
+    side.select(point.frame);
+  };
+
+  return (
+    <TimeChart
+      side={{ ...side, marked: side.marked.filter(({ frame }) => frame < frames) }}
+      label={t("glyphs")}
+      top={TOP}
+      bottom={TOP + row * tries.length}
+      onLeave={lightUp}
+      {...{ axis, tip, onClick }}
+    >
+      <g class="axis">
+        <text class="axis-label" y={TOP - 8}>
+          {t("initial")}
+        </text>
+      </g>
+      {tries.map((one, k) => {
+        const y = TOP + (k + 0.5) * row;
+        const state = one === side.current ? "current" : isLit(one) ? "lit" : "";
+        return (
+          <g key={one.initial} class={`glyph-row ${state}`} data-try={one.initial}>
+            <rect y={y - row / 2 + 1} width={width - RIGHT} height={row - 2} rx={5} />
+            <text x={LEFT - 7} y={y + 4} text-anchor="end">
+              {degreeText(one.initial)}
+            </text>
+            <Row one={one} axis={axis} y={y} largest={largest} isBest={(frame) => isBest(one, frame)} />
+          </g>
+        );
+      })}
+    </TimeChart>
+  );
+}
+
+interface RowProps {
+  one: Try;
+  axis: TimeAxis;
+  y: number;
+  largest: number;
+  isBest: (frame: number) => boolean;
+}
+
+function Row({ one, axis, y, largest, isBest }: RowProps) {
+  const glyphs = axis.knots.slice(1).map((end, k) => ({ ...one.frames[k], k, x: (axis.knots[k] + end) / 2 }));
+  const half = (x: number, ape: number | null, side: 1 | -1) =>
+    ape === null
+      ? ""
+      : halfDisc(x + side * 0.5, y, Math.max(largest * Math.sqrt(Math.min(ape, 1)), 1.2), side);
+  const paths = pathsBy(
+    glyphs,
+    ({ ape1, ape2 }) =>
+      ape1 === null || ape2 === null
+        ? UNKNOWN
+        : GAPS.find(({ below }) => Math.abs(ape1 - ape2) < below)?.color,
+    ({ x, ape1, ape2 }) => half(x, ape1, -1) + half(x, ape2, 1),
+  );
+  const rings = glyphs.filter(({ k }) => isBest(k)).map(({ x }) => disc(x, y, largest + 2));
+  return (
+    <>
+      {paths.map(([color, path]) => (
+        <path key={color} class="glyphs" d={path} fill={color} />
+      ))}
+      <path class="best" d={rings.join("")} />
+    </>
+  );
+}

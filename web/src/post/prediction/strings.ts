@@ -1,0 +1,111 @@
+import { strings } from "../../i18n";
+
+export const t = strings({
+  age: ["Age of the post", "发布后的时间"],
+  ageFirstDay: ["Age of the post: the first day", "发布后的时间：首日"],
+  ageLater: ["later days", "之后各天"],
+
+  volume: ["Speed and volume", "传播速度与传播量"],
+  volumeHint: [
+    "Look for when sharing peaked, and for a second wave.",
+    "留意分享何时达到高峰，是否出现第二波。",
+  ],
+  speedLegend: ["Speed: a stronger blue is faster", "速度：蓝色越浓越快"],
+  speedAxis: ["Shares in each timeframe, from 0 to {most}", "各时间段的分享数（0 至 {most}）"],
+  immediate: ["Immediate volume", "即时传播量"],
+  cumulative: ["Cumulative volume", "累计传播量"],
+  inFrame: ["Shares in this timeframe", "本时间段分享数"],
+  perHour: ["Shares per hour", "每小时分享数"],
+  perHourAt: ["Per hour, {span}", "每小时分享数（{span}）"],
+
+  infectiousness: ["Infectiousness", "感染力"],
+  infectiousnessHint: [
+    "The chance that someone exposed shares it. Blue drops below green as the post slows.",
+    "看到帖子的人分享它的概率。传播放缓时，蓝线会低于绿线。",
+  ],
+  unexposed: [
+    "Every friend count is 0, so nobody was exposed and there is no estimate. Check the column degree.",
+    "所有好友数都是 0，没有人接触到帖子，因此无法估计。请检查 degree 列。",
+  ],
+  perExposed: ["Shares per exposed user", "每位接触者带来的分享数"],
+  original: ["Original p", "原始 p"],
+  interval: ["90% interval", "90% 区间"],
+  adjusted: ["Adjusted by speed, p′", "按速度修正的 p′"],
+  zoomed: ["Infectiousness, zoomed in", "感染力（放大）"],
+  zoomFrom: ["Zoom from", "放大范围"],
+  zoomTo: ["to", "至"],
+  zoomHint: ["or drag across the chart above", "也可在上图中拖动框选"],
+  hindsight: ["Hindsight", "事后回看"],
+  hindsightHint: [
+    "WeSeer as the paper prints it, which looks one timeframe ahead and knows the whole first day. It is no forecast.",
+    "按论文原式计算的 WeSeer：它用到了下一个时间段和整个首日的数据，因此不是真正的预测。",
+  ],
+
+  safeZone: ["Mean degree and its safe zone", "平均度与安全区"],
+  safeZoneHint: [
+    "How many people WeSeer assumes each new share reaches. Click to try a value.",
+    "WeSeer 假设每次新分享能触达多少人。点击图表即可尝试一个取值。",
+  ],
+  degreeAxis: ["Friends per sharer, log scale", "每位分享者的好友数（对数刻度）"],
+  safeLegend: ["Safe zone, below 1/p′", "安全区（低于 1/p′）"],
+  safe: ["safe: the forecast is finite", "安全：预测值有限"],
+  unsafe: ["too high: the forecast explodes", "过高：预测值发散"],
+  safeBelow: ["Safe below", "安全上限"],
+  bounded: ["Bounded mean degree", "受限后的平均度"],
+  otherTries: ["Other tries", "其他尝试"],
+  recommended: ["Recommended", "推荐值"],
+  recommendedHint: [
+    "The value whose earlier forecasts best match what had happened by the selected timeframe",
+    "使此前各次预测最符合所选时间段实际情况的取值",
+  ],
+  useRecommended: ["Try the recommended {n}", "尝试推荐值 {n}"],
+  initial: ["Initial mean degree", "初始平均度"],
+  presets: ["Presets", "预设值"],
+  clearTries: ["Clear tries", "清除尝试"],
+  clickToTry: ["Click to try {n}", "点击尝试 {n}"],
+  clickToUse: ["Click to make it the current try", "点击设为当前尝试"],
+  tryOf: ["Initial mean degree {n}", "初始平均度 {n}"],
+  tryAge: ["At the age of", "发布后"],
+  forecast: ["WeSeer's forecast", "WeSeer 预测"],
+
+  forecasts: ["Forecasts of the final size", "最终规模的预测"],
+  forecastsHint: [
+    "What each model said at each age. A good one settles early on the true size.",
+    "各模型在每个时刻给出的预测。好的模型会很早稳定在真实规模附近。",
+  ],
+  sizeAxis: ["Shares after {horizon}, log scale", "{horizon}后的分享数（对数刻度）"],
+  range: ["{level} range", "{level} 区间"],
+  trueSize: ["True size", "真实规模"],
+  supercriticalHint: [
+    "∞ marks supercritical stretches: the model expects growth without end.",
+    "∞ 表示超临界区段：模型认为传播会无限增长。",
+  ],
+
+  errors: ["Forecast error (APE)", "预测误差（APE）"],
+  errorsHint: [
+    "How far each forecast was from the final size, as a share of it. Shorter is better.",
+    "每次预测偏离最终规模的比例，越短越好。",
+  ],
+  apeLegend: ["Error", "误差"],
+  overLegend: ["Cut off at 100%", "超过 100% 的部分已截断"],
+  missedLegend: ["No finite forecast", "没有有限的预测值"],
+  stillGrowing: [
+    "This post is still growing, so it has no APE yet. Errors can be measured once it is {age} old.",
+    "帖子仍在传播，暂时没有 APE。发布满 {age}后才能计算误差。",
+  ],
+  noSize: ["With no shares, there is no size to measure an error against.", "没有分享，无法计算相对误差。"],
+
+  glyphs: ["Each try's error: one day against final", "各次尝试的误差：首日与最终"],
+  glyphsHint: [
+    "Left half: error against the one-day size (APE₁). Right half: against the final size (APE₂). Smaller is better; full size is 100% or more.",
+    "左半圆：相对首日规模的误差（APE₁）；右半圆：相对最终规模的误差（APE₂）。越小越好，最大表示 100% 及以上。",
+  ],
+  ape1: ["APE₁, against the one-day size", "APE₁（相对首日规模）"],
+  ape2: ["APE₂, against the final size", "APE₂（相对最终规模）"],
+  gapSmall: ["Halves within 10 points", "两者相差不足 10 个百分点"],
+  gapMiddle: ["10 to 30 apart", "相差 10 至 30"],
+  gapLarge: ["Over 30 apart", "相差超过 30"],
+  onlyApe1: ["APE₁ alone: the post is still growing", "仅有 APE₁：帖子仍在传播"],
+  onlyApe2: ["APE₂ alone: there is no one-day size", "仅有 APE₂：没有首日规模"],
+  best: ["Best try at that age", "该时刻的最佳尝试"],
+});

@@ -1,0 +1,64 @@
+/** What the views of a timeframe's sharers have in common: their colours, and the wait for their data. */
+
+import type { ComponentChildren } from "preact";
+import type { LegendItem } from "../charts/Legend";
+import { compact } from "../format";
+import { Loaded, Missing } from "../ui/states";
+import { busiestFrame, type Side } from "./side";
+import type { Maybe, Timeframe } from "./types";
+import { common } from "./words";
+
+export function friendsColor(degree: Maybe, bands: number[]): string {
+  return degree === null ? "var(--grey)" : `var(--friends-${bands.filter((edge) => degree >= edge).length})`;
+}
+
+export function friendsLegend(timeframe: Timeframe | undefined): LegendItem[] {
+  if (!timeframe?.portrait.degree) return [];
+  const bands = timeframe.friend_bands;
+  return [0, ...bands].map((edge, k) => ({
+    label: k ? `${compact(edge)}+` : common("fewFriends", { n: compact(bands[0]) }),
+    color: friendsColor(edge, bands),
+    mark: "dot",
+  }));
+}
+
+interface Props {
+  side: Side;
+  /** Kept while waiting and for an empty timeframe, so that the page does not jump. */
+  height: number;
+  children: (timeframe: Timeframe) => ComponentChildren;
+}
+
+export function WithSharers({ side, height, children }: Props) {
+  const busiest = busiestFrame(side.post);
+  const shared = side.post.frames[busiest].shares > 0;
+  return (
+    <div
+      class="sharers"
+      style={{ minHeight: `${shared ? height : 0}px` }}
+      data-frame={side.timeframe.data?.frame}
+    >
+      <Loaded from={side.timeframe}>
+        {(timeframe) =>
+          timeframe.shares > 0 ? (
+            children(timeframe)
+          ) : (
+            <Missing>
+              {common(shared ? "empty" : "unshared")}
+              {shared && (
+                <button type="button" class="small" onClick={() => side.select(busiest)}>
+                  {common("busiest")}
+                </button>
+              )}
+            </Missing>
+          )
+        }
+      </Loaded>
+    </div>
+  );
+}
+
+/** Whether any share of the post lies in the part of the log that is shown. */
+export function wasShared({ post }: Side): boolean {
+  return post.frames[post.frames.length - 1].observed > 0;
+}
