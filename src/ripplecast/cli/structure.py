@@ -181,6 +181,7 @@ def fit_rrt(
 ) -> None:
     """How viral or broadcast the trees are: θ of the random recursive tree."""
     from ripplecast.structure.fit_rrt import fit_rrt
+    from ripplecast.structure.rrt_results import RrtByCascade
 
     check_output(output)
     if by == "cascade" and compare:
@@ -189,7 +190,7 @@ def fit_rrt(
     result = fit_rrt(logs, by=by, min_size=min_size, views=views, finished=finished, level=level, rng=seed)
     show_fit(result, as_json, plot)
     if output is not None:
-        present(result.table if by == "cascade" else result.curves, output)
+        present(result.table if isinstance(result, RrtByCascade) else result.curves, output)
 
 
 @simulate.command(
@@ -203,6 +204,7 @@ def simulate_rrt(
     output: Output = None,
 ) -> None:
     """Random recursive trees: a new node joins one of degree d with probability ∝ d^θ."""
+    from ripplecast.io.write import flatten
     from ripplecast.structure.chance import seed_of
     from ripplecast.structure.rrt import simulate_rrt
 
@@ -210,7 +212,7 @@ def simulate_rrt(
     seed = seed_of(seed)
     log = simulate_rrt(size=size, theta=theta, count=count, rng=seed)
     note(f"Simulated {count:,} tree{'s' * (count > 1)} with seed {seed}.")
-    present(log, output)
+    present(flatten(log), output)
 
 
 def _read(

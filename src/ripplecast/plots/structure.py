@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,7 @@ from ripplecast.structure.size_results import Exponent, SizeComparison, SizeFit
 _SIZE = "Cascade size (users)"
 _CURVE_NAMES = ("Structural virality", "Degree standard deviation")
 _WECHAT_THETA = 1.2
+_POINTS: dict[str, Any] = {"markeredgecolor": "white", "markeredgewidth": 0.4, "markersize": 5, "zorder": 4}
 
 
 def draw_shape_curves(
@@ -44,7 +46,7 @@ def draw_shape_curves(
             elinewidth=0.7,
             label=label,
         )
-        bars.lines[0].set(markeredgecolor="white", markeredgewidth=0.4, markersize=5, zorder=4)
+        bars.lines[0].set(**_POINTS)
 
 
 def draw_model_curves(
@@ -79,8 +81,7 @@ def draw_sizes(
     axes: Axes, distribution: pl.DataFrame, *, label: str, color: str = INK, marker: str = "o"
 ) -> None:
     """A log-binned size distribution as points."""
-    style = {"markeredgecolor": "white", "markeredgewidth": 0.4, "markersize": 5, "zorder": 4}
-    axes.plot(distribution["size"], distribution["density"], marker, color=color, label=label, **style)
+    axes.plot(distribution["size"], distribution["density"], marker, color=color, label=label, **_POINTS)
 
 
 def finish_size_panel(axes: Axes) -> None:
@@ -142,7 +143,15 @@ def plot_rrt_by_cascade(fit: RrtByCascade, path: FigurePath | None) -> Figure:
         points = trees.select("size", "theta").unique(maintain_order=True)
         label = f"{len(trees):,} {'simulated ' * fit.simulated}trees"
         opacity = float(np.clip(10 / np.sqrt(len(points)), 0.1, 0.9))
-        axes.scatter(*points, s=8, alpha=opacity, linewidths=0, label=label, rasterized=len(points) > 5_000)
+        axes.scatter(
+            points["size"],
+            points["theta"],
+            s=8,
+            alpha=opacity,
+            linewidths=0,
+            label=label,
+            rasterized=len(points) > 5_000,
+        )
         axes.plot(medians["size"], medians["theta"], ".-", color=COLORS[1], label="Median by size")
         axes.set(xlabel=_SIZE, ylabel="← viral     θ     broadcast →")
         log_axis(axes, "x")
@@ -152,15 +161,14 @@ def plot_rrt_by_cascade(fit: RrtByCascade, path: FigurePath | None) -> Figure:
 
 def plot_sizes(fit: SizeFit, path: FigurePath | None) -> Figure:
     with figure(path=path, panel=(3.5, 3.4)) as (drawn, (axes,)):
-        bins = fit.distribution
-        draw_sizes(axes, bins, label=f"{fit.cascades:,} {'simulated ' * fit.simulated}cascades")
+        draw_sizes(axes, fit.distribution, label=f"{fit.cascades:,} {'simulated ' * fit.simulated}cascades")
         lines = {
-            "power_law": (f"Likelihood, {_exponent(fit.likelihood)}", "-"),
+            "power law": (f"Likelihood, {_exponent(fit.likelihood)}", "-"),
             "slope": (f"Binned slope, {_exponent(fit.slope)}", "--"),
             "lognormal": ("Lognormal", ":"),
         }
         for (name, (label, linestyle)), color in zip(lines.items(), COLORS, strict=False):
-            _draw_density(axes, bins, name, color=color, linestyle=linestyle, label=label)
+            _draw_density(axes, fit, name, color=color, linestyle=linestyle, label=label)
         finish_size_panel(axes)
         _legend_below(drawn, axes, columns=1)
     return drawn
@@ -172,7 +180,7 @@ def plot_size_comparison(comparison: SizeComparison, path: FigurePath | None) ->
         for (name, fit), color, marker in zip(comparison.fits.items(), cycle(COLORS), markers):
             label = f"{_named(name, fit.simulated)}, {_exponent(fit.likelihood)}"
             draw_sizes(axes, fit.distribution, label=label, color=color, marker=marker)
-            _draw_density(axes, fit.distribution, "power_law", color=color, linestyle="-", label=None)
+            _draw_density(axes, fit, "power law", color=color, linestyle="-", label=None)
         finish_size_panel(axes)
         _legend_below(drawn, axes, columns=1)
     return drawn
@@ -189,7 +197,7 @@ def _draw_thetas(axes: Axes, comparison: RrtComparison, colors: dict[str, str]) 
             axes.plot([estimate.low, estimate.high], [row + shift] * 2, color=color, linewidth=1)
             axes.plot(estimate.value, row + shift, "o", color=color, markerfacecolor=fill)
         axes.plot([], [], "o", color=INK, markerfacecolor=fill, label=label)
-    axes.axvline(_WECHAT_THETA, color=MUTED, linewidth=0.7, linestyle=":", label="WeChat (Liu et al.)")
+    axes.axvline(_WECHAT_THETA, color=MUTED, linewidth=0.7, linestyle=":", label="WeChat, by curves")
     axes.set_yticks(range(len(names)), [literal(_short(name)) for name in names])
     # The top of the panel is left free for its legend.
     axes.set_ylim(len(names) - 0.5, -0.5 - min(0.4 * len(names), 3.5))
@@ -200,12 +208,12 @@ def _draw_thetas(axes: Axes, comparison: RrtComparison, colors: dict[str, str]) 
 
 
 def _draw_density(
-    axes: Axes, bins: pl.DataFrame, name: str, *, color: str, linestyle: str, label: str | None
+    axes: Axes, fit: SizeFit, name: str, *, color: str, linestyle: str, label: str | None
 ) -> None:
     # A poor fit can fall far below the data, and must not stretch the axis.
-    line = bins.filter(pl.col(name) >= pl.col("density").min() / 100)
+    line = fit.lines.filter(pl.col("density") >= fit.distribution["density"].to_numpy().min() / 100, fit=name)
     if len(line):
-        axes.plot(line["size"], line[name], color=color, linestyle=linestyle, label=label)
+        axes.plot(line["size"], line["density"], color=color, linestyle=linestyle, label=label)
 
 
 def _spread(curves: pl.DataFrame, name: str) -> tuple[np.ndarray, np.ndarray]:

@@ -51,7 +51,7 @@ def _settings() -> dict[str, Any]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.axisbelow": True,
-        "axes.prop_cycle": matplotlib.cycler(color=COLORS),
+        "axes.prop_cycle": f"cycler(color={COLORS})",
         "grid.color": "#E6E6E6",
         "grid.linewidth": 0.5,
         "lines.linewidth": 1.3,

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ripplecast.parallel import kernel, map_ranges
 from ripplecast.structure.chance import exponential, new_stream, restart
 from ripplecast.structure.forest import SOUND, UNNAMED, Forest
-from ripplecast.structure.shapes import ORDER, measure_nodes, work_for
+from ripplecast.structure.shapes import ORDER, map_trees, measure_nodes
 
 # Trees at this θ are all but stars, and a true star's likelihood rises for ever.
 HIGHEST_THETA = 5.0
@@ -61,22 +61,18 @@ def arrivals_of(forest: Forest) -> Arrivals:
     if tied.any():
         # Ties are sorted by id in the log, which would put siblings side by side and inflate θ.
         keys = np.empty(len(age))
-        map_ranges(lambda first, last: _shuffle(offsets[first : last + 1], forest.parent, age, keys), offsets)
+        map_trees(_shuffle, offsets, forest.parent, age, keys)
         movable = np.flatnonzero(tied | np.roll(tied, -1))
         order[movable] = movable[np.lexsort((keys[movable], np.cumsum(~tied[movable])))]
     joined, entered = np.empty((2, len(age)), dtype=np.int32)
-    map_ranges(
-        lambda first, last: _replay(
-            offsets[first : last + 1], forest.parent, forest.link, order, joined, entered
-        ),
-        offsets,
-    )
+    map_trees(_replay, offsets, forest.parent, forest.link, order, joined, entered)
     return Arrivals(offsets, joined, entered, float(tied.sum() / max(len(age) - len(forest), 1)))
 
 
 @kernel
 def _shuffle(
     offsets: NDArray[np.int64],
+    work: NDArray[np.int32],
     parents: NDArray[np.int32],
     ages: NDArray[np.float64],
     keys: NDArray[np.float64],
@@ -85,7 +81,7 @@ def _shuffle(
 
     A node waits, after its parent, as long as the quickest of the nodes of its age in its subtree would.
     """
-    work, state = work_for(offsets), new_stream()
+    state = new_stream()
     for tree in range(len(offsets) - 1):
         first, last = offsets[tree], offsets[tree + 1]
         parent, age, key = parents[first:last], ages[first:last], keys[first:last]
@@ -110,6 +106,7 @@ def _shuffle(
 @kernel
 def _replay(
     offsets: NDArray[np.int64],
+    work: NDArray[np.int32],
     parent: NDArray[np.int32],
     link: NDArray[np.uint8],
     order: NDArray[np.int64],
@@ -117,7 +114,7 @@ def _replay(
     entered: NDArray[np.int32],
 ) -> None:
     """An unknown link adds no term, and nothing to the root's degree: nothing says that it is the root's."""
-    degree = work_for(offsets)[0]
+    degree = work[0]
     for tree in range(len(offsets) - 1):
         root, last = offsets[tree], offsets[tree + 1]
         for node in range(last - root):

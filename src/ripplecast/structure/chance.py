@@ -80,7 +80,7 @@ def bits(state: Stream) -> np.uint64:
 @kernel
 def uniform(state: Stream) -> float:
     """A number in [0, 1)."""
-    return np.int64(bits(state) >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return np.int64(bits(state) >> np.uint64(11)) * 2.0**-53
 
 
 @kernel

@@ -9,6 +9,7 @@ import polars as pl
 from ripplecast.cascades import Cascades
 from ripplecast.errors import RipplecastError
 from ripplecast.io.output import atomic, check_output
+from ripplecast.io.read import read
 from ripplecast.structure.trees import tree_nodes
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def to_networkx(log: Cascades, cascade: str | None = None, *, views: bool = True
     except ImportError:
         raise RipplecastError("This needs NetworkX: pip install 'ripplecast[networkx]'.") from None
 
+    log = read(log)
     nodes = tree_nodes(log, cascade, views=views)
     graph = networkx.DiGraph(simulated=log.simulated)
     rows = nodes.drop("parent", "event").to_dicts()
@@ -52,6 +54,7 @@ def write_graphml(
 ) -> None:
     """Write every tree, or one cascade's, as one directed graph. Ids and the rest are node attributes."""
     check_output(Path(path), (".graphml",))
+    log = read(log)
     nodes = tree_nodes(log, cascade, views=views).with_row_index("row")
     attributes = nodes.drop("row", "node", "parent_node", "parent", "link", "event").schema
     keys = [(name, "node", _type_of(kind)) for name, kind in attributes.items()]

@@ -17,7 +17,7 @@ from ripplecast.structure.arrivals import arrivals_of
 from ripplecast.structure.chance import Seed, seed_of, subseed
 from ripplecast.structure.curves import BINS_PER_DECADE, CURVES, PAPER_MIN_SIZE, binned, shape_curves
 from ripplecast.structure.forest import build_forest, require_links
-from ripplecast.structure.groups import Logs, fit_groups, only_finished, split
+from ripplecast.structure.groups import Logs, fit_groups, prepare, split
 from ripplecast.structure.limits import confidence, whole
 from ripplecast.structure.provenance import Provenance, percentile_interval
 from ripplecast.structure.rrt_results import MODE_EDGES, MODES, RrtByCascade, RrtComparison, RrtFit
@@ -55,9 +55,8 @@ def fit_rrt(
     trees are that large, and otherwise 4. Per tree, none is left out by default.
     """
     seed, level = seed_of(rng), confidence(level)
+    log = prepare(log, by, finished)
     single = isinstance(log, Cascades) and by is None
-    if finished:
-        log = only_finished(log)
     if by == "cascade" and isinstance(log, Cascades):
         smallest = whole("min_size", 1 if min_size is None else min_size)
         settings = Provenance.of(seed, by=by, min_size=smallest, views=views, finished=finished, level=level)
@@ -125,7 +124,7 @@ class _Sample:
         table = measure_trees(forest, has_views=False).with_row_index()
         self.trees = binned(table.filter(pl.col("unknown_links") < 1), min_size=min_size)
         self.arrivals = arrivals_of(forest.take(self.trees["index"].to_numpy()))
-        self.links = np.count_nonzero(self.arrivals.joined)
+        self.links = int(np.count_nonzero(self.arrivals.joined))
         if self.links < _FEWEST_LINKS or not self.arrivals.scores(1.0)[1].any():
             raise RipplecastError(
                 f"Too few trees to fit θ: {len(self.trees):,} of {len(log):,} have known parents and "
@@ -164,7 +163,7 @@ class _Sample:
             trees=len(self.trees),
             smallest=int(links.min()) + 1,
             largest=int(links.max()) + 1,
-            links=int(self.links),
+            links=self.links,
             unknown_links=float(np.average(self.trees["unknown_links"], weights=links)),
             tied=self.arrivals.tied,
             simulated=self.simulated,

@@ -79,11 +79,15 @@ def build_forest(log: Cascades, *, views: bool = True) -> Forest:
         for codes in (log.user, log.parent)
     )
     sizes = np.empty(len(log), dtype=np.int64)
-    columns = [np.empty(events, dtype=kind) for kind in (np.int32, np.int64, np.uint8, np.bool_)]
+    columns: list[NDArray] = [
+        np.empty(events, dtype=kind) for kind in (np.int32, np.int64, np.uint8, np.bool_)
+    ]
 
     def build(first: int, last: int) -> slice:
         offsets = log.offsets[first : last + 1]
-        _build(offsets, user, named, log.action, log.age, views, sizes[first:last], *columns)
+        # NumPy asks for huge pages and Numba does not, which tells on the random reads of a giant tree.
+        scratch = np.empty(5 * np.diff(offsets).max(initial=0), dtype=np.int32)
+        _build(offsets, user, named, log.action, log.age, views, scratch, sizes[first:last], *columns)
         return slice(offsets[0], offsets[0] + sizes[first:last].sum())
 
     filled = map_ranges(build, log.offsets)
@@ -107,9 +111,12 @@ def link_repairs(log: Cascades) -> dict[str, int]:
 
 
 @kernel
-def _find(table: NDArray[np.int32], codes: NDArray[np.int32], code: int, spread: int, mask: int) -> int:
+def _find(table: NDArray[np.int32], codes: NDArray[np.int32], code: int, keys: tuple[bool, int, int]) -> int:
     """The slot of a hash table that holds the node of the user `code`, or the free one where it belongs."""
-    slot = ((code * spread) >> 31) & mask
+    direct, lowest, mask = keys
+    if direct:
+        return code - lowest if 0 <= code - lowest < mask else mask
+    slot = ((code * 0x9E3779B97F4A7C1) >> 31) & mask
     while table[slot] >= 0 and codes[table[slot]] != code:
         slot = (slot + 1) & mask
     return slot
@@ -123,6 +130,7 @@ def _build(
     action: NDArray[np.uint8],
     age: NDArray[np.float64],
     views: bool,
+    scratch: NDArray[np.int32],
     sizes: NDArray[np.int64],
     parent: NDArray[np.int32],
     event: NDArray[np.int64],
@@ -130,33 +138,32 @@ def _build(
     forwarded: NDArray[np.bool_],
 ) -> None:
     """Write the trees of a run of cascades one after the other, from position `offsets[0]` on."""
-    longest = 0
-    for tree in range(len(sizes)):
-        longest = max(longest, offsets[tree + 1] - offsets[tree])
-    table = np.empty(4 * longest, dtype=np.int32)
-    codes = np.empty(longest, dtype=np.int32)
+    codes, table = scratch[: len(scratch) // 5], scratch[len(scratch) // 5 :]
     root = offsets[0]
     for tree in range(len(sizes)):
         first, last = offsets[tree], offsets[tree + 1]
-        mask = 1
-        while mask + 1 < 2 * (last - first):
-            mask = 2 * mask + 1
-        for slot in range(mask + 1):
-            table[slot] = -1
         lowest, highest = 2**31, UNKNOWN
         for row in range(first, last):
             if user[row] != UNKNOWN:
                 lowest, highest = min(lowest, user[row]), max(highest, user[row])
-        # Codes that lie close together cannot collide, and are their own hash, which is kind to the cache.
-        spread = 2**31 if highest - lowest <= mask else 0x9E3779B1
+        mask = 1
+        while mask + 1 < 2 * (last - first):
+            mask = 2 * mask + 1
+        # Codes that lie close together index the table directly, and its last slot stands for all others.
+        direct = highest - lowest < mask
+        if direct:
+            mask = max(highest - lowest + 1, 0)
+        keys = (direct, lowest, mask)
+        for slot in range(mask + 1):
+            table[slot] = -1
 
         size = 0
         for row in range(first, last):
             if action[row] == VIEW and not views:
                 continue
-            code = np.int64(user[row])
+            code = user[row]
             if code != UNKNOWN:
-                slot = _find(table, codes, code, spread, mask)
+                slot = _find(table, codes, code, keys)
                 if table[slot] >= 0:
                     forwarded[root + table[slot]] |= action[row] != VIEW
                     continue
@@ -170,17 +177,17 @@ def _build(
             # A share that names no parent came from where its user viewed the post.
             for row in range(first, last):
                 if action[row] == VIEW and user[row] != UNKNOWN:
-                    viewer = table[_find(table, codes, np.int64(user[row]), spread, mask)]
+                    viewer = table[_find(table, codes, user[row], keys)]
                     if viewer >= 0 and parent[root + viewer] == UNKNOWN:
                         parent[root + viewer] = named[row]
 
         parent[root], link[root] = -1, SOUND
         in_order = True
         for node in range(1, size):
-            code = np.int64(parent[root + node])
+            code = parent[root + node]
             above, kind = 0, UNNAMED
             if code != UNKNOWN:
-                above, kind = table[_find(table, codes, code, spread, mask)], SOUND
+                above, kind = table[_find(table, codes, code, keys)], SOUND
                 if above < 0 or above == node:
                     above, kind = 0, ABSENT if above < 0 else LOOP
                 elif above > node:

@@ -1,12 +1,13 @@
 """Split a log by a column, or take several logs, and fit each part."""
 
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
 from ripplecast.cascades import Cascades
 from ripplecast.errors import RipplecastError
+from ripplecast.io.read import read
 from ripplecast.progress import muted, note, task
 from ripplecast.structure.trees import finished_cascades
 
@@ -18,11 +19,17 @@ _MOST_GROUPS = 200
 _MOST_NAMED = 5
 
 
-def only_finished(logs: Logs) -> Logs:
-    """Each log's finished cascades. This comes before any split, as a part can end before its log does."""
-    if isinstance(logs, Cascades):
-        return finished_cascades(logs)
-    return {name: finished_cascades(log) for name, log in logs.items()}
+def prepare(logs: Any, by: str | None, finished: bool) -> Logs:
+    """Read a log, or each of several named ones, and keep its finished cascades if asked.
+
+    That comes before any split, as a group can fall silent before its log ends.
+    """
+
+    def one(source: Any) -> Cascades:
+        log = read(source, keep=[] if by in (None, "cascade") else [by])
+        return finished_cascades(log) if finished else log
+
+    return {name: one(source) for name, source in logs.items()} if isinstance(logs, Mapping) else one(logs)
 
 
 def split(logs: Logs, by: str | None) -> dict[str, Cascades]:

@@ -1,25 +1,27 @@
 """Refuse settings out of range, and work too large for the machine, before any of it starts."""
 
 import math
-from numbers import Real
 
+import numpy as np
 import psutil
 
 from ripplecast.errors import RipplecastError
 
+_NUMBERS = (int, float, np.integer, np.floating)
+
 
 def number(name: str, value: object, *, least: float = 0, most: float = math.inf) -> float:
     """`value` as a float, if it lies from `least` to `most`."""
-    if not (isinstance(value, Real) and least <= float(value) <= most):
+    if not (isinstance(value, _NUMBERS) and least <= float(value) <= most):
         raise _out_of_range(name, value, "a number", least, most)
     return float(value)
 
 
 def whole(name: str, value: object, *, least: int = 1, most: float = math.inf) -> int:
     """`value` as an int, if it is a whole number from `least` to `most`. `1e5` is one."""
-    if not (isinstance(value, Real) and value % 1 == 0 and least <= math.floor(value) <= most):
+    if not (isinstance(value, _NUMBERS) and value % 1 == 0 and least <= int(value) <= most):
         raise _out_of_range(name, value, "a whole number", least, most)
-    return math.floor(value)
+    return int(value)
 
 
 def confidence(level: object) -> float:

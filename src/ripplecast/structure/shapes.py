@@ -1,5 +1,7 @@
 """Measure trees that are given as parent arrays, in O(n) and with no recursion."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -80,13 +82,18 @@ def tree_shape(parent: NDArray[np.int32], work: NDArray[np.int32]) -> tuple[int,
     return deepest, breadth, highest, virality, squares / size - mean_degree * mean_degree  # type: ignore[return-value]
 
 
-@kernel
 def work_for(offsets: NDArray[np.int64]) -> NDArray[np.int32]:
     """Scratch space that is enough for each of a run of trees."""
-    largest = 0
-    for tree in range(len(offsets) - 1):
-        largest = max(largest, offsets[tree + 1] - offsets[tree])
-    return np.empty((WORK_ROWS, largest), dtype=np.int32)
+    return np.empty((WORK_ROWS, np.diff(offsets).max(initial=0)), dtype=np.int32)
+
+
+def map_trees(function: Callable[..., None], offsets: NDArray[np.int64], *arguments: object) -> None:
+    """Call a kernel on all cores, with the offsets of a run of trees, scratch space and `arguments`."""
+
+    def run(first: int, last: int) -> None:
+        function(offsets[first : last + 1], work_for(offsets[first : last + 1]), *arguments)
+
+    map_ranges(run, offsets)
 
 
 @kernel
@@ -95,10 +102,10 @@ def _shapes(
     parent: NDArray[np.int32],
     first: int,
     last: int,
+    work: NDArray[np.int32],
     counts: NDArray[np.int64],
     means: NDArray[np.float64],
 ) -> None:
-    work = work_for(offsets[first : last + 1])
     for tree in range(first, last):
         shape = tree_shape(parent[offsets[tree] : offsets[tree + 1]], work)
         counts[0, tree], counts[1, tree], counts[2, tree], means[0, tree], means[1, tree] = shape
@@ -108,7 +115,12 @@ def forest_shapes(offsets: NDArray[np.int64], parent: NDArray[np.int32]) -> pl.D
     """A row per tree. A lone root has no pairs, so its structural virality is null."""
     counts = np.empty((3, len(offsets) - 1), dtype=np.int64)
     means = np.empty((2, len(offsets) - 1))
-    map_ranges(lambda first, last: _shapes(offsets, parent, first, last, counts, means), offsets)
+    map_ranges(
+        lambda first, last: _shapes(
+            offsets, parent, first, last, work_for(offsets[first : last + 1]), counts, means
+        ),
+        offsets,
+    )
     return pl.DataFrame(
         {
             "size": np.diff(offsets),
@@ -123,8 +135,12 @@ def forest_shapes(offsets: NDArray[np.int64], parent: NDArray[np.int32]) -> pl.D
 
 
 @kernel
-def _nodes(offsets: NDArray[np.int64], parent: NDArray[np.int32], measures: NDArray[np.int32]) -> None:
-    work = work_for(offsets)
+def _nodes(
+    offsets: NDArray[np.int64],
+    work: NDArray[np.int32],
+    parent: NDArray[np.int32],
+    measures: NDArray[np.int32],
+) -> None:
     for tree in range(len(offsets) - 1):
         first, last = offsets[tree], offsets[tree + 1]
         measure_nodes(parent[first:last], work)
@@ -136,5 +152,5 @@ def _nodes(offsets: NDArray[np.int64], parent: NDArray[np.int32], measures: NDAr
 def node_measures(offsets: NDArray[np.int64], parent: NDArray[np.int32]) -> NDArray[np.int32]:
     """The rows CHILDREN, SUBTREE and DEPTH, for every node of a forest."""
     measures = np.empty((DEPTH + 1, len(parent)), dtype=np.int32)
-    map_ranges(lambda first, last: _nodes(offsets[first : last + 1], parent, measures), offsets)
+    map_trees(_nodes, offsets, parent, measures)
     return measures

@@ -73,7 +73,9 @@ class SizeFit:
     cascades: int
     simulated: bool
     distribution: pl.DataFrame
-    """The figure's numbers: a row per bin, with the density of the data and of each fit."""
+    """The figure's points: a row per log bin."""
+    lines: pl.DataFrame
+    """The figure's lines: `size` and `density` along each `fit`."""
     provenance: Provenance
 
     @property

@@ -1,7 +1,8 @@
 """The distribution of cascade sizes, and its exponent by the log-binned slope and by likelihood."""
 
 import math
-from collections.abc import Mapping
+import os
+from typing import Any, TypeGuard
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from ripplecast.structure import tails
 from ripplecast.structure.chance import Seed, generator, seed_of
 from ripplecast.structure.curves import BINS_PER_DECADE, bin_edge, size_bins
 from ripplecast.structure.forest import build_forest
-from ripplecast.structure.groups import Logs, fit_groups, only_finished, split
+from ripplecast.structure.groups import Logs, fit_groups, prepare, split
 from ripplecast.structure.limits import confidence, whole
 from ripplecast.structure.provenance import Provenance, percentile_interval
 from ripplecast.structure.size_results import Exponent, Lognormal, SizeComparison, SizeFit
@@ -25,6 +26,8 @@ _FEWEST_IN_CHOSEN_TAIL = 50
 _MOST_STARTS = 150
 # A bin with fewer is mostly noise, and an empty one cannot be drawn, which would flatten the slope.
 _FEWEST_IN_BIN = 5
+_FEWEST_BINS = 4
+_LINE_POINTS = 25
 
 
 def size_distribution(sizes: ArrayLike, per_decade: int = BINS_PER_DECADE) -> pl.DataFrame:
@@ -96,15 +99,20 @@ def fit_sizes(
         sizes = build_forest(part, views=views).sizes
         return _fit(sizes, min_size, slope_range, level, part.simulated, provenance)
 
-    if not isinstance(log, Cascades | Mapping):
+    if _lists_sizes(log):
         if by is not None or finished:
             raise RipplecastError("`by` and `finished` need a log, and this is a list of sizes.")
         return _fit(log, min_size, slope_range, level, False, provenance)
-    if finished:
-        log = only_finished(log)
-    if isinstance(log, Cascades) and by is None:
-        return fitted(log)
-    return SizeComparison(fit_groups(split(log, by), fitted), provenance)
+    logs = prepare(log, by, finished)
+    if isinstance(logs, Cascades) and by is None:
+        return fitted(logs)
+    return SizeComparison(fit_groups(split(logs, by), fitted), provenance)
+
+
+def _lists_sizes(given: Any) -> TypeGuard[ArrayLike]:
+    if isinstance(given, list | tuple):
+        return not any(isinstance(item, str | os.PathLike) for item in given[:1])
+    return isinstance(given, range) or len(getattr(given, "shape", ())) == 1
 
 
 def _fit(
@@ -137,21 +145,24 @@ def _fit(
     mu, sigma = lognormal.mu, lognormal.sigma
     overall = lognormal if in_tail.all() else _lognormal(values, counts, values[0])
 
-    distribution = size_distribution(sizes)
-    middle, share = distribution["size"].to_numpy(), tail / counts.sum()
-    fitted = np.maximum(middle, start)
-    curves = {
-        "power_law": (middle >= start, share * np.exp(tails.power_law_log_mass(fitted, start, exponent))),
-        "lognormal": (middle >= start, share * np.exp(tails.lognormal_log_mass(fitted, start, mu, sigma))),
-        "slope": ((middle >= low) & (middle <= high), np.exp(intercepts[0] - slopes[0] * np.log(middle))),
-    }
-    distribution = distribution.with_columns(
-        pl.Series(name, np.where(drawn, density, np.nan), nan_to_null=True)
-        for name, (drawn, density) in curves.items()
+    cascades, largest = int(counts.sum()), values[-1]
+    share = tail / cascades
+    along_tail, along_slope = (
+        np.geomspace(start, largest, _LINE_POINTS),
+        np.geomspace(low, high, _LINE_POINTS),
     )
-    cascades = int(counts.sum())
+    densities = {
+        "power law": (along_tail, share * np.exp(tails.power_law_log_mass(along_tail, start, exponent))),
+        "slope": (along_slope, np.exp(intercepts[0] - slopes[0] * np.log(along_slope))),
+        "lognormal": (along_tail, share * np.exp(tails.lognormal_log_mass(along_tail, start, mu, sigma))),
+    }
+    lines = pl.concat(
+        pl.DataFrame({"fit": name, "size": size, "density": density})
+        for name, (size, density) in densities.items()
+    ).drop_nans()
+    distribution = size_distribution(sizes)
     return SizeFit(
-        likelihood, slope, lognormal, overall, distance, cascades, simulated, distribution, provenance
+        likelihood, slope, lognormal, overall, distance, cascades, simulated, distribution, lines, provenance
     )
 
 
@@ -167,7 +178,7 @@ def _lognormal(values: NDArray[np.float64], counts: NDArray[np.int64], start: fl
 def _histogram(sizes: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     sizes = np.asarray(sizes)
     if sizes.ndim != 1 or sizes.dtype.kind not in "iuf":
-        raise RipplecastError("Give a log, as `ripplecast.read` returns it, or a list of sizes.")
+        raise RipplecastError("Give a log, or a flat list of sizes that are all numbers.")
     values, counts = np.unique(sizes, return_counts=True)
     for value in values[~((values >= 1) & (np.floor(values) == values) & np.isfinite(values))][:1].tolist():
         whole("A size", value)
@@ -225,7 +236,9 @@ def _lines(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Minus the slope, and the intercept, of each sample's least-squares line through its non-empty bins."""
     inside = (values >= low) & (values <= high)
-    first, last, member = _bins(values[inside], low, high)
+    # A narrow range gets narrower bins, or it would hold too few for a line.
+    per_decade = max(BINS_PER_DECADE, math.ceil(_FEWEST_BINS / math.log10((high + 1) / low)))
+    first, last, member = _bins(values[inside], low, high, per_decade)
     totals = np.array([np.bincount(member, sample) for sample in samples[:, inside]])
     x, used = np.log(_middle(first, last)), totals > 0
     y = np.log(np.maximum(totals, 1) / samples[0].sum() / (last - first + 1))

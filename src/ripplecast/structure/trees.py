@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from ripplecast.cascades import UNKNOWN, Cascades, to_microseconds
 from ripplecast.clock import DAY, MICROSECONDS
 from ripplecast.errors import RipplecastError
+from ripplecast.io.read import read
 from ripplecast.progress import note
 from ripplecast.structure.forest import LINKS, NO_PARENTS, UNNAMED, Forest, build_forest, require_links
 from ripplecast.structure.limits import whole
@@ -23,6 +24,7 @@ def trees(log: Cascades, *, views: bool = True, finished: bool = False) -> pl.Da
     inside the log. What the log cannot tell is null: shapes without parents, and the forward probability
     without views.
     """
+    log = read(log)
     forest = build_forest(finished_cascades(log) if finished else log, views=views)
     table = measure_trees(forest, has_views=views and log.has_views)
     if not forest.linked:
@@ -85,6 +87,7 @@ def tree_nodes(log: Cascades, cascade: str | None = None, *, views: bool = True)
     `node` counts from 0 within a tree, and `parent_node` refers to it. `direct` counts the users who name
     this one as their parent, and `reach` all users below it. `event` is the row of `log` behind the node.
     """
+    log = read(log)
     require_links(log)
     first_event = 0
     if cascade is not None:
@@ -133,6 +136,7 @@ def spreaders(
     `posters=False` leaves out what users reached with their own posts. `top=None` lists everyone who reached
     anybody.
     """
+    log = read(log)
     require_links(log)
     if cascade is not None:
         log = log.take([log.index(cascade)])
