@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ripplecast.diffusion.graphs import as_network as as_network
     from ripplecast.diffusion.network import Network as Network
     from ripplecast.diffusion.network import scale_free_network as scale_free_network
+    from ripplecast.diffusion.reproduction import reproduce as reproduce
     from ripplecast.diffusion.stream import simulate_stream as simulate_stream
     from ripplecast.diffusion.svfr import simulate_svfr as simulate_svfr
     from ripplecast.diffusion.svfr import summarize_svfr as summarize_svfr
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from ripplecast.structure.trees import trees as trees
 
 _HOMES = {
+    "reproduce": "diffusion.reproduction",
     "as_network": "diffusion.graphs",
     "fit_svfr": "diffusion.calibration",
     "simulate_svfr": "diffusion.svfr",

@@ -10,7 +10,8 @@ from tests.forecasting.logs import cascades, log_of
 
 @given(cascades(most=14), st.sampled_from([600, 900, 1200, 14_400, 86_400]))
 def test_what_ifs_equal_recomputing_from_scratch(cascade, t):
-    times, degrees = cascade
+    log = log_of(*cascade)
+    times, degrees = log.age.tolist(), log.degree.tolist()
     start, factor = naive.window_start(times, t), naive.speed_factor(times, t)
     opens = max(edge for edge in naive.EDGES if edge < t)
     frame = [i for i in range(1, len(times)) if (opens < times[i] or opens == 0) and times[i] <= t]
@@ -21,7 +22,7 @@ def test_what_ifs_equal_recomputing_from_scratch(cascade, t):
             [times[i] for i in kept], [degrees[i] for i in kept], t, DEFAULT_KERNEL, start
         )
 
-    found = rc.what_if(log_of(times, degrees), "a", t)
+    found = rc.what_if(log, "a", t)
     assert found["event"].to_list() == frame
     deleted = [recomputed(j for j in range(len(times)) if j != i) for i in frame]
     added = [recomputed(range(i + 1)) for i in frame]

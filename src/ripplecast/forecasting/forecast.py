@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,8 @@ from ripplecast.forecasting.moments import Moments, Now, complete_until, resolve
 from ripplecast.forecasting.papers import PaperModel
 from ripplecast.forecasting.patterns import patterns
 from ripplecast.forecasting.settings import Options, Settings
-from ripplecast.io.read import Source, read
+from ripplecast.io.posts import completeness
+from ripplecast.io.read import read
 from ripplecast.progress import note, task
 
 SORTS = ("forecast", "to-come")
@@ -25,7 +26,7 @@ _POST_COLUMNS = ("title", "link", "category", "publisher", "reported")
 
 
 def forecast(
-    log: Cascades | Source,
+    log: Any,
     at: Duration | Iterable[Duration] | None = None,
     *,
     now: Now = None,
@@ -53,7 +54,7 @@ def forecast(
 
 
 def rank(
-    log: Cascades | Source,
+    log: Any,
     top: int | None = 100,
     *,
     now: Now = None,
@@ -107,11 +108,8 @@ def forecast_table(model: ModelChoice, log: Cascades, moments: Moments, settings
         *([log.as_times(log.start[moments.cascade]).alias("posted")] if log.dated else []),
         *posts.drop("cascade").iter_columns(),
     )
-    if "reported" in posts:
-        collected = log.without_views().sizes[moments.cascade] - 1
-        table = table.with_columns(
-            completeness=(pl.Series(collected) / pl.col("reported")).clip(0, 1).fill_nan(None)
-        )
+    if (crawled := completeness(log)) is not None:
+        table = table.with_columns(crawled.gather(moments.cascade))
     return table
 
 

@@ -23,7 +23,7 @@ from ripplecast.forecasting.papers import PaperModel
 from ripplecast.forecasting.settings import Options, Settings
 from ripplecast.forecasting.timeline import ape
 from ripplecast.io.forecasts import read_forecasts
-from ripplecast.io.read import Source, read
+from ripplecast.io.read import read
 from ripplecast.progress import muted, note, task
 
 Models = ModelChoice | Iterable[ModelChoice] | Mapping[str, ModelChoice]
@@ -33,20 +33,18 @@ REPORT_AGES = "10m,20m,40m,1h,2h,3h,6h,12h,1d"
 _DEFAULT_FOLDS, _MOST_FOLDS = 5, 100
 
 
-def evaluate(
-    log: Cascades | Source, at: Duration | Iterable[Duration] | None = None, **options: Any
-) -> pl.DataFrame:
+def evaluate(log: Any, at: Duration | Iterable[Duration] | None = None, **options: Any) -> pl.DataFrame:
     """A backtest's scores, a row per age and model. The arguments are those of `backtest`."""
     return backtest(log, at, **options).summary()
 
 
 def backtest(
-    log: Cascades | Source,
+    log: Any,
     at: Duration | Iterable[Duration] | None = None,
     *,
     now: Now = None,
     models: Models = MODELS,
-    forecasts: Source | None = None,
+    forecasts: Any = None,
     folds: int | None = None,
     since: Now = None,
     min_shares: int = 10,
