@@ -1,6 +1,6 @@
 /** The one client of the server's API. */
 
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { type Params, withParams } from "./address";
 import { strings } from "./i18n";
 
@@ -64,7 +64,7 @@ export function useApi<Reply>(path: string | null, params: Params = {}, body?: u
   const url = path === null ? null : apiUrl(path, params);
   const key = JSON.stringify([url, body, round]);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (url === null) return setState({});
     const controller = new AbortController();
     const { signal } = controller;
@@ -80,4 +80,15 @@ export function useApi<Reply>(path: string | null, params: Params = {}, body?: u
   const reload = () => setRound((last) => last + 1);
   if (url === null) return { loading, reload };
   return { ...state, error: loading ? undefined : state.error, loading, reload };
+}
+
+/** As `useApi`, for values that stream from a slider: one request at a time, and then the latest. */
+export function usePacedApi<Reply>(path: string | null, params: Params): Fetched<Reply> {
+  const wanted = JSON.stringify(params);
+  const [sent, setSent] = useState(wanted);
+  const fetched = useApi<Reply>(path, JSON.parse(sent));
+  useLayoutEffect(() => {
+    if (!fetched.loading) setSent(wanted);
+  }, [fetched.loading, wanted]);
+  return { ...fetched, loading: fetched.loading || sent !== wanted };
 }

@@ -8,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import Lifespan
 
 import ripplecast
-from ripplecast.server import overview
+from ripplecast.server import evaluation, overview, ranking, replay, structure, uploads
 from ripplecast.server.guard import Guard
 from ripplecast.server.post import routes as post
 from ripplecast.server.replies import explain_failures
@@ -18,6 +18,11 @@ PAGE = Path(__file__).parent / "page"
 
 _ROUTERS = [
     overview.router,
+    ranking.router,
+    replay.router,
+    evaluation.router,
+    structure.router,
+    uploads.router,
     post.router,
 ]
 

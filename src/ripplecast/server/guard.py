@@ -43,7 +43,8 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         request = Request(scope)
         limit = LARGEST_UPLOAD if scope["path"] == "/api/uploads" else LARGEST_BODY
         too_large = f"The request is larger than the limit of {limit // MEGABYTE:,} MB."

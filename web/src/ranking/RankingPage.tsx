@@ -1,6 +1,107 @@
-import { t } from "../shell/strings";
+import { useEffect, useMemo } from "preact/hooks";
+import { param, setParams } from "../address";
+import { apiUrl, usePacedApi } from "../api";
+import { count, duration } from "../format";
+import { useLog } from "../log";
+import { modelName } from "../models";
+import { Select } from "../ui/controls";
+import { Icon } from "../ui/Icon";
 import { PageHead } from "../ui/layout";
+import { Loaded, Notes } from "../ui/states";
+import { FILTERS, Filters } from "./Filters";
+import { unavailableFlags } from "./Flags";
+import { RankingTable } from "./RankingTable";
+import { t } from "./strings";
+import { TimeControl } from "./TimeControl";
+import type { Ranking } from "./types";
+import "./ranking.css";
+
+const ASKED = ["now", "model", "top", "sort", "passing", ...FILTERS];
+const EXPORTS = { csv: "CSV", xlsx: "Excel" };
+const LIVE_REFRESH = 5000;
 
 export function RankingPage() {
-  return <PageHead title={t("ranking")} />;
+  const log = useLog();
+  const params = Object.fromEntries(ASKED.map((name) => [name, param(name)]));
+  const fetched = usePacedApi<Ranking>("ranking", params);
+  const ranking = fetched.data;
+
+  const following = log.live && !params.now && !fetched.loading;
+  useEffect(() => {
+    if (!following) return;
+    const timer = setInterval(fetched.reload, LIVE_REFRESH);
+    addEventListener("ripplecast:events", fetched.reload);
+    return () => {
+      clearInterval(timer);
+      removeEventListener("ripplecast:events", fetched.reload);
+    };
+  }, [following]);
+
+  // Drawn again only for a new reply, which keeps dragging the time control smooth.
+  const table = useMemo(
+    () => ranking && (ranking.rows.length ? <RankingTable ranking={ranking} /> : <Empty ranking={ranking} />),
+    [ranking, param("theme")],
+  );
+
+  return (
+    <>
+      <PageHead
+        title={t("title")}
+        hint={
+          ranking
+            ? t("hint", { growing: count(ranking.growing), horizon: duration(ranking.horizon) })
+            : "\u00a0"
+        }
+      >
+        <Select
+          label={t("model")}
+          value={params.model ?? log.models[0]}
+          options={log.models.map((model) => [model, modelName(model)])}
+          onChange={(model) => setParams({ model })}
+        />
+        {Object.entries(EXPORTS).map(([format, name]) => (
+          <a
+            key={format}
+            class="button"
+            download
+            href={apiUrl(`ranking.${format}`, params)}
+            aria-label={t("exportAs", { format: name })}
+          >
+            <Icon name="download" />
+            {name}
+          </a>
+        ))}
+      </PageHead>
+      {ranking && <TimeControl ranking={ranking} busy={fetched.loading} />}
+      <section class="card flush">
+        <Filters choices={ranking?.choices ?? {}} />
+        <Loaded from={fetched} label={t("working")}>
+          {() => table}
+        </Loaded>
+      </section>
+      {ranking && <Notes notes={[...ranking.notes, ...caveats(ranking, log.columns)]} />}
+    </>
+  );
+}
+
+function Empty({ ranking }: { ranking: Ranking }) {
+  if (!ranking.growing)
+    return <p class="state">{t("noneGrowing", { horizon: duration(ranking.horizon) })}</p>;
+  return (
+    <div class="state">
+      <p>{t("noneMatching")}</p>
+      <button
+        type="button"
+        onClick={() => setParams(Object.fromEntries(FILTERS.map((name) => [name, null])))}
+      >
+        {t("clear")}
+      </button>
+    </div>
+  );
+}
+
+function caveats({ rows }: Ranking, columns: string[]): string[] {
+  const flags = unavailableFlags(columns);
+  const pointOnly = rows.length > 0 && rows[0].low === null;
+  return [pointOnly && t("noRange"), flags && t("flagsNeed", { flags })].filter(Boolean) as string[];
 }

@@ -1,0 +1,148 @@
+"""Flag what is unusual about a post's spread, given its size and age, for those who check rumours.
+
+A flag says where to look first. It is no verdict on whether a post is true.
+"""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast.cascades import SHARE, UNKNOWN, Cascades
+from ripplecast.clock import DAY, HOUR, MICROSECONDS, MINUTE, WEEK
+from ripplecast.forecasting.moments import Moments, Now, resolve_now, shares_by
+from ripplecast.forecasting.patterns import PATTERNS, patterns
+from ripplecast.structure.forest import build_forest, has_links
+from ripplecast.structure.trees import measure_trees
+
+# Each flag, with the least value of its measure that is worth a look however rare it is.
+FLAGS = {
+    "deep_tree": 4,
+    "private_chat": 0.5,
+    "narrow_audience": 0.0,
+    "repeat_sharers": 0.05,
+    "second_wave": 1,
+}
+FEWEST_SHARES, FEWEST_PEERS = 20, 20
+
+_UNUSUAL = 0.95
+_RARE_WAVE = 0.25
+_NEIGHBOURS = 60
+_PEERS_PER_DOUBLING, _SHARES_PER_DOUBLING = 80, 200_000
+_PEER_AGES = np.array([30 * MINUTE, 2 * HOUR, 6 * HOUR, DAY, 3 * DAY, WEEK])
+_PROFILE = {"gender": pl.col("gender"), "age": pl.col("age") // 10, "region": pl.col("region")}
+_FLAG = pl.Struct({"code": pl.String, "value": pl.Float64, "usual": pl.Float64})
+
+
+def triage(log: Cascades, *, now: Now = None) -> pl.DataFrame:
+    """A row per flag on a post under a week old at `now`: `cascade`, `code`, `value`, and the `usual` one."""
+    moment = resolve_now(log, now)
+    moments = Moments.reached(log, moment)
+    moments = moments[moments.age < WEEK]
+    found = flags(log, moments, peers_at(log, peer_checkpoint(log, moment)))
+    table = pl.DataFrame([log.ids.gather(moments.cascade), found])
+    return table.filter(pl.col("flags").list.len() > 0).explode("flags").unnest("flags")
+
+
+def peer_checkpoint(log: Cascades, now: int) -> int:
+    """The last full hour. Peers are taken then, so that a replay or a feed can reuse them."""
+    return now - now % int(HOUR * MICROSECONDS) if log.dated else now
+
+
+def peers_at(log: Cascades, now: int) -> pl.DataFrame:
+    """The measures of a sample of posts that spans all sizes and ages, from the log as it stood at `now`."""
+    posted = Moments.reached(log, now)
+    posted = Moments(posted.cascade, np.minimum(posted.age, np.resize(_PEER_AGES, len(posted))))
+    shares = pl.col("shares")
+    newest_first = (
+        pl.DataFrame({"shares": shares_by(log, posted)}).with_row_index().filter(shares >= FEWEST_SHARES)
+    ).reverse()
+    fits = (shares.cum_count() <= _PEERS_PER_DOUBLING) & (shares.cum_sum() <= _SHARES_PER_DOUBLING)
+    sample = newest_first.filter(fits.over(shares.log(2).floor()))["index"].sort()
+    return measures(log, posted[sample.to_numpy()])
+
+
+def flags(log: Cascades, moments: Moments, peers: pl.DataFrame) -> pl.Series:
+    """A list of {code, value, usual} per moment, one moment a cascade.
+
+    A measure is flagged where it passes 95 % of the most similar peers, once a linear trend in log size and
+    log age has moved them to this post's size and age. The largest post has only smaller peers, and would
+    otherwise always look deep.
+    """
+    found: list[list[dict[str, object]]] = [[] for _ in range(len(moments))]
+    judged = np.flatnonzero(shares_by(log, moments) >= FEWEST_SHARES)
+    own = measures(log, moments[judged])
+    for code, least in FLAGS.items():
+        known = peers.drop_nulls(code)
+        if len(known) < FEWEST_PEERS:
+            continue
+        value = own[code].to_numpy()
+        usual, limit = _expected(_place(own), _place(known), known[code].to_numpy(), code)
+        for row in np.flatnonzero((value >= least) & (value > limit + 1e-9)):
+            found[judged[row]].append({"code": code, "value": value[row], "usual": usual[row]})
+    return pl.Series("flags", found, dtype=pl.List(_FLAG))
+
+
+def measures(log: Cascades, moments: Moments) -> pl.DataFrame:
+    """A row per moment: `shares`, `age`, and each flag's measure, null where the log cannot tell."""
+    past = log.take(moments.cascade)
+    past = past.keep_events(past.age <= np.repeat(moments.age, past.sizes))
+    given = {"shares": pl.Series(shares_by(log, moments)), "age": pl.Series(moments.age)}
+    given["second_wave"] = patterns(log, moments) == PATTERNS[-1]
+    if has_links(past) and len(past):
+        given["deep_tree"] = measure_trees(build_forest(past, views=False), has_views=False)["depth"]
+    table = pl.DataFrame(given).with_row_index("row")
+    table = table.join(_about_sharers(past), on="row", how="left", maintain_order="left")
+    return table.select(
+        "shares",
+        "age",
+        *(pl.lit(table.get_column(code, default=None), pl.Float64).alias(code) for code in FLAGS),
+    )
+
+
+def _about_sharers(past: Cascades) -> pl.DataFrame:
+    events = pl.DataFrame({"row": past.cascade_of_events().astype(np.uint32)})
+    events = events if past.labels is None else events.hstack(past.labels)
+    wanted = {}
+    if past.user is not None:
+        events = events.with_columns(user=pl.Series(past.user).replace(UNKNOWN, None))
+        wanted["repeat_sharers"] = 1 - pl.col("user").drop_nulls().n_unique() / pl.col("user").count()
+    if "channel" in events:
+        wanted["private_chat"] = (pl.col("channel") == "private_chat").mean()
+    shares = events.filter(pl.Series(past.action == SHARE))
+    table = shares.group_by("row").agg(**{code: value.fill_nan(None) for code, value in wanted.items()})
+    if traits := [name for name in _PROFILE if name in shares]:
+        for name in traits:
+            table = table.join(_alike(shares, name), on="row", how="left")
+        table = table.with_columns(narrow_audience=pl.mean_horizontal(traits)).drop(traits)
+    return table
+
+
+def _alike(shares: pl.DataFrame, trait: str) -> pl.DataFrame:
+    """The chance that two shares of a post come from people with the same trait: unbiased at any size."""
+    counts = shares.drop_nulls(trait).group_by("row", _PROFILE[trait]).len()
+    n = pl.col("len").cast(pl.Float64)
+    chance = (n * (n - 1)).sum() / (n.sum() * (n.sum() - 1))
+    return counts.group_by("row").agg(pl.when(n.sum() >= FEWEST_SHARES).then(chance).alias(trait))
+
+
+def _place(table: pl.DataFrame) -> NDArray[np.float64]:
+    # Twice the size counts as far off as four times the age.
+    return np.column_stack(
+        [np.log2(table["shares"].to_numpy()), np.log2(table["age"].to_numpy() + MINUTE) / 2]
+    )
+
+
+def _expected(
+    places: NDArray[np.float64], peer_places: NDArray[np.float64], values: NDArray[np.float64], code: str
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The usual value at each place, and the limit above which a value is unusual there."""
+    from scipy.spatial import KDTree
+
+    _, nearest = KDTree(peer_places).query(places, min(_NEIGHBOURS, len(values)))
+    if code == "second_wave":
+        usual = values[nearest].mean(axis=1)
+        return usual, np.where(usual < _RARE_WAVE, 0.0, 1.0)
+    slopes = np.linalg.lstsq(peer_places - peer_places.mean(axis=0), values - values.mean())[0]
+    moved = values[nearest] + (places[:, None] - peer_places[nearest]) @ slopes
+    usual, limit = np.quantile(moved, [0.5, _UNUSUAL], axis=1)
+    return usual.clip(0), limit

@@ -1,0 +1,131 @@
+"""The ranking's time control: the steps of a day, the log's activity, and the moment to open on."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+from fastapi import APIRouter, Query, Response
+from numpy.typing import NDArray
+
+from ripplecast.cascades import SHARE, Cascades, to_microseconds
+from ripplecast.clock import DAY, HOUR, MICROSECONDS, MINUTE
+from ripplecast.parallel import map_ranges
+from ripplecast.server.replies import reply
+from ripplecast.server.workspace import Current, Workspace
+
+router = APIRouter(prefix="/api/ranking", tags=["ranking"])
+
+STEP = int(5 * MINUTE * MICROSECONDS)
+
+_ENOUGH_POSTS = 20
+_CALENDAR_BARS = 90
+_AGE_STEPS = np.concatenate(
+    [
+        np.arange(0, HOUR, 2 * MINUTE),
+        np.arange(HOUR, 6 * HOUR, 10 * MINUTE),
+        np.arange(6 * HOUR, DAY, 30 * MINUTE),
+        np.arange(DAY, 30 * DAY, 4 * HOUR),
+    ]
+)
+
+
+@router.get("/replay")
+def replay(
+    workspace: Current,
+    day: Annotated[date | None, Query(ge=date(1900, 1, 1), le=date(2999, 1, 1))] = None,
+) -> Response:
+    """The moments that the time control steps through, with the shares made in the step up to each.
+
+    They cover `day` on the log's clock, or the ages up to the horizon where the log has no dates.
+    """
+    log = workspace.log
+    if not log.dated:
+        return reply(workspace.cached("ages", lambda: _ages(log, workspace.settings.horizon)))
+    activity = _activity_of(workspace)
+    day = day or log.as_times(np.array([log.end]))[0].date()
+    first, last = (_midnight(day + timedelta(days), log.timezone) for days in (0, 1))
+    steps = np.arange(first, last, STEP)
+    shares = pl.Series(steps).replace_strict(activity["moment"], activity["shares"], default=0)
+    days = workspace.cached("days", lambda: _days(log, activity))
+    return reply(
+        {
+            "steps": log.as_times(steps),
+            "shares": shares,
+            "previous": days["day"].filter(days["day"] < day).max(),
+            "next": days["day"].filter(days["day"] > day).min(),
+            "calendar": _calendar(days),
+        }
+    )
+
+
+def opening_moment(workspace: Workspace) -> int:
+    """The log's end, unless hardly a post is growing by then: in that case a busy moment when many were."""
+    log, horizon = workspace.log, int(workspace.settings.horizon * MICROSECONDS)
+    if not log.dated:
+        return min(int(HOUR * MICROSECONDS), horizon // 2)
+    if workspace.opened.live:
+        return log.end
+
+    def choose() -> int:
+        starts = np.sort(log.start)
+
+        def growing(moments: NDArray[np.int64]) -> NDArray[np.int64]:
+            return np.searchsorted(starts, moments, "right") - np.searchsorted(
+                starts, moments - horizon, "right"
+            )
+
+        at_end = growing(np.array([log.end]))[0]
+        if at_end >= _ENOUGH_POSTS or at_end >= growing(starts).max(initial=0) / 2:
+            return log.end
+        activity = _activity_of(workspace)
+        posts = growing(activity["moment"].to_numpy())
+        crowded = activity.filter(pl.Series(posts >= posts.max(initial=0) / 2))
+        return min(crowded["moment"][crowded["shares"].arg_max() or 0], log.end) if len(crowded) else log.end
+
+    return workspace.cached("opening", choose)
+
+
+def _activity_of(workspace: Workspace) -> pl.DataFrame:
+    """`shares` in the step that ends at each `moment`, for the steps that have any."""
+    log = workspace.log
+
+    def count(first: int, last: int) -> pl.DataFrame:
+        offsets = log.offsets[first : last + 1]
+        events = slice(offsets[0], offsets[-1])
+        times = np.repeat(log.start[first:last], np.diff(offsets)) + to_microseconds(log.age[events])
+        ends = -(-times[log.action[events] == SHARE] // STEP) * STEP
+        return pl.Series("moment", ends).value_counts(name="shares")
+
+    return workspace.cached(
+        "activity",
+        lambda: pl.concat(map_ranges(count, log.offsets)).group_by("moment").sum().sort("moment"),
+    )
+
+
+def _ages(log: Cascades, horizon: float) -> dict[str, Any]:
+    edges = _AGE_STEPS[horizon > _AGE_STEPS]
+    steps = np.searchsorted(edges[1:], log.age[log.action == SHARE])
+    return {"steps": edges[1:], "shares": np.bincount(steps, minlength=len(edges))[:-1], "calendar": []}
+
+
+def _midnight(day: date, timezone: str) -> int:
+    return round(datetime.combine(day, time(), ZoneInfo(timezone)).timestamp()) * MICROSECONDS
+
+
+def _days(log: Cascades, activity: pl.DataFrame) -> pl.DataFrame:
+    days = log.as_times(activity["moment"].to_numpy() - 1).dt.date().alias("day")
+    return activity.group_by(days).agg(pl.sum("shares")).sort("day")
+
+
+def _calendar(days: pl.DataFrame) -> pl.DataFrame:
+    """The whole log in bars of equal length, each with its first, last and busiest day with shares."""
+    since = (pl.col("day") - pl.col("day").min()).dt.total_days()
+    bar = since // (since.max() // _CALENDAR_BARS + 1)
+    return days.group_by(bar.alias("bar"), maintain_order=True).agg(
+        pl.sum("shares"),
+        first=pl.first("day"),
+        last=pl.last("day"),
+        busiest=pl.col("day").get(pl.col("shares").arg_max()),
+    )

@@ -1,0 +1,190 @@
+import { max } from "d3-array";
+import { scaleLinear } from "d3-scale";
+import { param, setParams } from "../address";
+import { Legend } from "../charts/Legend";
+import { Tip, tip } from "../charts/tooltip";
+import { compact, count, decimal, duration, moment, percent } from "../format";
+import { modelColor } from "../models";
+import { factorName, patternName, reasonText } from "../reasons";
+import { Link, OriginalLink } from "../ui/links";
+import { FlagBadge } from "./Flags";
+import { OUTLOOK_WIDTH, Outlook, Sparkline } from "./glyphs";
+import { t } from "./strings";
+import type { Ranking, Row } from "./types";
+
+const SHOWN_FACTORS = 2;
+
+export function RankingTable({ ranking }: { ranking: Ranking }) {
+  const { rows, level } = ranking;
+  const color = modelColor(ranking.model);
+  // A wide range may run off the scale, rather than squeeze every other row.
+  const largest =
+    max(rows, (row) => Math.min(row.high ?? Infinity, 1.5 * (row.forecast ?? row.observed))) || 1;
+  const x = scaleLinear([0, largest], [0, OUTLOOK_WIDTH]).clamp(true);
+  const ranged = rows[0].low !== null;
+  const range = t("range", { level: percent(level) });
+  const sizes = {
+    shown: count(rows.length),
+    matching: count(ranking.matching),
+    triaged: count(ranking.triaged),
+  };
+  return (
+    <>
+      <table class="ranking" aria-label={t("title")} data-now={ranking.now} data-model={ranking.model}>
+        <thead>
+          <tr>
+            <th class="number rank">#</th>
+            <th>{t("post")}</th>
+            <th class="pace">{t("pace")}</th>
+            <th class="number figure">{t("observed")}</th>
+            <th class="number forecast">{t("forecast")}</th>
+            <th class="outlook">
+              <span>
+                <span>0</span>
+                {t("outlook")}
+                <span>{compact(largest)}</span>
+              </span>
+            </th>
+            <th class="number figure">{t("to-come")}</th>
+            {ranged && (
+              <th class="number chance">
+                <Threshold passing={ranking.passing} />
+              </th>
+            )}
+            {ranged && <th class="why">{t("why")}</th>}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr key={row.cascade} data-cascade={row.cascade}>
+              <td class="number rank">{row.rank}</td>
+              <About row={row} now={ranking.latest ? null : ranking.now} />
+              <td>
+                <Sparkline row={row} />
+                <small data-value="pattern">{row.pattern ? patternName(row.pattern) : "\u00a0"}</small>
+              </td>
+              <td class="number" data-value="observed">
+                {count(row.observed)}
+              </td>
+              <Forecast row={row} />
+              <td>
+                <Outlook {...{ row, x, level, color }} />
+              </td>
+              <td class="number" data-value="to_come">
+                {row.to_come === null ? "–" : `+${count(row.to_come)}`}
+              </td>
+              {ranged && <Chance probability={row.probability ?? null} />}
+              {ranged && <Why row={row} />}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      <footer class="row ranking-foot">
+        <span class="muted">{t(param("flagged") ? "shownFlagged" : "shown", sizes)}</span>
+        <Legend
+          items={[
+            { label: t("observed"), color: "var(--grey)", mark: "box" },
+            { label: t("forecast"), color, mark: "dot" },
+            ...(ranged ? [{ label: range, color, mark: "band" as const }] : []),
+          ]}
+        />
+      </footer>
+    </>
+  );
+}
+
+function Threshold({ passing }: { passing: number }) {
+  return (
+    <label>
+      {t("passing")}
+      <input
+        key={passing}
+        type="number"
+        min={0}
+        title={t("breakout")}
+        defaultValue={passing}
+        onChange={({ currentTarget }) =>
+          currentTarget.validity.valid && setParams({ passing: currentTarget.value })
+        }
+      />
+    </label>
+  );
+}
+
+function About({ row, now }: { row: Row; now: Ranking["now"] | null }) {
+  const title = row.title || t("untitled", { id: row.cascade });
+  const facts = [
+    row.publisher,
+    row.category,
+    t("old", { age: duration(row.age) }),
+    row.completeness != null && row.completeness < 1 && t("crawled", { share: percent(row.completeness) }),
+  ];
+  return (
+    <th scope="row" class="about">
+      <div>
+        <Link page="post" params={{ id: row.cascade, now }} title={title}>
+          {title}
+        </Link>
+        <OriginalLink href={row.link} />
+      </div>
+      <div class="facts">
+        <small title={row.posted && moment(row.posted)}>{facts.filter(Boolean).join(" · ")}</small>
+        {row.flags.map((flag) => (
+          <FlagBadge key={flag.code} flag={flag} />
+        ))}
+      </div>
+    </th>
+  );
+}
+
+function Forecast({ row }: { row: Row }) {
+  if (row.supercritical) {
+    return (
+      <td class="number">
+        <button type="button" class="badge bad" {...tip(() => <Tip>{t("supercriticalMeans")}</Tip>)}>
+          ∞ {t("supercritical")}
+        </button>
+      </td>
+    );
+  }
+  return (
+    <td class="number">
+      <strong data-value="forecast">{count(row.forecast)}</strong>
+      {row.low !== null && <small data-value="range">{`${count(row.low)} – ${count(row.high)}`}</small>}
+    </td>
+  );
+}
+
+function Chance({ probability }: { probability: number | null }) {
+  const share = probability ?? 0;
+  return (
+    <td class="number">
+      <span
+        class={`odds ${share < 0.005 ? "muted" : ""}`}
+        style={{ "--filled": `${100 * share}%` }}
+        data-value="probability"
+      >
+        {percent(probability)}
+      </span>
+    </td>
+  );
+}
+
+function Why({ row }: { row: Row }) {
+  const reason = reasonText(row);
+  const factors = row.factors?.slice(0, SHOWN_FACTORS) ?? [];
+  return (
+    <td>
+      <button type="button" class="factors" aria-label={reason} {...tip(() => <Tip>{reason}</Tip>)}>
+        {factors.map(({ code, push }) => (
+          <span key={code}>
+            <i class={push > 1 ? "up" : "down"}>{push > 1 ? "▲" : "▼"}</i>
+            <span>{factorName(code)}</span>
+            <b>×{decimal(Number(push.toPrecision(2)))}</b>
+          </span>
+        ))}
+        {!factors.length && "–"}
+      </button>
+    </td>
+  );
+}

@@ -1,0 +1,92 @@
+/** The small charts inside a row of the ranking. */
+
+import { scaleLinear } from "d3-scale";
+import { area, curveMonotoneX } from "d3-shape";
+import { Tip, tip } from "../charts/tooltip";
+import { count, duration, percent } from "../format";
+import { t } from "./strings";
+import type { Row } from "./types";
+
+const SPARK = { width: 116, height: 22 };
+export const OUTLOOK_WIDTH = 150;
+
+export function Sparkline({ row }: { row: Row }) {
+  const { spark } = row;
+  const peak = Math.max(...spark);
+  const latest = spark[spark.length - 1];
+  const x = scaleLinear([0, spark.length - 1], [0, SPARK.width - 2]);
+  const y = scaleLinear([0, peak || 1], [SPARK.height - 1, 2]);
+  const shape = area<number>((_, index) => x(index), y(0), y)
+    .curve(curveMonotoneX)
+    .digits(1);
+  const title = t("paceOf", { step: duration(row.age / spark.length) });
+  const explain = () => (
+    <Tip
+      title={title}
+      rows={[
+        [t("peak"), count(peak)],
+        [t("lately"), count(latest)],
+      ]}
+    />
+  );
+  return (
+    <svg class="spark" {...SPARK} role="img" aria-label={title} {...tip(explain)}>
+      <path d={shape(spark) ?? ""} />
+      <path class="edge" d={shape.lineY1().digits(1)(spark) ?? ""} />
+      <circle cx={x(spark.length - 1)} cy={y(latest)} r={2} />
+    </svg>
+  );
+}
+
+interface OutlookProps {
+  row: Row;
+  x: (shares: number) => number;
+  level: number;
+  color: string;
+}
+
+/** The count so far as a bar, and the forecast as a dot in its range. All rows share one scale. */
+export function Outlook({ row, x, level, color }: OutlookProps) {
+  const { observed, forecast, low, high } = row;
+  const explain = () => (
+    <Tip
+      rows={[
+        [t("observed"), count(observed), "var(--grey)"],
+        [t("forecast"), row.supercritical ? "∞" : count(forecast), color],
+        ...(low === null
+          ? []
+          : [[t("range", { level: percent(level) }), `${count(low)} – ${count(high)}`] as const]),
+      ]}
+    />
+  );
+  const end = row.supercritical ? OUTLOOK_WIDTH : x(forecast ?? observed);
+  return (
+    <svg
+      class="outlook"
+      width={OUTLOOK_WIDTH}
+      height={20}
+      role="img"
+      aria-label={t("outlook")}
+      {...tip(explain)}
+    >
+      {low !== null && high !== null && (
+        <rect
+          x={x(low)}
+          y={4}
+          width={Math.max(2, x(high) - x(low))}
+          height={12}
+          rx={3}
+          fill={color}
+          opacity={0.22}
+        />
+      )}
+      <path
+        d={`M${x(observed)} 10H${end}`}
+        stroke={color}
+        stroke-dasharray={row.supercritical ? "3 3" : undefined}
+      />
+      <rect y={7} width={Math.max(1, x(observed))} height={6} rx={1.5} fill="var(--grey)" />
+      {forecast !== null && <circle cx={end} cy={10} r={3.5} fill={color} stroke="var(--surface)" />}
+    </svg>
+  );
+}

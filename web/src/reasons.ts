@@ -1,0 +1,48 @@
+/** A forecast's reasons and a post's pattern, in the reader's language. */
+
+import { decimal } from "./format";
+import { strings } from "./i18n";
+import { language } from "./preferences";
+
+export interface Explained {
+  reason?: string | null;
+  /** The shares so far, over those of the usual post at that age. */
+  versus_usual?: number | null;
+  /** `push` multiplies the shares still to come. */
+  factors?: { code: string; push: number }[] | null;
+}
+
+export const patternName = strings({
+  "immediate outbreak": ["Immediate outbreak", "即时爆发"],
+  "rise and recession": ["Rise and recession", "先升后降"],
+  "wave-like": ["Wave-like", "波浪式"],
+}).named;
+
+export const factorName = strings({
+  size: ["Size for its age", "同期规模"],
+  momentum: ["Recent pace", "近期增速"],
+  audience: ["Followers reached", "触达粉丝"],
+  spread: ["Person-to-person spread", "人际传播"],
+  views: ["Views", "阅读量"],
+  channels: ["Channels", "传播渠道"],
+  category: ["Category", "内容类别"],
+  time_of_day: ["Time of day", "所处时段"],
+  poster: ["Poster’s record", "发布者过往表现"],
+  sharers: ["Sharers’ record", "分享者过往影响"],
+}).named;
+
+/** The library's own sentence in English. In Chinese it is put together from the same figures. */
+export function reasonText({ reason, versus_usual, factors }: Explained): string {
+  if (!reason || language() === "en") return reason ?? "";
+  const sentences = versus_usual ? [`分享量为同期普通内容的 ${decimal(versus_usual)} 倍。`] : [];
+  for (const [opening, up] of [
+    ["推高预测", true],
+    ["拉低预测", false],
+  ] as const) {
+    const named = (factors ?? [])
+      .filter(({ push }) => push > 1 === up)
+      .map(({ code, push }) => `${factorName(code)}（×${decimal(Number(push.toPrecision(2)))}）`);
+    if (named.length) sentences.push(`${opening}：${named.join("、")}。`);
+  }
+  return sentences.join("") || "目前没有突出的因素。";
+}
