@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from ripplecast.forecasting.forecast import forecast as forecast
     from ripplecast.forecasting.forecast import rank as rank
     from ripplecast.forecasting.memory import MemoryKernel as MemoryKernel
+    from ripplecast.forecasting.ripple.files import load_model as load_model
+    from ripplecast.forecasting.ripple.training import train as train
     from ripplecast.forecasting.timeline import timeline as timeline
     from ripplecast.forecasting.whatif import what_if as what_if
     from ripplecast.inspection import inspect as inspect
@@ -39,6 +41,8 @@ if TYPE_CHECKING:
     from ripplecast.structure.trees import trees as trees
 
 _HOMES = {
+    "train": "forecasting.ripple.training",
+    "load_model": "forecasting.ripple.files",
     "reproduce": "diffusion.reproduction",
     "as_network": "diffusion.graphs",
     "fit_svfr": "diffusion.calibration",

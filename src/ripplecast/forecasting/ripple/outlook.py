@@ -25,7 +25,8 @@ SMALL = 10
 """Cascades with fewer shares than this err in another way, and are calibrated apart."""
 
 _WIDEST_SCORE, _LARGEST_EXPONENT = 40.0, 25.0
-_NEWTON_STEPS = 6
+_HALF_A_SHARE = 0.5
+_NEWTON_STEPS = 4
 _BATCH = 8_192
 
 
@@ -45,13 +46,16 @@ class Outlook:
     down: Values
     up: Values
 
-    def further(self, score: ArrayLike = 0.0) -> Values:
+    def __getitem__(self, moments: NDArray[np.int64]) -> "Outlook":
+        return Outlook(*(values.take(moments, axis=1) for values in (self.expected, self.down, self.up)))
+
+    def further(self, score: ArrayLike) -> Values:
         """The shares to come at this score."""
         return total(self._stages(score, np.where(np.less(score, 0), self.down, self.up)))
 
     def score(self, further: Values) -> Values:
         """The score at which so many shares come, by Newton's method on their convex logarithm."""
-        spread = np.where(further < self.further(), self.down, self.up)
+        spread = np.where(further < total(self.expected), self.down, self.up)
         score = np.zeros(len(further))
         for _ in range(_NEWTON_STEPS):
             stages = self._stages(score, spread) + 1e-300
@@ -70,7 +74,7 @@ class Calibration:
 
     scores: Values
 
-    def score(self, chance: float, observed: Values) -> Values:
+    def score(self, chance: ArrayLike, observed: Values) -> Values:
         small, large = (np.interp(logit(chance), *_with_tails(scores)) for scores in self.scores)
         return np.where(observed < SMALL, small, large)
 
@@ -93,20 +97,28 @@ def total(rows: Values) -> Values:
     return sum(rows[1:], rows[0])
 
 
+def outcome_scores(outlook: Outlook, further: Values, rng: np.random.Generator) -> Values:
+    """The score of each outcome. No further share means any score below half a share's, so one is drawn."""
+    scores = outlook.score(np.maximum(further, _HALF_A_SHARE))
+    return np.where(further > 0, scores, np.minimum(scores, rng.logistic(size=len(scores)) / logit(0.9)))
+
+
 def read_off(outlook: Outlook, calibration: Calibration, observed: Values, settings: Settings) -> Columns:
     """`forecast`, `low`, `high` and, where a size to pass is set, `probability`."""
-    further = total(outlook.expected)
-    tail = (1 - settings.level) / 2
-    low = outlook.further(np.minimum(calibration.score(tail, observed), 0))
-    high = outlook.further(np.maximum(calibration.score(1 - tail, observed), 0))
+    missed = 1 - settings.level
+    low = outlook.further(np.minimum(calibration.score(missed / 2, observed), 0))
+    # A range that starts at the count so far cannot be missed from below, so its top may come down.
+    above, idle = np.full(len(observed), missed / 2), np.flatnonzero(low < _HALF_A_SHARE)
+    more = calibration.chance_above(outlook[idle].score(np.full(len(idle), _HALF_A_SHARE)), observed[idle])
+    above[idle] = np.clip(1 - more, missed / 2, missed)
+    high = outlook.further(np.maximum(calibration.score(1 - above, observed), 0))
     columns = {
-        "forecast": observed + further,
-        "low": observed + np.where(low < 0.5, 0, low),
-        "high": observed + high,
+        name: observed + np.where(further < _HALF_A_SHARE, 0, further)
+        for name, further in (("forecast", total(outlook.expected)), ("low", low), ("high", high))
     }
     if settings.passing is not None:
-        needed = np.floor(settings.passing) + 0.5 - observed
-        chance = calibration.chance_above(outlook.score(np.maximum(needed, 0.5)), observed)
+        needed = np.floor(settings.passing) + _HALF_A_SHARE - observed
+        chance = calibration.chance_above(outlook.score(np.maximum(needed, _HALF_A_SHARE)), observed)
         columns["probability"] = np.where(needed < 0, 1.0, chance)
     return columns
 

@@ -90,4 +90,6 @@ def _listed(opening: str, chosen: pl.Expr) -> pl.Expr:
     factor = pl.element().struct
     words = pl.format("{} (×{})", factor.field("code").replace(WORDING), _times(factor.field("push")))
     named = pl.col("factors").list.filter(chosen).list.eval(words)
-    return pl.when(named.list.len() > 0).then(pl.format(opening + " {}.", named.list.join(" and ")))
+    return pl.when(named.list.len() > 0).then(
+        pl.format(opening + " {}.", named.list.join(", ").str.replace(r", ([^,]*)$", " and $1"))
+    )

@@ -1,0 +1,45 @@
+"""The commands `train` and `fit kernel`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ripplecast.cli import model_options as shared
+from ripplecast.cli.app import app, examples
+from ripplecast.cli.logs import takes_log
+from ripplecast.progress import note
+
+if TYPE_CHECKING:
+    from ripplecast.cascades import Cascades
+
+
+@app.command(
+    epilog=examples(
+        "train shares.csv -o model.json",
+        "train shares.csv --posts posts.csv --where category=news -o news.json",
+        "train shares.csv --pattern wave-like -o waves.json",
+    )
+)
+@takes_log
+def train(
+    log: "Cascades",
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write, as JSON.")],
+    now: shared.Now = None,
+    pattern: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help='Learn from one class of posts: "immediate outbreak", "rise and recession" or wave-like.',
+        ),
+    ] = None,
+) -> None:
+    """Learn how this log's posts grow, and save a model file for --model."""
+    from ripplecast.forecasting.ripple.training import train
+
+    model = train(log, now=now, pattern=pattern)
+    model.save(output)
+    note(f"Learned from {model.learned_from}. It reads: {', '.join(model.factors).replace('_', ' ')}.")
+    if not model.trust:
+        note("What it learned did not beat the prior on held-out posts, so it changes only the range.")
+    note(f"Wrote the model to {output}. Apply it with --model.")

@@ -1,0 +1,161 @@
+"""A trained ripple model: the prior, the networks that correct it, and what they need to know of the platform."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from ripplecast.cascades import Cascades
+from ripplecast.clock import spell
+from ripplecast.forecasting.moments import Moments
+from ripplecast.forecasting.ripple.descent import LARGEST_CORRECTION
+from ripplecast.forecasting.ripple.features import Context, Survey
+from ripplecast.forecasting.ripple.network import OUTPUTS, STAGES, UNROLLED, Matrix, Network
+from ripplecast.forecasting.ripple.outlook import Calibration, Columns, Outlook, Values, in_batches, read_off
+from ripplecast.forecasting.ripple.prior import PACE, Prior, log_hours
+from ripplecast.forecasting.ripple.reasons import WORDING, push_column, tabulate
+from ripplecast.forecasting.settings import Settings
+from ripplecast.io.output import atomic
+
+USUAL_AGES = 60 * 2.0 ** np.arange(0, 15.5, 0.5)
+
+_WIDEST = 4
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Turns features into the networks' inputs. None may leave the range that it had in training."""
+
+    names: tuple[str, ...]
+    centre: Values
+    scale: Values
+    least: Values
+    most: Values
+
+    @classmethod
+    def of(cls, features: Columns) -> "Scaling":
+        """The scaling of those features that vary."""
+        known = {name: values[~np.isnan(values)] for name, values in features.items()}
+        known = {name: values for name, values in known.items() if len(values) and np.ptp(values) > 1e-6}
+        centre, scale, least, most = (
+            np.array([figure(values) for values in known.values()])
+            for figure in (np.mean, np.std, np.min, np.max)
+        )
+        least, most = np.maximum(least, centre - _WIDEST * scale), np.minimum(most, centre + _WIDEST * scale)
+        return cls(tuple(known), centre, scale, least, most)
+
+    @property
+    def width(self) -> int:
+        return (len(self.names) // UNROLLED + 1) * UNROLLED
+
+    def inputs(self, features: Columns) -> Matrix:
+        """A row per moment: the features, where an unknown one counts as average, then a 1, then padding."""
+        inputs = np.zeros((self.width, len(features["age:age"])), np.float32)
+        for i, name in enumerate(self.names):
+            if name in features:
+                inputs[i] = (features[name].clip(self.least[i], self.most[i]) - self.centre[i]) / self.scale[
+                    i
+                ]
+        inputs[len(self.names)] = 1
+        np.copyto(inputs, 0, where=np.isnan(inputs))
+        return np.ascontiguousarray(inputs.T)
+
+
+def corrected(outlook: Outlook, outputs: Matrix) -> Outlook:
+    """The prior's outlook with the networks' log factors applied."""
+    logs = np.ascontiguousarray(outputs.T[: 3 * STAGES]).clip(-LARGEST_CORRECTION, LARGEST_CORRECTION)
+    expected, down, up = np.exp(logs).reshape(3, STAGES, -1)
+    return Outlook(outlook.expected * expected, outlook.down * down, outlook.up * up)
+
+
+def pace_in(features: Columns) -> Values:
+    return np.array([features[f"momentum:{name}"] for name in PACE])
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Trained:
+    """A model from `train` or `load_model`. Its forecast depends on the one cascade alone."""
+
+    prior: Prior
+    context: Context
+    scaling: Scaling
+    networks: tuple[Network, ...]
+    calibration: Calibration
+    usual_features: Values
+    """The median of each feature in `scaling` at each of USUAL_AGES, a row per feature."""
+    usual_shares: Values
+    """The median count at each of USUAL_AGES that the log covered."""
+    cascades: int
+    """How many posts it learned from."""
+    reach: float
+    """The age, in seconds, up to which it saw them grow. Beyond it, the prior's curve carries on."""
+    trust: float
+    """How much of the networks' correction held up on posts that they had not seen, from 0 to 1."""
+    until: int | None
+    """The time up to which it learned, in microseconds since 1970 UTC; None for a log without dates."""
+    pattern: str | None = None
+    """The pattern to which training was limited."""
+
+    @property
+    def learned_from(self) -> str:
+        kind = f" ({self.pattern})" if self.pattern else ""
+        return f"{self.cascades:,} posts{kind}, to age {spell(self.reach)}"
+
+    def __repr__(self) -> str:
+        return f"Trained(learned from {self.learned_from}; reads {', '.join(self.factors)})"
+
+    @property
+    def factors(self) -> list[str]:
+        """The families of features that the log had."""
+        return [code for code in WORDING if any(name.startswith(f"{code}:") for name in self.scaling.names)]
+
+    def predict(self, log: Cascades, moments: Moments, settings: Settings) -> pl.DataFrame:
+        """A row per moment: `forecast`, `low`, `high`, `learned_from`, and what the settings ask for."""
+        survey = Survey.of(log, moments, self.context)
+
+        def work(rows: slice) -> Columns:
+            age = moments.age[rows]
+            observed, features = survey.measure(rows)
+            outlook = self._outlook(age, observed, features, settings.horizon)
+            columns = read_off(outlook, self.calibration, observed, settings)
+            if settings.reasons:
+                for code in self.factors:
+                    usual = self._outlook(
+                        age, observed, self._as_usual(code, features, age), settings.horizon
+                    )
+                    columns |= push_column(code, outlook, usual)
+                covered = USUAL_AGES[: len(self.usual_shares)]
+                columns["usual"] = np.interp(log_hours(age), log_hours(covered), self.usual_shares)
+                columns |= {"observed": observed, "last_quarter": features["momentum:last_quarter"]}
+            return columns
+
+        return tabulate(in_batches(log.without_views(), moments, work), self.learned_from, settings)
+
+    def _outlook(self, age: Values, observed: Values, features: Columns, horizon: ArrayLike) -> Outlook:
+        inputs, outputs = self.scaling.inputs(features), np.zeros((len(age), OUTPUTS), np.float32)
+        for network in self.networks:
+            outputs += network.apply(inputs)
+        outlook = self.prior.outlook(age, observed, pace_in(features), horizon)
+        return corrected(outlook, outputs / len(self.networks))
+
+    def _as_usual(self, code: str, features: Columns, age: Values) -> Columns:
+        """The features, with those of one family that are known put at their usual values for the age."""
+        hours, grid = log_hours(age), log_hours(USUAL_AGES)
+        return features | {
+            name: np.where(np.isnan(features[name]), np.nan, np.interp(hours, grid, usual))
+            for name, usual in zip(self.scaling.names, self.usual_features, strict=True)
+            if name.startswith(f"{code}:") and name in features
+        }
+
+    def to_json(self) -> str:
+        """The text of a model file."""
+        from ripplecast.forecasting.ripple.files import to_json
+
+        return to_json(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, for `load_model` and `--model`."""
+        with atomic(os.fspath(path)) as temporary:
+            temporary.write_text(self.to_json(), encoding="utf-8")
