@@ -64,7 +64,7 @@ def each_in_seconds(durations: Duration | Iterable[Duration]) -> list[float]:
 def spell(length: float) -> str:
     """A length in seconds for reading, in its two largest units: `10m`, `1h30m`, `7d`."""
     rest = round(length)
-    parts = []
+    parts: list[str] = []
     for unit in "dhms":
         count, rest = divmod(rest, int(_UNITS[unit]))
         if count or parts:

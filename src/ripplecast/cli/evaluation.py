@@ -123,8 +123,7 @@ def evaluate(
             summary.select("age", "model", "cascades", *_ERRORS), "Errors (APE is |forecast - final| / final)"
         )
         _show(
-            summary.select("age", "model", *APE_BINS),
-            "Share of forecasts by APE, in percent of the final size",
+            summary.select("age", "model", *APE_BINS).rename(APE_BINS), "Share of forecasts in each APE bin"
         )
     if differences:
         _show(result.differences(), "Difference in median APE, with its 95 % interval")
@@ -136,7 +135,5 @@ def evaluate(
 
 
 def _show(table: "pl.DataFrame", title: str) -> None:
-    import polars.selectors as select
-
-    print_table(table.with_columns(select.float().round(3)), title=title, durations=["age"])
+    print_table(table, title=title, durations=["age"])
     print()

@@ -57,10 +57,7 @@ def print_table(table: "pl.DataFrame", *, title: str | None = None, durations: S
     drawn = Table(
         title=title and Text(title), title_justify="left", box=box.SIMPLE_HEAD, show_edge=False, padding=0
     )
-    cells = [
-        [_cell(value, duration=column.name in durations) for value in column]
-        for column in table.iter_columns()
-    ]
+    cells = [_cells(column, duration=column.name in durations) for column in table.iter_columns()]
     narrowest = 0
     for column, texts in zip(table.iter_columns(), cells, strict=True):
         whole = column.dtype.is_numeric() or column.name in ("cascade", "user", "parent")
@@ -78,7 +75,19 @@ def print_table(table: "pl.DataFrame", *, title: str | None = None, durations: S
     console.print(drawn)
 
 
-def _cell(value: object, *, duration: bool) -> str:
+def _cells(column: "pl.Series", *, duration: bool) -> list[str]:
+    """A column as text. Its numbers share one number of decimals, so that they line up."""
+    sizes = [abs(value) for value in column if isinstance(value, float) and value and math.isfinite(value)]
+    if all(size.is_integer() for size in sizes):
+        form = ",.0f"
+    elif min(sizes) < 0.001 and sorted(sizes)[len(sizes) // 2] < 0.01:
+        form = ".3g"
+    else:
+        form = f",.{3 if min(sizes) < 10 else 1}f"
+    return [_cell(value, form, duration=duration) for value in column]
+
+
+def _cell(value: object, form: str, *, duration: bool) -> str:
     match value:
         case None:
             return "–"
@@ -91,7 +100,7 @@ def _cell(value: object, *, duration: bool) -> str:
         case int():
             return f"{value:,}"
         case float():
-            return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+            return format(value, form)
         case datetime():
             return f"{value:%Y-%m-%d %H:%M:%S}"
         case _:

@@ -14,7 +14,7 @@ from ripplecast.forecasting.seismic import further_shares, seismic_terms
 from ripplecast.forecasting.settings import Settings
 from ripplecast.forecasting.timeframes import Timeframes
 
-Values = NDArray[np.float64]
+Values = NDArray[np.floating]
 Rule = Callable[[Cascades, Moments, Settings], Values]
 Fit = Callable[[Cascades, Moments, Settings], Rule]
 
@@ -25,7 +25,7 @@ FITTED_AGES = (
 )
 FEWEST_EXAMPLES, _MOST_EXAMPLES = 5, 2_000
 _CHECKPOINTS = np.unique((FEWEST_EXAMPLES * 1.25 ** np.arange(90)).astype(np.int64))
-_ALPHAS = np.append(0, np.geomspace(0.003, 100, 160))
+_ALPHAS = np.geomspace(0.001, 100, 180, dtype=np.float32)
 _DEGREE_FACTORS = np.append(0, 2.0 ** np.arange(-5, 5))
 
 
@@ -100,25 +100,19 @@ def fit_seismic(log: Cascades, examples: Moments, settings: Settings) -> Rule:
     alpha, mean_degree, lowest = 1.0, settings.mean_degree, np.inf
     terms = seismic_terms(log, examples, settings)
     p, final = terms.infectiousness, final_sizes(log, examples.cascade, settings.horizon)
+    short = (terms.observed / final - 1).astype(np.float32)
     for degree in settings.mean_degree * _DEGREE_FACTORS if len(examples) else ():
-        forecasts = terms.observed + _scaled(_ALPHAS[:, None], further_shares(p, terms.remaining, degree))
-        errors = np.median(np.where(np.isnan(forecasts), np.inf, np.abs(forecasts - final) / final), axis=1)
+        further = np.nan_to_num(further_shares(p, terms.remaining, degree) / final, nan=np.inf, posinf=np.inf)
+        apes = np.abs(short + np.outer(_ALPHAS, further.astype(np.float32)))
+        errors = np.partition(apes, len(final) // 2)[:, len(final) // 2]
         if errors.min() < lowest:
-            alpha, mean_degree, lowest = _ALPHAS[errors.argmin()], degree, errors.min()
+            alpha, mean_degree, lowest = float(_ALPHAS[errors.argmin()]), degree, errors.min()
 
     def rule(log: Cascades, moments: Moments, settings: Settings) -> Values:
         terms = seismic_terms(log, moments, settings)
-        return terms.observed + _scaled(
-            alpha, further_shares(terms.infectiousness, terms.remaining, mean_degree)
-        )
+        return terms.observed + alpha * further_shares(terms.infectiousness, terms.remaining, mean_degree)
 
     return rule
-
-
-def _scaled(alpha: float | Values, further: Values) -> Values:
-    """A supercritical cascade stays so, even at α = 0."""
-    finite = np.isfinite(further)
-    return np.where(finite, alpha * np.where(finite, further, 0), further)
 
 
 SEISMIC_TUNED = FittedModel(fit_seismic)

@@ -133,11 +133,11 @@ def note_caveats(model: Model, log: Cascades, table: pl.DataFrame, settings: Set
             note("This model gives no probability of passing a size: `ripple` and `prior` do.")
     if count := table["forecast"].null_count():
         note(f"{count:,} rows have no forecast: every degree so far is 0, so nobody was exposed.")
-    if count := table["supercritical"].sum():
+    if count := int(table["supercritical"].sum()):
         note(
             f"{count:,} rows are supercritical, with an infinite forecast. `ripple` and `weseer` stay finite."
         )
-    if "fitted_on" in table and (count := (table["fitted_on"] == 0).sum()):
+    if "fitted_on" in table and (count := len(table.filter(fitted_on=0))):
         note(f"{count:,} rows are plain SEISMIC: too few posts had finished by then to tune it on.")
 
 

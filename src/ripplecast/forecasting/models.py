@@ -76,7 +76,12 @@ def predict(model: ModelChoice, log: Cascades, moments: Moments, settings: Setti
     )
     if not growing.all():
         final = pl.Series(shares_by(log, Moments(moments.cascade, np.minimum(moments.age, settings.horizon))))
-        known = {"forecast": final, "low": final, "high": final, "supercritical": pl.lit(False)}
+        known: dict[str, pl.Series | pl.Expr] = {
+            "forecast": final,
+            "low": final,
+            "high": final,
+            "supercritical": pl.lit(False),
+        }
         if "probability" in table:
             known["probability"] = (final > settings.passing).cast(pl.Float64)
         table = table.with_columns(

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ripplecast.cascades import Cascades, offsets_of, to_microseconds
-from ripplecast.clock import MICROSECONDS, Duration, seconds
+from ripplecast.clock import MICROSECONDS, seconds
 from ripplecast.errors import RipplecastError
+from ripplecast.io.times import parse_moment
 from ripplecast.parallel import kernel, map_ranges
 
-Now = datetime | Duration | None
+Now = date | str | float | None
 
 MOST_MOMENTS = 100_000_000
 
@@ -73,11 +74,9 @@ def resolve_now(log: Cascades, now: Now) -> int:
     if now is None:
         return log.end
     if log.dated:
-        from ripplecast.io.times import parse_moment
-
         return parse_moment(now, log.timezone)
     try:
-        return round(seconds(now) * MICROSECONDS)  # type: ignore[arg-type]
+        return round(seconds(str(now)) * MICROSECONDS)
     except RipplecastError:
         raise RipplecastError(
             f'This log counts time from each post and has no dates, so "now" is an age like 1h, not "{now}".'

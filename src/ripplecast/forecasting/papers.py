@@ -27,7 +27,11 @@ def forecast_paper(name: str, log: Cascades, moments: Moments, settings: Setting
     terms = seismic_terms(log, moments, settings)
     p = terms.infectiousness
     low, high = terms.interval()
-    parts = {"infectiousness": p, "infectiousness_low": low, "infectiousness_high": high}
+    parts: dict[str, np.ndarray] = {
+        "infectiousness": p,
+        "infectiousness_low": low,
+        "infectiousness_high": high,
+    }
     mean_degree = np.full(len(moments), float(settings.mean_degree))
     if name != "seismic":
         speed, highest = weseer.speeds(log, moments, settings.timeframes)

@@ -101,10 +101,9 @@ def _terms(
     degree = np.empty(0)
     no_blocks = block_moments(ages, degree, len(degree)), len(degree), series
     for run in range(len(runs) - 1):
-        first = offsets[cascade[runs[run]]]
-        age = ages[first : offsets[cascade[runs[run]] + 1]]
-        zero = np.int64(0)  # A literal would compile the callee once more.
-        needed = first_after(age, zero, len(age), at[runs[run + 1] - 1])
+        first, last = offsets[cascade[runs[run]]], offsets[cascade[runs[run]] + 1]
+        age = ages[first:last]
+        needed = first_after(ages, first, last, at[runs[run + 1] - 1]) - first
         if needed > len(degree):
             degree = np.empty(2 * needed)
         for i in range(needed):
@@ -116,7 +115,7 @@ def _terms(
 
         for row in range(runs[run], runs[run + 1]):
             t = at[row]
-            before = seen = first_after(age, zero, needed, t)
+            before = seen = first_after(ages, first, last, t) - first
             just_reached = 0.0
             while before > 0 and age[before - 1] == t:
                 before -= 1

@@ -119,5 +119,6 @@ def _speeds(
 
 @kernel
 def _frame_end(edges: NDArray[np.float64], age: float) -> int:
-    after = first_after(edges, np.int64(1), len(edges), age)
+    # A literal 1 would compile the callee a second time.
+    after = first_after(edges, np.int64(1), len(edges), age)  # type: ignore[arg-type]
     return after - 1 if after > 1 and edges[after - 1] == age else after

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -32,7 +33,7 @@ def plot_scores(summary: pl.DataFrame, top: int) -> Figure:
     with figure(2, panel=(4.4, 3)) as (drawn, (errors, coverage)):
         for number, ((model,), rows) in enumerate(summary.group_by("model", maintain_order=True)):
             baseline = model in BASELINES
-            look = {
+            look: dict[str, Any] = {
                 "color": (INK if model == "growth" else MUTED) if baseline else COLORS[number % len(COLORS)],
                 "marker": "" if baseline and len(ages) > 1 else MARKERS[number % len(MARKERS)],
                 "linestyle": "--" if baseline else "-",

@@ -72,20 +72,27 @@ class Backtest:
         log = self.split.log
         shares = log.without_views()
         finals = final_sizes(log, self.cascades, self.settings.horizon)
-        rows = []
-        with task("Median accuracy", len(thresholds)) as advance, muted():
-            for threshold in thresholds:
-                cascades, final = self.cascades[finals >= threshold], finals[finals >= threshold]
-                row: dict[str, float | None] = {"shares": threshold, "cascades": len(cascades)}
-                if len(cascades) > 1:
-                    moments = Moments(cascades, shares.age[shares.offsets[cascades] + threshold])
-                    row["median"] = median = float(np.median(final))
-                    row["svm"] = svm_accuracy(svm_features(log, moments), final > median, self.seed)
-                    for name, model in self.models.items():
-                        forecast = self.split.predict(model, moments, self.settings)["forecast"].to_numpy()
-                        row[name] = float(np.mean((forecast > median) == (final > median)))
-                rows.append(row)
+        thresholds = sorted(thresholds)
+        position, column = np.nonzero(finals[:, None] >= thresholds)
+        cascades, final = self.cascades[position], finals[position]
+        moments = Moments(cascades, shares.age[shares.offsets[cascades] + np.take(thresholds, column)])
+        forecasts = {}
+        with task("Median accuracy", len(self.models)) as advance, muted():
+            for name, model in self.models.items() if len(moments) else ():
+                forecasts[name] = self.split.predict(model, moments, self.settings)["forecast"].to_numpy()
                 advance(1)
+        rows = []
+        for index, threshold in enumerate(thresholds):
+            reached = column == index
+            row: dict[str, float | None] = {"shares": threshold, "cascades": int(reached.sum())}
+            if reached.sum() > 1:
+                row["median"] = median = float(np.median(final[reached]))
+                above = final[reached] > median
+                row["svm"] = svm_accuracy(svm_features(log, moments[reached]), above, self.seed)
+                row |= {
+                    name: np.mean((sizes[reached] > median) == above) for name, sizes in forecasts.items()
+                }
+            rows.append(row)
         accuracies = dict.fromkeys(["median", "svm", *self.models], pl.Float64)
         return pl.DataFrame(rows, schema={"shares": pl.Int64, "cascades": pl.Int64, **accuracies})
 

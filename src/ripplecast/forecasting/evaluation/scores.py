@@ -75,7 +75,7 @@ def differences(forecasts: pl.DataFrame, against: str, seed: int) -> pl.DataFram
         draws = (rng.integers(apes.shape[1], size=apes.shape[1]) for _ in range(_RESAMPLES))
         medians = np.array([np.median(apes, axis=1), *(np.median(apes[:, draw], axis=1) for draw in draws)])
         with np.errstate(invalid="ignore"):
-            gaps = medians - medians[:, [names.index_of(against)]]
+            gaps = medians - medians[:, [names.to_list().index(against)]]
         low, high = np.quantile(gaps[1:], [0.025, 0.975], axis=0, method="nearest")
         columns = {"model": names, "against": against, "age": cell["age"][0], "difference": gaps[0]}
         return pl.DataFrame({**columns, "low": low, "high": high}, nan_to_null=True)
