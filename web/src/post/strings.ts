@@ -7,8 +7,8 @@ export const t = strings({
   noMatch: ["No post matches.", "没有匹配的帖子。"],
   prediction: ["Prediction", "预测"],
   predictionHint: [
-    "How each model saw the post as it aged. The first day gets most of the width.",
-    "各模型在帖子不同阶段的判断。首日占据横轴的大部分。",
+    "How each model saw the post as it aged. Select a timeframe on the strip above, or in a chart.",
+    "各模型在帖子不同阶段的判断。可在上方色带或图表中选择时间段。",
   ],
   exploration: ["Exploration", "探索"],
   explorationHint: [

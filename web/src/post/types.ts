@@ -187,7 +187,7 @@ export interface Spreader {
 }
 
 export interface Tree {
-  marks: { turn: number[]; radius: number[]; frame: number[]; source: number[] };
+  marks: { turn: number[]; radius: number[]; frame: number[]; source: number[]; reach: number[] };
   rings: number[];
   /** By the end of each timeframe. */
   sharers: number[];

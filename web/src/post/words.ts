@@ -2,6 +2,7 @@
 
 import { count, decimal, duration } from "../format";
 import { strings } from "../i18n";
+import { textWidth } from "./layout/timeAxis";
 import type { Side } from "./side";
 import type { Maybe, Sharer } from "./types";
 
@@ -72,9 +73,12 @@ export function tiny(value: Maybe | undefined, digits = 3): string {
   return rounded !== 0 && Math.abs(rounded) < 1e-4 ? rounded.toExponential() : String(rounded);
 }
 
-export function clipped(text: string, most: number): string {
-  const letters = [...text];
-  return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
+/** `text`, cut short if it is wider than this many pixels in a chart. */
+export function clipped(text: string, width: number): string {
+  if (textWidth(text) <= width) return text;
+  const letters = [...text].slice(0, width / 6);
+  while (letters.length > 1 && textWidth(`${letters.join("")}…`) > width) letters.pop();
+  return `${letters.join("")}…`;
 }
 
 export function sharerTip(sharer: Sharer) {

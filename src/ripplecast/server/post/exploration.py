@@ -9,15 +9,20 @@ MOST_DOTS_IN_GROUP = 60
 RIVER_SAMPLES = 120
 RIVERS = ("deleted_infectiousness", "added_infectiousness", "deleted_bound", "added_bound")
 
+_SINGLES = 5
+
 
 def assign_dots(what_ifs: pl.DataFrame, start: float, end: float, columns: int) -> pl.DataFrame:
     """The what-ifs with each share's `position` in the timeframe (0 to 1), its `column` and its `dot`.
 
-    The big and the small nodes of a column are a group each. In a crowded group, a dot is a run of shares.
+    The big and the small nodes of a column are a group each. In a crowded group those with the most friends
+    keep a dot, and the rest share dots with others who have about as many.
     """
     position = (pl.col("age") - start) / (end - start) if end > start else pl.col("age") * 0
     group = ("column", "big")
-    in_group = pl.int_range(pl.len()) * pl.len().clip(upper_bound=MOST_DOTS_IN_GROUP) // pl.len()
+    rank = pl.col("degree").fill_null(-1).rank("ordinal", descending=True).cast(pl.Int64) - 1
+    crowded = _SINGLES + (rank - _SINGLES) * (MOST_DOTS_IN_GROUP - _SINGLES) // (pl.len() - _SINGLES)
+    in_group = pl.when((rank < _SINGLES) | (pl.len() <= MOST_DOTS_IN_GROUP)).then(rank).otherwise(crowded)
     key = (pl.col("column") * 2 + pl.col("big")) * MOST_DOTS_IN_GROUP + in_group.over(group)
     return (
         what_ifs.with_columns(position=position).with_columns(column=_slice_of(columns)).with_columns(dot=key)

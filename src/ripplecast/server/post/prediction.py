@@ -17,7 +17,7 @@ from ripplecast.forecasting.timeline import ape, try_mean_degree
 from ripplecast.forecasting.whatif import without_shares
 from ripplecast.server.post.study import Study
 
-_PRESET_FACTORS = (1 / 16, 1 / 4, 4, 16)
+_PRESET_FACTORS = (1 / 14, 1 / 3, 3.5, 14)
 _SHARES_PER_BIN, _MOST_BINS_IN_FRAME = 12, 5
 
 
@@ -50,7 +50,7 @@ def overview(study: Study) -> dict[str, Any]:
             ),
         },
         "presets": [
-            tried(study, float(f"{settings.mean_degree * factor:.2g}")) for factor in _PRESET_FACTORS
+            tried(study, float(f"{settings.mean_degree * factor:.1g}")) for factor in _PRESET_FACTORS
         ],
     }
 

@@ -44,7 +44,7 @@ def line_cuts(caused: NDArray[np.int64], most_nodes: int) -> NDArray[np.int64]:
     count = len(caused)
     if count <= most_nodes:
         return np.arange(count + 1)
-    leaders = np.argsort(-caused, kind="stable")[: most_nodes // 3]
+    leaders = np.argsort(-caused, kind="stable")[: most_nodes // 4]
     leaders = leaders[caused[leaders] > 0]
     runs = np.linspace(0, count, most_nodes - 2 * len(leaders) + 1).astype(np.int64)
     return np.unique(np.concatenate([runs, leaders, leaders + 1]))
@@ -80,7 +80,8 @@ def propagation(
         )
         for source, rows in ((node[parent[inside] - first], inside), (grey, before))
     )
-    arcs = arcs.group_by(pl.all()).len("shares").sort(pl.col("shares").cast(pl.Int64).neg(), pl.all())
+    # Among equally light arcs, a hash picks evenly along the line.
+    arcs = arcs.group_by(pl.all()).len("shares").sort("shares", pl.struct(pl.all()).hash(), descending=True)
     return {
         "nodes": nodes.drop("node"),
         "earlier": earlier,

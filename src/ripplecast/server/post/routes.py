@@ -30,7 +30,7 @@ from ripplecast.server.workspace import Current, Workspace
 router = APIRouter(prefix="/api/post", tags=["one post"])
 
 MOST_TRIES = 12
-_NODES_PER_COLUMN = 10
+_NODES_PER_COLUMN = 8
 
 Id = Annotated[str, Query(alias="id", description="The post's id.")]
 Age = Annotated[float, Query(ge=0, allow_inf_nan=False, description="An age of the post, in seconds.")]

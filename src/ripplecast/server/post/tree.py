@@ -38,7 +38,7 @@ def whole_tree(post: Cascades, nodes: pl.DataFrame, ends: NDArray[np.float64]) -
     top = spreaders(post, post.ids[0], top=TOP_SPREADERS, views=False, posters=False)
     located = nodes.select("user", cs.by_name("degree", require_all=False)).hstack(places)
     return {
-        "marks": Columns(places[shown].with_columns(source=mark[parent[shown]])),
+        "marks": Columns(places[shown].with_columns(source=mark[parent[shown]], reach=reach[shown])),
         "rings": rings[1:] if len(rings) <= _MOST_RINGS else [],
         "sharers": np.bincount(frame[1:], minlength=len(ends)).cumsum(),
         "depth": _deepest_by_frame(frame, depth, len(ends)),
@@ -51,7 +51,7 @@ def _rings(depth: NDArray[np.integer]) -> NDArray[np.float64]:
     """Each generation's outer radius: between even steps, and areas that match the generations' sizes."""
     sizes = np.bincount(depth)
     sizes[0] = 0
-    return 0.6 * np.sqrt(sizes.cumsum() / max(sizes.sum(), 1)) + 0.4 * np.linspace(0, 1, len(sizes))
+    return 0.6 * np.sqrt(sizes.cumsum() / max(sizes.sum(), 1)) + 0.4 * np.sqrt(np.linspace(0, 1, len(sizes)))
 
 
 def _turns(parent: NDArray[np.integer], span: NDArray[np.int64]) -> NDArray[np.float64]:

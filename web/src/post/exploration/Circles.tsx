@@ -13,7 +13,7 @@ import { sharerTip, shares, span, tiny } from "../words";
 import { RIVER_COLORS } from "./Rivers";
 import { t } from "./strings";
 
-const [ZONE, SIGNS, AXIS, WIDEST] = [126, 22, 18, 63];
+const [ZONE, SIGNS, AXIS, WIDEST] = [126, 26, 18, 63];
 export const CIRCLES_HEIGHT = 2 * (ZONE + SIGNS) + AXIS;
 const MIDDLE = CIRCLES_HEIGHT / 2;
 const SLOP = 4;
@@ -85,11 +85,31 @@ export function Circles({ side, timeframe, right }: Props) {
 
   const total = (big: boolean) =>
     exploration.groups.reduce((sum, group) => sum + (group.big === big ? group.shares : 0), 0);
+  const beyond = ({ column, big }: Changes) => {
+    const outer = packs.findLast(
+      ({ dots: [{ item }] }) => item.column === column && item.big === big,
+    ) as Pack<Dot>;
+    return outer.y + (big ? -1 : 1) * (outer.r + 11);
+  };
   const big = count(timeframe.big_node);
   return (
     <>
       <g class="circles" {...{ onPointerDown, onPointerMove, onPointerUp }} onPointerLeave={hideTip}>
-        <rect y={SIGNS} width={right} height={CIRCLES_HEIGHT - 2 * SIGNS} fill="transparent" />
+        <rect class="field-of-nodes" y={3} width={right} height={CIRCLES_HEIGHT - 6} rx={8} />
+        {[true, false].map(
+          (isBig) =>
+            total(isBig) === 0 && (
+              <text
+                key={isBig}
+                class="remark"
+                x={right / 2}
+                y={MIDDLE + (isBig ? -76 : 84)}
+                text-anchor="middle"
+              >
+                {t(isBig ? "noBig" : "noSmall")}
+              </text>
+            ),
+        )}
         {packs.map((pack) => (
           // biome-ignore lint/a11y/useSemanticElements: SVG has no button element
           <circle
@@ -118,7 +138,7 @@ export function Circles({ side, timeframe, right }: Props) {
         {brush && <rect class="brush" {...brush} />}
       </g>
       <g class="axis frame-axis">
-        <rect y={MIDDLE - AXIS / 2} width={right} height={AXIS} rx={4} />
+        <rect y={MIDDLE - AXIS / 2} width={right} height={AXIS} />
         {(columns % 5 ? [0, 1 / 3, 2 / 3, 1] : [0, 0.2, 0.4, 0.6, 0.8, 1]).map((part) => (
           <text
             key={part}
@@ -153,7 +173,7 @@ export function Circles({ side, timeframe, right }: Props) {
           key={`${group.column} ${group.big}`}
           group={group}
           x={(group.column + 0.5) * step}
-          y={group.big ? SIGNS / 2 : CIRCLES_HEIGHT - SIGNS / 2}
+          y={beyond(group)}
           during={span(
             ...([0, 1].map((k) => start + ((group.column + k) * (end - start)) / columns) as Corner),
           )}
@@ -164,7 +184,7 @@ export function Circles({ side, timeframe, right }: Props) {
 }
 
 function layOut({ exploration, big_node: bigNode }: Timeframe, step: number): Pack<Dot>[] {
-  const radius = ({ degree }: Dot) => 3.2 + 3.3 * Math.min((degree ?? bigNode / 7) / bigNode, 30) ** 0.4;
+  const radius = ({ degree }: Dot) => 3 + 4.5 * Math.min((degree ?? bigNode / 7) / bigNode, 30) ** 0.45;
   return exploration.groups.flatMap(({ column, big }) =>
     packColumn(
       exploration.dots.filter((dot) => dot.column === column && dot.big === big),

@@ -22,13 +22,9 @@ export function Without({ side }: { side: Side }) {
     ...{ initial: side.current.initial, model: param("model") },
   });
   const dots = timeframe.data?.exploration.dots ?? [];
-  const best = dots
-    .filter(({ degree }) => degree !== null)
-    .sort((a, b) => Number(b.degree) - Number(a.degree));
   const choices: [string, Dot[]][] = [
     [t("big"), dots.filter(({ big }) => big)],
     [t("small"), dots.filter(({ big }) => !big)],
-    [t("mostFriends"), best.slice(0, 1)],
   ];
   return (
     <section class="card narrow without" data-view="without" data-side={side.tag}>
@@ -61,10 +57,55 @@ export function Without({ side }: { side: Side }) {
       </div>
       {selection ? (
         <Loaded from={result}>{(leftOut) => <Comparison leftOut={leftOut} />}</Loaded>
+      ) : dots.length ? (
+        <Strongest side={side} dots={dots} />
       ) : (
-        <Missing>{dots.length ? t("selectSome") : common("empty")}</Missing>
+        <Missing>{timeframe.data && common("empty")}</Missing>
       )}
     </section>
+  );
+}
+
+/** The sharers with a dot of their own whose deletion moves the infectiousness most. */
+function Strongest({ side, dots }: { side: Side; dots: Dot[] }) {
+  const p = side.post.frames[side.timeframe.data?.frame ?? side.frame].adjusted_infectiousness;
+  const strongest = dots
+    .filter(({ shares: n, deleted_change: step }) => n === 1 && step)
+    .sort((a, b) => Math.abs(Number(b.deleted_change)) - Math.abs(Number(a.deleted_change)))
+    .slice(0, side.tag ? 5 : 11);
+  if (!p || !strongest.length) return <Missing>{t("selectSome")}</Missing>;
+  return (
+    <div class="strongest">
+      <p class="muted">{t("selectSome")}</p>
+      <h3>{t("strongest")}</h3>
+      <table>
+        <thead>
+          <tr>
+            <th>{t("sharer")}</th>
+            <th class="number">{common("friends")}</th>
+            <th class="number">{t("effect")}</th>
+          </tr>
+        </thead>
+        <tbody>
+          {strongest.map(({ dot, user, age, degree, deleted_change: step }) => (
+            <tr key={dot}>
+              <th>
+                <button
+                  type="button"
+                  class="small quiet"
+                  title={t("clickDot")}
+                  onClick={() => side.set({ without: dot })}
+                >
+                  {user ?? t("sharerAt", { age: duration(age) })}
+                </button>
+              </th>
+              <td class="number">{count(degree)}</td>
+              <td class="number">{change(p, p + Number(step))}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
   );
 }
 

@@ -1,9 +1,9 @@
 /** The split time axis: each timeframe of the first day gets a wide slot, and the later ones share the rest. */
 
-import { DAY, HOUR, MINUTE } from "../../format";
+import { DAY, duration, HOUR, MINUTE } from "../../format";
 
 const FIRST_DAY_SHARE = 0.72;
-const TICK_SPACING = 40;
+const TICK_GAP = 16;
 
 export interface TimeAxis {
   /** The position of each timeframe's start, and of the last one's end. */
@@ -56,12 +56,19 @@ function spacedTicks(edges: number[], knots: number[]): number[] {
     return unit < 0 || (edges[k] > DAY && unit > 0) ? 9 : unit + 1;
   };
   const wholeDaysOnly = edges[last] - edges[0] > 3 * DAY;
+  // The last label ends at the axis's end, so it reaches further back than the others.
+  const reach = edges.map((edge, k) => textWidth(duration(edge)) / (k === last ? 1.3 : 2) + TICK_GAP / 2);
   const chosen: number[] = [];
   for (const k of [...edges.keys()].sort((a, b) => rank(a) - rank(b) || a - b)) {
     if (wholeDaysOnly && rank(k) === 9) break;
-    if (chosen.every((other) => Math.abs(knots[other] - knots[k]) >= TICK_SPACING)) chosen.push(k);
+    if (chosen.every((other) => Math.abs(knots[other] - knots[k]) >= reach[other] + reach[k])) chosen.push(k);
   }
   return chosen.sort((a, b) => a - b);
+}
+
+/** About how wide a label is in a chart, where a Chinese character takes twice the room of a letter. */
+export function textWidth(text: string): number {
+  return [...text].reduce((sum, letter) => sum + (letter < "\u2e80" ? 6.2 : 11), 0);
 }
 
 /** The stretches of consecutive timeframes where `flags` holds, as [first, last]. */

@@ -8,7 +8,7 @@ import { type ModelLine, modelLines } from "./lines";
 import { t } from "./strings";
 import { axisOf, LEFT, RIGHT, TimeChart } from "./TimeChart";
 
-const [LANE, BAR, TOP] = [54, 34, 2];
+const [LANE, BAR, TOP] = [60, 38, -4];
 
 /** Why a post has no error against a size that is known only from the age `known` on. */
 export function withoutApe(size: number | null, known: number): string | false {
@@ -83,7 +83,7 @@ function Bars({ side, width }: { side: Side; width: number }) {
                 0
               </text>
             </g>
-            <text class="lane-name" x={width - RIGHT} y={base - BAR + 13} text-anchor="end">
+            <text class="lane-name" x={LEFT} y={base - BAR - 5}>
               {line.label}
             </text>
             <path class="bars" d={paths.bars} fill={line.color} />

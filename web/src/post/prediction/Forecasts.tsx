@@ -74,7 +74,7 @@ function Plot({ side, lines, width }: { side: Side; lines: ModelLine[]; width: n
     frames.map(({ forecast }) => forecast),
   );
   const [least, most] = positiveExtent([...observed, ...forecasts, ...highs, ...hindsight]);
-  const floor = Math.max(least / 1.3, 0.8);
+  const floor = Math.max(least / 1.2, 0.8);
   const scale = scaleLog([floor, Math.max(most * 1.15, floor * 5)], [BOTTOM, TOP + flagged.length * LANE]);
   const y = (size: number) => scale(Math.max(size, floor));
 

@@ -49,13 +49,15 @@ function Grid({ side, width }: { side: Side; width: number }) {
     (a, b) => (b.initial ?? Infinity) - (a.initial ?? Infinity),
   );
   const row = Math.max(HEIGHT / tries.length, LOWEST_ROW);
-  const largest = Math.min(row, axis.knots[1] - axis.knots[0], 34) / 2 - 3;
+  const largest = Math.min(row, axis.knots[1] - axis.knots[0], 34) / 2 - 2.5;
   const isLit = useLit();
 
   const error = (one: Try, k: number) => one.frames[k].ape2 ?? one.frames[k].ape1 ?? Infinity;
+  // Tries that meet the safe zone's edge forecast alike, and the lowest of them stands for all.
   const isBest = (one: Try, k: number) => {
     const errors = tries.map((other) => error(other, k));
-    return error(one, k) === Math.min(...errors) && Math.max(...errors) - Math.min(...errors) > 0.005;
+    const least = Math.min(...errors);
+    return Math.max(...errors) - least > 0.005 && tries[errors.lastIndexOf(least)] === one;
   };
   const tryAt = ({ y }: Point) => tries[Math.min(Math.max(Math.floor((y - TOP) / row), 0), tries.length - 1)];
   const tip = (point: Point) => {
@@ -111,7 +113,7 @@ function Row({ one, axis, y, largest, isBest }: RowProps) {
   const half = (x: number, ape: number | null, side: 1 | -1) =>
     ape === null
       ? ""
-      : halfDisc(x + side * 0.5, y, Math.max(largest * Math.sqrt(Math.min(ape, 1)), 1.2), side);
+      : halfDisc(x + side * 0.4, y, Math.max(largest * Math.sqrt(Math.min(ape, 1)), 1.6), side);
   const paths = pathsBy(
     glyphs,
     ({ ape1, ape2 }) =>
@@ -120,9 +122,10 @@ function Row({ one, axis, y, largest, isBest }: RowProps) {
         : GAPS.find(({ below }) => Math.abs(ape1 - ape2) < below)?.color,
     ({ x, ape1, ape2 }) => half(x, ape1, -1) + half(x, ape2, 1),
   );
-  const rings = glyphs.filter(({ k }) => isBest(k)).map(({ x }) => disc(x, y, largest + 2));
+  const rings = glyphs.filter(({ k }) => isBest(k)).map(({ x }) => disc(x, y, largest + 1.5));
   return (
     <>
+      <path class="plates" d={glyphs.map(({ x }) => disc(x, y, largest)).join("")} />
       {paths.map(([color, path]) => (
         <path key={color} class="glyphs" d={path} fill={color} />
       ))}

@@ -39,7 +39,7 @@ export function SafeZone({ side }: { side: Side }) {
 }
 
 function Controls({ side }: { side: Side }) {
-  const recommended = Number(side.post.frames[side.frame].recommended_mean_degree.toPrecision(3));
+  const recommended = Number(side.post.frames.at(-1)?.recommended_mean_degree.toPrecision(3));
   const presets = param("presets") !== "off";
   const onChange = ({ currentTarget: input }: { currentTarget: HTMLInputElement }) => {
     if (input.value && input.reportValidity()) side.tryDegree(input.valueAsNumber);
@@ -129,7 +129,7 @@ function Zone({ side, width }: { side: Side; width: number }) {
     else side.select(point.frame);
   };
 
-  const roomiest = edge.slice(0, Math.ceil(axis.firstDay / 3)).every(([, at]) => at > TOP + 22);
+  const roomForRemark = edge.every(([x, at], k) => (k > 0 && x > LEFT + 170) || at > TOP + 22);
   return (
     <TimeChart
       {...{ side, axis, tip, onClick }}
@@ -140,9 +140,10 @@ function Zone({ side, width }: { side: Side; width: number }) {
     >
       <AxisLeft scale={y} at={LEFT} gridTo={right} label={t("degreeAxis")} />
       <path class="safe" data-series="safe" d={`${border}V${BOTTOM}H${LEFT}z`} />
+      <path class="unsafe" d={`${border}V${TOP}H${LEFT}z`} />
       <path class="safe-edge" d={border} />
-      {roomiest && (
-        <text class="remark" x={LEFT + 8} y={TOP + 14}>
+      {roomForRemark && (
+        <text class="remark" x={LEFT + 6} y={TOP + 14}>
           {t("unsafe")}
         </text>
       )}

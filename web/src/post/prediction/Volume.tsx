@@ -11,8 +11,8 @@ import { axisOf, LEFT, RIGHT, SpeedStrip, TimeChart } from "./TimeChart";
 
 const [STRIP, IMMEDIATE, CUMULATIVE] = [
   [18, 34],
-  [66, 160],
-  [192, 286],
+  [70, 170],
+  [208, 292],
 ];
 
 export function Volume({ side }: { side: Side }) {

@@ -20,7 +20,7 @@ export const t = strings({
 
   infectiousness: ["Infectiousness", "感染力"],
   infectiousnessHint: [
-    "The chance that someone exposed shares it. Blue drops below green as the post slows.",
+    "The chance that someone exposed shares it. Blue drops as the post slows.",
     "看到帖子的人分享它的概率。传播放缓时，蓝线会低于绿线。",
   ],
   unexposed: [
@@ -49,14 +49,14 @@ export const t = strings({
   degreeAxis: ["Friends per sharer, log scale", "每位分享者的好友数（对数刻度）"],
   safeLegend: ["Safe zone, below 1/p′", "安全区（低于 1/p′）"],
   safe: ["safe: the forecast is finite", "安全：预测值有限"],
-  unsafe: ["too high: the forecast explodes", "过高：预测值发散"],
+  unsafe: ["unsafe: the forecast explodes", "过高：预测值发散"],
   safeBelow: ["Safe below", "安全上限"],
   bounded: ["Bounded mean degree", "受限后的平均度"],
   otherTries: ["Other tries", "其他尝试"],
   recommended: ["Recommended", "推荐值"],
   recommendedHint: [
-    "The value whose earlier forecasts best match what had happened by the selected timeframe",
-    "使此前各次预测最符合所选时间段实际情况的取值",
+    "The value whose earlier forecasts best match what has happened since",
+    "使此前各次预测最符合之后实际情况的取值",
   ],
   useRecommended: ["Try the recommended {n}", "尝试推荐值 {n}"],
   initial: ["Initial mean degree", "初始平均度"],
@@ -95,17 +95,17 @@ export const t = strings({
   ],
   noSize: ["With no shares, there is no size to measure an error against.", "没有分享，无法计算相对误差。"],
 
-  glyphs: ["Each try's error: one day against final", "各次尝试的误差：首日与最终"],
+  glyphs: ["Which try was best", "哪次尝试最好"],
   glyphsHint: [
-    "Left half: error against the one-day size (APE₁). Right half: against the final size (APE₂). Smaller is better; full size is 100% or more.",
-    "左半圆：相对首日规模的误差（APE₁）；右半圆：相对最终规模的误差（APE₂）。越小越好，最大表示 100% 及以上。",
+    "WeSeer's error against the one-day size (left half, APE₁) and the final size (right, APE₂), up to 100%. Smaller is better. All red: the post spread within a day.",
+    "左半圆是 WeSeer 相对首日规模的误差（APE₁），右半圆是相对最终规模的误差（APE₂）。越小越好，填满为 100%。全为红色说明传播集中在首日。",
   ],
   ape1: ["APE₁, against the one-day size", "APE₁（相对首日规模）"],
   ape2: ["APE₂, against the final size", "APE₂（相对最终规模）"],
-  gapSmall: ["Halves within 10 points", "两者相差不足 10 个百分点"],
-  gapMiddle: ["10 to 30 apart", "相差 10 至 30"],
-  gapLarge: ["Over 30 apart", "相差超过 30"],
+  gapSmall: ["Halves alike", "两半接近"],
+  gapMiddle: ["10–30 points apart", "相差 10–30 个百分点"],
+  gapLarge: ["Further apart", "相差更大"],
   onlyApe1: ["APE₁ alone: the post is still growing", "仅有 APE₁：帖子仍在传播"],
   onlyApe2: ["APE₂ alone: there is no one-day size", "仅有 APE₂：没有首日规模"],
-  best: ["Best try at that age", "该时刻的最佳尝试"],
+  best: ["Best at that age", "该时刻最佳"],
 });

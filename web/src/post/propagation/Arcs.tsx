@@ -7,6 +7,7 @@ import { hideTip, showTip, Tip, type TipRow } from "../../charts/tooltip";
 import { count, duration, percent } from "../../format";
 import { Notes } from "../../ui/states";
 import { arch, box, disc, pathsBy, swoop } from "../layout/shapes";
+import { alongLine } from "../layout/spacing";
 import { pointerAt } from "../prediction/TimeChart";
 import { friendsColor, friendsLegend, WithSharers } from "../sharers";
 import type { Side } from "../side";
@@ -15,9 +16,9 @@ import { frameTitled, sharerTip, span } from "../words";
 import { classesOf } from "./classes";
 import { t } from "./strings";
 
-const [GREY_X, GREY_TOP, GREY_STEP] = [112, 32, 25];
+const [GREY_X, GREY_TOP, GREY_SPAN] = [118, 32, 176];
 const [LINE_Y, STRIP_Y, STRIP_HEIGHT, HEIGHT] = [238, 260, 16, 314];
-const LARGEST = 14;
+const [RUN, SMALLEST, LARGEST] = [2.4, 3.2, 13];
 
 export function Arcs({ side }: { side: Side }) {
   const links: LegendItem[] = [
@@ -62,7 +63,7 @@ function Line({ side, timeframe, width }: { side: Side; timeframe: Timeframe; wi
   const { nodes, earlier, arcs } = timeframe.propagation;
   const [focus, setFocus] = useState<Focus>();
   const shape = useMemo(() => layOut(timeframe, width), [timeframe, width]);
-  const { x, left, step, greyY, arcPath, radius } = shape;
+  const { slots, left, greyY, arcPath } = shape;
   const lift = timeframe.linked ? 0 : LINE_Y - 30;
 
   const earlierName = ({ first, last }: (typeof earlier)[number]) =>
@@ -70,7 +71,9 @@ function Line({ side, timeframe, width }: { side: Side; timeframe: Timeframe; wi
   const focusAt = (event: PointerEvent): Focus | undefined => {
     const at = pointerAt(event);
     const grey = at.x < left;
-    const index = Math.floor(grey ? (at.y - GREY_TOP) / GREY_STEP + 0.5 : (at.x - left) / step);
+    const index = grey
+      ? earlier.findIndex((_, k) => Math.abs(greyY(k) - at.y) < 12)
+      : slots.findIndex(({ to }) => at.x <= to);
     return (grey ? timeframe.linked && earlier[index] : nodes[index]) ? { earlier: grey, index } : undefined;
   };
   const show = (event: Event, next?: Focus) => {
@@ -97,7 +100,10 @@ function Line({ side, timeframe, width }: { side: Side; timeframe: Timeframe; wi
   const node = focus && !focus.earlier ? nodes[focus.index] : undefined;
   const touches = (arc: Arc) =>
     (arc.earlier === focus?.earlier && arc.source === focus.index) || (node && arc.target === focus?.index);
-  const tickEvery = Math.ceil(90 / step);
+  const ticks: number[] = [];
+  slots.forEach(({ x }, k) => {
+    if (x > 20 && x < width - 24 && !ticks.some((tick) => x - slots[tick].x < 84)) ticks.push(k);
+  });
   return (
     <svg
       class="arcs"
@@ -134,15 +140,11 @@ function Line({ side, timeframe, width }: { side: Side; timeframe: Timeframe; wi
       )}
       <g class="axis" text-anchor="middle">
         <line x1={left} x2={width} y1={LINE_Y} y2={LINE_Y} />
-        {nodes.map(
-          ({ age }, k) =>
-            k % tickEvery === 0 &&
-            x(k) < width - 24 && (
-              <text key={k} x={Math.max(x(k), 16)} y={shape.bottom + 15}>
-                {duration(age)}
-              </text>
-            ),
-        )}
+        {ticks.map((k) => (
+          <text key={k} x={slots[k].x} y={shape.bottom + 15}>
+            {duration(nodes[k].age)}
+          </text>
+        ))}
         <text class="axis-label" x={(left + width) / 2} y={shape.bottom + 32}>
           {t("lineAxis")}
         </text>
@@ -153,7 +155,9 @@ function Line({ side, timeframe, width }: { side: Side; timeframe: Timeframe; wi
         )}
       </g>
       {shape.marks}
-      {focus && node && <circle class="focused" cx={x(focus.index)} cy={LINE_Y} r={radius(node) + 2.5} />}
+      {focus && node && (
+        <circle class="focused" cx={slots[focus.index].x} cy={LINE_Y} r={slots[focus.index].r + 2.5} />
+      )}
     </svg>
   );
 }
@@ -162,21 +166,20 @@ function layOut(timeframe: Timeframe, width: number) {
   const { propagation, channels, portrait, friend_bands: bands } = timeframe;
   const { nodes, arcs } = propagation;
   const left = timeframe.linked ? GREY_X + 30 : 0;
-  const step = (width - left) / nodes.length;
-  const x = (k: number) => left + (k + 0.5) * step;
-  const greyY = (k: number) => GREY_TOP + k * GREY_STEP;
+  const most = Math.max(8, ...nodes.map(({ shares, caused }) => (shares === 1 ? caused : 0)));
+  const radius = ({ shares, caused }: (typeof nodes)[number]) =>
+    shares === 1 ? SMALLEST + (LARGEST - SMALLEST) * Math.sqrt(caused / most) : RUN;
+  const slots = alongLine(nodes.map(radius), left, width);
+  const x = (k: number) => slots[k].x;
+  const greyStep = Math.min(GREY_SPAN / Math.max(propagation.earlier.length - 1, 1), 48);
+  const greyY = (k: number) => GREY_TOP + k * greyStep;
   const flatten = Math.min(1, (2 * (LINE_Y - 16)) / (width - left));
   const arcPath = ({ source, target, earlier }: Arc) =>
     earlier ? swoop(GREY_X, greyY(source), x(target), LINE_Y) : arch(x(source), x(target), LINE_Y, flatten);
 
-  const smallest = Math.min(Math.max(step / 2 - 0.5, 2), 4);
-  const most = Math.max(8, ...nodes.map(({ shares, caused }) => (shares === 1 ? caused : 0)));
-  const radius = ({ shares, caused }: (typeof nodes)[number]) =>
-    smallest + (shares === 1 ? (LARGEST - smallest) * Math.sqrt(caused / most) : 0);
-
   // Arcs of about the same weight share a path.
   const heaviest = Math.max(1, ...arcs.map(({ shares }) => shares));
-  const faintest = Math.min(Math.max(4 / Math.sqrt(arcs.length), 0.14), 0.6);
+  const faintest = Math.min(Math.max(3 / Math.sqrt(arcs.length), 0.12), 0.5);
   const links = [true, false].map((earlier) =>
     pathsBy(
       arcs.filter((arc) => arc.earlier === earlier),
@@ -187,8 +190,8 @@ function layOut(timeframe: Timeframe, width: number) {
         key={`${earlier} ${weight}`}
         class={earlier ? "from-earlier" : "within"}
         d={path}
-        stroke-width={0.9 + weight * 0.2}
-        stroke-opacity={(faintest + weight * 0.06) * (earlier ? 1 : 1.5)}
+        stroke-width={0.8 + weight * 0.15}
+        stroke-opacity={(faintest + weight * 0.07) * (earlier ? 1.2 : 1.3)}
       />
     )),
   );
@@ -198,7 +201,7 @@ function layOut(timeframe: Timeframe, width: number) {
     let y = STRIP_Y;
     return classes.flatMap(({ index, color }) => {
       const height = (STRIP_HEIGHT * counts[index]) / nodes[k].shares;
-      const cellWidth = Math.min(step * 0.86, 22);
+      const cellWidth = Math.min(slots[k].to - slots[k].from - 0.8, 26);
       y += height;
       return height ? [{ color, path: box(x(k) - cellWidth / 2, y - height, cellWidth, height) }] : [];
     });
@@ -212,25 +215,19 @@ function layOut(timeframe: Timeframe, width: number) {
       ).map(([color, path]) => (
         <path key={color} d={path} fill={color} fill-opacity={0.85} />
       ))}
-      {[...nodes.keys()]
-        .sort((a, b) => radius(nodes[b]) - radius(nodes[a]))
-        .map((k) => (
-          <path
-            key={k}
-            class="sharer"
-            data-shares={nodes[k].shares}
-            d={
-              nodes[k].shares > 1
-                ? box(x(k) - smallest, LINE_Y - 2.5, 2 * smallest, 5)
-                : disc(x(k), LINE_Y, radius(nodes[k]))
-            }
-            fill={friendsColor(nodes[k].degree, bands)}
-          />
-        ))}
+      {slots.map(({ x, r }, k) => (
+        <path
+          key={x}
+          class="sharer"
+          data-shares={nodes[k].shares}
+          d={nodes[k].shares > 1 ? box(x - r, LINE_Y - r, 2 * r, 2 * r) : disc(x, LINE_Y, r)}
+          fill={friendsColor(nodes[k].degree, bands)}
+        />
+      ))}
     </>
   );
   const bottom = channels ? STRIP_Y + STRIP_HEIGHT : STRIP_Y - 4;
-  return { left, step, x, greyY, arcPath, radius, links, marks, bottom };
+  return { left, slots, greyY, arcPath, links, marks, bottom };
 }
 
 function NodeTip({ timeframe, index }: { timeframe: Timeframe; index: number }) {

@@ -1,6 +1,7 @@
 import { ChartCard } from "../../charts/ChartCard";
 import { Tip, tip } from "../../charts/tooltip";
-import { compact, count, percent } from "../../format";
+import { count, percent } from "../../format";
+import { textWidth } from "../layout/timeAxis";
 import { WithSharers, wasShared } from "../sharers";
 import type { Side } from "../side";
 import type { Trait } from "../types";
@@ -66,8 +67,8 @@ function Bars({ classes, width }: { classes: Class[]; width: number }) {
       {classes.map((one, k) => {
         const height = ((BAR_BOTTOM - BAR_TOP) * one.frame) / most;
         const x = (k + 0.5) * step;
-        const room = Math.floor(step / 6.2);
-        const lines = one.label.length > room ? one.label.split(" ").slice(0, 2) : [one.label];
+
+        const lines = textWidth(one.label) > step ? one.label.split(/ (.+)/, 2) : [one.label];
         return (
           <g key={one.index} data-shares={one.frame} {...tip(() => <ClassTip one={one} classes={classes} />)}>
             <rect x={k * step} y={BAR_TOP} width={step} height={HEIGHT - BAR_TOP} fill="transparent" />
@@ -80,11 +81,11 @@ function Bars({ classes, width }: { classes: Class[]; width: number }) {
               fill={one.color}
             />
             <text class="figure" x={x} y={BAR_BOTTOM - height - 5}>
-              {compact(one.frame)}
+              {count(one.frame)}
             </text>
             {lines.map((text, line) => (
               <text key={text} x={x} y={BAR_BOTTOM + 15 + 13 * line}>
-                {clipped(text, room)}
+                {clipped(text, step)}
               </text>
             ))}
           </g>

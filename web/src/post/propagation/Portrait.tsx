@@ -92,8 +92,8 @@ function Bars({ classes, width }: { classes: Class[]; width: number }) {
           {...tip(() => <ClassTip one={one} classes={classes} />)}
         >
           <rect width={width} height={ROW} fill="transparent" />
-          <text y={14}>{clipped(one.label, /[^ -\u2e7f]/.test(one.label) ? 7 : 13)}</text>
-          <rect x={LABELS} y={4} width={length(most)} height={12} rx={2} fill="var(--sunken)" />
+          <text y={14}>{clipped(one.label, LABELS - 3)}</text>
+          <path d={`M${LABELS} 10H${width - FIGURES}`} stroke="var(--grid)" />
           <rect x={LABELS} y={4} width={length(one.frame / frame)} height={12} rx={2} fill={one.color} />
           <circle class="whole" cx={LABELS + length(one.whole / whole)} cy={10} r={3} />
           <text class="figure" x={width - 4} y={14} text-anchor="end">

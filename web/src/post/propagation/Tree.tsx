@@ -1,5 +1,6 @@
 /** The whole tree as it had grown by the snapshot, and its top spreaders. */
 
+import { group } from "d3-array";
 import { useMemo } from "preact/hooks";
 import { ChartCard } from "../../charts/ChartCard";
 import { Tip, tip } from "../../charts/tooltip";
@@ -7,13 +8,16 @@ import { count, duration } from "../../format";
 import { CardHead } from "../../ui/layout";
 import { Loaded, Missing } from "../../ui/states";
 import { pathsBy, polar, radialLink } from "../layout/shapes";
+import { aroundCircle } from "../layout/spacing";
 import { wasShared } from "../sharers";
 import type { Side } from "../side";
 import type { Spreader, Tree } from "../types";
 import { common, titled } from "../words";
 import { t } from "./strings";
 
-const HEIGHT = 440;
+const HEIGHT = 460;
+/** A link is drawn heavier for each of these parts of the tree that hangs from it. */
+const BRANCHES = [0.001, 0.01, 0.08];
 const NEEDS = ["user", "parent"];
 
 export function WholeTree({ side }: { side: Side }) {
@@ -45,24 +49,28 @@ export function WholeTree({ side }: { side: Side }) {
 
 function Rings({ side, tree, width }: { side: Side; tree: Tree; width: number }) {
   const { frame } = side;
-  const scale = Math.min(width, HEIGHT) / 2 - 10;
+  const scale = Math.min(width, HEIGHT) / 2 - 26;
   const layers = useMemo(() => {
-    const { turn, radius, source, frame: frames } = tree.marks;
-    const marks = [...turn.keys()].slice(1);
+    const { turn, radius, source, reach, frame: frames } = tree.marks;
     const link = (k: number) =>
       radialLink(turn[source[k]], radius[source[k]] * scale, turn[k], radius[k] * scale);
-    const links = new Map(pathsBy(marks, (k) => frames[k], link));
-    const dots = pathsBy(
-      marks,
-      (k) => frames[k],
-      (k) => `M${polar(turn[k], radius[k] * scale)}h0`,
-    );
-    return dots.map(([at, path]) => ({ at, dots: path, links: links.get(at) }));
+    const dot = (k: number) => `M${polar(turn[k], radius[k] * scale)}h0`;
+    const weight = (k: number) => BRANCHES.filter((part) => reach[k] >= Math.max(part * reach[0], 2)).length;
+    const byFrame = group([...turn.keys()].slice(1), (k) => frames[k]);
+    return Array.from(byFrame, ([at, marks]) => ({
+      at,
+      dots: marks.map(dot).join(""),
+      links: pathsBy(marks, weight, link),
+    }));
   }, [tree, scale]);
 
   const marks = tree.marks.turn.length;
   const dotWidth = Math.min(Math.max(90 / Math.sqrt(marks), 2.2), 8);
-  const linkOpacity = Math.min(Math.max(7 / Math.sqrt(marks), 0.1), 0.6);
+  const linkOpacity = Math.min(Math.max(7 / Math.sqrt(marks), 0.2), 0.5);
+  const badges = aroundCircle(
+    tree.spreaders.map(({ turn }) => turn),
+    3 / scale,
+  );
   const state = (at: number) => (at < frame ? "before" : at === frame ? "during" : "after");
   return (
     <svg class="tree" width={width} height={HEIGHT} role="img" aria-label={t("tree")}>
@@ -70,9 +78,21 @@ function Rings({ side, tree, width }: { side: Side; tree: Tree; width: number })
         {tree.rings.map((radius) => (
           <circle key={radius} class="ring" r={radius * scale + 1} />
         ))}
-        <g stroke-width={marks > 300 ? 0.6 : 1} stroke-opacity={linkOpacity}>
-          {layers.map(({ at, links }) => at <= frame && <path key={at} class={state(at)} d={links} />)}
-        </g>
+        {layers.map(
+          ({ at, links }) =>
+            at <= frame && (
+              <g key={at} class={state(at)}>
+                {links.map(([weight, path]) => (
+                  <path
+                    key={weight}
+                    d={path}
+                    stroke-width={0.6 + weight * 0.4}
+                    stroke-opacity={linkOpacity + weight * 0.16}
+                  />
+                ))}
+              </g>
+            ),
+        )}
         <g stroke-width={dotWidth}>
           {layers
             .toSorted((a, b) => Number(a.at <= frame) - Number(b.at <= frame))
@@ -81,21 +101,24 @@ function Rings({ side, tree, width }: { side: Side; tree: Tree; width: number })
             ))}
         </g>
         <circle class="root" r={5} {...tip(() => <Tip title={t("thePost")} />)} />
-        {tree.spreaders
-          .map((spreader, k) => (
+        {tree.spreaders.map((spreader, k) => {
+          const [cx, cy] = polar(spreader.turn, spreader.radius * scale);
+          const [x, y] = polar(badges[k], scale + 16);
+          return (
             <g
               key={spreader.user}
               class={spreader.frame > frame ? "spreader later" : "spreader"}
-              transform={`translate(${polar(spreader.turn, spreader.radius * scale)})`}
               {...tip(() => <SpreaderTip spreader={spreader} />)}
             >
-              <circle r={8} />
-              <text y={3.5} text-anchor="middle">
+              <path d={`M${cx} ${cy}L${x} ${y}`} />
+              <circle cx={cx} cy={cy} r={3} />
+              <circle cx={x} cy={y} r={8} />
+              <text x={x} y={y + 3.5} text-anchor="middle">
                 {k + 1}
               </text>
             </g>
-          ))
-          .reverse()}
+          );
+        })}
       </g>
       <text class="remark" y={14}>
         {t("by", { age: duration(side.edges[frame + 1]) })}

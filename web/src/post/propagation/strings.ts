@@ -57,7 +57,7 @@ export const t = strings({
 
   tree: ["The whole tree", "完整的传播树"],
   treeHint: [
-    "The post is in the middle, and each ring is one share further from it. Play the timeframes to see it grow.",
+    "The post is in the middle, and each ring is a generation. Press play to see it grow.",
     "原帖位于中心，每向外一环就多转发一次。播放时间段即可看到它生长。",
   ],
   before: ["Shared earlier", "更早分享"],
@@ -79,7 +79,7 @@ export const t = strings({
   user: ["User", "用户"],
   reach: ["Sharers below", "下游分享者"],
   direct: ["Directly", "直接带动"],
-  generation: ["Ring", "层级"],
+  generation: ["Generation", "层级"],
   sharedAt: ["Shared at", "分享时间"],
   goToFrame: ["Select this timeframe", "选择该时间段"],
 });
