@@ -8,11 +8,12 @@ import polars as pl
 from ripplecast.errors import RipplecastError
 from ripplecast.io import values
 from ripplecast.io.columns import POST_PREFIX, POSTER, match_columns, squash
+from ripplecast.io.numbers import as_counts
 from ripplecast.io.options import Reading
 from ripplecast.io.report import LINE, ColumnError, ReadReport
 from ripplecast.io.tables import Table, memory_table
 from ripplecast.io.times import INSTANT, SPAN, as_times
-from ripplecast.io.values import ACTION, BadValue, shorten
+from ripplecast.io.values import ACTION, shorten
 
 EVENT_SCHEMA: dict[str, Any] = {
     **{"cascade": pl.String, "time": INSTANT, "user": pl.String, "parent": pl.String, "action": ACTION},
@@ -24,6 +25,7 @@ EVENT_SCHEMA: dict[str, Any] = {
 }
 UNREADABLE_TIME = "an unreadable time"
 
+_TOTALS = ("total", "totals", "grandtotal", "合计", "总计")
 _TOO_MANY_UNREADABLE = 0.2
 """A few unreadable times are damage. This many are a spelling that we do not know."""
 _WORDS = {
@@ -106,12 +108,23 @@ def renamed(table: Table, matched: Mapping[str, str], reading: Reading) -> Itera
     """A table's batches under our names, without empty rows and repeats of the header."""
     for batch in table.batches(list(dict.fromkeys(matched.values())), reading.broken):
         batch = pl.DataFrame([batch[LINE], *(batch[theirs].alias(ours) for ours, theirs in matched.items())])
-        if all(column.has_nulls() for column in batch.drop(LINE)):
-            batch = batch.filter(pl.any_horizontal(pl.exclude(LINE).is_not_null()))
+        if sum(column.has_nulls() for column in batch) >= len(matched) - 1:
+            batch = batch.filter(~_is_empty(batch.drop(LINE)))
+        if len(batch) and squash(str(batch[-1, 1])) in _TOTALS:
+            reading.skip("a row of totals", batch[LINE].tail(1))
+            batch = batch.head(-1)
         key = "time" if "time" in matched else next(iter(matched))
         if batch[key].dtype == pl.String and len(matched) > 1 and (batch[key] == matched[key]).any():
             batch = batch.filter(batch[key].ne_missing(matched[key]))
         yield batch
+
+
+def _is_empty(batch: pl.DataFrame) -> pl.Series:
+    """Whether each row holds nothing but spaces, which then all stand in one cell."""
+    empty = batch.select(pl.sum_horizontal(pl.all().is_not_null()) <= 1).to_series()
+    few = empty.arg_true()
+    blank = batch[few].with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+    return empty.scatter(few, blank.select(pl.all_horizontal(pl.all().is_null())).to_series())
 
 
 def _match(table: Table, reading: Reading) -> dict[str, str]:
@@ -202,11 +215,8 @@ def _convert(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str]) ->
     lines, columns = batch[LINE], []
     for raw in batch:
         name = names.get(raw.name, raw.name)
-        try:
+        with reading.placing(lines, name):
             columns.append(_column(raw, name, lines, reading).alias(raw.name))
-        except BadValue as error:
-            place = reading.report.place(lines[error.row]) if len(lines) else "The table"
-            raise RipplecastError(f'{place}: "{name}" {error}.') from None
     return pl.DataFrame(columns)
 
 
@@ -229,7 +239,7 @@ def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl
         case "post_time":
             read = as_times(raw, reading, dated=True).cast(INSTANT)
         case "degree" | "age" | "length" | "subscribers" | "reported":
-            read = values.as_counts(raw)
+            read = as_counts(raw)
             if raw.name == "degree":
                 values.refuse(read < 0, raw, "but a degree cannot be negative. Leave an unknown one empty")
             read = read.set(read < 0, None) if (read < 0).any() else read

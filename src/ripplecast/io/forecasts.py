@@ -10,11 +10,12 @@ from ripplecast.clock import seconds
 from ripplecast.errors import RipplecastError
 from ripplecast.io.columns import match_columns, squash
 from ripplecast.io.events import renamed
+from ripplecast.io.numbers import as_amounts
 from ripplecast.io.options import Reading
 from ripplecast.io.read import naming, open_tables
 from ripplecast.io.report import LINE
 from ripplecast.io.tables import Table
-from ripplecast.io.values import BadValue, as_amounts, as_ids, as_text, refuse, shorten
+from ripplecast.io.values import BadValue, as_ids, as_text, refuse, shorten
 
 FORECAST_SCHEMA = {
     "model": pl.String,
@@ -80,12 +81,8 @@ def _typed(batch: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     columns = [batch[LINE]]
     for name, dtype in FORECAST_SCHEMA.items():
         raw = batch[name] if name in batch.columns else pl.repeat(None, len(batch), dtype=dtype, eager=True)
-        try:
+        with reading.placing(batch[LINE], name):
             columns.append(_column(name, raw).alias(name))
-        except BadValue as error:
-            raise RipplecastError(
-                f'{reading.report.place(batch[LINE][error.row])}: "{name}" {error}.'
-            ) from None
     return pl.DataFrame(columns)
 
 

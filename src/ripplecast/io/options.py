@@ -1,6 +1,7 @@
 """What the user says about a log, and the state of one reading of it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 from zoneinfo import available_timezones
@@ -10,6 +11,7 @@ import polars as pl
 from ripplecast.errors import RipplecastError
 from ripplecast.io.columns import EVENT_COLUMNS, POST_COLUMNS, POST_PREFIX
 from ripplecast.io.report import EXAMPLES, ReadReport
+from ripplecast.io.values import BadValue
 
 BEIJING = "Asia/Shanghai"
 
@@ -111,6 +113,15 @@ class Reading:
         self.report.count(self.report.set_aside, reason, len(lines), lines.head(EXAMPLES))
         finding = self.report.set_aside[reason]
         finding.first = finding.first or problem
+
+    @contextmanager
+    def placing(self, lines: pl.Series, column: str) -> Iterator[None]:
+        """Add the file, the line and the column to a complaint about a value."""
+        try:
+            yield
+        except BadValue as error:
+            place = self.report.place(lines[error.row]) if len(lines) else "The table"
+            raise RipplecastError(f'{place}: "{column}" {error}.') from None
 
     def repaired(self, reason: str, lines: pl.Series) -> None:
         self.report.count(self.report.repairs, reason, len(lines), lines.head(EXAMPLES))

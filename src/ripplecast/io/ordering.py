@@ -147,7 +147,7 @@ def _break_ties(
     if rows.degree is not None:
         keys.append(pl.Series(-rows.degree[rest], nan_to_null=True))
     if rows.labels is not None:
-        keys += rows.labels[rest]
+        keys.extend(rows.labels[rest])
     order[alike] = rest[_sorting(keys)]
     return order, repeated
 

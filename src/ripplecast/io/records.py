@@ -38,6 +38,7 @@ def split_lines(block: bytes) -> pl.Series:
 def decode(batch: pl.DataFrame, fields: Mapping[str, Any] | None, on_broken: OnBroken) -> pl.DataFrame:
     """These fields of each line's JSON object, beside LINE. Without `fields`, all of them."""
     schema = None if fields is None else pl.Struct(fields)
+    batch = batch.with_columns(pl.col(TEXT).str.strip_suffix(","))
     text = batch[TEXT]
     # A line cut short could otherwise join the next one to make a sound record.
     whole = text.str.starts_with("{") & text.str.ends_with("}")

@@ -5,6 +5,7 @@ import codecs
 import glob
 import gzip
 import lzma
+import re
 import shutil
 import sys
 import zipfile
@@ -39,6 +40,8 @@ _KINDS = {
     b"PK\x03\x04": "zip",
     b"\xd0\xcf\x11\xe0": "workbook",
 }
+# JSON Lines cut out of a stream may start in mid-line.
+_JSON = re.compile(r'\s*(\{|\[\s*[{\]])|.*\n\s*\{".*\}\s*(\n|$)')
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError, RuntimeError)
 
 
@@ -78,8 +81,7 @@ class Source:
         if kind == "zip" and {"[Content_Types].xml", "mimetype"} & set(self._archive().namelist()):
             return "workbook"
         if kind is None:
-            start_of_text = "".join(self._raw_head[:200].split())
-            return "json" if start_of_text.startswith(("{", "[{", "[]")) else "text"
+            return "json" if _JSON.match(self._raw_head) else "text"
         return kind
 
     @cached_property
@@ -152,7 +154,7 @@ class Source:
     def _recoded(self) -> Path:
         start = _start(self.plain, _HEAD_BYTES)
         encoding = self.reading.options.encoding or _encoding(start)
-        if codecs.lookup(encoding).name == "utf-8" and (b"\n" in start or b"\r" not in start):
+        if codecs.lookup(encoding).name == "utf-8" and b"\r" not in start.partition(b"\n")[0].rstrip():
             return self.plain
         target = self._temporary()
         try:
@@ -205,7 +207,10 @@ def _head(path: Path) -> str:
 
 
 def _encoding(start: bytes) -> str:
-    if start.isascii() and b"\0" not in start:
+    text = start.decode(errors="replace")
+    foreign = len(text) - len(text.encode("ascii", errors="ignore"))
+    # UTF-8 with a damaged byte or two is still UTF-8, and loses only those lines.
+    if 20 * text.count("\N{REPLACEMENT CHARACTER}") <= foreign and 100 * text.count("\0") <= len(text):
         return "utf-8"
     from charset_normalizer import from_bytes
 
@@ -213,7 +218,7 @@ def _encoding(start: bytes) -> str:
     if len(start) == _HEAD_BYTES and b"\0" not in start:
         start = start.rpartition(b"\n")[0]
     best = from_bytes(start, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    return "utf-8" if best is None or "utf_8" in best.could_be_from_charset else best.encoding
+    return best.encoding if best else "utf-8"
 
 
 def find(pattern: str | Path, reading: Reading, scratch: Path) -> list[Source]:

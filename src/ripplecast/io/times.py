@@ -8,6 +8,7 @@ import polars as pl
 
 from ripplecast.clock import DAY, MICROSECONDS
 from ripplecast.errors import RipplecastError
+from ripplecast.io.numbers import as_numbers
 from ripplecast.io.options import Reading
 from ripplecast.io.values import BadValue, as_text, refuse
 
@@ -84,23 +85,24 @@ def _from_text(text: pl.Series, reading: Reading, dated: bool) -> pl.Series:
     times = _from_iso(text, reading)
     if times.null_count() == text.null_count():
         return times
-    rows = (times.is_null() & text.is_not_null()).arg_true()
-    rest = text[rows]
-    numbers = _numbers(rest)
-    try:
-        if numbers.count() * 2 > text.count():
-            times = _from_numbers(numbers, reading, dated)
-            if times.dtype == SPAN:
-                return pl.repeat(None, len(text), dtype=SPAN, eager=True).scatter(rows, times)
-        else:
-            # Among dates, only a number of the size of an epoch time is one.
-            times = _from_epoch(numbers.set(numbers < _BEFORE_THE_WEB, None))
-        spelled = times.is_null().arg_true()
-        rows, rest, read = rows[spelled], rest[spelled], (rows, times)
-        times = _from_iso(text, reading).scatter(*read)
-        return times.scatter(rows, _from_spelling(rest, reading)) if len(rows) else times
-    except BadValue as error:
-        raise BadValue(rows[error.row], str(error)) from None
+    rest = text.set(times.is_not_null(), None) if times.count() else text
+    numbers = as_numbers(rest)
+    if numbers.count() and numbers.dtype.is_float():
+        refuse(
+            rest.str.contains("E+", literal=True) & rest.str.contains(r"^\d[.,]\d{1,5}E\+(09|1\d)$"),
+            rest,
+            "a time that a spreadsheet has rounded. Export the file again with the times as text",
+        )
+    if numbers.count() * 2 > text.count():
+        counted = _from_numbers(numbers, reading, dated)
+        if counted.dtype == SPAN:
+            return counted
+        times = times.fill_null(counted)
+    elif numbers.count():
+        # Among dates, only a number of the size of an epoch time is one.
+        times = times.fill_null(_from_epoch(numbers.set(numbers < _BEFORE_THE_WEB, None)))
+    rest = rest.set(numbers.is_not_null(), None)
+    return times.fill_null(_from_spelling(rest, reading)) if rest.count() else times
 
 
 def _from_iso(text: pl.Series, reading: Reading) -> pl.Series:
@@ -155,39 +157,21 @@ def _localise(local: pl.Series, written: pl.Series, reading: Reading) -> pl.Seri
     return times.dt.convert_time_zone("UTC")
 
 
-def _numbers(values: pl.Series) -> pl.Series:
-    if values.dtype.is_numeric():
-        return values if values.dtype.is_integer() else values.cast(pl.Float64).fill_nan(None)
-    whole = values.cast(pl.Int64, strict=False)
-    if whole.null_count() == values.null_count():
-        return whole
-    numbers = values.cast(pl.Float64, strict=False)
-    if numbers.null_count() > values.null_count():
-        text = as_text(values)
-        refuse(
-            text.str.contains(r"^[1-9]\d{0,2},\d{3}$"),
-            text,
-            "where the comma could mark thousands or decimals. Save the times without it",
-        )
-        ungrouped = text.str.replace_all(r"[, \u00a0\u202f']", "")
-        text = ungrouped.zip_with(text.str.contains(r"^\d{1,3}([, \u00a0\u202f']\d{3})+(\.\d+)?$"), text)
-        numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    if values.dtype == pl.String and values.str.contains("E+", literal=True).any():
-        refuse(
-            values.str.contains(r"^\d[.,]\d{1,5}E\+(09|1\d)$"),
-            values,
-            "a time that a spreadsheet has rounded. Export the file again with the times as text",
-        )
-    return numbers.fill_nan(None)
-
-
 def _from_numbers(values: pl.Series, reading: Reading, dated: bool) -> pl.Series:
-    numbers = _numbers(values)
+    numbers = as_numbers(values)
     if numbers.count() == 0:
         return pl.repeat(None, len(values), dtype=INSTANT, eager=True)
     kind = reading.options.numeric_times or reading.settled.get("numbers")
     if dated and kind not in ("excel", "compact", "recent epoch"):
-        kind = "compact" if _is_compact(numbers) else "epoch"
+        if reading.options.numeric_times is None:
+            _refuse_days(numbers)
+        kind = (
+            "compact"
+            if _is_compact(numbers)
+            else "recent epoch"
+            if _middle(numbers) >= _EPOCH_SIZED
+            else "epoch"
+        )
     elif kind is None:
         kind = reading.settled["numbers"] = _kind_of_numbers(numbers, reading)
     number = pl.lit(numbers).cast(pl.Float64)
@@ -213,30 +197,35 @@ def _from_numbers(values: pl.Series, reading: Reading, dated: bool) -> pl.Series
 
 def _is_compact(numbers: pl.Series) -> bool:
     """Whether numbers are dates such as 20260304090000, which as epoch times would be absurd."""
-    return any(
-        numbers.cast(pl.Float64).is_between(1995 * size, 2100 * size).mean() > 0.5
-        for size in (1e4, 1e8, 1e10)
-    )  # type: ignore[operator]
+    return any(1995 * size <= _middle(numbers) < 2100 * size for size in (1e4, 1e8, 1e10))
 
 
 def _kind_of_numbers(numbers: pl.Series, reading: Reading) -> str:
-    low, middle, high = numbers.cast(pl.Float64).quantile([0.0, 0.5, 1.0], "higher")
+    middle = _middle(numbers)
     if middle < _EPOCH_SIZED and not (middle > 0 and (numbers == 0).any()):
-        numbers = pl.concat(_numbers(times).cast(pl.Float64) for times in _all_times(numbers, reading))
-        low, middle, high = numbers.quantile([0.0, 0.5, 1.0], "higher")
-    if _is_compact(numbers) and not (middle < _EPOCH_SIZED and low <= 0):
+        numbers = pl.concat(as_numbers(times).cast(pl.Float64) for times in _all_times(numbers, reading))
+        middle = _middle(numbers)
+    if _is_compact(numbers) and not (middle < _EPOCH_SIZED and (numbers == 0).any()):
         return "compact"
     if middle >= _EPOCH_SIZED:
         return "recent epoch"
     if middle < _BEFORE_THE_WEB and (numbers == 0).any():
         return "relative"
-    if _EXCEL_DAYS[0] <= low and high < _EXCEL_DAYS[1]:
+    _refuse_days(numbers)
+    return "epoch"
+
+
+def _middle(numbers: pl.Series) -> float:
+    return numbers.cast(pl.Float64).quantile(0.5, "higher") or 0.0
+
+
+def _refuse_days(numbers: pl.Series) -> None:
+    if numbers.cast(pl.Float64).is_between(*_EXCEL_DAYS).all():
         raise BadValue(
             0,
-            f"holds numbers such as {low:g}, which could be a spreadsheet's days or could be seconds. "
-            "Choose with --numeric-times excel, epoch or relative",
+            f"holds numbers such as {numbers.min()!s}, which could be a spreadsheet's days or could be "
+            "seconds. Choose with --numeric-times excel, epoch or relative",
         )
-    return "epoch"
 
 
 def _all_times(these: pl.Series, reading: Reading) -> Iterable[pl.Series]:

@@ -11,10 +11,9 @@ BLANKS = ("", "-", "--", "—", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", 
 
 # Fewer than BLANKS: somebody may well be called "nan" or "none".
 _BLANK_IDS = ("", "NULL", "\\N", "#N/A", "<NA>")
-_SCIENTIFIC = r"^(\d)(?:[.,](\d+))?[eE]\+(\d{1,3})$"
+_SCIENTIFIC = r"^([0-9])(?:[.,]([0-9]+))?[eE]\+([0-9]{1,3})$"
 _SHORTENED_FROM = 11
 """Spreadsheets cut numbers short from this power of ten on. Below it, `1e+05` is how R writes 100000."""
-_MULTIPLES = {"k": 1e3, "千": 1e3, "w": 1e4, "万": 1e4, "萬": 1e4, "m": 1e6, "亿": 1e8, "億": 1e8}
 
 
 def _words(meanings: dict[str, str]) -> dict[str, str]:
@@ -60,7 +59,7 @@ def refuse(wrong: pl.Series, values: pl.Series, problem: str) -> None:
 
 
 def shorten(value: object) -> str:
-    text = str(value)
+    text = "" if value is None else str(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
@@ -77,6 +76,8 @@ def as_text(values: pl.Series) -> pl.Series:
 
 
 def is_blank(values: pl.Series) -> pl.Series:
+    if values.dtype.is_temporal():
+        return values.is_null()
     return as_text(values).str.to_lowercase().is_in(BLANKS).fill_null(True)
 
 
@@ -88,25 +89,36 @@ def as_ids(values: pl.Series) -> pl.Series:
         values = values.fill_nan(None)
         refuse_rounded(values.abs() > 2 ** (24 if values.dtype == pl.Float32 else 53), values)
         return as_text(values.cast(pl.Float64))
-    if values.dtype == pl.String and _is_plain(values):
-        ids = values
-    else:
-        ids = as_text(values)
-        if (ids.str.starts_with('="') | ids.str.ends_with("0")).any():
-            ids = ids.str.replace(r'^="(.*)"$|^(-?\d+)\.0+$', "${1}${2}")
-        if ids.str.starts_with("'").any():
-            ids = ids.str.replace(r"^'(\d+)$", "${1}")
-        if ids.str.contains("+", literal=True).any():
-            ids = _spell_out(ids)
+    ids = values if values.dtype == pl.String else as_text(values)
+    marks = _marks(ids)
+    if marks:
+        ids = as_text(ids.str.normalize("NFC") if "wide" in marks else ids)
+    if '"' in marks:
+        ids = ids.str.replace(r'^="(.*)"$', "${1}")
+    if "'" in marks:
+        ids = ids.str.replace(r"^'([0-9]+)$", "${1}")
+    if "." in marks and ids.str.ends_with(".0").any() | ids.str.ends_with(".00").any():
+        ids = ids.str.replace(r"^(-?[0-9]+)\.00?$", "${1}")
+    if "," in marks:
+        ids = ids.str.replace_all(",", "").zip_with(ids.str.contains(r"^[1-9]\d{0,2}(,\d{3})+$"), ids)
+    if "+" in marks:
+        ids = _spell_out(ids)
     blank = ids.is_in(_BLANK_IDS)
     return ids.set(blank, None) if blank.any() else ids
 
 
-def _is_plain(ids: pl.Series) -> bool:
-    """Whether there is no space, dot, quote or plus sign anywhere: far quicker than a pattern per row."""
-    letters = ids.cast(pl.Binary).cast(pl.List(pl.UInt8)).explode().drop_nulls().to_numpy()
-    signed = letters.view(np.int8)
-    return bool(signed.min(initial=127) >= ord("0") or ((signed >= ord("0")) | (signed == ord("-"))).all())
+def _marks(ids: pl.Series) -> set[str]:
+    """The spaces and punctuation anywhere in the ids, and "wide" for other than ASCII.
+
+    One look at all the bytes is far quicker than a pattern per row, and most ids need no more.
+    """
+    letters = ids.str.join("").cast(pl.Binary).item()
+    lowest = np.frombuffer(letters, np.int8).min(initial=127)
+    if lowest >= ord("0"):
+        return set()
+    return {mark for mark in " \t\r\n\"'.,+" if mark.encode() in letters} | (
+        {"wide"} if lowest < 0 else set()
+    )
 
 
 def _spell_out(ids: pl.Series) -> pl.Series:
@@ -125,52 +137,6 @@ def refuse_rounded(rounded: pl.Series, ids: pl.Series) -> None:
     )
 
 
-def as_counts(values: pl.Series) -> pl.Series:
-    """Amounts such as `1,200`, `1e+05` and `1.2万` as floats, null where there is no number."""
-    if values.dtype.is_numeric():
-        numbers = values.cast(pl.Float64)
-    else:
-        text = values if values.dtype == pl.String else as_text(values)
-        numbers = text.cast(pl.Int64, strict=False).cast(pl.Float64)
-        if numbers.null_count() > text.null_count():
-            rest = (numbers.is_null() & text.is_not_null()).arg_true()
-            numbers.scatter(rest, _spelled_counts(text[rest]))
-    return pl.select(pl.when(numbers.abs() < 1e15).then(numbers)).to_series()
-
-
-def as_amounts(values: pl.Series) -> pl.Series:
-    """Numbers that may have decimals or be infinite, null where blank. Anything else is refused."""
-    if values.dtype.is_numeric():
-        return values.cast(pl.Float64).fill_nan(None)
-    text = as_text(values)
-    numbers = text.replace("∞", "inf").cast(pl.Float64, strict=False).fill_nan(None)
-    unread = numbers.is_null() & ~is_blank(text)
-    if not unread.any():
-        return numbers
-    marked = text.str.contains(r"^[1-9]\d{0,2}[.,]\d{3}$")
-    if (unread & ~marked & text.str.contains(r"^[\d.]*,\d+$")).any():
-        # These commas can only be decimal marks, and so all are.
-        text = text.str.replace_all(".", "", literal=True).str.replace(",", ".")
-        numbers = text.cast(pl.Float64, strict=False).fill_nan(None)
-    else:
-        if not text.filter(~marked).str.contains(r"\.|,\d+,").any():
-            refuse(unread & marked, values, "where the comma could mark thousands or decimals. Leave it out")
-        numbers = numbers.fill_null(_spelled_counts(text))
-    refuse(numbers.is_null() & ~is_blank(text), values, "which is not a number")
-    return numbers
-
-
-def _spelled_counts(text: pl.Series) -> pl.Series:
-    text = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s'’_]|\+$", "")
-    number, unit = text.str.extract_groups(f"^(.*?)([{''.join(_MULTIPLES)}])?$").struct.unnest()
-    # A count is whole, so three digits after a dot are thousands, as they are after a comma.
-    grouped = number.str.contains(r"^-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$") & unit.is_null()
-    number = number.str.replace_all(".", "", literal=True).zip_with(grouped, number)
-    grouped = number.str.contains(r"^-?\d{1,3}(,\d{2,3})*,\d{3}(\.\d+)?$") & ~grouped
-    number = number.str.replace_all(",", "").zip_with(grouped, number.str.replace(",", "."))
-    return number.cast(pl.Float64, strict=False) * unit.replace_strict(_MULTIPLES, default=1.0)
-
-
 def as_actions(values: pl.Series) -> pl.Series:
     """Post, share or view; null for any other word."""
     text = values if values.dtype == pl.String else as_text(values)
@@ -184,6 +150,10 @@ def as_labels(values: pl.Series, words: dict[str, str]) -> pl.Series:
     """Text in which each of `words`, in any letter case, is replaced by its meaning."""
     text = values if values.dtype == pl.String else as_text(values)
     written = text.unique().drop_nulls()
-    tidy = as_text(written)
-    meant = tidy.str.to_lowercase().str.replace_all(" ", "_").replace_strict(words, default=tidy)
+    tidy = as_text(written).str.normalize("NFC")
+    meant = _bare(tidy).replace_strict(words, default=tidy, return_dtype=pl.String)
     return text if meant.equals(written) else text.replace_strict(written, meant, return_dtype=pl.String)
+
+
+def _bare(words: pl.Series) -> pl.Series:
+    return words.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".。").str.replace_all(" ", "_")

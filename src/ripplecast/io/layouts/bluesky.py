@@ -18,7 +18,7 @@ _POST, _REPOST = "app.bsky.feed.post", "app.bsky.feed.repost"
 _LINK = pl.Struct({"uri": pl.String})
 _FIELDS = {
     "did": pl.String,
-    "time_us": pl.Int64,
+    "time_us": pl.String,
     "commit": pl.Struct(
         {
             **dict.fromkeys(("operation", "collection", "rkey"), pl.String),
@@ -66,7 +66,7 @@ def _events(lines: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         address.alias(_RECORD),
         author("subject").alias(POSTER),
         cascade=pl.when(is_post).then(address).otherwise(pl.col("subject").struct["uri"]),
-        time=pl.col("time_us").cast(pl.Datetime("us", "UTC")),
+        time=pl.col("time_us").cast(pl.Int64, strict=False).cast(pl.Datetime("us", "UTC")),
         user="did",
         parent=pl.when(~is_post).then(pl.coalesce(author("via"), author("subject"))),
         action=pl.when(is_post).then(pl.lit("post")).otherwise(pl.lit("share")),

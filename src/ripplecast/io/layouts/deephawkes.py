@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import polars as pl
 
 from ripplecast.clock import DAY
-from ripplecast.errors import RipplecastError
 from ripplecast.io.columns import POSTER
 from ripplecast.io.events import typed
 from ripplecast.io.options import BEIJING, Reading
@@ -14,7 +13,6 @@ from ripplecast.io.records import TEXT
 from ripplecast.io.report import LINE
 from ripplecast.io.sources import Source
 from ripplecast.io.times import as_span, as_times
-from ripplecast.io.values import BadValue
 
 TITLE = "DeepHawkes and CasFlow"
 TIMEZONE = BEIJING
@@ -41,12 +39,8 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
 
 
 def _events(cascades: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-    try:
+    with reading.placing(cascades[LINE], "post time"):
         start = as_times(cascades["posted"], reading, dated=True)
-    except BadValue as error:
-        raise RipplecastError(
-            f"{reading.report.place(cascades[LINE][error.row])}: the post time {error}."
-        ) from None
     # The citation set gives a day where the others give a time, and counts its delays in days.
     unit = pl.when(pl.col("posted").str.contains(r"^\d{4}-\d\d-\d\d$")).then(DAY).otherwise(1.0)
     users, delay = pl.col("step").struct[0].str.split("/").list, pl.col("step").struct[1]

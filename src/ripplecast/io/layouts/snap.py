@@ -12,12 +12,13 @@ from ripplecast.errors import RipplecastError
 from ripplecast.io.codes import at_codes
 from ripplecast.io.columns import match_columns
 from ripplecast.io.events import fixed_columns, has_columns, typed
+from ripplecast.io.numbers import as_amounts, as_counts, as_numbers
 from ripplecast.io.options import Reading
 from ripplecast.io.report import LINE
 from ripplecast.io.sources import Source
 from ripplecast.io.tables import Table
 from ripplecast.io.times import as_span
-from ripplecast.io.values import ACTION, BadValue, as_counts, as_ids
+from ripplecast.io.values import ACTION, as_ids, refuse
 
 TITLE = "SNAP SEISMIC"
 TIMEZONE = "UTC"
@@ -58,19 +59,15 @@ def _ranges(index: Table, reading: Reading) -> pl.DataFrame:
     if not parts:
         raise RipplecastError(f"{index.name} is empty.")
     raw = pl.concat(parts)
-    try:
-        ranges = raw.select(
-            LINE,
-            cascade=as_ids(raw["cascade"]),
-            start=pl.lit(_DAY_0) + as_span(pl.col("day"), DAY),
-            first=as_counts(raw["first"]).cast(pl.Int64),
-            last=as_counts(raw["last"]).cast(pl.Int64),
-        )
-    except BadValue as error:
-        raise RipplecastError(f'{reading.report.place(raw[LINE][error.row])}: "tweet_id" {error}.') from None
-    whole = ranges.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
-    reading.broken(ranges[LINE].filter(~whole))
-    ranges = ranges.filter(whole).unique(["cascade", "first", "last"]).sort("first")
+    ranges = raw.select(LINE)
+    for name, read in (("cascade", as_ids), ("day", as_amounts), ("first", as_counts), ("last", as_counts)):
+        with reading.placing(raw[LINE], _INDEX[name]):
+            ranges = ranges.with_columns(read(raw[name]))
+            refuse(ranges[name].is_null(), raw[name], "but every tweet needs one")
+    ranges = ranges.with_columns(
+        pl.col("first", "last").cast(pl.Int64), start=pl.lit(_DAY_0) + as_span(pl.col("day"), DAY)
+    )
+    ranges = ranges.unique(["cascade", "first", "last"]).sort("first")
     overlaps = ranges.filter((pl.col("first") <= pl.col("last").shift()) | (pl.col("last") < pl.col("first")))
     if len(overlaps):
         place = reading.report.place(overlaps[LINE][0])
@@ -97,9 +94,11 @@ def _events(ranges: pl.DataFrame, table: Table, reading: Reading) -> Iterator[pl
         done += len(batch)
         tweet = (np.searchsorted(first, row, side="right") - 1).astype(np.int32)
         tweet[row > last[tweet]] = -1
+        with reading.placing(batch[LINE], names["time"]):
+            delay = as_numbers(batch["time"])
         events = batch.with_columns(
             cascade=at_codes(ranges["cascade"], tweet),
-            time=pl.lit(ranges["start"].gather(tweet)) + as_span(pl.col("time")),
+            time=pl.lit(ranges["start"].gather(tweet)) + as_span(pl.lit(delay)),
             action=pl.Series(["share", "post"], dtype=ACTION).gather((row == first[tweet]).view(np.uint8)),
         )
         yield typed(events, reading, names)

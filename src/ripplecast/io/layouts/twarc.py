@@ -8,6 +8,7 @@ from ripplecast.io import values
 from ripplecast.io.columns import POSTER
 from ripplecast.io.events import fixed_columns, has_columns, typed
 from ripplecast.io.options import Reading
+from ripplecast.io.report import LINE
 from ripplecast.io.sources import Source
 
 TITLE = "twarc-csv"
@@ -33,7 +34,9 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
         is_post = values.is_blank(batch["original"])
         if batch["original"].dtype != batch["cascade"].dtype:
             # pandas turns the column with gaps into floats, whose rounding must still be noticed.
-            batch = batch.with_columns(values.as_ids(batch["cascade"]), values.as_ids(batch["original"]))
+            for name in ("cascade", "original"):
+                with reading.placing(batch[LINE], names[name]):
+                    batch = batch.with_columns(values.as_ids(batch[name]))
         events = batch.with_columns(
             *([pl.when(is_post).then("title")] if "title" in batch.columns else []),
             cascade=pl.when(is_post).then("cascade").otherwise("original"),

@@ -7,6 +7,7 @@ import polars as pl
 from ripplecast.io import values
 from ripplecast.io.columns import POSTER
 from ripplecast.io.events import typed
+from ripplecast.io.numbers import as_counts
 from ripplecast.io.options import BEIJING, Reading
 from ripplecast.io.records import decode
 from ripplecast.io.report import LINE
@@ -44,7 +45,7 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
         ids, followers, gender = pl.concat(profiles)
         users = {
             "user": values.as_ids(ids),
-            "degree": values.as_counts(followers).cast(pl.Float32),
+            "degree": as_counts(followers).cast(pl.Float32),
             "gender": values.as_labels(gender, values.GENDER_WORDS),
         }
         reading.users.append(pl.DataFrame(users))

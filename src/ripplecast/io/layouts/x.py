@@ -13,10 +13,10 @@ from ripplecast.io.sources import Source
 TITLE = "X API v2"
 TIMEZONE = "UTC"
 
-_USER = pl.Struct({"id": pl.String, "public_metrics": pl.Struct({"followers_count": pl.Int64})})
+_USER = pl.Struct({"id": pl.String, "public_metrics": pl.Struct({"followers_count": pl.String})})
 _PLAIN = {
     **dict.fromkeys(("id", "author_id", "created_at", "text", "type"), pl.String),
-    "public_metrics": pl.Struct({"retweet_count": pl.Int64}),
+    "public_metrics": pl.Struct({"retweet_count": pl.String}),
     "author": _USER,
 }
 _TWEET = {**_PLAIN, "referenced_tweets": pl.List(pl.Struct(_PLAIN))}
@@ -48,7 +48,9 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     if originals:
         # Every page includes the original anew, which is no fault of the log.
         posts = pl.concat(originals).join(pl.concat(posted), on="cascade", how="anti").drop_nulls("time")
-        posts = posts.sort("degree", "reported", descending=True, nulls_last=True)
+        posts = posts.sort(
+            pl.col("degree", "reported").cast(pl.Int64, strict=False), descending=True, nulls_last=True
+        )
         yield typed(posts.unique("cascade", keep="first"), reading, {"time": "created_at"})
 
 
