@@ -12,7 +12,8 @@ from ripplecast.clock import spell
 from ripplecast.forecasting.moments import Moments
 from ripplecast.forecasting.ripple.descent import LARGEST_CORRECTION
 from ripplecast.forecasting.ripple.features import Context, Survey
-from ripplecast.forecasting.ripple.network import OUTPUTS, STAGES, UNROLLED, Matrix, Network
+from ripplecast.forecasting.ripple.matrices import Matrix
+from ripplecast.forecasting.ripple.network import OUTPUTS, STAGES, Network
 from ripplecast.forecasting.ripple.outlook import Calibration, Columns, Outlook, Values, in_batches, read_off
 from ripplecast.forecasting.ripple.prior import PACE, Prior, log_hours
 from ripplecast.forecasting.ripple.reasons import WORDING, push_column, tabulate
@@ -48,17 +49,17 @@ class Scaling:
 
     @property
     def width(self) -> int:
-        return (len(self.names) // UNROLLED + 1) * UNROLLED
+        return len(self.names) + 1
 
     def inputs(self, features: Columns) -> Matrix:
-        """A row per moment: the features, where an unknown one counts as average, then a 1, then padding."""
+        """A row per moment: the features, where an unknown one counts as average, and then a 1."""
         inputs = np.zeros((self.width, len(features["age:age"])), np.float32)
         for i, name in enumerate(self.names):
             if name in features:
                 inputs[i] = (features[name].clip(self.least[i], self.most[i]) - self.centre[i]) / self.scale[
                     i
                 ]
-        inputs[len(self.names)] = 1
+        inputs[-1] = 1
         np.copyto(inputs, 0, where=np.isnan(inputs))
         return np.ascontiguousarray(inputs.T)
 

@@ -2,7 +2,8 @@
 
 The future is cut into stages at fixed ages. With mₖ shares expected in stage k, the outcome at a score u is
 Σ mₖ·exp(u·sₖ), where the spread sₖ is `down` for u < 0 and `up` for u > 0. So u = 0 is the forecast, and no
-figure can fall as the horizon or the score grows. A `Calibration` gives each score its probability.
+figure can fall as the horizon or the score grows. The spreads aim to put the 10th and 90th percentile at
+the scores -1 and 1, and a `Calibration` gives each score its measured probability.
 """
 
 from collections.abc import Callable
@@ -32,10 +33,6 @@ _BATCH = 8_192
 
 def logit(chance: ArrayLike) -> Values:
     return np.log(chance) - np.log1p(np.negative(chance))
-
-
-NOMINAL_SCORES = logit(LEVELS) / logit(0.9)
-"""The spreads aim at the 10th and 90th percentile, which therefore have the scores -1 and 1."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from ripplecast.cascades import Cascades
 from ripplecast.clock import HOUR, MINUTE
 from ripplecast.forecasting.moments import Moments
 from ripplecast.forecasting.ripple.outlook import (
-    NOMINAL_SCORES,
     STAGE_ENDS,
     Calibration,
     Columns,
@@ -100,10 +99,13 @@ class Prior:
 
 # Printed by scripts/fit_prior.py.
 PRIOR = Prior(
-    growth=(1.37, -0.44, 0.53, 0.30, 0.02),
-    decay=1.31,
-    turn=18.6,
-    sparsity=1.0,
-    spread=(0.1, 0.4, 0.0, 0.0),
-    scores=(tuple(NOMINAL_SCORES), tuple(NOMINAL_SCORES)),
+    growth=(1.253, -0.416, 0.505, 0.159, 0.042),
+    decay=0.947,
+    turn=13.16,
+    sparsity=24.806,
+    spread=(0.633, 1.425, 0.009, -0.182),
+    scores=(
+        (-1.893, -1.476, -1.152, -0.806, -0.374, 0.012, 0.248, 0.461, 0.682, 0.881, 1.021, 1.149, 1.327),
+        (-2.318, -1.727, -1.303, -0.887, -0.407, 0.041, 0.245, 0.474, 0.761, 1.055, 1.322, 1.571, 1.892),
+    ),
 )

@@ -22,8 +22,9 @@ from ripplecast.forecasting.ripple.examples import (
 )
 from ripplecast.forecasting.ripple.features import Context, Survey
 from ripplecast.forecasting.ripple.history import gather_records
+from ripplecast.forecasting.ripple.matrices import Matrix
 from ripplecast.forecasting.ripple.model import USUAL_AGES, Scaling, Trained, corrected, pace_in
-from ripplecast.forecasting.ripple.network import OUTPUTS, STAGES, Matrix
+from ripplecast.forecasting.ripple.network import OUTPUTS, STAGES, Network
 from ripplecast.forecasting.ripple.outlook import (
     LEVELS,
     SMALL,
@@ -106,7 +107,7 @@ def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | N
         held_out = np.empty((len(moments), OUTPUTS), np.float32)
         advance(1)
 
-        def fit_member(member: int):  # noqa
+        def fit_member(member: int) -> Network:
             network = fit_network(lessons, np.flatnonzero(fold != member), np.random.default_rng(member))
             held_out[fold == member] = network.apply(lessons.inputs[fold == member])
             advance(1)
@@ -164,7 +165,7 @@ def _lessons(
                 tolerance[rows, stage] = _TOLERANCE * np.median(np.abs(values - np.median(values)))
     tolerance = np.maximum(tolerance, np.maximum(0.3 / (observed[:, None] + 1), _LEAST_TOLERANCE))
 
-    columns = observed, outlook.expected.T, outlook.down.T, outlook.up.T, further, weight, tolerance
+    columns = observed, outlook.down[0], outlook.up[0], outlook.expected.T, further, weight, tolerance
     return Lessons(inputs, *(np.ascontiguousarray(column, np.float32) for column in columns))
 
 

@@ -1,0 +1,102 @@
+"""Refit the built-in prior, and print it for forecasting/ripple/prior.py.
+
+    python scripts/fit_prior.py LOG [LOG ...]
+
+Each log must be complete, and counts alike. They teach how cascades with 10 shares or more grow. Public sets
+hold only posts that grew large, so a simulated stream, whose posts are mostly tiny, stands in below that.
+"""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+
+import numpy as np
+from scipy.optimize import least_squares, minimize
+
+import ripplecast as rc
+from ripplecast.clock import DAY, HOUR, MINUTE
+from ripplecast.forecasting.moments import Moments, shares_by
+from ripplecast.forecasting.ripple.outlook import LEVELS, SMALL, STAGE_ENDS, Outlook, Values, outcome_scores
+from ripplecast.forecasting.ripple.prior import PACE_FRACTIONS, PRIOR, Prior, pace_of
+from ripplecast.forecasting.windows import counts_by
+
+_AGES = np.geomspace(MINUTE, 4 * DAY, 40)
+_HORIZONS = np.r_[STAGE_ENDS[2:-1], STAGE_ENDS[-2], STAGE_ENDS[-2]]
+_EXAMPLES = 10_000
+
+
+@dataclass(frozen=True)
+class Examples:
+    age: Values
+    horizon: Values
+    observed: Values
+    further: Values
+    pace: Values
+
+    def outlook(self, prior: Prior) -> Outlook:
+        return prior.outlook(self.age, self.observed, self.pace, self.horizon)
+
+
+def draw_examples(log: rc.Cascades, small: bool, rng: np.random.Generator) -> Examples:
+    shares = log.without_views()
+    moments = Moments.grid(np.arange(len(log)), _AGES)
+    horizon = rng.choice(_HORIZONS, len(moments))
+    rows = np.flatnonzero(((shares_by(shares, moments) < SMALL) == small) & (horizon > 1.5 * moments.age))
+    rows = np.sort(rng.choice(rows, _EXAMPLES))
+    moments, horizon = moments[rows], horizon[rows]
+    counts = counts_by(shares, moments, PACE_FRACTIONS)
+    further = shares_by(shares, Moments(moments.cascade, horizon)) - counts[-1]
+    return Examples(moments.age, horizon, 1.0 * counts[-1], 1.0 * further, pace_of(counts))
+
+
+def fit_prior(logs: Sequence[rc.Cascades]) -> Prior:
+    rng = np.random.default_rng(0)
+    stream = rc.simulate_stream(4_000, days=60, rng=0, views=False, profiles=False, reach=0.1)
+    stream = stream.take(np.flatnonzero(stream.ages_at(stream.end) >= _HORIZONS[-1]))
+    parts = [draw_examples(stream, True, rng), *(draw_examples(log, False, rng) for log in logs)]
+    examples = Examples(
+        *(np.concatenate(columns, axis=-1) for columns in zip(*map(astuple, parts), strict=True))
+    )
+    prior = _fit_spread(_fit_growth(examples), examples)
+    scores = outcome_scores(examples.outlook(prior), examples.further, rng)
+    groups = scores[examples.observed < SMALL], scores[examples.observed >= SMALL]
+    return replace(prior, scores=tuple(_rounded(np.quantile(group, LEVELS)) for group in groups))
+
+
+def _fit_growth(examples: Examples) -> Prior:
+    """Lowest relative error, under a robust loss, on a scale that narrows with age as the errors do."""
+    final = examples.observed + 1 + examples.further
+    ahead = np.log((examples.horizon + 1_000) / (examples.age + 1_000))
+    scale = 0.15 * np.sqrt(ahead) * (1 + examples.age / HOUR) ** -0.4 + 0.3 / (examples.observed + 1)
+
+    def prior_of(values: Sequence[float]) -> Prior:
+        return replace(PRIOR, growth=tuple(values[:5]), decay=values[5], turn=values[6], sparsity=values[7])
+
+    def errors(values: Values) -> Values:
+        forecast = examples.observed + 1 + examples.outlook(prior_of(values.tolist())).further(0)
+        return (forecast / final - 1) / scale
+
+    bounds = [-np.inf] * 5 + [0.1, 0.1, 0.01], np.inf
+    fit = least_squares(errors, [1, 0, 0.3, 0.3, 0.3, 1, 10, 1], bounds=bounds, loss="cauchy", x_scale="jac")
+    return prior_of(_rounded(fit.x))
+
+
+def _fit_spread(prior: Prior, examples: Examples) -> Prior:
+    """Lowest pinball loss of the 10th and 90th percentile, on the log of the further shares."""
+
+    def loss(values: Values) -> float:
+        outlook = examples.outlook(replace(prior, spread=tuple(values)))
+        low, high = (np.log((examples.further + 0.5) / (outlook.further(score) + 0.5)) for score in (-1, 1))
+        return float(np.mean(low * (0.1 - (low < 0)) + high * (0.9 - (high < 0))))
+
+    return replace(prior, spread=_rounded(minimize(loss, np.zeros(4), tol=1e-3).x))
+
+
+def _rounded(values: Values) -> tuple[float, ...]:
+    return tuple(values.round(3).tolist())
+
+
+if __name__ == "__main__":
+    options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    options.add_argument("logs", nargs="+", metavar="LOG")
+    print(f"PRIOR = {fit_prior([rc.read(path) for path in options.parse_args().logs])!r}")
