@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ripplecast.errors import RipplecastError as RipplecastError
     from ripplecast.forecasting.evaluation.backtest import backtest as backtest
     from ripplecast.forecasting.evaluation.backtest import evaluate as evaluate
+    from ripplecast.forecasting.fit_kernel import fit_kernel as fit_kernel
     from ripplecast.forecasting.forecast import forecast as forecast
     from ripplecast.forecasting.forecast import rank as rank
     from ripplecast.forecasting.memory import MemoryKernel as MemoryKernel
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from ripplecast.structure.trees import trees as trees
 
 _HOMES = {
+    "fit_kernel": "forecasting.fit_kernel",
     "train": "forecasting.ripple.training",
     "load_model": "forecasting.ripple.files",
     "reproduce": "diffusion.reproduction",

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ripplecast.cli import model_options as shared
-from ripplecast.cli.app import app, examples
+from ripplecast.cli.app import app, examples, fit
+from ripplecast.cli.fits import AsJson, Plot, SeedOption, show_fit
 from ripplecast.cli.logs import takes_log
 from ripplecast.progress import note
 
@@ -43,3 +44,22 @@ def train(
     if not model.trust:
         note("What it learned did not beat the prior on held-out posts, so it changes only the range.")
     note(f"Wrote the model to {output}. Apply it with --model.")
+
+
+@fit.command(
+    "kernel",
+    epilog=examples("fit kernel shares.csv --plot kernel.pdf", "fit kernel shares.csv --json > kernel.json"),
+)
+@takes_log
+def fit_kernel(
+    log: "Cascades",
+    now: shared.Now = None,
+    level: Annotated[float, typer.Option(help="The intervals' confidence level.")] = 0.95,
+    seed: SeedOption = 0,
+    as_json: AsJson = False,
+    plot: Plot = None,
+) -> None:
+    """How long people take to share what reaches them: the memory kernel, for --kernel."""
+    from ripplecast.forecasting.fit_kernel import fit_kernel
+
+    show_fit(fit_kernel(log, now=now, level=level, rng=seed), as_json, plot)
