@@ -17,6 +17,7 @@ from ripplecast.plots.style import (
     FigurePath,
     figure,
     label_panels,
+    legend_below,
     literal,
     log_axis,
 )
@@ -108,7 +109,7 @@ def plot_rrt(fit: RrtFit, path: FigurePath | None) -> Figure:
         draw_shape_curves(panels, fit.curves, label=f"{trees}, mean ± s.d.")
         finish_shape_panels(panels)
         label_panels(panels)
-        _legend_below(drawn, panels[0], columns=3)
+        legend_below(drawn, panels[0], columns=3)
     return drawn
 
 
@@ -128,7 +129,7 @@ def plot_rrt_comparison(comparison: RrtComparison, path: FigurePath | None) -> F
         finish_shape_panels(panels)
         _draw_thetas(panels[2], comparison, dict(zip(shown, COLORS, strict=False)))
         label_panels(panels)
-        _legend_below(drawn, panels[0], columns=3)
+        legend_below(drawn, panels[0], columns=3)
     return drawn
 
 
@@ -155,7 +156,7 @@ def plot_rrt_by_cascade(fit: RrtByCascade, path: FigurePath | None) -> Figure:
         axes.plot(medians["size"], medians["theta"], ".-", color=COLORS[1], label="Median by size")
         axes.set(xlabel=_SIZE, ylabel="← viral     θ     broadcast →")
         log_axis(axes, "x")
-        _legend_below(drawn, axes, columns=2)
+        legend_below(drawn, axes, columns=2)
     return drawn
 
 
@@ -170,7 +171,7 @@ def plot_sizes(fit: SizeFit, path: FigurePath | None) -> Figure:
         for (name, (label, linestyle)), color in zip(lines.items(), COLORS, strict=False):
             _draw_density(axes, fit, name, color=color, linestyle=linestyle, label=label)
         finish_size_panel(axes)
-        _legend_below(drawn, axes, columns=1)
+        legend_below(drawn, axes, columns=1)
     return drawn
 
 
@@ -182,7 +183,7 @@ def plot_size_comparison(comparison: SizeComparison, path: FigurePath | None) ->
             draw_sizes(axes, fit.distribution, label=label, color=color, marker=marker)
             _draw_density(axes, fit, "power law", color=color, linestyle="-", label=None)
         finish_size_panel(axes)
-        _legend_below(drawn, axes, columns=1)
+        legend_below(drawn, axes, columns=1)
     return drawn
 
 
@@ -220,17 +221,6 @@ def _spread(curves: pl.DataFrame, name: str) -> tuple[np.ndarray, np.ndarray]:
     """One standard deviation either way, but no lower than a log axis can show."""
     mean, deviation = curves[name].to_numpy(), curves[f"{name}_sd"].to_numpy()
     return np.maximum(mean - deviation, mean / 4), mean + deviation
-
-
-def _legend_below(drawn: Figure, axes: Axes, *, columns: int) -> None:
-    handles, labels = axes.get_legend_handles_labels()
-    data_first = np.argsort([not hasattr(handle, "has_yerr") for handle in handles], kind="stable")
-    drawn.legend(
-        [handles[i] for i in data_first],
-        [labels[i] for i in data_first],
-        loc="outside lower center",
-        ncols=columns,
-    )
 
 
 def _exponent(exponent: Exponent) -> str:

@@ -135,6 +135,18 @@ def log_axis(axes: Axes, axis: Literal["x", "y"]) -> None:
         line.set_minor_formatter(NullFormatter())
 
 
+def legend_below(drawn: Figure, axes: Axes, *, columns: int) -> None:
+    """One panel's legend under the whole figure, with points that have error bars first."""
+    handles, labels = axes.get_legend_handles_labels()
+    data_first = sorted(range(len(handles)), key=lambda i: not hasattr(handles[i], "has_yerr"))
+    drawn.legend(
+        [handles[i] for i in data_first],
+        [labels[i] for i in data_first],
+        loc="outside lower center",
+        ncols=columns,
+    )
+
+
 def label_panels(panels: Sequence[Axes]) -> None:
     """Put (a), (b) and so on before the panels' titles."""
     for letter, axes in zip(ascii_lowercase, panels, strict=False):

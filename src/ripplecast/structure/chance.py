@@ -7,6 +7,7 @@ import math
 import secrets
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast.parallel import kernel
@@ -37,6 +38,12 @@ def generator(seed: int, *task: int) -> np.random.Generator:
 def subseed(seed: int, *task: int) -> int:
     """A seed for one part of a seeded job, which then has tasks of its own."""
     return int(generator(seed, *task).integers(2**63))
+
+
+def simulated_ids(count: int) -> pl.Series:
+    """Ids for simulated cascades. Of one width, so a log reads back from a file in the same order."""
+    numbers = pl.int_range(count).cast(pl.String).str.zfill(len(str(count - 1)))
+    return pl.select(cascade="simulated-" + numbers).to_series()
 
 
 @kernel

@@ -9,7 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 from ripplecast.cascades import POST, SHARE, UNKNOWN, Cascades, offsets_of
 from ripplecast.errors import RipplecastError
 from ripplecast.parallel import kernel, map_ranges
-from ripplecast.structure.chance import Seed, Stream, below, new_stream, restart, seed_of, uniform
+from ripplecast.structure.chance import (
+    Seed,
+    Stream,
+    below,
+    new_stream,
+    restart,
+    seed_of,
+    simulated_ids,
+    uniform,
+)
 from ripplecast.structure.curves import CURVES
 from ripplecast.structure.limits import number, require_memory, whole
 from ripplecast.structure.shapes import WORK_ROWS, tree_shape
@@ -42,10 +51,8 @@ def simulate_rrt(
     map_ranges(lambda first, last: _grow_log(offsets, first, last, weight, seed, parent, age), offsets)
     action = np.full(nodes, SHARE, dtype=np.uint8)
     action[offsets[:-1]] = POST
-    # Ids of one width sort as they were made, so the log reads back from a file in the same order.
-    numbers = pl.int_range(trees).cast(pl.String).str.zfill(len(str(trees - 1)))
     return Cascades(
-        posts=pl.select(cascade="simulated-" + numbers),
+        posts=simulated_ids(trees).to_frame(),
         start=np.zeros(trees, dtype=np.int64),
         offsets=offsets,
         age=age,
