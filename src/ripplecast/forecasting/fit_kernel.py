@@ -17,7 +17,7 @@ from ripplecast.errors import RipplecastError
 from ripplecast.forecasting.memory import DEFAULT_KERNEL, MemoryKernel
 from ripplecast.forecasting.moments import Now, complete_until
 from ripplecast.forecasting.settings import Settings
-from ripplecast.io.read import Source, read
+from ripplecast.io.read import read
 from ripplecast.structure.chance import Seed, generator, seed_of
 from ripplecast.structure.forest import SOUND, build_forest, has_links
 from ripplecast.structure.limits import number
@@ -113,7 +113,7 @@ class _Evidence:
         )
 
 
-def fit_kernel(log: Cascades | Source, *, now: Now = None, level: float = 0.95, rng: Seed = 0) -> KernelFit:
+def fit_kernel(log: Cascades | Any, *, now: Now = None, level: float = 0.95, rng: Seed = 0) -> KernelFit:
     """Fit how long people take to share a post that has reached them, from each post's first week.
 
     With parents it fits the delays between parent and child. Without, it fits SEISMIC's process to the times

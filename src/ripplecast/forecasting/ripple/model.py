@@ -14,7 +14,16 @@ from ripplecast.forecasting.ripple.descent import LARGEST_CORRECTION
 from ripplecast.forecasting.ripple.features import Context, Survey
 from ripplecast.forecasting.ripple.matrices import Matrix
 from ripplecast.forecasting.ripple.network import OUTPUTS, STAGES, Network
-from ripplecast.forecasting.ripple.outlook import Calibration, Columns, Outlook, Values, in_batches, read_off
+from ripplecast.forecasting.ripple.outlook import (
+    SMALL,
+    WIDEST_SPREAD,
+    Calibration,
+    Columns,
+    Outlook,
+    Values,
+    in_batches,
+    read_off,
+)
 from ripplecast.forecasting.ripple.prior import PACE, Prior, log_hours
 from ripplecast.forecasting.ripple.reasons import WORDING, push_column, tabulate
 from ripplecast.forecasting.settings import Settings
@@ -68,7 +77,10 @@ def corrected(outlook: Outlook, outputs: Matrix) -> Outlook:
     """The prior's outlook with the networks' log factors applied."""
     logs = np.ascontiguousarray(outputs.T[: 3 * STAGES]).clip(-LARGEST_CORRECTION, LARGEST_CORRECTION)
     expected, down, up = np.exp(logs).reshape(3, STAGES, -1)
-    return Outlook(outlook.expected * expected, outlook.down * down, outlook.up * up)
+    return Outlook(
+        outlook.expected * expected,
+        *(np.minimum(s, WIDEST_SPREAD) for s in (outlook.down * down, outlook.up * up)),
+    )
 
 
 def pace_in(features: Columns) -> Values:
@@ -84,6 +96,8 @@ class Trained:
     scaling: Scaling
     networks: tuple[Network, ...]
     calibration: Calibration
+    headroom: Values
+    """How many times the prior's steepest growth a small cascade, and any other, can be forecast."""
     usual_features: Values
     """The median of each feature in `scaling` at each of USUAL_AGES, a row per feature."""
     usual_shares: Values
@@ -139,7 +153,16 @@ class Trained:
         for network in self.networks:
             outputs += network.apply(inputs)
         outlook = self.prior.outlook(age, observed, pace_in(features), horizon)
-        return corrected(outlook, outputs / len(self.networks))
+        most = np.where(observed < SMALL, *self.headroom) * (observed + 1) * self.prior.steepest(age)
+        return corrected(outlook, outputs / len(self.networks)).capped(most)
+
+    def ceiling(self, observed: Values, age: Values, settings: Settings, quantile: float = 0.5) -> Values:
+        """A bound on the forecast, and on this quantile, of any cascade with at most so many shares."""
+        small, large = self.headroom
+        most = np.maximum(
+            small * np.minimum(observed + 1, SMALL), large * (observed + 1) * (observed >= SMALL)
+        )
+        return observed + 1 + most * self.prior.steepest(age) * self.calibration.stretch(quantile)
 
     def _as_usual(self, code: str, features: Columns, age: Values) -> Columns:
         """The features, with those of one family that are known put at their usual values for the age."""

@@ -25,6 +25,8 @@ LEVELS = np.array([0.01, 0.025, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95,
 SMALL = 10
 """Cascades with fewer shares than this err in another way, and are calibrated apart."""
 
+WIDEST_SPREAD = 6.0
+
 _WIDEST_SCORE, _LARGEST_EXPONENT = 40.0, 25.0
 _HALF_A_SHARE = 0.5
 _NEWTON_STEPS = 4
@@ -61,6 +63,14 @@ class Outlook:
             score = score.clip(-_WIDEST_SCORE, _WIDEST_SCORE)
         return score
 
+    def capped(self, most: Values) -> "Outlook":
+        """With the stages cut off once `most` shares are expected."""
+        over = np.flatnonzero(total(self.expected) > most)
+        expected, ahead = self.expected.copy(), self.expected[:, over]
+        before = np.vstack([np.zeros(len(over)), ahead[:-1].cumsum(axis=0)])
+        expected[:, over] = np.minimum(ahead, np.maximum(most[over] - before, 0))
+        return Outlook(expected, self.down, self.up)
+
     def _stages(self, score: ArrayLike, spread: Values) -> Values:
         return self.expected * np.exp(np.minimum(np.multiply(score, spread), _LARGEST_EXPONENT))
 
@@ -78,6 +88,11 @@ class Calibration:
     def chance_above(self, score: Values, observed: Values) -> Values:
         small, large = (np.interp(score, *_with_tails(scores)[::-1]) for scores in self.scores)
         return 1 / (1 + np.exp(np.where(observed < SMALL, small, large)))
+
+    def stretch(self, chance: float) -> float:
+        """At most how many times the expected shares come, with this chance or more."""
+        score = self.score(chance, np.array([0, SMALL])).max()
+        return float(np.exp(max(score, 0) * WIDEST_SPREAD))
 
 
 def _with_tails(scores: Values) -> tuple[Values, Values]:

@@ -76,6 +76,14 @@ class Prior:
         scale = np.broadcast_to(np.exp(by_age * hours + by_size * np.log1p(further)), expected.shape)
         return Outlook(expected, np.exp(down) * scale, np.exp(up) * scale)
 
+    def steepest(self, age: Values) -> Values:
+        """The most further shares that it expects for each share so far: those at the highest pace."""
+        return np.exp(self.growth[0] + self.growth[1] * log_hours(age))
+
+    def ceiling(self, observed: Values, age: Values, settings: Settings, quantile: float = 0.5) -> Values:
+        """A bound on the forecast, and on this quantile, of any cascade with at most so many shares."""
+        return (observed + 1) * (1 + self.steepest(age) * self.calibration.stretch(quantile))
+
     def _left(self, age: Values) -> Values:
         return np.log1p(np.exp(-self.decay * (log_hours(age) - np.log(self.turn))))
 

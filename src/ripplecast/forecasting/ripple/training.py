@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,7 @@ from ripplecast.forecasting.ripple.outlook import (
     outcome_scores,
 )
 from ripplecast.forecasting.ripple.prior import PRIOR, log_hours
-from ripplecast.io.read import Source, read
+from ripplecast.io.read import read
 from ripplecast.parallel import map_threads
 from ripplecast.progress import task
 
@@ -53,7 +54,7 @@ _PRIOR_CASCADES = 10
 
 
 def train(
-    log: Cascades | Source,
+    log: Cascades | Any,
     *,
     now: Now = None,
     among: NDArray[np.integer] | Sequence[int] | None = None,
@@ -120,6 +121,7 @@ def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | N
     shrinkage[:STAGES] = trust
     for head in 1, 2:
         shrinkage[head * STAGES :][:stages] = len(taught) / (len(taught) + 3 * _PRIOR_CASCADES)
+    whole_life = PRIOR.outlook(moments.age, observed, pace_in(features), STAGE_ENDS[-1])
     usual = usual_shares(shares, cascades, now, USUAL_AGES[: max(np.searchsorted(USUAL_AGES, reach), 1)])
     return Trained(
         prior=PRIOR,
@@ -129,6 +131,7 @@ def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | N
             n._replace(last=n.last * shrinkage, straight=n.straight * shrinkage) for n in networks
         ),
         calibration=_calibrate(lessons, corrected(outlook, held_out * shrinkage), turn),
+        headroom=_headroom(moments.age, observed, corrected(whole_life, held_out * shrinkage)),
         usual_features=_usual_features(features, scaling),
         usual_shares=usual[~np.isnan(usual)],
         cascades=len(taught),
@@ -196,6 +199,12 @@ def _calibrate(lessons: Lessons, outlook: Outlook, cascade: NDArray[np.int64]) -
         measured = np.quantile(scores[chosen], LEVELS) if count else built_in
         rows.append((count * measured + _PRIOR_CASCADES * built_in) / (count + _PRIOR_CASCADES))
     return Calibration(np.array(rows))
+
+
+def _headroom(age: Values, observed: Values, outlook: Outlook) -> Values:
+    """Twice the steepest growth that the examples were forecast: beyond that, the networks would be guessing."""
+    growth = outlook.further(0) / ((observed + 1) * PRIOR.steepest(age))
+    return 2 * np.array([growth[rows].max(initial=1) for rows in (observed < SMALL, observed >= SMALL)])
 
 
 def _usual_features(features: Columns, scaling: Scaling) -> Values:
