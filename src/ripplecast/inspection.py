@@ -80,6 +80,7 @@ class Inspection:
             _block("Repaired", _findings(report.repairs | links) or ["nothing"]),
             _block("Set aside", _findings(report.set_aside) or ["nothing"]),
             _block("Skipped", [*_findings(report.skipped), *report.passed_over]),
+            *report.warnings,
             self.completeness,
         ]
         return "\n\n".join(filter(None, blocks))

@@ -43,7 +43,7 @@ def assemble(
     report = report or ReadReport()
     gathered = Gathered(batches(events) if isinstance(events, pl.DataFrame | pl.LazyFrame) else events)
     facts = gathered.facts()
-    for name, column in _look_up(posts, "cascade", gathered.cascades).items():
+    for name, column in _look_up(posts, "cascade", gathered.cascades, report).items():
         both = name in facts.columns and facts[name].dtype == column.dtype
         facts = facts.with_columns(column.fill_null(facts[name]) if both else column)
 
@@ -75,7 +75,7 @@ def assemble(
 
     age = _reorder(rows, order, offsets, start)
     _describe_posts(rows, offsets, added, publishers, facts)
-    _join_users(rows, _look_up(users, "user", gathered.users))
+    _join_users(rows, _look_up(users, "user", gathered.users, report))
     return Cascades(
         posts=_tidy(facts, added),
         start=np.zeros_like(start) if shown is None else shown[by_start],
@@ -94,12 +94,14 @@ def assemble(
     )
 
 
-def _look_up(tables: Side, key: str, book: Codebook) -> dict[str, pl.Series]:
+def _look_up(tables: Side, key: str, book: Codebook, report: ReadReport) -> dict[str, pl.Series]:
     """The side tables' columns, with a row for each code in `book`."""
     columns: dict[str, pl.Series] = {}
     for table in [tables] if isinstance(tables, pl.DataFrame) else tables or ():
         table = table.select(name for name, dtype in table.schema.items() if not dtype.is_nested())
         codes = book.encode(table[key], grow=False)
+        if len(table) and (codes == UNKNOWN).all():
+            report.warnings.append(f'No {key} in a side table, such as "{table[key][0]}", is in the log.')
         if np.bincount(codes[codes != UNKNOWN]).max(initial=0) > 1:
             # Rows that disagree are settled by their content, not by their order.
             table = table.group_by(key).max()

@@ -1,9 +1,10 @@
 """Read a log from files or from a table in memory."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from io import IOBase
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -39,7 +40,7 @@ def read(
     where: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Cascades:
-    """A log from files, a folder, a glob, a store, or a Polars, pandas or Arrow table.
+    """A log from files, a folder, a glob, a store, bytes, or a Polars, pandas or Arrow table.
 
     `users` and `posts` are side tables, as paths or tables. `where={"category": "news"}` selects posts.
     The other options are those of `ReadOptions`: `format`, `columns={"time": "sent_at"}`, `timezone`,
@@ -52,21 +53,16 @@ def read(
         options.setdefault("timezone", source.timezone)
     options["keep"] = [*options.get("keep", ()), *(where or ())]
     reading = Reading.of(**options)
-    with TemporaryDirectory(prefix="ripplecast-") as folder, task("Reading the log"):
-        scratch = Path(folder)
-        events = _events(flatten(source) if isinstance(source, Cascades) else source, reading, scratch)
-
-        def batches() -> Iterator[pl.DataFrame]:
-            # The first batch settles the layout's time zone. A faulty side table should then show at once.
-            yield from islice(events, 1)
-            own = _side(users, "user", reading, scratch), _side(posts, "cascade", reading, scratch)
-            yield from events
-            # The user's own side tables have the last word.
-            reading.users += own[0]
-            reading.posts += own[1]
-
-        log = assemble(ahead(batches()), users=reading.users, posts=reading.posts, report=reading.report)
+    with (
+        task("Reading the log"),
+        closing(typed_batches(source, reading, users=users, posts=posts)) as batches,
+    ):
+        log = assemble(ahead(batches), users=reading.users, posts=reading.posts, report=reading.report)
     _check(log, reading)
+    if users is not None and log.user is None:
+        raise RipplecastError(
+            "The log has no user column to join the table of users on. Try --column user=NAME."
+        )
     log = replace(log, timezone=reading.options.timezone or reading.shown_timezone or reading.timezone)
     log = select(log, where) if where else log
     for message in filter(None, [*reading.report.notes(), completeness_note(log)]):
@@ -82,9 +78,24 @@ def convert(source: Any, output: str | Path, **options: Any) -> Cascades:
     return log
 
 
+def typed_batches(
+    source: Any, reading: Reading, *, users: Any = None, posts: Any = None
+) -> Generator[pl.DataFrame, None, None]:
+    """Step one for any source: typed events in batches. By the end, `reading` holds the side tables."""
+    with TemporaryDirectory(prefix="ripplecast-") as folder:
+        scratch = Path(folder)
+        events = _events(flatten(source) if isinstance(source, Cascades) else source, reading, scratch)
+        # The first batch settles the layout's time zone. A faulty side table should then show at once.
+        yield from islice(events, 1)
+        own = _side(users, "user", reading, scratch), _side(posts, "cascade", reading, scratch)
+        yield from events
+    # The user's own side tables have the last word.
+    reading.users += own[0]
+    reading.posts += own[1]
+
+
 def _paths(source: Any) -> list[str | Path] | None:
-    items = source if isinstance(source, list | tuple | set | Iterator) else [source]
-    items = list(items)
+    items = list(source) if isinstance(source, list | tuple | set) else [source]
     return list(map(os.fspath, items)) if all(isinstance(item, str | os.PathLike) for item in items) else None
 
 
@@ -100,13 +111,22 @@ def naming(files: Iterable[str]) -> Iterator[None]:
 
 
 def _events(source: Any, reading: Reading, scratch: Path) -> Iterator[pl.DataFrame]:
+    if isinstance(source, IOBase):
+        content = source.read()
+        source = content.encode() if isinstance(content, str) else content
+    source = list(source) if isinstance(source, Iterator) else source
     paths = _paths(source)
-    if paths is None:
+    if isinstance(source, bytes):
+        (scratch / "data").write_bytes(source)
+        named = [Source(scratch / "data", "The data", reading, scratch)]
+    elif paths is None:
         tables = source if isinstance(source, list | tuple) else [source]
         with naming([]):
             yield from events_of([memory_table(table, reading.report) for table in tables], reading)
         return
-    groups, sides = _by_layout([each for path in paths for each in find(path, reading, scratch)], reading)
+    else:
+        named = [each for path in paths for each in find(path, reading, scratch)]
+    groups, sides = _by_layout(named, reading)
     reading.report.layout = ", ".join(groups)
     reading.report.files = [source.name for sources in (*groups.values(), sides) for source in sources]
     for name, sources in groups.items():

@@ -54,6 +54,7 @@ class ReadReport:
     repairs: dict[str, Finding] = field(default_factory=dict)
     skipped: dict[str, Finding] = field(default_factory=dict)
     """Sound records that are no posts, shares or views, such as likes."""
+    warnings: list[str] = field(default_factory=list)
     _origins: list[str] = field(default_factory=list, repr=False)
 
     def origin(self, name: str, unit: str = "line") -> int:
@@ -83,7 +84,7 @@ class ReadReport:
             + (f". First at {finding.first or finding.examples[0]}." if finding.examples else ".")
             for verb, findings in (("Set aside", self.set_aside), ("Repaired", self.repairs))
             for reason, finding in findings.items()
-        ]
+        ] + self.warnings
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if not name.startswith("_")}

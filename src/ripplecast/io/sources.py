@@ -37,6 +37,7 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {
 _KINDS = {
     b"PAR1": "parquet",
     b"ARROW1": "arrow",
+    b"\xff\xff\xff\xff": "arrow stream",
     b"PK\x03\x04": "zip",
     b"\xd0\xcf\x11\xe0": "workbook",
 }
@@ -73,7 +74,7 @@ class Source:
 
     @cached_property
     def kind(self) -> str:
-        """folder, zip, workbook, parquet, arrow, json or text."""
+        """folder, zip, workbook, parquet, arrow, arrow stream, json or text."""
         if self.path.is_dir():
             return "folder"
         start = _start(self.plain, 8)
@@ -116,6 +117,9 @@ class Source:
                 scan = pl.scan_parquet if self.kind == "parquet" else pl.scan_ipc
                 first = self.reading.report.origin(self.name, "row") + 1
                 return [frame_table(scan(self.plain, glob=False, hive_partitioning=False), self.name, first)]
+            case "arrow stream":
+                first = self.reading.report.origin(self.name, "row") + 1
+                return [frame_table(pl.read_ipc_stream(self.plain), self.name, first)]
             case "workbook":
                 return delimited.sheet_tables(self.plain, self.name, self.reading)
             case _ if not self.head.strip() or self.head.count("\0") > len(self.head) // 100:

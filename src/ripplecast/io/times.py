@@ -252,7 +252,7 @@ def _from_epoch(numbers: pl.Series) -> pl.Series:
 def _parts(text: pl.Series) -> pl.DataFrame:
     text = text.str.strip_chars().str.to_lowercase()
     parts = text.str.extract_groups(_PARTS).struct.unnest()
-    if parts["a"].has_nulls():
+    if parts["b"].cast(pl.Int8, strict=False).null_count() > text.null_count():
         text = text.str.normalize("NFKC").str.replace_all(r"\s\s+", " ").str.strip_chars_start("'")
         for pattern, replacement in _REWRITES:
             if text.str.contains(pattern).any():

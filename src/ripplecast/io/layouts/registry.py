@@ -12,6 +12,7 @@ from ripplecast.io.sources import Source
 
 # Tried in this order, so the event table, which takes almost anything, comes last.
 LAYOUTS = (
+    "store",
     "twitter15",
     "deephawkes",
     "bluesky",

@@ -1,0 +1,32 @@
+"""Ways to make small logs and to look into them."""
+
+from pathlib import Path
+
+import polars as pl
+
+import ripplecast as rc
+from ripplecast.io.write import flatten
+
+SAMPLES = Path(__file__).parent / "samples"
+NINE = 1_772_586_000
+"""2026-03-04 09:00 in Beijing."""
+
+
+def read_text(text, **options):
+    return rc.read(text.encode(), **options)
+
+
+def column(log, name):
+    return flatten(log)[name].to_list()
+
+
+def by_cascade(log):
+    """{cascade: [(age, action, user, parent, degree)]}."""
+    table = log.to_polars()
+    table = table.with_columns(
+        age=log.age, **{name: None for name in ("user", "parent", "degree") if name not in table}
+    )
+    return {
+        cascade: rows.select("age", "action", "user", "parent", pl.col("degree")).rows()
+        for (cascade,), rows in table.group_by("cascade")
+    }

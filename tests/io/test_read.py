@@ -1,0 +1,205 @@
+import gzip
+import io
+import json
+import random
+
+import pandas as pd
+import polars as pl
+import pytest
+
+import ripplecast as rc
+from ripplecast.io.report import ColumnError
+from ripplecast.io.write import to_bytes
+from tests.io.logs import NINE, SAMPLES, column, read_text
+
+CLEAN = (SAMPLES / "events.csv").read_text().replace("u1", "阿禾").replace("u3", "小满")
+HEADER, *ROWS = CLEAN.splitlines()
+RECORDS = pl.read_csv(CLEAN.encode()).to_dicts()
+LONG = ["cascade,user,time", *(f"p,u{index},{NINE + index}" for index in range(300))]
+
+FORMS = {
+    **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "gb18030")},
+    **{f"separator {mark!r}": CLEAN.replace(",", mark).encode() for mark in (";", "\t", "|", ", ")},
+    **{
+        f"line end {end!r}": CLEAN.replace("\n", end).encode()
+        for end in ("\r\n", "\r", "\n\n", "\n,,,,,\n", "\n \n")
+    },
+    "title rows": f"Shares by user, time and day,,,,,\nExported,2026-03-05\n\n{CLEAN}".encode(),
+    "other names": "\n".join(["Post ID,USER_ID,From User,行为,Time (UTC),Followers", *ROWS]).encode(),
+    "exports joined end to end": (CLEAN + CLEAN).encode(),
+    "gzip": gzip.compress(CLEAN.encode("gb18030")),
+    "json": json.dumps(RECORDS, indent=1).encode(),
+    "json in a wrapper": json.dumps({"count": 6, "events": RECORDS}).encode(),
+    "json by pandas": pd.DataFrame(RECORDS).to_json().encode(),
+    "json lines with nested users": "\n".join(
+        json.dumps(row | {"user": {"id": row["user"]}}) for row in RECORDS
+    ).encode(),
+    "arrow stream": pl.DataFrame(RECORDS).write_ipc_stream(None).getvalue(),
+    "open file": io.StringIO(CLEAN),
+    "polars": pl.DataFrame(RECORDS).with_columns(pl.col("user").cast(pl.Categorical)),
+    "lazy": pl.LazyFrame(RECORDS),
+    "pandas": pd.read_csv(io.StringIO(CLEAN), parse_dates=["time"], index_col="cascade"),
+    "arrow": pl.DataFrame(RECORDS).to_arrow(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_table_reads_the_same_however_it_was_saved(form):
+    log = rc.read(FORMS[form])
+    assert log.to_polars().equals(read_text(CLEAN).to_polars())
+    assert not log.report.set_aside
+
+
+def test_cascades_pass_through():
+    log = read_text(CLEAN)
+    assert rc.read(log) is log
+
+
+def test_folders_and_globs_merge_overlapping_exports(tmp_path):
+    (tmp_path / "day [1].csv").write_text("\n".join([HEADER, *ROWS[:4]]), encoding="utf-8")
+    pl.DataFrame(RECORDS[2:]).write_parquet(tmp_path / "day [2].parquet")
+    (tmp_path / "README.md").write_text("About these exports")
+    (tmp_path / "_SUCCESS").touch()
+    for source in (tmp_path, f"{tmp_path}/day*", tmp_path.glob("day*")):
+        log = rc.read(source)
+        assert log.to_polars().equals(read_text(CLEAN).to_polars())
+        assert log.report.repairs["a repeated row, counted once"].count == 2
+
+
+def test_one_file_may_settle_the_dates_of_another(tmp_path):
+    (tmp_path / "a.csv").write_text("cascade,time\np,04/03/2026 01:00\n")
+    (tmp_path / "b.csv").write_text("cascade,time\nq,14/03/2026 01:00\n")
+    assert rc.read(tmp_path).start[0] == NINE * 10**6
+
+
+def test_a_json_field_that_first_appears_late_is_read():
+    lines = [{"cascade": index, "time": NINE} for index in range(300)] + [
+        {"cascade": 2**63 + 1, "time": NINE, "fans": 5}
+    ]
+    log = read_text("\n".join(map(json.dumps, lines)))
+    assert (log.ids[-1], log.degree[-1]) == (str(2**63 + 1), 5)
+
+
+@pytest.mark.parametrize(
+    "damage", [b'p,"u,1772586000', b"p,u,1772586000,more", b'p,u"', b"p,\xff\xfe,1772586000", b"p,u,17725"]
+)
+def test_one_broken_line_costs_that_line_alone(damage):
+    lines = [line.replace("u1", "用户").encode() for line in LONG]
+    log = rc.read(b"\n".join([*lines[:100], damage, *lines[100:]]))
+    assert log.age.tolist() == list(range(300))
+    assert [finding.examples for finding in log.report.set_aside.values()] == [["The data line 101"]]
+
+
+def test_broken_json_lines_cost_those_lines_alone():
+    lines = [json.dumps({"cascade": "p", "time": NINE + index}) for index in range(50)]
+    log = read_text(
+        "\n".join([lines[0][9:], *lines[:20], '{"cascade": "p", "time": }', *lines[20:], lines[0][:20]])
+    )
+    assert log.age.tolist() == list(range(50))
+    assert log.report.set_aside["a broken line"].examples == [f"The data line {line}" for line in (1, 22, 53)]
+
+
+def test_unusable_rows_are_counted_by_reason_or_refused_when_strict():
+    text = CLEAN + "a1,x,u0,share,,1\na1,y,u0,like,2026-03-04T02:00Z,1\na1,z,u0,share,昨天,1\n"
+    report = read_text(text).report
+    assert {reason: finding.examples for reason, finding in report.set_aside.items()} == {
+        "no time": ["The data line 8"],
+        "an unreadable time": ["The data line 10"],
+        "an unknown action": ["The data line 9"],
+    }
+    assert json.loads(json.dumps(report.to_dict()))["rows"] == 9
+    with pytest.raises(rc.RipplecastError, match='line 8: "time" is empty'):
+        read_text(text, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "is empty"),
+        ("cascade,time\n", {}, "is empty"),
+        ("cascade,time\np,2026-03-04\np,昨天\n", {}, 'line 3: "time" holds "昨天", which is not a date'),
+        ("cascade,time,degree\np,0,5\np,1,-3\n", {}, 'line 3: "degree" holds "-3".*negative'),
+        ("cascade,time,type\np,0,video\n", {}, "unknown action.*--column action="),
+        ("cascade,time\np,0\n", {"columns": {"degree": "fans"}}, 'no column "fans"'),
+        ("cascade,time\np,0\n", {"columns": {"sent": "time"}}, "none of ours"),
+        ("cascade,time\np,0\n", {"timezone": "Mars"}, "not a time zone"),
+        ("cascade,time\np,0\n", {"users": "nowhere.csv"}, "nowhere.csv: no such file"),
+        ("cascade,time\np,0\n", {"users": pl.DataFrame({"user": ["a"], "degree": [1]})}, "no user column"),
+        ("PAR1 cut short", {}, "cannot be read"),
+    ],
+)
+def test_bad_input_gets_a_message_that_names_the_cause(text, options, message):
+    with pytest.raises(rc.RipplecastError, match=message):
+        read_text(text, **options)
+
+
+def test_an_unmatched_column_can_be_chosen():
+    text = "Report\nthing,sent,who\np,0,a\np,5,b\n"
+    with pytest.raises(ColumnError) as caught:
+        read_text(text)
+    assert (caught.value.missing, caught.value.available) == (["cascade", "time"], ["thing", "sent", "who"])
+    log = read_text(text, columns={"cascade": "thing", "time": "SENT"})
+    assert (log.age.tolist(), log.report.unmatched) == ([0, 5], ["who"])
+
+
+def workbook(path, rows):
+    from xlsxwriter import Workbook
+
+    with Workbook(path, {"default_date_format": "yyyy/m/d h:mm"}) as book:
+        book.add_worksheet("Notes").write(0, 0, "Exported on Thursday")
+        sheet = book.add_worksheet("Data")
+        for index, row in enumerate([["转发记录"], [], *rows], start=1):
+            sheet.write_row(index, 1, row)
+    return path
+
+
+def test_a_workbook_is_read_with_its_own_dates_and_numbers(tmp_path):
+    nine = pd.Timestamp("2026-03-04 09:00")
+    rows = [
+        ["文章", "用户", "时间"],
+        *([17, user, nine + pd.Timedelta(seconds=user)] for user in range(9)),
+        [17, 9],
+    ]
+    log = rc.read(workbook(tmp_path / "log.xlsx", rows), timezone="Asia/Shanghai")
+    assert (log.ids.to_list(), log.start[0], log.age.tolist()) == (["17"], NINE * 10**6, list(range(9)))
+    assert column(log, "user")[1] == "1"
+    assert log.report.set_aside["no time"].examples[0].endswith("sheet Data row 14")
+
+
+def test_long_ids_that_a_workbook_holds_as_numbers_are_refused(tmp_path):
+    with pytest.raises(rc.RipplecastError, match="rounded"):
+        rc.read(workbook(tmp_path / "log.xlsx", [["cascade", "time"], [5271000000000000, 0]]))
+
+
+def mutate(data, rng):
+    data = bytearray(data)
+    for _ in range(rng.randint(1, 4)):
+        at = rng.randrange(len(data) + 1)
+        piece = rng.choice(
+            [b"", b'"', b",", b"\n", b"\t", b"-", b"{", b"]", b"\0", b"9" * 20, rng.randbytes(2)]
+        )
+        data[at : at + rng.choice([0, 1, 1, 8, 200])] = piece
+    return bytes(data)
+
+
+def originals():
+    log = rc.read(SAMPLES / "wechat_tables")
+    files = [path.read_bytes() for path in sorted(SAMPLES.rglob("*.*"))]
+    return [
+        *files,
+        *(to_bytes(log, format) for format in ("parquet", "xlsx", "json", "jsonl")),
+        FORMS["gzip"],
+    ]
+
+
+def test_mutated_bytes_give_a_sound_log_or_a_clear_error():
+    rng, read = random.Random(0), 0
+    for original in originals() * 8:
+        try:
+            log = rc.read(mutate(original, rng))
+        except rc.RipplecastError:
+            continue
+        read += 1
+        assert (log.age[log.offsets[:-1]] == 0).all()
+        assert (log.age >= 0).all()
+    assert read > 30

@@ -1,0 +1,100 @@
+import zipfile
+from dataclasses import replace
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ripplecast as rc
+from ripplecast.io.output import TABLE_SUFFIXES, atomic
+from ripplecast.io.write import MEDIA_TYPES, flatten, to_bytes
+from tests.io.logs import NINE, SAMPLES
+
+TEXT = st.text("ab17 ,;\"'=+-@.\n\t早é", min_size=1, max_size=6).filter(str.strip)
+IDS = st.sampled_from(["2028998000000000001", "007", "-1", "@amy", "=1+1", "'=x", "小满", "a,b", "NA", "1e5"])
+ROWS = st.lists(
+    st.fixed_dictionaries(
+        {
+            "cascade": IDS,
+            "user": IDS,
+            "parent": st.none() | IDS,
+            "action": st.sampled_from(["share", "view"]),
+            "time": st.integers(0, 10**13),
+            "degree": st.none() | st.integers(0, 10**7),
+            "region": st.none() | TEXT,
+            "title": st.none() | TEXT,
+            "post.topic": st.none() | TEXT,
+        }
+    ),
+    min_size=1,
+    max_size=8,
+)
+
+
+def in_utc(log):
+    return flatten(replace(log, timezone="UTC"))
+
+
+@settings(max_examples=15)
+@given(ROWS, st.sampled_from([None, "UTC", "America/New_York"]))
+def test_a_log_reads_back_the_same_from_every_format(rows, zone):
+    time = (
+        (pl.col("time") + NINE * 10**6).cast(pl.Datetime("us", "UTC"))
+        if zone
+        else pl.col("time").cast(pl.Duration("us"))
+    )
+    log = rc.read(pl.DataFrame(rows).with_columns(time), timezone=zone)
+    for format in MEDIA_TYPES:
+        assert in_utc(rc.read(to_bytes(log, format))).to_dicts() == in_utc(log).to_dicts(), format
+
+
+@pytest.mark.parametrize("suffix", TABLE_SUFFIXES)
+def test_post_columns_and_the_simulated_label_survive_a_file(suffix, tmp_path):
+    log = replace(rc.read(SAMPLES / "wechat_tables"), simulated=True)
+    rc.convert(log, tmp_path / f"log{suffix}")
+    again = rc.read(tmp_path / f"log{suffix}")
+    assert again.simulated
+    assert again.posts.equals(log.posts)
+    assert in_utc(again).equals(in_utc(log))
+
+
+def test_csv_opens_in_excel_with_chinese_text_and_no_formulas():
+    table = pl.DataFrame({"=name": ["=早安", "+1", "@a", "-x", " =1", "plain"], "change": -1})
+    lines = to_bytes(table, "csv").decode().splitlines()
+    assert lines == ["\ufeff'=name,change", "'=早安,-1", "'+1,-1", "'@a,-1", "'-x,-1", "' =1,-1", "plain,-1"]
+    assert to_bytes(pl.DataFrame({"a": ["b"]}), "csv") == b"a\nb\n"
+
+
+def test_xlsx_holds_ids_and_formulas_as_text(tmp_path):
+    table = pl.DataFrame({"id": [2028998000000000001] * 3, "title": ["=1+1", "{=A1}", "http://example.com"]})
+    rc.write(table, tmp_path / "out.xlsx")
+    sheet = zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/worksheets/sheet1.xml").decode()
+    assert "<t>2028998000000000001</t>" in sheet
+    assert "<t>{=A1}</t>" in sheet
+    assert "<f" not in sheet
+    assert "hyperlink" not in sheet
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "out.xlsx"
+    path.write_text("old")
+    with pytest.raises(rc.RipplecastError, match="1,048,575 rows"):
+        rc.write(pl.select(pl.int_range(1_048_576)), path)
+    assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
+
+
+def test_replacing_a_file_keeps_its_permissions(tmp_path):
+    path = tmp_path / "private.txt"
+    path.touch(0o600)
+    with atomic(path) as temporary:
+        temporary.write_text("new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("out.doc", "must end in"), ("no/out.csv", "does not exist"), ("", "folder")]
+)
+def test_a_path_that_cannot_be_written_is_refused(name, message, tmp_path):
+    with pytest.raises(rc.RipplecastError, match=message):
+        rc.write(pl.DataFrame({"a": [1]}), tmp_path / name)
