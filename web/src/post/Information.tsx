@@ -2,8 +2,8 @@
 
 import { param, setParams } from "../address";
 import { count, decimal, duration, moment, percent } from "../format";
-import { strings } from "../i18n";
 import { modelName } from "../models";
+import { factorName, patternName } from "../reasons";
 import { Stat } from "../ui/layout";
 import { OriginalLink } from "../ui/links";
 import { Loaded, Notes } from "../ui/states";
@@ -13,18 +13,6 @@ import type { Course, Outlook, Post } from "./types";
 import { common, forecastText, shares, span } from "./words";
 
 const STRONGEST_PUSH = 4;
-
-const factorName = strings({
-  size: ["Its size so far", "目前的规模"],
-  momentum: ["Its recent pace", "近期的势头"],
-  audience: ["The audience still to react", "尚未反应的受众"],
-  spread: ["The shape of its tree", "传播树的形状"],
-  views: ["Its views", "阅读情况"],
-  channels: ["The channels used", "分享渠道"],
-  time_of_day: ["The time of day", "一天中的时段"],
-  poster: ["The poster's record", "发布者的过往表现"],
-  sharers: ["The sharers' record", "分享者的过往表现"],
-}).named;
 
 export function Information({ side }: { side: Side }) {
   const { post } = side;
@@ -48,7 +36,7 @@ export function Information({ side }: { side: Side }) {
           ) : (
             <span class="badge">{t("finished")}</span>
           )}
-          {post.pattern && <span class="badge accent">{t.named(post.pattern)}</span>}
+          {post.pattern && <span class="badge accent">{patternName(post.pattern)}</span>}
           {category && <span class="badge">{category}</span>}
         </div>
         <h1>
@@ -106,9 +94,10 @@ function Caveats({ post }: { post: Post }) {
     all,
     n: count(post.assumed_degree),
   });
+  const late = t("late", { n: count(post.late_shares), age: duration(post.horizon) });
   return (
     <>
-      <Notes notes={post.unknown_degrees ? [degrees] : []} />
+      <Notes notes={[...(post.unknown_degrees ? [degrees] : []), ...(post.late_shares ? [late] : [])]} />
       {post.more_known && (
         <p class="row muted">
           {t("asOf", { time: moment(post.posted ? param("now") : post.age) })}

@@ -3,8 +3,9 @@
 import type { ComponentChildren, ComponentType } from "preact";
 import { param, setParams } from "../address";
 import { useApi } from "../api";
+import { duration } from "../format";
 import { PageHead } from "../ui/layout";
-import { Failure, Waiting } from "../ui/states";
+import { Failure, Missing, Waiting } from "../ui/states";
 import { Exploration } from "./exploration/Exploration";
 import { Without } from "./exploration/Without";
 import { Information } from "./Information";
@@ -20,6 +21,7 @@ import { Channels } from "./propagation/Channels";
 import { Portrait } from "./propagation/Portrait";
 import { Spreaders, WholeTree } from "./propagation/Tree";
 import { SnapshotBar } from "./Snapshot";
+import { wasShared } from "./sharers";
 import { SECOND_SIDE_CLEARED, type Side, useSide } from "./side";
 import { t } from "./strings";
 import type { Post } from "./types";
@@ -38,9 +40,10 @@ export function PostPage() {
 
   if (!id || first.error) return <Choice error={first.error} />;
   if (!a) return <Waiting />;
-  const sides = b ? [a, b] : [a];
-  // Two timeframes of one post share its prediction view.
-  const posts = b?.post === a.post ? [{ ...a, tag: "" as const, marked: [...a.marked, ...b.marked] }] : sides;
+  // Two timeframes of one post share its prediction view, and the try that is current there.
+  const twins = b?.post === a.post;
+  const sides = b ? [a, twins ? { ...b, current: a.current } : b] : [a];
+  const posts = twins ? [{ ...a, tag: "" as const, marked: sides.flatMap(({ marked }) => marked) }] : sides;
   return (
     <div class="stack post-page">
       <Cards sides={sides} of={[Information]} />
@@ -49,12 +52,18 @@ export function PostPage() {
       <View title={t("prediction")} hint={t("predictionHint")}>
         <Cards sides={posts} of={[Volume, Infectiousness, SafeZone, Forecasts, Glyphs, Errors]} />
       </View>
-      <View title={t("exploration")} hint={t("explorationHint")}>
-        <Cards sides={sides} of={[Exploration, Without]} />
-      </View>
-      <View title={t("propagation")} hint={t("propagationHint")}>
-        <Cards sides={sides} of={[Arcs, Channels, Portrait, WholeTree, Spreaders]} />
-      </View>
+      {sides.some(wasShared) ? (
+        <>
+          <View title={t("exploration")} hint={t("explorationHint")}>
+            <Cards sides={sides} of={[Exploration, Without]} />
+          </View>
+          <View title={t("propagation")} hint={t("propagationHint")}>
+            <Cards sides={sides} of={[Arcs, Channels, Portrait, WholeTree, Spreaders]} />
+          </View>
+        </>
+      ) : (
+        <Missing>{t("unshared", { age: duration(a.edges.at(-1)) })}</Missing>
+      )}
     </div>
   );
 }

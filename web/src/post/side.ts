@@ -26,7 +26,8 @@ export interface Side {
   current: Try;
   /** The user's earlier tries, then the presets. */
   others: (Try & { preset: boolean })[];
-  triesError?: string;
+  /** The request behind the user's own tries. */
+  tried: Fetched<unknown>;
   timeframe: Fetched<Timeframe>;
   tree: Fetched<About & { tree: Tree | null }>;
   get(name: Name): string | undefined;
@@ -72,7 +73,7 @@ export function useSide(post: Post | undefined, prefix: Prefix, paired: boolean)
   return {
     ...{ tag, post, edges, frame, course, current, others, timeframe, tree, get, set },
     marked: [{ frame, tag }],
-    triesError: tried.error,
+    tried,
     select(next) {
       if (next !== frame && post.frames[next]) set({ frame: edges[next + 1], without: null });
     },

@@ -18,6 +18,11 @@ export const t = strings({
   propagation: ["Propagation", "传播"],
   propagationHint: ["Who passed the post to whom, through which channel.", "谁通过什么渠道把帖子传给了谁。"],
 
+  unshared: [
+    "Nobody shared this post in its first {age}, so there are no sharers to explore and no tree.",
+    "发布后 {age}内无人分享，因此没有可探索的分享者和传播树。",
+  ],
+
   snapshot: ["Timeframe", "时间段"],
   earlier: ["Earlier timeframe", "上一个时间段"],
   later: ["Later timeframe", "下一个时间段"],
@@ -31,7 +36,7 @@ export const t = strings({
   post: ["Post {id}", "帖子 {id}"],
   posted: ["Posted {time}", "发布于 {time}"],
   subscribers: ["{n} subscribers", "{n} 位订阅者"],
-  posterFriends: ["The poster has {n} friends", "发布者有 {n} 位好友"],
+  posterFriends: ["The poster has {n} friends or followers", "发布者有 {n} 位好友或粉丝"],
   length: ["{n} characters", "{n} 字"],
   finished: ["Finished", "已结束"],
   growing: ["Growing, {age} old", "传播中，已发布 {age}"],
@@ -43,9 +48,10 @@ export const t = strings({
   reported: ["Reported", "平台显示"],
   reportedDetail: ["by the source, when crawled", "抓取时的分享数"],
   peak: ["Busiest timeframe", "最活跃时间段"],
-  "immediate outbreak": ["Immediate outbreak", "即时爆发"],
-  "rise and recession": ["Rise and recession", "先涨后落"],
-  "wave-like": ["Wave-like", "波浪式"],
+  late: [
+    "Shares after the age of {age} are not counted here: {n}.",
+    "发布 {age}之后的 {n} 次分享不计入本页。",
+  ],
   asOf: ["As the log stood at {time}.", "日志截至 {time} 的情况。"],
   showLater: ["Show what came later", "查看之后的情况"],
   noDegrees: [
@@ -53,7 +59,7 @@ export const t = strings({
     "{all} 次分享中有 {unknown} 次缺少好友数，SEISMIC 和 WeSeer 均按 {n} 计。degree 列可提供该信息。",
   ],
 
-  outlook: ["{model} forecast at the age of {age}", "发布 {age}时的 {model} 预测"],
+  outlook: ["{model} forecast at the age of {age}", "{model} 预测（发布后 {age}）"],
   learning: ["Learning from earlier posts…", "正在从更早的帖子中学习…"],
   range: ["{level} range: {low} to {high}", "{level} 区间：{low} 至 {high}"],
   from: ["from {shares} so far", "当时已有 {shares}"],

@@ -52,6 +52,8 @@ export interface Post extends About {
   posted: string | null;
   /** Whether the log goes on past the moment asked for. */
   more_known: boolean;
+  /** Shares after the horizon, which no view counts. */
+  late_shares: number;
   horizon: number;
   level: number;
   assumed_degree: number;
@@ -74,7 +76,7 @@ export interface Outlook {
   supercritical: boolean;
   ape2: Maybe;
   versus_usual?: Maybe;
-  learned_from?: string | null;
+
   factors?: { code: string; push: number }[] | null;
 }
 

@@ -24,7 +24,7 @@ export const common = strings({
   other: ["Other", "其他"],
   auto: ["auto", "自动"],
   empty: ["Nobody shared the post in this timeframe.", "此时间段内无人分享。"],
-  unshared: ["Nobody has shared this post.", "还没有人分享这篇帖子。"],
+  unshared: ["This post has no shares.", "这篇帖子没有分享。"],
   busiest: ["Go to the busiest timeframe", "转到分享最多的时间段"],
 });
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ripplecast.cascades import VIEW, Cascades
 from ripplecast.clock import DAY, HOUR
-from ripplecast.forecasting.models import Model, predict
+from ripplecast.forecasting.models import Model, ModelChoice, predict
 from ripplecast.forecasting.moments import Moments, shares_by
 from ripplecast.forecasting.papers import PAPER_MODELS, PaperModel, forecast_paper
 from ripplecast.forecasting.patterns import patterns
@@ -60,9 +60,9 @@ def tried(study: Study, initial: float) -> dict[str, Any]:
     return {"initial": initial, "frames": frames.drop("age")}
 
 
-def model_course(model: Any, log: Cascades, cascade: str, study: Study) -> pl.DataFrame:
+def model_course(model: ModelChoice, log: Cascades, study: Study) -> pl.DataFrame:
     """A model's forecast, range, reasons and APE at each timeframe's end. It may learn from all of `log`."""
-    moments = Moments.grid([log.index(cascade)], study.ends)
+    moments = Moments.grid([log.index(study.post.ids[0])], study.ends)
     table = predict(model, log, moments, replace(study.settings, reasons=True))
     return table.with_columns(ape2=ape(pl.col("forecast"), pl.lit(study.sizes[1], pl.Int64)))
 

@@ -13,7 +13,7 @@ import polars as pl
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from pydantic import BeforeValidator, Field
 
-from ripplecast.cascades import Cascades, to_microseconds
+from ripplecast.cascades import SHARE, Cascades, to_microseconds
 from ripplecast.forecasting.models import DEFAULT_MODEL, Model, resolve_model
 from ripplecast.forecasting.moments import complete_until
 from ripplecast.forecasting.papers import PAPER_MODELS
@@ -61,6 +61,20 @@ class Subject:
     def about(self, content: dict[str, Any]) -> dict[str, Any]:
         return {"id": self.cascade, "age": self.age, **content}
 
+    def model(self, name: str) -> Model | None:
+        """The model as it stood at each timeframe's end, if it can forecast this post apart from its log."""
+        if name == "seismic-tuned":
+            return None
+        if name != "ripple":
+            return resolve_model(self.workspace.model(name))
+        from ripplecast.forecasting.ripple.teaching import taught
+
+        study = self.study()
+        first, last = study.post.start[0] + to_microseconds(study.ends[[0, -1]])
+        # What was learned by then stays true as a store grows, so it outlasts the log's revision.
+        key = ("post model", self.cascade, self.age)
+        return self.workspace.cache.get(key, lambda: taught(self.workspace.log, first, last))
+
     def what_ifs(self, frame: int, columns: int) -> pl.DataFrame:
         study = self.study()
         start, end = study.timeline.select("start", "age").row(frame)
@@ -80,23 +94,25 @@ def describe(workspace: Current, cascade: Id, now: str | None = None) -> Respons
     post, settings = _find(workspace, cascade), workspace.settings
     running = workspace.opened.running(workspace.model_name(None))
     latest = running[0] if running else complete_until(workspace.log, None)
-    age, latest_age = (
-        settled_age(float(post.ages_at(moment)[0]), settings)
-        for moment in (latest if now is None else complete_until(post, now), latest)
-    )
-    study = Subject(workspace, cascade, age).study()
-    return reply({"id": cascade, "age": age, "more_known": latest_age > age, **prediction.overview(study)})
+    age = float(post.ages_at(latest if now is None else complete_until(post, now))[0])
+    subject = Subject(workspace, cascade, settled_age(age, settings))
+    late = (post.action == SHARE) & (post.age > settings.horizon) & (post.age <= age)
+    more_known = settled_age(float(post.ages_at(latest)[0]), settings) > subject.age
+    known = {"more_known": more_known, "late_shares": np.count_nonzero(late)}
+    return reply(subject.about(known | prediction.overview(subject.study())))
 
 
 @router.get("/forecast")
 def forecast(post: Asked, model: str | None = None) -> Response:
     """A model's forecast, range and reasons at each timeframe's end; ripple's if `model` is a paper's."""
     workspace, name, study = post.workspace, _featured(post.workspace, model), post.study()
-    return workspace.job(
-        ("post forecast", post.cascade, post.age, name),
-        lambda: prediction.model_course(workspace.model(name), workspace.log, post.cascade, study),
-        lambda frames: post.about({"model": name, "frames": frames}),
-    )
+
+    def course() -> pl.DataFrame:
+        alone = post.model(name)
+        return prediction.model_course(alone or name, study.post if alone else workspace.log, study)
+
+    key = ("post forecast", post.cascade, post.age, name)
+    return workspace.job(key, course, lambda frames: post.about({"model": name, "frames": frames}))
 
 
 @router.get("/tries")
@@ -146,10 +162,8 @@ def without(
     for first, last in re.findall(r"(\d+)-?(\d*)", dots):
         chosen[int(first) : int(last or first) + 1] = True
     shares = table["event"].to_numpy()[chosen[table["dot"].to_numpy()]]
-    moment = int(study.post.start[0] + to_microseconds(study.ends)[frame])
-    return reply(
-        prediction.left_out(study, frame, shares, initial, _standing_alone(post.workspace, name, moment))
-    )
+    more = {name: alone} if (alone := post.model(name)) else {}
+    return reply(prediction.left_out(study, frame, shares, initial, more))
 
 
 @router.get("/tree")
@@ -177,14 +191,3 @@ def _featured(workspace: Workspace, model: str | None) -> str:
     """The model that the page sets beside the papers' three."""
     name = workspace.model_name(model)
     return DEFAULT_MODEL if name in PAPER_MODELS else name
-
-
-def _standing_alone(workspace: Workspace, name: str, moment: int) -> dict[str, Model]:
-    """The model as it stood at a moment, if it can forecast a post that is taken out of its log."""
-    if name == "seismic-tuned":
-        return {}
-    if name == "ripple":
-        from ripplecast.forecasting.ripple.teaching import checkpoint_model
-
-        return {name: checkpoint_model(workspace.log, moment)}
-    return {name: resolve_model(workspace.model(name))}

@@ -184,7 +184,9 @@ export function Circles({ side, timeframe, right }: Props) {
 }
 
 function layOut({ exploration, big_node: bigNode }: Timeframe, step: number): Pack<Dot>[] {
-  const radius = ({ degree }: Dot) => 3 + 4.5 * Math.min((degree ?? bigNode / 7) / bigNode, 30) ** 0.45;
+  const smallest = exploration.dots.length < 120 ? 4.5 : 3;
+  const radius = ({ degree }: Dot) =>
+    smallest + 4.5 * Math.min((degree ?? bigNode / 7) / bigNode, 30) ** 0.45;
   return exploration.groups.flatMap(({ column, big }) =>
     packColumn(
       exploration.dots.filter((dot) => dot.column === column && dot.big === big),

@@ -22,7 +22,7 @@ export function Exploration({ side }: { side: Side }) {
       legend={friendsLegend(side.timeframe.data)}
     >
       {(width) => (
-        <WithSharers side={side} height={HEIGHT + 42}>
+        <WithSharers side={side} height={HEIGHT + 64}>
           {(timeframe) => <Plot side={side} timeframe={timeframe} width={width} />}
         </WithSharers>
       )}
@@ -34,6 +34,7 @@ function Plot({ side, timeframe, width }: { side: Side; timeframe: Timeframe; wi
   const right = width - AXES_WIDTH;
   const notes = [t("signs")];
   if (!timeframe.portrait.degree) notes.push(t("noDegrees", { n: count(side.post.assumed_degree) }));
+  if (timeframe.exploration.rivers.added_infectiousness.first === 0) notes.push(t("outside"));
   if (timeframe.exploration.dots.length < timeframe.shares) notes.push(t("crowded"));
   return (
     <div>

@@ -63,7 +63,7 @@ export function RiverLane({ name, timeframe, y, right }: Props) {
   // Leaving out one share among thousands shows only in the later digits.
   const digits = Math.min(Math.max(2 + Math.ceil(Math.log10(high / (high - low || high)) || 0), 3), 6);
   const spell = (one: Maybe) =>
-    one === null ? (bound ? "∞" : tiny(one)) : one >= 1e4 ? count(one) : tiny(one, digits);
+    one === null ? (bound ? "∞" : tiny(one)) : one >= 10 ** (digits - 1) ? count(one) : tiny(one, digits);
   const at = (one: Maybe) => bottom - WIDEST * (one === null ? Number(bound) : level(one));
   const axisX = right + 30;
   const rising = at(last) < at(first);

@@ -73,6 +73,7 @@ function Strongest({ side, dots }: { side: Side; dots: Dot[] }) {
     .filter(({ shares: n, deleted_change: step }) => n === 1 && step)
     .sort((a, b) => Math.abs(Number(b.deleted_change)) - Math.abs(Number(a.deleted_change)))
     .slice(0, side.tag ? 5 : 11);
+  const friends = strongest.some(({ degree }) => degree !== null);
   if (!p || !strongest.length) return <Missing>{t("selectSome")}</Missing>;
   return (
     <div class="strongest">
@@ -82,7 +83,7 @@ function Strongest({ side, dots }: { side: Side; dots: Dot[] }) {
         <thead>
           <tr>
             <th>{t("sharer")}</th>
-            <th class="number">{common("friends")}</th>
+            {friends && <th class="number">{common("friends")}</th>}
             <th class="number">{t("effect")}</th>
           </tr>
         </thead>
@@ -96,10 +97,10 @@ function Strongest({ side, dots }: { side: Side; dots: Dot[] }) {
                   title={t("clickDot")}
                   onClick={() => side.set({ without: dot })}
                 >
-                  {user ?? t("sharerAt", { age: duration(age) })}
+                  {user === null ? t("sharerAt", { age: duration(age) }) : common("user", { id: user })}
                 </button>
               </th>
-              <td class="number">{count(degree)}</td>
+              {friends && <td class="number">{count(degree)}</td>}
               <td class="number">{change(p, p + Number(step))}</td>
             </tr>
           ))}

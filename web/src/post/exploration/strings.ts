@@ -3,8 +3,8 @@ import { strings } from "../../i18n";
 export const t = strings({
   title: ["Each sharer's effect", "每位分享者的影响"],
   hint: [
-    "A dot is a sharer. A river widens from its lowest value to its highest: look for who makes it jump.",
-    "每个点是一位分享者。河流越宽数值越高（从其最小值到最大值）：留意是谁让它突变。",
+    "A dot is a sharer. A wider river is a higher value: look for who makes it jump.",
+    "每个点是一位分享者。河流越宽数值越高：留意是谁让它突变。",
   ],
   deleted_infectiousness: ["Infectiousness, deleting one sharer at a time", "感染力：每次删除一位分享者"],
   added_infectiousness: ["Infectiousness, adding the sharers in order", "感染力：依次加入分享者"],
@@ -33,6 +33,10 @@ export const t = strings({
     "+ and − say whether infectiousness rises or falls on deleting (left, blue) or adding (right, green) a sharer there.",
     "+ 和 − 表示删除（左，蓝色）或加入（右，绿色）该处的分享者时，感染力上升还是下降。",
   ],
+  outside: [
+    "The first shares are too old for SEISMIC's window: adding them leaves p′ at 0 and the bound at ∞.",
+    "最早的分享已超出 SEISMIC 的估计窗口：加入它们后 p′ 仍为 0，上限为 ∞。",
+  ],
   crowded: [
     "In a crowd, a dot stands for several sharers with about as many friends.",
     "人数较多时，一个点代表好友数相近的多位分享者。",
@@ -45,7 +49,7 @@ export const t = strings({
   without: ["The forecast without them", "去掉他们之后的预测"],
   withoutHint: [
     "The final size as forecast at the age of {age}, had the selected people not shared.",
-    "假如所选的人没有分享，发布 {age}时预测的最终规模。",
+    "假如所选的人没有分享，在发布后 {age}预测的最终规模。",
   ],
   strongest: ["Strongest single sharers", "影响最大的分享者"],
   sharer: ["Sharer", "分享者"],

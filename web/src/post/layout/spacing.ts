@@ -1,5 +1,7 @@
 /** Keep marks of different sizes from overlapping, along a line or around a circle. */
 
+const MOST_GROWTH = 1.4;
+
 export interface Slot {
   x: number;
   r: number;
@@ -8,10 +10,10 @@ export interface Slot {
   to: number;
 }
 
-/** Circles in order from `left` to `right`. They share what room is left, or all shrink to fit. */
+/** Circles in order from `left` to `right`. All shrink to fit, or grow a little and share the room that is left. */
 export function alongLine(radii: number[], left: number, right: number): Slot[] {
   const needed = radii.reduce((sum, r) => sum + 2 * r + 1, 0);
-  const scale = Math.min(1, (right - left) / needed);
+  const scale = Math.min(MOST_GROWTH, (right - left) / needed);
   const spare = (right - left - needed * scale) / radii.length;
   let to = left;
   return radii.map((r) => {

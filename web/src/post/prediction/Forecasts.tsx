@@ -15,12 +15,16 @@ import { axisOf, Band, LEFT, type Point, positiveExtent, RIGHT, Series, TimeChar
 import { FadedTries, lightUp, TryTip, tryAt } from "./tries";
 
 const [TOP, BOTTOM, LANE] = [24, 250, 15];
-const [OBSERVED, HINDSIGHT] = ["var(--ink-2)", "var(--grey)"];
+const [OBSERVED, HINDSIGHT] = ["var(--ink-2)", "var(--immediate)"];
 
 export function Forecasts({ side }: { side: Side }) {
   const lines = modelLines(side);
   const hindsight = showsHindsight(side);
-  const legend: LegendItem[] = lines.map(({ label, color }) => ({ label, color }));
+  const legend: LegendItem[] = lines.map(({ model, label, color }) => ({
+    label,
+    color,
+    mark: model === "speed" ? "dash" : "line",
+  }));
   if (side.course.data?.frames[0].low != null) {
     legend.push({
       label: t("range", { level: percent(side.post.level) }),
@@ -139,21 +143,29 @@ function Plot({ side, lines, width }: { side: Side; lines: ModelLine[]; width: n
       {post.final_size !== null && (
         <g data-series="truth">
           <path class="truth" d={`M${LEFT} ${y(post.final_size)}H${right}`} stroke={OBSERVED} />
-          <text class="remark haloed" x={right - 4} y={y(post.final_size) + 15} text-anchor="end">
+          <text
+            class="remark haloed"
+            x={right - 4}
+            y={y(post.final_size) + (y(post.final_size) < BOTTOM - 20 ? 15 : -6)}
+            text-anchor="end"
+          >
             {t("trueSize")} {count(post.final_size)}
           </text>
         </g>
       )}
       <Series name="hindsight" xs={xs} values={hindsight} y={y} color={HINDSIGHT} kind="dashed" />
-      {lines.map(({ model, color, frames }, k) => (
-        <Series
-          key={model}
-          name={model}
-          values={frames.map(({ forecast }) => forecast)}
-          kind={k < 2 ? undefined : "strong"}
-          {...{ xs, y, color, dots }}
-        />
-      ))}
+      {/* Speed often agrees with WeSeer, so it goes on top, in dashes. */}
+      {lines
+        .toSorted((a, b) => Number(a.model === "speed") - Number(b.model === "speed"))
+        .map(({ model, color, frames }) => (
+          <Series
+            key={model}
+            name={model}
+            values={frames.map(({ forecast }) => forecast)}
+            kind={model === "speed" ? "dashed" : model === "seismic" ? undefined : "strong"}
+            {...{ xs, y, color, dots }}
+          />
+        ))}
       {flagged.map((line, k) => (
         <Supercritical key={line.model} line={line} axis={axis} y={TOP + k * LANE} />
       ))}

@@ -12,7 +12,7 @@ import { common, tiny, titled } from "../words";
 import { t } from "./strings";
 import { axisOf, Band, LEFT, RIGHT, Series, TimeChart } from "./TimeChart";
 
-const [ORIGINAL, ADJUSTED, HINDSIGHT] = ["var(--green)", "var(--blue)", "var(--grey)"];
+const [ORIGINAL, ADJUSTED, HINDSIGHT] = ["var(--green)", "var(--blue)", "var(--immediate)"];
 const TOP = 24;
 
 export function showsHindsight(side: Side): boolean {

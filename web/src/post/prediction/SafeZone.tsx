@@ -31,7 +31,7 @@ export function SafeZone({ side }: { side: Side }) {
         <>
           <Zone side={side} width={width} />
           <Controls side={side} />
-          {side.triesError && <Failure cause={side.triesError} />}
+          {side.tried.error && <Failure cause={side.tried.error} />}
         </>
       )}
     </ChartCard>
@@ -46,7 +46,7 @@ function Controls({ side }: { side: Side }) {
   };
   const initial = side.get("n0") ?? side.post.standard.initial ?? "";
   return (
-    <div class="row tools">
+    <div class="row tools" aria-busy={side.tried.loading}>
       <label class="field">
         <span>{t("initial")}</span>
         <input
@@ -99,7 +99,7 @@ function Zone({ side, width }: { side: Side; width: number }) {
     ...tries.flatMap(({ initial, frames }) => [initial, ...frames.map(({ mean_degree }) => mean_degree)]),
   ]);
   const [tightest] = positiveExtent(post.frames.map(({ safe_mean_degree }) => safe_mean_degree));
-  const y = scaleLog([low / 2, Math.max(high, tightest * 2) * 4], [BOTTOM, TOP]).clamp(true);
+  const y = scaleLog([low / 3, Math.max(high, tightest * 2) * 4], [BOTTOM, TOP]).clamp(true);
   const edge = post.frames.map(({ safe_mean_degree: bound }, k) => [xs[k], bound === null ? TOP : y(bound)]);
   const border = `M${LEFT} ${edge[0][1]}L${edge.join("L")}`;
 

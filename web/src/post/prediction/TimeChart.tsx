@@ -105,6 +105,11 @@ export function TimeChart(props: Props) {
         <g key={tag} class="marked" data-side={tag} data-frame={frame}>
           <rect {...band(frame)} />
           <path d={`M${knots[frame + 1]} ${top}V${bottom}`} />
+          {side.marked.length > 1 && (
+            <text x={knots[frame + 1] + 3} y={bottom - 4}>
+              {tag}
+            </text>
+          )}
         </g>
       ))}
       <g class="axis">

@@ -39,13 +39,14 @@ function Lanes({ side, width }: { side: Side; width: number }) {
   const immediate = [[LEFT, rates[0][1]], ...rates, [width - RIGHT, rates[rates.length - 1][1]]];
   const cumulative = [[LEFT, 0], ...post.volume.map(({ age, total }) => [axis.x(age), total])];
   const tip = ({ frame, x }: { frame: number; x: number }) => {
-    const { start, age, shares, observed } = post.frames[frame];
+    const { start, age, shares, speed, observed } = post.frames[frame];
     const bin = post.volume.find((one) => axis.x(one.age) >= x) ?? post.volume[post.volume.length - 1];
     return (
       <Tip
         title={span(start, age)}
         rows={[
-          [t("inFrame"), count(shares), "var(--speed)"],
+          [t("inFrame"), count(shares), speed === shares ? "var(--speed)" : undefined],
+          ...(speed === shares ? [] : [[t("trailing"), count(speed), "var(--speed)"] as const]),
           [t("perHourAt", { span: span(bin.start, bin.age) }), decimal(bin.per_hour), "var(--immediate)"],
           [common("observed"), count(observed), "var(--pink)"],
         ]}
@@ -88,7 +89,13 @@ function Lane(props: { name: string; points: number[][]; lane: number[]; label: 
   ).curve(curveMonotoneX);
   return (
     <>
-      <AxisLeft scale={y} at={LEFT} gridTo={points[points.length - 1][0]} ticks={y.ticks(3)} label={label} />
+      <AxisLeft
+        scale={y}
+        at={LEFT}
+        gridTo={points[points.length - 1][0]}
+        ticks={y.ticks(3).filter(Number.isInteger)}
+        label={label}
+      />
       <g class="series thin" data-series={name}>
         <path d={shape(points) ?? ""} fill={color} fill-opacity={0.28} />
         <path class="line" d={shape.lineY1()(points) ?? ""} stroke={color} />

@@ -15,6 +15,7 @@ export const t = strings({
   immediate: ["Immediate volume", "即时传播量"],
   cumulative: ["Cumulative volume", "累计传播量"],
   inFrame: ["Shares in this timeframe", "本时间段分享数"],
+  trailing: ["Speed, over a whole timeframe's length", "速度（按完整时间段的长度计）"],
   perHour: ["Shares per hour", "每小时分享数"],
   perHourAt: ["Per hour, {span}", "每小时分享数（{span}）"],
 
@@ -90,7 +91,7 @@ export const t = strings({
   overLegend: ["Cut off at 100%", "超过 100% 的部分已截断"],
   missedLegend: ["No finite forecast", "没有有限的预测值"],
   stillGrowing: [
-    "This post is still growing, so it has no APE yet. Errors can be measured once it is {age} old.",
+    "This post is still growing, so it has no APE yet. It will at the age of {age}.",
     "帖子仍在传播，暂时没有 APE。发布满 {age}后才能计算误差。",
   ],
   noSize: ["With no shares, there is no size to measure an error against.", "没有分享，无法计算相对误差。"],

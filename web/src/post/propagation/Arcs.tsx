@@ -30,7 +30,7 @@ export function Arcs({ side }: { side: Side }) {
       name="propagation"
       class="wide"
       title={frameTitled(side, t("arcs"))}
-      hint={t("arcsHint")}
+      hint={t(side.timeframe.data?.linked === false ? "lineHint" : "arcsHint")}
       legend={[...(side.timeframe.data?.linked ? links : []), ...friendsLegend(side.timeframe.data)]}
     >
       {(width) => (
@@ -51,7 +51,7 @@ function notes({ linked, portrait, propagation, shares }: Timeframe): string[] {
   return [
     !linked && t("noParents"),
     !portrait.degree && t("noDegrees"),
-    propagation.nodes.length < shares && t("runs"),
+    propagation.nodes.length < shares && t(linked ? "runs" : "onlyRuns"),
     linked && propagation.unlinked > 0 && t("unlinked", { n: count(propagation.unlinked) }),
     propagation.undrawn > 0 && t("undrawn", { n: count(propagation.undrawn) }),
   ].filter((note) => note !== false);

@@ -3,9 +3,11 @@ import { strings } from "../../i18n";
 export const t = strings({
   arcs: ["From parent to child", "从上游到下游"],
   arcsHint: [
-    "Larger circles caused more shares. Many blue arcs mean that the post is passing quickly from hand to hand.",
+    "Larger circles caused more shares. Many blue arcs mean quick word of mouth.",
     "圆越大，引发的分享越多。蓝色弧线多，说明帖子正在快速地口口相传。",
   ],
+  lineHint: ["Look for where the sharers with many friends come in.", "留意好友多的分享者出现在哪里。"],
+  onlyRuns: ["A square stands for a run of sharers.", "方块代表连续的多位分享者。"],
   within: ["Parent in this timeframe", "上游在本时间段"],
   fromEarlier: ["Earlier parent", "上游在更早的时间段"],
   parents: ["When the parent shared", "上游的分享时间"],
@@ -45,7 +47,7 @@ export const t = strings({
 
   portrait: ["Portrait of the sharers", "分享者画像"],
   portraitHint: [
-    "Each group's part of the shares. A bar far from its ring means an unusual crowd for this post.",
+    "Each group's part of the shares. A bar far from its ring means an unusual crowd.",
     "各群体所占的分享比例。条形远离圆环，说明本时间段的人群与整体不同。",
   ],
   gender: ["Gender", "性别"],

@@ -1,0 +1,146 @@
+"""The post page in a real Chromium, on a simulated cascade as large as the WeSeer paper's largest.
+
+A time runs from the navigation, key or click until the browser has drawn a frame with nothing left loading.
+"""
+
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import numpy as np
+import polars as pl
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks.measure import RIPPLECAST, parser, report
+
+SHARES = 110_000
+POSTS = 4
+CHANGES = 100
+
+_DRAWN = """async () => {
+  const frame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  const loading = () => !document.querySelector("[data-chart=tree]") || document.querySelector("[aria-busy=true]");
+  await new Promise((resolve) => {
+    const check = () => loading() || resolve(observer.disconnect());
+    const observer = new MutationObserver(check);
+    observer.observe(document, { subtree: true, childList: true, attributeFilter: ["aria-busy"] });
+    check();
+  });
+  await frame();
+  return performance.now();
+}"""
+
+# Starts the clock at the next input event, so that the test driver's own delay is left out.
+_ARM = f"""(type) => {{
+  window.taken = new Promise((resolve) => addEventListener(type, async ({{ timeStamp }}) => {{
+    await null;
+    resolve(await ({_DRAWN})() - timeStamp);
+  }}, {{ once: true }}));
+}}"""
+
+
+def giant(name: str, shares: int, rng: np.random.Generator) -> pl.DataFrame:
+    """A week of one post with every column. A sharer's parent is an earlier one, more often a recent one."""
+    users = np.arange(shares + 1)
+    age = np.sort(np.append(0, rng.lognormal(10, 1.2, shares).clip(1, 600_000)))
+    parent = (users * rng.random(shares + 1) ** 0.5).astype(int)
+
+    def labels(*names: str) -> pl.Series:
+        return pl.Series(names).gather(rng.integers(len(names), size=shares + 1))
+
+    channels = ("moments", "group_chat", "private_chat", "favourites")
+    return pl.DataFrame(
+        {
+            "cascade": name,
+            "user": users,
+            "parent": pl.Series(parent).scatter(0, None),
+            "time": pl.Series((1.7e9 + age) * 1e6).cast(pl.Int64).cast(pl.Datetime("us", "UTC")),
+            "degree": rng.lognormal(5.2, 1.1, shares + 1).astype(int),
+            "channel": labels(*channels),
+            "parent_channel": labels(*channels),
+            "gender": labels("female", "male"),
+            "age": rng.integers(14, 70, shares + 1),
+            "region": labels(*(f"region {k}" for k in range(30))),
+        }
+    )
+
+
+@contextmanager
+def serving(path: Path, port: int) -> Iterator[str]:
+    address = f"http://127.0.0.1:{port}/"
+    command = [*RIPPLECAST, "serve", str(path), "--port", str(port), "--no-open"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                try:
+                    httpx.get(f"{address}api/health", timeout=120)
+                    break
+                except httpx.TransportError:
+                    time.sleep(0.1)
+            yield address
+        finally:
+            server.terminate()
+
+
+def open_post(page: Page, address: str, post: str) -> float:
+    page.goto(f"{address}?page=post&id={post}&now=2030-01-01", wait_until="commit")
+    return page.evaluate(_DRAWN) / 1000
+
+
+def change_timeframes(page: Page, chart: str) -> list[float]:
+    """Step through every timeframe, with this chart on the screen."""
+    strip = page.get_by_role("slider")
+    strip.press("End")
+    page.locator(f"[data-chart={chart}]").evaluate("chart => chart.scrollIntoView()")
+    page.evaluate(_DRAWN)
+    times = []
+    for _ in range(int(strip.get_attribute("aria-valuemax") or 0)):
+        page.evaluate(_ARM, "keydown")
+        page.keyboard.press("ArrowLeft")
+        times.append(page.evaluate("window.taken"))
+    return times
+
+
+def change_degrees(page: Page) -> list[float]:
+    field = page.get_by_role("spinbutton")
+    times = []
+    for degree in range(20, 20 + CHANGES):
+        field.fill(str(degree))
+        page.evaluate(_ARM, "change")
+        page.keyboard.press("Enter")
+        times.append(page.evaluate("window.taken"))
+    return times
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--port", type=int, default=8829)
+    arguments = options.parse_args()
+    shares, rng = round(SHARES * arguments.scale), np.random.default_rng(0)
+    path = arguments.cache / f"giant-posts-{shares}.parquet"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pl.concat(giant(f"p{k}", shares, rng) for k in range(POSTS)).write_parquet(path)
+
+    with serving(path, arguments.port) as address, sync_playwright() as playwright:
+        chromium = os.environ.get("RIPPLECAST_CHROMIUM") or shutil.which("chromium")
+        page = playwright.chromium.launch(executable_path=chromium).new_page(
+            viewport={"width": 1280, "height": 900}, locale="en-US"
+        )
+        report("first post that the server opens, loading its kernels", open_post(page, address, "p0"), "s")
+        slowest = max(open_post(page, address, f"p{k}") for k in range(1, POSTS))
+        report(f"page of a post with {shares:,} shares, not opened before", slowest, "s", at_most=1)
+        changes = {"mean degree": change_degrees(page)} | {
+            f"timeframe, {chart} on screen": change_timeframes(page, chart)
+            for chart in ("volume", "exploration", "propagation", "tree")
+        }
+        for what, times in changes.items():
+            report(f"changing the {what}, 95th percentile", float(np.percentile(times, 95)), "ms", at_most=100)
+
+
+if __name__ == "__main__":
+    main()
