@@ -28,7 +28,10 @@ function numberFormat(options: Intl.NumberFormatOptions): (value: Value) => stri
     en: new Intl.NumberFormat("en-US", options),
     zh: new Intl.NumberFormat("zh-CN", options),
   };
-  return (value) => (value == null || Number.isNaN(value) ? MISSING : formats[language()].format(value));
+  return (value) => {
+    if (value == null || Number.isNaN(value)) return MISSING;
+    return value === Infinity ? "∞" : formats[language()].format(value);
+  };
 }
 
 /** 12,345 */

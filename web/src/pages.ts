@@ -1,9 +1,12 @@
 import type { ComponentType } from "preact";
+import { EvaluationPage } from "./evaluation/EvaluationPage";
 import type { Overview } from "./log";
+import { OpenPage } from "./open/OpenPage";
 import { PostPage } from "./post/PostPage";
 import { t as postWords } from "./post/strings";
 import { RankingPage } from "./ranking/RankingPage";
 import { t } from "./shell/strings";
+import { StructurePage } from "./structure/StructurePage";
 
 export interface Page {
   /** Its name in the address: `?page=ranking`. */
@@ -19,4 +22,7 @@ export const PAGES: Page[] = [
   { name: "ranking", title: () => t("ranking"), view: RankingPage },
   { name: "post", title: () => postWords("onePost"), view: PostPage, offered: () => false },
   // the live pages
+  { name: "evaluation", title: () => t("evaluation"), view: EvaluationPage },
+  { name: "structure", title: () => t("structure"), view: StructurePage },
+  { name: "open", title: () => t("open"), view: OpenPage, offered: (log) => !log?.live },
 ];

@@ -24,7 +24,7 @@ FLAGS = {
 }
 FEWEST_SHARES, FEWEST_PEERS = 20, 20
 
-_UNUSUAL = 0.95
+_UNUSUAL, _LEAST_EXCESS = 0.95, 1.25
 _RARE_WAVE = 0.25
 _NEIGHBOURS = 60
 _PEERS_PER_DOUBLING, _SHARES_PER_DOUBLING = 80, 200_000
@@ -66,7 +66,7 @@ def flags(log: Cascades, moments: Moments, peers: pl.DataFrame) -> pl.Series:
 
     A measure is flagged where it passes 95 % of the most similar peers, once a linear trend in log size and
     log age has moved them to this post's size and age. The largest post has only smaller peers, and would
-    otherwise always look deep.
+    otherwise always look deep. It must also be a quarter above their median.
     """
     found: list[list[dict[str, object]]] = [[] for _ in range(len(moments))]
     judged = np.flatnonzero(shares_by(log, moments) >= FEWEST_SHARES)
@@ -145,4 +145,4 @@ def _expected(
     slopes = np.linalg.lstsq(peer_places - peer_places.mean(axis=0), values - values.mean())[0]
     moved = values[nearest] + (places[:, None] - peer_places[nearest]) @ slopes
     usual, limit = np.quantile(moved, [0.5, _UNUSUAL], axis=1)
-    return usual.clip(0), limit
+    return usual.clip(0), np.maximum(limit, _LEAST_EXCESS * usual)

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 from typing import Annotated, Any
 
+import numpy as np
 import polars as pl
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from ripplecast.cascades import Cascades
-from ripplecast.clock import DAY, HOUR, WEEK
+from ripplecast.clock import DAY, HOUR, MICROSECONDS, WEEK
 from ripplecast.errors import RipplecastError
 from ripplecast.forecasting.evaluation.backtest import REPORT_AGES, backtest
 from ripplecast.forecasting.evaluation.result import Backtest
@@ -20,7 +22,7 @@ from ripplecast.server.workspace import Current, Workspace
 router = APIRouter(prefix="/api/evaluation", tags=["evaluation"])
 
 _HORIZONS = (HOUR, 6 * HOUR, DAY, 3 * DAY, WEEK)
-_ENOUGH_FINISHED = 30
+_ENOUGH_POSTS = 30
 _FOLDS = 5
 _MOST_POSTS = 30
 
@@ -83,7 +85,13 @@ def _backtested(
     log, settings = workspace.log, workspace.settings
     offered = sorted({*_HORIZONS, settings.horizon})
     horizon = trial.horizon or _usable_horizon(log, [each for each in offered if each <= settings.horizon])
+    by_time = log.dated and not trial.folds
+    since = _fair_start(log, horizon) if by_time else None
     options: dict[str, Any] = {
+        "folds": None if by_time else _FOLDS,
+        "since": since,
+        "min_shares": trial.min_shares,
+        "horizon": horizon,
         "level": settings.level,
         "mean_degree": settings.initial_degree or settings.mean_degree,
         "margin": settings.margin,
@@ -94,32 +102,34 @@ def _backtested(
 
     def run() -> Backtest | str:
         models = {name: workspace.model(name) for name in workspace.model_names}
-        folds = _FOLDS if trial.folds or not log.dated else None
         try:
-            return backtest(
-                log,
-                REPORT_AGES,
-                models=models,
-                folds=folds,
-                min_shares=trial.min_shares,
-                horizon=horizon,
-                **options,
-            )
+            return backtest(log, REPORT_AGES, models=models, **options)
         except RipplecastError as error:
             return str(error)
 
     def answer(result: Backtest | str) -> dict[str, Any]:
         found = {"missing": result} if isinstance(result, str) else present(result)
-        return {"horizon": horizon, "horizons": offered, **found}
+        return {"horizon": horizon, "horizons": offered, "since": since, **found}
 
     return workspace.job(("backtest", horizon, trial.min_shares, trial.folds), run, answer)
 
 
 def _usable_horizon(log: Cascades, horizons: list[float]) -> float:
-    """The longest horizon that a fair number of posts have reached, so that a day's export is scored too."""
-    ages, enough = log.ages_at(log.end), min(_ENOUGH_FINISHED, len(log) / 2)
-    reached = [horizon for horizon in horizons if not log.dated or (ages >= horizon).sum() >= enough]
-    return max(reached, default=horizons[0])
+    """The longest horizon at which every model can be judged fairly, so that a day's export is scored too."""
+    if not log.dated:
+        return horizons[-1]
+    fair = [horizon for horizon in horizons if _fair_start(log, horizon)]
+    reached = [horizon for horizon in horizons if np.mean(log.ages_at(log.end) >= horizon) >= 0.5]
+    return max(fair or reached, default=horizons[0])
+
+
+def _fair_start(log: Cascades, horizon: float) -> datetime | None:
+    """When the baselines first had finished posts to learn from, if enough later ones can be scored."""
+    if len(log) < _ENOUGH_POSTS:
+        return None
+    start = np.sort(log.start)[_ENOUGH_POSTS - 1] + round(horizon * MICROSECONDS)
+    later = (log.start >= start) & (log.ages_at(log.end) >= horizon)
+    return log.as_times(np.array([start]))[0] if later.sum() >= max(_ENOUGH_POSTS, len(log) / 5) else None
 
 
 def _titled(table: pl.DataFrame, log: Cascades) -> pl.DataFrame:

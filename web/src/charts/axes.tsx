@@ -42,7 +42,7 @@ export function AxisBottom({ scale, at, gridTo, ticks, format = compact, label }
   const [left, right] = [scale.range()[0], last(scale.range())];
   return (
     <g class="axis" text-anchor="middle">
-      {(ticks ?? ticksOf(scale, 64)).map((tick) => (
+      {(ticks ?? ticksOf(scale, scale.base ? 44 : 64)).map((tick) => (
         <g key={tick} transform={`translate(${scale(tick)},${at})`}>
           {gridTo !== undefined && <line class="grid" y2={gridTo - at} />}
           <line y2={4} />
@@ -63,7 +63,7 @@ export function AxisBottom({ scale, at, gridTo, ticks, format = compact, label }
 export function AxisLeft({ scale, at, gridTo, ticks, format = compact, label }: AxisProps) {
   return (
     <g class="axis">
-      {(ticks ?? ticksOf(scale, 38)).map((tick) => (
+      {(ticks ?? ticksOf(scale, scale.base ? 26 : 38)).map((tick) => (
         <g key={tick} transform={`translate(${at},${scale(tick)})`}>
           {gridTo !== undefined && <line class="grid" x2={gridTo - at} />}
           <text x={-7} dy="0.33em" text-anchor="end">

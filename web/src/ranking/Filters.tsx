@@ -14,8 +14,8 @@ export function Filters({ choices }: Pick<Ranking, "choices">) {
   const top = numberParam("top") ?? DEFAULT_LENGTH;
   const flagged = param("flagged") === "true";
   return (
-    <div class="row filters">
-      <label class="search">
+    <div class="row ranking-filters">
+      <label class="ranking-search">
         <Icon name="search" />
         <input
           type="search"

@@ -38,7 +38,7 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
             <th class="pace">{t("pace")}</th>
             <th class="number figure">{t("observed")}</th>
             <th class="number forecast">{t("forecast")}</th>
-            <th class="outlook">
+            <th class="scale">
               <span>
                 <span>0</span>
                 {t("outlook")}
@@ -51,7 +51,7 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
                 <Threshold passing={ranking.passing} />
               </th>
             )}
-            {ranged && <th class="why">{t("why")}</th>}
+            {ranged && <th class="reasons">{t("why")}</th>}
           </tr>
         </thead>
         <tbody>
@@ -120,14 +120,14 @@ function About({ row, now }: { row: Row; now: Ranking["now"] | null }) {
     row.completeness != null && row.completeness < 1 && t("crawled", { share: percent(row.completeness) }),
   ];
   return (
-    <th scope="row" class="about">
+    <th scope="row" class="ranked-post">
       <div>
         <Link page="post" params={{ id: row.cascade, now }} title={title}>
           {title}
         </Link>
         <OriginalLink href={row.link} />
       </div>
-      <div class="facts">
+      <div class="ranked-facts">
         <small title={row.posted && moment(row.posted)}>{facts.filter(Boolean).join(" · ")}</small>
         {row.flags.map((flag) => (
           <FlagBadge key={flag.code} flag={flag} />
@@ -175,7 +175,7 @@ function Why({ row }: { row: Row }) {
   const factors = row.factors?.slice(0, SHOWN_FACTORS) ?? [];
   return (
     <td>
-      <button type="button" class="factors" aria-label={reason} {...tip(() => <Tip>{reason}</Tip>)}>
+      <button type="button" class="pushes" aria-label={reason} {...tip(() => <Tip>{reason}</Tip>)}>
         {factors.map(({ code, push }) => (
           <span key={code}>
             <i class={push > 1 ? "up" : "down"}>{push > 1 ? "▲" : "▼"}</i>

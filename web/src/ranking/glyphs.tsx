@@ -8,7 +8,7 @@ import { t } from "./strings";
 import type { Row } from "./types";
 
 const SPARK = { width: 116, height: 22 };
-export const OUTLOOK_WIDTH = 150;
+export const OUTLOOK_WIDTH = 120;
 
 export function Sparkline({ row }: { row: Row }) {
   const { spark } = row;
@@ -61,14 +61,7 @@ export function Outlook({ row, x, level, color }: OutlookProps) {
   );
   const end = row.supercritical ? OUTLOOK_WIDTH : x(forecast ?? observed);
   return (
-    <svg
-      class="outlook"
-      width={OUTLOOK_WIDTH}
-      height={20}
-      role="img"
-      aria-label={t("outlook")}
-      {...tip(explain)}
-    >
+    <svg width={OUTLOOK_WIDTH} height={20} role="img" aria-label={t("outlook")} {...tip(explain)}>
       {low !== null && high !== null && (
         <rect
           x={x(low)}

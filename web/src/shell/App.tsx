@@ -7,7 +7,7 @@ import { locale } from "../format";
 import { type Overview, OverviewContext } from "../log";
 import { PAGES } from "../pages";
 import { darkScheme, language, theme } from "../preferences";
-import { Failure, Loaded } from "../ui/states";
+import { Failure, Loaded, Waiting } from "../ui/states";
 import { t } from "./strings";
 import { TopBar } from "./TopBar";
 import "./shell.css";
@@ -28,6 +28,8 @@ export function App() {
   document.documentElement.lang = locale();
   document.title = `${page.title()} · Ripplecast`;
 
+  // A page must not meet the old log's description once another has been opened.
+  if (overview.loading) return <Waiting />;
   return (
     <Loaded from={overview}>
       {(data) => (

@@ -2,7 +2,6 @@ import { strings } from "../i18n";
 
 export const t = strings({
   ranking: ["Ranking", "排行"],
-  post: ["Post", "单篇分析"],
   evaluation: ["Evaluation", "评估"],
   structure: ["Structure", "结构"],
   open: ["Open a file", "打开文件"],

@@ -1,0 +1,88 @@
+import { numberParam, param, setParams } from "../address";
+import { useApi, usePacedApi } from "../api";
+import { decimal } from "../format";
+import { useLog } from "../log";
+import { Slider } from "../ui/controls";
+import { CardHead, PageHead } from "../ui/layout";
+import { Failure, Loaded, Notes } from "../ui/states";
+import { ShapeChart, SizeChart } from "./charts";
+import { Findings } from "./Findings";
+import { SvfrControls, svfrSetting } from "./SvfrControls";
+import { t } from "./strings";
+import type { Profile, ShapeBin, Structure } from "./types";
+import "./structure.css";
+
+const WECHAT_THETA = 1.2;
+const HIGHEST_THETA = 4;
+const BAND_SIZES = [100, 200_000];
+
+export function StructurePage() {
+  const fetched = useApi<Structure>("structure");
+  return (
+    <>
+      <PageHead title={t("title")} hint={t("hint")} />
+      <Loaded from={fetched} label={t("working")}>
+        {(structure) => <Comparison structure={structure} />}
+      </Loaded>
+    </>
+  );
+}
+
+function Comparison({ structure }: { structure: Structure }) {
+  const { profile, sizes, rrt: fit } = structure;
+  const linked = useLog().columns.includes("parent");
+  const shaped = profile.curves.length > 0;
+  const fitted =
+    "theta" in fit ? Math.min(HIGHEST_THETA, Math.max(0, Number(fit.curve_theta.toFixed(2)))) : undefined;
+  const theta = numberParam("theta") ?? fitted ?? WECHAT_THETA;
+  const largest = Math.min(BAND_SIZES[1], Math.max(BAND_SIZES[0], structure.largest));
+  const rrt = usePacedApi<{ theta: number; curves: ShapeBin[] }>(shaped ? "structure/rrt" : null, {
+    theta,
+    largest,
+  });
+  const svfr = usePacedApi<Profile>("structure/svfr", { ...svfrSetting(), min_size: structure.smallest });
+  const notes = [
+    ...structure.notes,
+    ...("missing" in sizes ? [sizes.missing] : []),
+    ...(linked ? ["missing" in fit ? fit.missing : fit.verdict] : []),
+    ...(svfr.data?.trees === 0 ? [t("noSvfr", { size: structure.smallest })] : []),
+  ];
+  const error = rrt.error ?? svfr.error;
+  return (
+    <>
+      <Findings structure={structure} />
+      <div class="columns" aria-busy={rrt.loading || svfr.loading}>
+        <SizeChart structure={structure} svfr={svfr.data} />
+        {(["structural_virality", "degree_deviation"] as const).map((shape) => (
+          <ShapeChart key={shape} shape={shape} data={profile.curves} rrt={rrt.data} svfr={svfr.data} />
+        ))}
+      </div>
+      {error && <Failure cause={error} />}
+      <div class="structure-models">
+        <SvfrControls />
+        {shaped && (
+          <section class="card model-controls rrt">
+            <CardHead title={t("rrt")} hint={t("rrtHint")} />
+            <div class="sliders">
+              <Slider
+                label={t("theta")}
+                value={theta}
+                min={0}
+                max={Math.max(2.5, fitted ?? 0)}
+                step={0.01}
+                format={decimal}
+                onChange={(theta) => setParams({ theta })}
+              />
+            </div>
+            {fitted !== undefined && param("theta") && (
+              <button type="button" class="small verdict" onClick={() => setParams({ theta: null })}>
+                {t("fitted")}
+              </button>
+            )}
+          </section>
+        )}
+      </div>
+      <Notes notes={notes} />
+    </>
+  );
+}
