@@ -7,13 +7,14 @@ demo: $(UV)  ## Open the web app on a simulated log
 	$(UV) run --locked --no-dev ripplecast demo
 
 test: $(UV) browser  ## Run every test
-	$(UV) run --locked --all-extras pytest -n auto --maxprocesses 4 --dist loadgroup
+	$(UV) run --locked --all-extras pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(UV)  ## Check style, types and layers
 	$(UV) run --locked --all-extras ruff check
 	$(UV) run --no-sync ruff format --check
 	$(UV) run --no-sync mypy
 	$(UV) run --no-sync lint-imports
+	npm --prefix web run check
 
 browser: $(UV)
 	$(UV) run --locked --all-extras python -m scripts.install_browser

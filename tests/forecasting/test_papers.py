@@ -109,7 +109,12 @@ def test_the_recommended_mean_degree_has_the_best_earlier_forecasts():
 
     def error(initial):
         earlier = rc.forecast(log, naive.EDGES[1:9], now=LATER, model="weseer", mean_degree=initial)
-        return (earlier["forecast"] - row["observed"]).abs().sum()
+        total = 0
+        for age, observed, forecast in earlier.select("age", "observed", "forecast").rows():
+            reached, now, end = (naive.survival(t - age / 2, DEFAULT_KERNEL) for t in (age, 14_400, 604_800))
+            due = (forecast - observed) * (reached - now) / (reached - end)
+            total += abs(math.log((1 + due) / (1 + row["observed"] - observed)))
+        return total
 
     best = row["recommended_mean_degree"]
     assert all(error(best) <= error(140 * 2 ** (step / 2)) + 1e-9 for step in range(-14, 15))

@@ -16,6 +16,8 @@ from ripplecast.progress import note
 if TYPE_CHECKING:
     import polars as pl
 
+    from ripplecast.cascades import Cascades
+
 Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", help="Write the whole table: .csv, .parquet, .jsonl or .xlsx."),
@@ -26,7 +28,7 @@ _WIDEST_TEXT = 40
 
 
 def present(
-    table: "pl.DataFrame",
+    table: "pl.DataFrame | Cascades",
     output: Path | None,
     *,
     columns: Sequence[str] | None = None,
@@ -34,16 +36,20 @@ def present(
     most_rows: int = _MOST_ROWS,
 ) -> None:
     """Write `table` to `output`, or print those of `columns` that it has, with `durations` spelled out."""
-    if output is not None:
-        from ripplecast.io.write import write
+    from ripplecast.cascades import Cascades
+    from ripplecast.io.write import flatten, write
 
+    rows = len(table.age) if isinstance(table, Cascades) else len(table)
+    if output is not None:
         write(table, output)
-        note(f"Wrote {len(table):,} rows to {output}.")
+        note(f"Wrote {rows:,} rows to {output}.")
         return
+    if isinstance(table, Cascades):
+        table = flatten(table.take(range(min(table.offsets.searchsorted(most_rows), len(table)))))
     shown = table if columns is None else table.select(name for name in columns if name in table.columns)
     print_table(shown.head(most_rows), durations=durations)
-    if len(table) > most_rows:
-        note(f"The first {most_rows:,} of {len(table):,} rows. -o FILE writes them all.")
+    if rows > most_rows:
+        note(f"The first {most_rows:,} of {rows:,} rows. -o FILE writes them all.")
 
 
 def print_table(table: "pl.DataFrame", *, title: str | None = None, durations: Sequence[str] = ()) -> None:

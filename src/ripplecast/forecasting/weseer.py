@@ -47,9 +47,11 @@ def bounded_mean_degree(
 
 
 def recommended_mean_degree(log: Cascades, moments: Moments, settings: Settings) -> NDArray[np.float64]:
-    """The n₀ whose forecasts at earlier timeframe edges have the least total error against R(t).
+    """The n₀ whose forecasts at earlier timeframe edges best match the shares that came by each moment.
 
-    Candidates run from n*/128 to 128·n*. Of equally good ones, the nearest to n* wins.
+    Of the further shares forecast at age τ, the part due by now is taken from the memory kernel, as for
+    people reached at τ/2. Errors are summed on log(1 + shares). Candidates run from n*/128 to 128·n*, and of
+    equally good ones the nearest to n* wins.
     """
     edges = settings.timeframes.edges_until(moments.age.max(initial=0))[1:]
     pairs = offsets_of(np.searchsorted(edges, moments.age) + 1)
@@ -74,17 +76,19 @@ def _recommend(
     # Where p′ is 0, every candidate forecasts the same.
     row, pair = row[p[pair] > 0], pair[p[pair] > 0]
     p, remaining = p[pair], terms.remaining[pair]
-    came = shares_by(log, moments)[row] - terms.observed[pair]
+    came = np.log1p(shares_by(log, moments)[row] - terms.observed[pair])
+    midway, survival = past.age[pair] / 2, settings.kernel.survival
+    by_now, by_horizon = (
+        survival(midway) - survival(age - midway) for age in (moments.age[row], settings.horizon)
+    )
+    due = remaining * by_now / by_horizon
+
+    def error(initial: float) -> NDArray[np.floating]:
+        expected = further_shares(p, due, bounded_mean_degree(initial, p, settings.margin))
+        return np.bincount(row, np.abs(np.log1p(expected) - came), len(moments))
+
     candidates = settings.mean_degree * _CANDIDATE_FACTORS
-    errors = [
-        np.bincount(
-            row,
-            np.abs(further_shares(p, remaining, bounded_mean_degree(initial, p, settings.margin)) - came),
-            len(moments),
-        )
-        for initial in candidates
-    ]
-    return candidates[np.argmin(errors, axis=0)]
+    return candidates[np.argmin([error(initial) for initial in candidates], axis=0)]
 
 
 @kernel
