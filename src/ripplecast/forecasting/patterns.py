@@ -16,15 +16,15 @@ FEWEST_SHARES = 10
 _OPENING = HOUR
 _SMALLEST_WAVE = 0.2
 # The root of a Poisson count has a standard deviation of one half, so chance rarely digs a dip this deep.
-_SHALLOWEST_DIP = 1.75
+_SHALLOWEST_DIP = 2.25
 
 
 def patterns(log: Cascades, moments: Moments) -> pl.Series:
     """The pattern at each moment, from the shares up to it; null under 10 shares.
 
-    The cascade's life so far is cut into sixteen equal parts. It is wave-like if two busy parts lie either
-    side of one with under half their shares. Otherwise it is an immediate outbreak if its first hour ran at
-    half its top speed or more, and a rise and recession if it took longer to get going.
+    The cascade's life so far is cut into sixteen equal parts. After its first hour, it is wave-like if two busy
+    parts lie either side of one with under a third of their shares. Otherwise it is an immediate outbreak if
+    its first hour held its top speed or ran at half of it, and a rise and recession if it was slower to start.
     """
     shares = log.without_views()
     codes = np.full(len(moments), NO_PATTERN, np.int8)
@@ -42,12 +42,13 @@ def pattern_codes(shares: Cascades, moments: Moments, counts: NDArray[np.int64])
         np.maximum(before[part], before[part - 1], out=before[part])
         np.maximum(after[-1 - part], after[-part], out=after[-1 - part])
     peak, crest = after[0], np.minimum(before, after)
-    dips = (2 * parts < crest) & (np.sqrt(crest) - np.sqrt(parts) > _SHALLOWEST_DIP)
+    dips = (3 * parts < crest) & (np.sqrt(crest) - np.sqrt(parts) > _SHALLOWEST_DIP)
     waves = (dips & (crest >= _SMALLEST_WAVE * peak)).any(axis=0)
 
-    opening = np.minimum(moments.age, _OPENING)
+    part, opening = moments.age / len(parts), np.minimum(moments.age, _OPENING)
     early = shares_by(shares, Moments(moments.cascade, opening))
     # One standard deviation in favour of the opening, since the busiest of many parts is partly luck.
-    quick = 2 * early * moments.age >= (peak - np.sqrt(peak)) * len(parts) * opening
-    codes = np.where(waves, WAVES, np.where(quick | (moments.age <= _OPENING), OUTBREAK, RISE))
+    quick = 2 * early * part >= (peak - np.sqrt(peak)) * opening
+    quick |= (parts.argmax(axis=0) + 1) * part <= _OPENING
+    codes = np.where(waves & (moments.age > _OPENING), WAVES, np.where(quick, OUTBREAK, RISE))
     return np.where(counts[-1] >= FEWEST_SHARES, codes, NO_PATTERN).astype(np.int8)

@@ -109,6 +109,11 @@ def total(rows: Values) -> Values:
     return sum(rows[1:], rows[0])
 
 
+def settled(further: NDArray) -> NDArray:
+    """Less than half a share to come is none."""
+    return np.where(further < _HALF_A_SHARE, 0, further)
+
+
 def outcome_scores(outlook: Outlook, further: Values, rng: np.random.Generator) -> Values:
     """The score of each outcome. No further share means any score below half a share's, so one is drawn."""
     scores = outlook.score(np.maximum(further, _HALF_A_SHARE))
@@ -125,7 +130,7 @@ def read_off(outlook: Outlook, calibration: Calibration, observed: Values, setti
     above[idle] = np.clip(1 - more, missed / 2, missed)
     high = outlook.further(np.maximum(calibration.score(1 - above, observed), 0))
     columns = {
-        name: observed + np.where(further < _HALF_A_SHARE, 0, further)
+        name: observed + settled(further)
         for name, further in (("forecast", total(outlook.expected)), ("low", low), ("high", high))
     }
     if settings.passing is not None:

@@ -12,7 +12,7 @@ from ripplecast.clock import MINUTE, WEEK, spell
 from ripplecast.errors import RipplecastError
 from ripplecast.forecasting.moments import Moments, Now, complete_until, shares_by
 from ripplecast.forecasting.patterns import PATTERNS, patterns
-from ripplecast.forecasting.ripple.descent import Lessons, fit_network
+from ripplecast.forecasting.ripple.descent import LARGEST_CORRECTION, Lessons, fit_network
 from ripplecast.forecasting.ripple.examples import (
     SHORTEST_STEP,
     choose_examples,
@@ -36,6 +36,7 @@ from ripplecast.forecasting.ripple.outlook import (
     Values,
     in_batches,
     outcome_scores,
+    settled,
 )
 from ripplecast.forecasting.ripple.prior import PRIOR, log_hours
 from ripplecast.io.read import read
@@ -44,12 +45,12 @@ from ripplecast.progress import task
 
 FEWEST_CASCADES = 12
 
-_MEMBERS = 4
+_MEMBERS, _RUNS = 4, 10**6
 _STAGE_MIDDLES = np.sqrt(STAGE_ENDS * np.r_[MINUTE, STAGE_ENDS[:-1]])
 _STAGE_WEIGHTS = np.where(STAGE_ENDS == WEEK, 3.0, np.where(STAGE_ENDS > WEEK, 0.5, 1.0))
 _SMALL_WEIGHT = 0.3
 _TOLERANCE, _LEAST_TOLERANCE = 0.6, 0.014
-_TRUSTS = np.linspace(0, 1, 11)
+_TRUSTS = np.arange(9) / 8
 _PRIOR_CASCADES = 10
 
 
@@ -104,7 +105,7 @@ def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | N
         outlook = PRIOR.outlook(moments.age, observed, pace_in(features), ends)
         scaling = Scaling.of(features)
         lessons = _lessons(shares, moments, ends, observed, outlook, scaling.inputs(features))
-        fold = (np.argsort(np.argsort(lots(log, taught, seed=4))) % _MEMBERS)[turn]
+        fold = _folds(log, taught)[turn]
         held_out = np.empty((len(moments), OUTPUTS), np.float32)
         advance(1)
 
@@ -142,6 +143,12 @@ def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | N
     )
 
 
+def _folds(log: Cascades, cascades: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Runs of posts made one after another stay together, so that held-out errors include the log's drift."""
+    place = np.argsort(np.lexsort((lots(log, cascades, seed=4), log.start[cascades])))
+    return place * min(_RUNS, len(cascades)) // len(cascades) % _MEMBERS
+
+
 def _measure(log: Cascades, moments: Moments, context: Context) -> Columns:
     survey = Survey.of(log, moments, context)
     return in_batches(log.without_views(), moments, lambda rows: survey.measure(rows)[1])
@@ -177,8 +184,10 @@ def _trust(lessons: Lessons, held_out: Matrix, cascade: NDArray[np.int64]) -> fl
     size, final = lessons.observed[:, None] + 1, lessons.observed[:, None] + 1 + lessons.further
     losses = []
     for trust in _TRUSTS.astype(np.float32):
-        further = (lessons.expected * np.exp(np.minimum(trust * held_out[:, :STAGES], 8))).cumsum(axis=1)
-        loss = np.log1p(np.abs(np.log((size + further) / final)) / lessons.tolerance)
+        further = (
+            lessons.expected * np.exp(np.minimum(trust * held_out[:, :STAGES], LARGEST_CORRECTION))
+        ).cumsum(axis=1)
+        loss = np.log1p(np.abs(np.log((size + settled(further)) / final)) / lessons.tolerance)
         losses.append(np.bincount(cascade, (loss * lessons.weight).sum(axis=1)))
     gains = losses[0] - np.array(losses)
     assured = gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1] - 1)
