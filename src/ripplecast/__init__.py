@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ripplecast.forecasting.ripple.files import load_model as load_model
     from ripplecast.forecasting.ripple.training import train as train
     from ripplecast.forecasting.timeline import timeline as timeline
+    from ripplecast.forecasting.triage import triage as triage
     from ripplecast.forecasting.whatif import what_if as what_if
     from ripplecast.inspection import inspect as inspect
     from ripplecast.io.read import convert as convert
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from ripplecast.structure.trees import trees as trees
 
 _HOMES = {
+    "triage": "forecasting.triage",
     "fit_kernel": "forecasting.fit_kernel",
     "train": "forecasting.ripple.training",
     "load_model": "forecasting.ripple.files",
