@@ -204,7 +204,6 @@ def simulate_rrt(
     output: Output = None,
 ) -> None:
     """Random recursive trees: a new node joins one of degree d with probability ∝ d^θ."""
-    from ripplecast.io.write import flatten
     from ripplecast.structure.chance import seed_of
     from ripplecast.structure.rrt import simulate_rrt
 
@@ -212,7 +211,7 @@ def simulate_rrt(
     seed = seed_of(seed)
     log = simulate_rrt(size=size, theta=theta, count=count, rng=seed)
     note(f"Simulated {count:,} tree{'s' * (count > 1)} with seed {seed}.")
-    present(flatten(log), output)
+    present(log, output)
 
 
 def _read(

@@ -1,0 +1,137 @@
+import os
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import psutil
+import pytest
+from polars.testing import assert_frame_equal
+
+import ripplecast as rc
+from benchmarks.cluster import loopback_session
+from ripplecast import spark
+
+pytestmark = pytest.mark.xdist_group("spark")
+
+OPENING = datetime(2026, 3, 1, tzinfo=UTC)
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("Java is missing, so Spark cannot be tested. Install Java 17 or later.")
+    # Three short-lived JVMs would spend most of their time optimising code.
+    quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+    session = loopback_session(tmp_path_factory.mktemp("spark"), java_options=quick)
+    # The session's zone is no fact about the log, and must change nothing.
+    session.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="module")
+def events():
+    """A shuffled log in which one cascade has most events, and alone has views, degrees and a title."""
+    chance = np.random.default_rng(1)
+    sizes = np.r_[60_000, chance.zipf(1.6, 59).clip(max=300) * 3]
+    log = rc.simulate_rrt(size=sizes, theta=1.1, rng=1)
+    cascade = log.cascade_of_events()
+    seconds = np.linspace(40_000, 0, len(sizes))[cascade] + 30 * log.age**0.7
+    in_giant = pl.Series(cascade == 0)
+    table = log.to_polars().with_columns(
+        time=OPENING + pl.Series((seconds * 1e6).astype(np.int64)).cast(pl.Duration("us")),
+        action=pl.when(in_giant, pl.int_range(pl.len()) % 3 == 2).then(pl.lit("view")).otherwise("action"),
+        degree=pl.when(in_giant).then(pl.Series(chance.integers(1, 500, len(cascade)))),
+        title=pl.when(in_giant).then(pl.lit("The big one")),
+        parent=pl.when(pl.Series(cascade % 4 != 3)).then("parent"),
+    )
+    # Some rows come twice, and one post has no row.
+    table = pl.concat([table, table.tail(50)]).remove(cascade="simulated-05", action="post")
+    return table.sample(fraction=1, shuffle=True, seed=1)
+
+
+@pytest.fixture(scope="module")
+def on_spark(session, tmp_path_factory):
+    def load(table):
+        folder = tmp_path_factory.mktemp("table")
+        for number, part in enumerate(table.iter_slices(len(table) // 2 + 1)):
+            part.write_parquet(folder / f"{number}.parquet")
+        return session.read.parquet(str(folder))
+
+    return load
+
+
+@pytest.fixture(scope="module")
+def table(on_spark, events):
+    return on_spark(events)
+
+
+def assert_same(result, expected, *order):
+    found = pl.DataFrame(result.toArrow())
+    assert len(expected) > 0
+    assert found.columns == expected.columns
+    if order:
+        found, expected = found.sort(order), expected.sort(order)
+    assert_frame_equal(found.cast(expected.schema), expected, check_exact=True)
+
+
+def test_trees_equal_the_local_ones_on_two_executors_that_listen_on_loopback(session, table, events):
+    assert_same(spark.trees(table), rc.trees(events), "cascade")
+    executors = session.sparkContext._jsc.sc().statusStore().executorList(True)
+    busy = [executors.apply(i).id() for i in range(executors.size()) if executors.apply(i).completedTasks()]
+    assert sorted(busy) == ["0", "1"]
+    sockets = [
+        each for child in psutil.Process().children(recursive=True) for each in child.net_connections()
+    ]
+    assert {each.laddr.ip.removeprefix("::ffff:") for each in sockets if each.status == "LISTEN"} == {
+        "127.0.0.1"
+    }
+
+
+def test_the_self_taught_forecast_equals_the_local_one(table, events):
+    expected = rc.forecast(events, "10m,6h", passing=50)
+    assert expected["learned_from"].n_unique() > 1
+    assert_same(spark.forecast(table, "10m,6h", passing=50), expected, "cascade", "age")
+
+
+def test_a_trained_model_ranks_as_it_does_locally_at_the_whole_logs_last_moment(table, events):
+    now = OPENING + timedelta(hours=12)
+    model = spark.train(table, now=now)
+    assert model.to_json() == rc.train(events, now=now).to_json()
+    assert_same(
+        spark.rank(table, 7, model=model, sort="to-come"), rc.rank(events, 7, model=model, sort="to-come")
+    )
+
+
+def test_training_draws_whole_cascades_for_its_sample(table, events):
+    assert 30 < spark.train(table, now="2026-03-09", sample=len(events) * 3 // 4).cascades < 57
+
+
+def test_numbers_are_ages_in_every_part_if_they_are_so_in_the_whole(on_spark):
+    # Only the first file holds a 0, and the second spells the ids as pandas would.
+    ids = [str(number % 5) + ".0" * (number > 50) for number in range(100)]
+    rows = pl.DataFrame({"post_id": ids, "sent.at": np.arange(100) * 7.5})
+    options = {"columns": {"time": "sent.at"}}
+    expected = rc.forecast(rc.read(rows, **options), model="weseer", mean_degree=20)
+    assert_same(
+        spark.forecast(on_spark(rows), model="weseer", mean_degree=20, **options), expected, "cascade"
+    )
+
+
+def test_the_order_of_day_and_month_is_settled_by_the_whole_table(on_spark, caplog):
+    times = ["03/04/2026 09:00", "03/04/2026 09:05", None, "03/04/2026 09:07", "13/04/2026 09:00"]
+    rows = pl.DataFrame({"cascade": list("aaaab"), "time": times})
+    result = spark.forecast(on_spark(rows), model="prior")
+    assert "Set aside (1): no time" in caplog.text
+    assert_same(result, rc.forecast(rows, model="prior"), "cascade")
+
+
+def test_what_cannot_be_used_is_refused_on_the_driver(on_spark, table):
+    with pytest.raises(rc.RipplecastError, match='no "time" column'):
+        spark.trees(table.drop("time"))
+    with pytest.raises(rc.RipplecastError, match="degree cannot be negative"):
+        spark.trees(on_spark(pl.DataFrame({"cascade": ["a"], "time": [OPENING], "degree": [-5]})))
+    with pytest.raises(rc.RipplecastError, match="fitted on the other cascades"):
+        spark.forecast(table, model="seismic-tuned")
