@@ -22,6 +22,7 @@ LAYOUTS = (
     "snap",
     "wechat-h5",
     "wechat",
+    "messages",
     "events",
 )
 
