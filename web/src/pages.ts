@@ -1,5 +1,8 @@
 import type { ComponentType } from "preact";
 import { EvaluationPage } from "./evaluation/EvaluationPage";
+import { DaysPage } from "./live/DaysPage";
+import { LivePage } from "./live/LivePage";
+import { t as liveWords } from "./live/strings";
 import type { Overview } from "./log";
 import { OpenPage } from "./open/OpenPage";
 import { PostPage } from "./post/PostPage";
@@ -21,7 +24,8 @@ export interface Page {
 export const PAGES: Page[] = [
   { name: "ranking", title: () => t("ranking"), view: RankingPage },
   { name: "post", title: () => postWords("onePost"), view: PostPage, offered: () => false },
-  // the live pages
+  { name: "live", title: () => liveWords("live"), view: LivePage, offered: (log) => !!log?.live },
+  { name: "days", title: () => liveWords("days"), view: DaysPage, offered: (log) => !!log?.live },
   { name: "evaluation", title: () => t("evaluation"), view: EvaluationPage },
   { name: "structure", title: () => t("structure"), view: StructurePage },
   { name: "open", title: () => t("open"), view: OpenPage, offered: (log) => !log?.live },

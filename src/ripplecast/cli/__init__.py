@@ -8,7 +8,16 @@ from ripplecast.cli.console import fail, showing_progress
 from ripplecast.errors import RipplecastError
 
 # In the order that `--help` lists their commands.
-_COMMAND_MODULES = ("serving", "forecasting", "training", "files", "structure", "evaluation", "diffusion")
+_COMMAND_MODULES = (
+    "serving",
+    "live",
+    "forecasting",
+    "training",
+    "files",
+    "structure",
+    "evaluation",
+    "diffusion",
+)
 
 for _module in _COMMAND_MODULES:
     import_module(f"{__name__}.{_module}")

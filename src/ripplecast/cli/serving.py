@@ -1,13 +1,16 @@
 """The commands `serve` and `demo`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ripplecast.cli import live
 from ripplecast.cli import model_options as shared
 from ripplecast.cli.app import app, examples
 from ripplecast.cli.logs import takes_reading
+from ripplecast.errors import RipplecastError
 
 Port = Annotated[int, typer.Option(metavar="N", min=0, max=65_535, help="The port. 0 takes any free one.")]
 Host = Annotated[
@@ -22,16 +25,26 @@ Open = Annotated[bool, typer.Option("--open/--no-open", help="Open the page in a
 _PORT, _HOST = 8000, "127.0.0.1"
 
 
-@app.command(epilog=examples("demo", "demo --port 8800 --no-open"))
-def demo(port: Port = _PORT, host: Host = _HOST, token: Token = None, open_browser: Open = True) -> None:
+@app.command(epilog=examples("demo", "demo --live", "demo --port 8800 --no-open"))
+def demo(
+    port: Port = _PORT,
+    host: Host = _HOST,
+    token: Token = None,
+    open_browser: Open = True,
+    replaying: live.Replaying = False,
+    speed: live.Speed = 120,
+) -> None:
     """Open the web app on a simulated WeChat-like log."""
     from ripplecast.diffusion.stream import demo_stream
     from ripplecast.server.app import create_app
-    from ripplecast.server.running import listen, run
+    from ripplecast.server.running import address_of, listen, run
     from ripplecast.server.workspace import Files, Workspace
 
-    with listen(host, port, token) as listener:
-        workspace = Workspace(Files("demo", demo_stream()))
+    with listen(host, port, token) as listener, ExitStack() as stack:
+        if replaying:
+            workspace = stack.enter_context(live.replaying_demo(address_of(listener), token, speed))
+        else:
+            workspace = Workspace(Files("demo", demo_stream()))
         run(create_app(workspace, token=token), listener, token=token, open_browser=open_browser)
 
 
@@ -39,6 +52,7 @@ def demo(port: Port = _PORT, host: Host = _HOST, token: Token = None, open_brows
     epilog=examples(
         "serve shares.csv --posts posts.csv",
         "serve shares.csv --model model.json --horizon 3d",
+        "serve --store feed --timezone Asia/Shanghai --alert 10000@0.8",
         "serve --no-open",
     )
 )
@@ -63,13 +77,19 @@ def serve(
     kernel: shared.Kernel = None,
     timeframes: shared.Timeframes = None,
     window: shared.Window = "moving",
+    store: live.StoreFolder = None,
+    top: live.Top = 100,
+    alert: live.Alerts = None,
+    webhook: live.Webhook = None,
+    retention: live.Retention = None,
+    quiet_after: live.QuietAfter = "5m",
 ) -> None:
-    """Run the web app and the HTTP API on a log."""
+    """Run the web app and the HTTP API on a log, or live on a store."""
     from ripplecast.forecasting.models import MODELS, resolve_model
     from ripplecast.forecasting.settings import Settings
     from ripplecast.server.app import create_app
     from ripplecast.server.running import listen, run
-    from ripplecast.server.workspace import Files, Source, Workspace
+    from ripplecast.server.workspace import Files, Workspace
 
     settings = Settings.of(
         horizon=horizon,
@@ -81,11 +101,24 @@ def serve(
         window=window,
     )
     default_model = model.lower() if model.lower() in MODELS else resolve_model(model)
-    with listen(host, port, token) as listener:
-        source: Source | None = None
-        if log:
+    if store is None and (alert or retention):
+        raise RipplecastError("--alert and --retention need a store. Add --store DIR.")
+    with listen(host, port, token) as listener, ExitStack() as stack:
+        workspace = Workspace(None, default_model, settings)
+        if store is not None:
+            options = live.live_options(
+                model=default_model,
+                settings=settings,
+                top=top,
+                alert=alert,
+                webhook=webhook,
+                retention=retention,
+                quiet_after=quiet_after,
+            )
+            workspace = stack.enter_context(live.serving_store(store, options, log, reading))
+        elif log:
             from ripplecast.io.read import read
 
             source = Files(", ".join(Path(path).name for path in log), read(log, **reading))
-        workspace = Workspace(source, default_model, settings)
+            workspace = Workspace(source, default_model, settings)
         run(create_app(workspace, token=token), listener, token=token, open_browser=open_browser)

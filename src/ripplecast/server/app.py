@@ -10,6 +10,7 @@ from starlette.types import Lifespan
 import ripplecast
 from ripplecast.server import evaluation, overview, ranking, replay, structure, uploads
 from ripplecast.server.guard import Guard
+from ripplecast.server.live import desk, feed, intake
 from ripplecast.server.post import routes as post
 from ripplecast.server.replies import explain_failures
 from ripplecast.server.workspace import Workspace
@@ -24,6 +25,9 @@ _ROUTERS = [
     structure.router,
     uploads.router,
     post.router,
+    intake.router,
+    feed.router,
+    desk.router,
 ]
 
 

@@ -13,8 +13,10 @@ router = APIRouter(prefix="/api", tags=["log"])
 
 
 @router.get("/health")
-async def health() -> Response:
-    """Answers once the server is ready."""
+async def health(workspace: Current) -> Response:
+    """Answers once the server is ready: with 503 and the tasks' names while work on a store is failing."""
+    if failing := getattr(workspace.source, "problems", None):
+        return reply({"status": "failing", "tasks": list(failing)}, 503)
     return reply({"status": "ok"})
 
 

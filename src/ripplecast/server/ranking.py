@@ -106,10 +106,11 @@ def find_posts(workspace: Current, search: Annotated[str, Query(max_length=200)]
 
 def _ranking(workspace: Workspace, choice: Choice) -> Ranking:
     name = workspace.model_name(choice.model)
-    if choice.now is None and (running := workspace.opened.running(name)):
-        now, scores = running
+    plain = choice == Choice(model=choice.model, top=choice.top, passing=choice.passing)
+    if choice.now is None and (running := workspace.opened.running(name, choice.top if plain else None)):
         model = getattr(workspace.opened, "model", None) or workspace.model(name)
-        return _rank(workspace, choice, now, scores, model)
+        found = _rank(workspace, choice, running.now, running.scores, model)
+        return replace(found, growing=running.growing, matching=running.growing) if plain else found
     log, model = workspace.log, workspace.model(name)
     now = opening_moment(workspace) if choice.now is None else resolve_now(log, choice.now)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,13 @@ from ripplecast.forecasting.settings import Settings
 from ripplecast.server.cache import Cache, Result
 
 MODEL_FILE = "file"
+
+
+class Running(NamedTuple):
+    now: int
+    scores: pl.DataFrame
+    """`cascade`, `age`, `observed` and `forecast`, for the leading posts or for all."""
+    growing: int
 
 
 class Source(Protocol):
@@ -36,8 +43,8 @@ class Source(Protocol):
     def posts(self, ids: Sequence[str]) -> Cascades:
         """Those of these posts that exist, in this order, with their newest events."""
 
-    def running(self, model: str) -> tuple[int, pl.DataFrame] | None:
-        """The latest moment and its forecast table, if the source keeps one for this model."""
+    def running(self, model: str, top: int | None = 1) -> Running | None:
+        """The latest forecasts, of the `top` largest at least or of all, if it keeps any for this model."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ class Files:
         found = wanted.join(held, on="cascade", maintain_order="left")
         return self.cascades.take(found["index"].to_numpy().astype(np.int64))
 
-    def running(self, model: str) -> None:
+    def running(self, model: str, top: int | None = 1) -> None:
         return None
 
 

@@ -2,6 +2,8 @@
 
 import { param, setParams } from "../address";
 import { count, decimal, duration, moment, percent } from "../format";
+import { MarkButton } from "../live/marks";
+import { useLog } from "../log";
 import { modelName } from "../models";
 import { factorName, patternName } from "../reasons";
 import { Stat } from "../ui/layout";
@@ -16,6 +18,7 @@ const STRONGEST_PUSH = 4;
 
 export function Information({ side }: { side: Side }) {
   const { post } = side;
+  const { live } = useLog();
   const { title, link, category, publisher, subscribers, length } = post.post;
   const facts = [
     subscribers != null && t("subscribers", { n: count(subscribers) }),
@@ -38,6 +41,7 @@ export function Information({ side }: { side: Side }) {
           )}
           {post.pattern && <span class="badge accent">{patternName(post.pattern)}</span>}
           {category && <span class="badge">{category}</span>}
+          {live && <MarkButton post={{ cascade: post.id, title }} />}
         </div>
         <h1>
           {title || t("post", { id: post.id })} <OriginalLink href={link} />

@@ -39,7 +39,7 @@ export function Sparkline({ row }: { row: Row }) {
 }
 
 interface OutlookProps {
-  row: Row;
+  row: Pick<Row, "observed" | "forecast" | "low" | "high" | "supercritical">;
   x: (shares: number) => number;
   level: number;
   color: string;

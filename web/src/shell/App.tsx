@@ -4,6 +4,7 @@ import { onAddressChange, param } from "../address";
 import { useApi } from "../api";
 import { TooltipLayer } from "../charts/tooltip";
 import { locale } from "../format";
+import { Notices } from "../live/Notices";
 import { type Overview, OverviewContext } from "../log";
 import { PAGES } from "../pages";
 import { darkScheme, language, theme } from "../preferences";
@@ -21,7 +22,8 @@ export function App() {
   }, []);
 
   const overview = useApi<Overview>("log");
-  const wanted = overview.data?.log === null ? "open" : param("page");
+  const wanted =
+    overview.data?.log === null ? "open" : (param("page") ?? (overview.data?.log?.live && "live"));
   const page = PAGES.find(({ name }) => name === wanted) ?? PAGES[0];
   // Set before the children draw, since a canvas reads its colours from the theme.
   document.documentElement.dataset.theme = theme();
@@ -38,6 +40,7 @@ export function App() {
             {t("skip")}
           </a>
           <TopBar log={data.log} current={page} />
+          {data.log?.live && <Notices page={page.name} />}
           <main id="content" key={`${page.name} ${language()}`}>
             <Contained>
               <page.view />

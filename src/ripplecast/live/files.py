@@ -1,0 +1,154 @@
+"""Ingest files of any layout, and standard input as it comes."""
+
+import hashlib
+import os
+import queue
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from ripplecast.cascades import LABELS
+from ripplecast.errors import RipplecastError
+from ripplecast.io.events import check_usable
+from ripplecast.io.options import Reading
+from ripplecast.io.read import typed_batches
+from ripplecast.io.store import EVENTS, POSTS
+from ripplecast.live.batches import MOST_BYTES, storable, storable_posts
+from ripplecast.live.store import Part, Receipt, Store
+from ripplecast.live.upkeep import compact
+from ripplecast.progress import note, task
+
+_PAUSE = 1.0
+
+
+def ingest(source: Any, store: Store, *, users: Any = None, posts: Any = None, **options: Any) -> Receipt:
+    """Store a log whole or not at all. The options are those of `read`.
+
+    Rows are keyed by their content, so a file that was ingested before is not stored again.
+    """
+    return _ingest(source, store, users, posts, options, keyed=True)
+
+
+def _ingest(
+    source: Any, store: Store, users: Any, posts: Any, options: dict[str, Any], keyed: bool
+) -> Receipt:
+    zone = store.setting("timezone")
+    reading = Reading.of(**{"strict": True, "timezone": zone, **options})
+    with TemporaryDirectory(prefix="ripplecast-") as folder, task("Ingesting"):
+        scratch, spooled = Path(folder), []
+        # A layout may give its side tables only after its last event.
+        for events in typed_batches(source, reading, users=users, posts=posts):
+            spooled.append(scratch / f"{len(spooled)}.arrow")
+            storable(events, reading).write_ipc(spooled[-1])
+        check_usable(reading.report)
+        profiles = _profiles(reading.users)
+        seen: Counter[str] = Counter()
+
+        def parts() -> Iterator[Part]:
+            for path in spooled:
+                events = pl.read_ipc(path.read_bytes())
+                digest = _digest(events)
+                seen[digest] += 1
+                yield Part(
+                    _with_profiles(events, profiles), EVENTS, f"{digest}/{seen[digest]}" if keyed else None
+                )
+
+        shown = reading.options.timezone or reading.shown_timezone or reading.timezone
+        also = [("INSERT OR IGNORE INTO settings VALUES ('timezone', ?)", [shown])]
+        tables = [Part(storable_posts(table), POSTS) for table in reading.posts]
+        receipt = store.append((part for group in (parts(), tables) for part in group), also)
+    for message in reading.report.notes():
+        note(message)
+    compact(store)
+    return Receipt(receipt.stored - sum(len(table.rows) for table in tables), receipt.repeated)
+
+
+def _digest(events: pl.DataFrame) -> str:
+    text = BytesIO()
+    events.with_columns(pl.selectors.datetime().to_physical()).write_csv(text)
+    return hashlib.sha256(text.getbuffer()).hexdigest()
+
+
+def _profiles(tables: Sequence[pl.DataFrame]) -> pl.DataFrame | None:
+    if not tables:
+        return None
+    settled = pl.concat([table.group_by("user").max() for table in tables], how="diagonal_relaxed")
+    known = pl.selectors.by_name("user", "degree", *LABELS, require_all=False)
+    return settled.select(known).group_by("user").last(ignore_nulls=True)
+
+
+def _with_profiles(events: pl.DataFrame, profiles: pl.DataFrame | None) -> pl.DataFrame:
+    """A store has no table of users: each event keeps its user's degree and profile as they were."""
+    if profiles is None or "user" not in events:
+        return events
+    joined = events.select("user").join(profiles, on="user", how="left", maintain_order="left").drop("user")
+    return events.with_columns(
+        events[column.name].fill_null(column) if column.name in events else column for column in joined
+    )
+
+
+def ingest_stream(descriptor: int, store: Store, **options: Any) -> Iterator[Receipt]:
+    """Store lines of CSV or JSON as they arrive, a batch a second. Other formats are read to their end."""
+    users, posts = options.pop("users", None), options.pop("posts", None)
+    header, done = b"", 0
+    with TemporaryDirectory(prefix="ripplecast-") as folder:
+        path = Path(folder) / "standard input"
+        for block in _blocks(descriptor):
+            path.write_bytes(header + block)
+            if not done and not block.lstrip().startswith(b"{"):
+                header = block.partition(b"\n")[0] + b"\n"
+            try:
+                if block.strip() != header.strip():
+                    yield _ingest(path, store, users, posts, options, keyed=False)
+                    posts = None
+            except RipplecastError as error:
+                rest = f" The first {done:,} lines were stored, and lines are counted from there." * bool(
+                    done
+                )
+                raise RipplecastError(str(error).replace(str(path), path.name) + rest) from error
+            done += block.count(b"\n")
+
+
+def _blocks(descriptor: int) -> Iterator[bytes]:
+    """What has arrived each second, cut where a record ends."""
+    arrivals: queue.Queue[bytes] = queue.Queue(64)
+
+    def listen() -> None:
+        while chunk := os.read(descriptor, 1 << 20):
+            arrivals.put(chunk)
+        arrivals.put(b"")
+
+    threading.Thread(target=listen, daemon=True).start()
+    pending, kind, due = bytearray(), "", time.monotonic() + _PAUSE
+    while True:
+        try:
+            if not (chunk := arrivals.get(timeout=_PAUSE / 4)):
+                break
+            pending += chunk
+        except queue.Empty:
+            pass
+        if (time.monotonic() >= due or len(pending) >= MOST_BYTES) and b"\n" in pending:
+            kind = kind or _kind_of(bytes(pending.partition(b"\n")[0]))
+            cut = pending.rfind(b"\n") + 1
+            # In CSV, a line break after an odd number of quotes is inside a field.
+            if kind == "lines" or (kind == "csv" and pending.count(b'"', 0, cut) % 2 == 0):
+                yield bytes(pending[:cut])
+                del pending[:cut]
+                due = time.monotonic() + _PAUSE
+    if pending.strip():
+        yield bytes(pending)
+
+
+def _kind_of(first_line: bytes) -> str:
+    line = first_line.decode("utf-8-sig", errors="replace").strip()
+    if line.startswith(("{", "[")):
+        return "lines" if line[0] == "{" and line[-1] == "}" else "whole"
+    readable = line.replace("\t", "").isprintable() and "\N{REPLACEMENT CHARACTER}" not in line
+    return "csv" if readable and any(mark in line for mark in ",;\t") else "whole"

@@ -1,0 +1,309 @@
+"""The stored rows of the posts that are still growing, with a few numbers on each post."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast.cascades import POST, UNKNOWN, VIEW, Cascades
+from ripplecast.io.assemble import assemble
+from ripplecast.io.codes import Codebook
+from ripplecast.io.events import EVENT_SCHEMA
+from ripplecast.io.store import EVENTS, POSTS, StoreReader, latest_facts
+from ripplecast.live.clock import FeedClock
+from ripplecast.parallel import map_threads
+
+NEVER = np.iinfo(np.int64).max
+
+_PER_EVENT = (
+    "time",
+    "user",
+    "parent",
+    "action",
+    "degree",
+    "channel",
+    "parent_channel",
+    "gender",
+    "age",
+    "region",
+)
+_NO_EVENTS = pl.DataFrame(schema={name: EVENT_SCHEMA[name] for name in ("cascade", "time")})
+_BLANKS = {
+    "rows": 0,
+    "shares": 0,
+    "earliest": NEVER,
+    "posted": NEVER,
+    "told": NEVER,
+    "told_at": NEVER,
+    "listed": NEVER,
+}
+_CHUNK_ROWS = 500_000
+_CROWDED = 10_000_000
+_WORTH_EVICTING = 0.05
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    codes: NDArray[np.int32]
+    rows: pl.DataFrame
+
+
+class Tracker:
+    """Follows a store. Each post in memory has a code, which holds until the next eviction.
+
+    Per code it keeps `rows`; `shares`, which counts repeats too and so is an upper bound; and the times from
+    which `assemble` picks the start: the first post row's, a table's, an event row's, the earliest event's.
+    One thread may change it while others call `cascades`.
+    """
+
+    def __init__(self, store: StoreReader, horizon: int, clock: FeedClock) -> None:
+        self.store, self.horizon, self.clock = store, horizon, clock
+        self.timezone = store.timezone
+        self.ends = {EVENTS: 0, POSTS: 0}
+        self.complete_after = -NEVER
+        """Every post made after this time is in memory."""
+        self.simulated = False
+        self._book = Codebook()
+        self._numbers = {name: np.empty(0, np.int64) for name in _BLANKS}
+        self._chunks: dict[tuple[str, ...], list[_Chunk]] = {}
+        self._gone = np.empty(0, np.uint64)
+        self._gone_starts = np.empty(0, np.int64)
+        self._revived: list[pl.Series] = []
+        self._lock = threading.RLock()
+
+    def __len__(self) -> int:
+        return self._book.size
+
+    def __getitem__(self, name: str) -> NDArray[np.int64]:
+        return self._numbers[name][: len(self)]
+
+    @property
+    def has_all(self) -> bool:
+        """Whether no post has left memory."""
+        return not len(self._gone)
+
+    def starts(self) -> NDArray[np.int64]:
+        """When each post was made; NEVER for one that has no events yet."""
+        start = self["posted"].copy()
+        for name in ("listed", "told", "earliest"):
+            np.copyto(start, self[name], where=start == NEVER)
+        start[self["rows"] == 0] = NEVER
+        return start
+
+    def all_starts(self) -> NDArray[np.int64]:
+        """When every post in the store was made, in memory or not."""
+        with self._lock:
+            starts = np.concatenate([self._gone_starts, self.starts()])
+        return starts[starts != NEVER]
+
+    def tally(self, first: int, end: int) -> pl.DataFrame:
+        """`cascade` and `shares`, an upper bound, for every post made from `first` up to `end`."""
+        with self._lock:
+            starts = self.starts()
+            held = pl.DataFrame({"cascade": self._book.ids(), "shares": self["shares"]})
+            tallies = [held.filter((starts >= first) & (starts < end))]
+            gone = self._gone[(self._gone_starts >= first) & (self._gone_starts < end)]
+        if len(gone):
+            named = pl.col("cascade").hash().is_in(pl.Series(gone).implode())
+            span = first, end + self.horizon
+            for rows in self.store.frames(EVENTS, where=named, columns=["cascade"], between=span):
+                tallies.append(rows["cascade"].value_counts(name="shares").cast({"shares": pl.Int64}))
+        return pl.concat(tallies).group_by("cascade").sum()
+
+    def codes(self, ids: Sequence[str] | pl.Series) -> NDArray[np.int32]:
+        with self._lock:
+            return self._book.encode(pl.Series(ids, dtype=pl.String), grow=False)
+
+    def catch_up(self) -> int:
+        """Take in what has been stored since the last call. Returns its earliest time, or NEVER."""
+        ends, earliest = self.store.ends(), NEVER
+        for kind in (POSTS, EVENTS):
+            for rows in self.store.frames(kind, self.ends[kind], ends[kind]):
+                with self._lock:
+                    if kind == EVENTS:
+                        self.clock.see(times := rows["time"].to_physical().to_numpy())
+                        earliest = min(earliest, times.min(initial=NEVER))
+                    self._absorb(kind, self._unfinished(rows))
+                    # Should a later file fail, these rows are not taken in twice.
+                    self.ends[kind] += len(rows)
+                if kind == EVENTS and self["rows"].sum() > _CROWDED:
+                    self.evict(self.clock.advance() - self.horizon // 4)
+            self.ends[kind] = ends[kind]
+        if self._revived:
+            self._revive(pl.concat(self._revived).unique())
+            self._revived.clear()
+        self.clock.advance()
+        return int(earliest)
+
+    def _unfinished(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The rows of posts that have not left memory. Others matter only if they move a start forward."""
+        if not len(self._gone):
+            return rows
+        keys = rows["cascade"].hash().to_numpy()
+        gone = pl.Series(self._gone.take(np.searchsorted(self._gone, keys), mode="clip") == keys)
+        claims = [pl.col("post_time")] if "post_time" in rows else []
+        claims += (
+            [pl.when(pl.col("action") == "post").then("time")] if "action" in rows and "time" in rows else []
+        )
+        if claims:
+            later = pl.any_horizontal(claim.to_physical() > self.complete_after for claim in claims)
+            if len(ids := rows.filter(gone).filter(later)["cascade"]):
+                self._revived.append(ids)
+        return rows.filter(~gone)
+
+    def _revive(self, ids: pl.Series) -> None:
+        named = pl.col("cascade").is_in(ids.implode())
+        found = {kind: list(self.store.frames(kind, 0, end, where=named)) for kind, end in self.ends.items()}
+        with self._lock:
+            self._unbury(ids)
+            for kind, tables in found.items():
+                for rows in tables:
+                    self._absorb(kind, rows)
+
+    def _unbury(self, ids: pl.Series) -> None:
+        kept = ~np.isin(self._gone, ids.hash().to_numpy())
+        self._gone, self._gone_starts = self._gone[kept], self._gone_starts[kept]
+
+    def _absorb(self, kind: str, rows: pl.DataFrame) -> None:
+        if not len(rows):
+            return
+        codes = self._book.encode(rows["cascade"])
+        rows = rows.drop("cascade")
+        self.simulated |= "simulated" in rows and rows["simulated"].any()
+        if (lacking := len(self) - len(self._numbers["rows"])) > 0:
+            for name, blank in _BLANKS.items():
+                self._numbers[name] = np.append(self._numbers[name], np.full(lacking + len(self) // 4, blank))
+        told = rows["post_time"].to_physical() if "post_time" in rows else pl.Series(dtype=pl.Int64)
+        telling, told_times = told.is_not_null().arg_true().to_numpy(), told.drop_nulls().to_numpy()
+        if kind == POSTS:
+            self["listed"][codes[telling]] = told_times
+            if rows.width:
+                self._keep(kind, codes, rows)
+            return
+        times = rows["time"].to_physical().to_numpy()
+        np.add.at(self["rows"], codes, 1)
+        np.minimum.at(self["earliest"], codes, times)
+        if "action" in rows:
+            action = rows["action"].to_physical().fill_null(255).to_numpy()
+            np.minimum.at(self["posted"], codes[action == POST], times[action == POST])
+            np.add.at(self["shares"], codes[(action != POST) & (action != VIEW)], 1)
+        else:
+            np.add.at(self["shares"], codes, 1)
+        self._note_told(codes[telling], times[telling], told_times)
+        # Titles and the like fill few rows, so those rows are kept apart and the others stay narrow.
+        facts = [name for name in rows.columns if name not in _PER_EVENT]
+        if facts:
+            wide = rows.select(pl.any_horizontal(pl.selectors.by_name(facts).is_not_null())).to_series()
+            self._keep(kind, codes[wide.to_numpy()], rows.filter(wide))
+            codes, rows = codes[~wide.to_numpy()], rows.drop(facts).filter(~wide)
+        self._keep(kind, codes, rows)
+
+    def _note_told(self, codes: NDArray[np.int32], times: NDArray[np.int64], told: NDArray[np.int64]) -> None:
+        """Keep the post time that the earliest row gives, and the latest of those where several tie."""
+        self["told"][codes[times < self["told_at"][codes]]] = NEVER
+        np.minimum.at(self["told_at"], codes, times)
+        first = times == self["told_at"][codes]
+        codes, told = codes[first], told[first]
+        latest = np.where(self["told"][codes] == NEVER, told, self["told"][codes])
+        self["told"][codes] = latest
+        np.maximum.at(self["told"], codes, told)
+
+    def _keep(self, kind: str, codes: NDArray[np.int32], rows: pl.DataFrame) -> None:
+        if not len(rows):
+            return
+        # Tables of posts share one list, as their order matters.
+        chunks = self._chunks.setdefault((kind, *sorted(rows.columns)) if kind == EVENTS else (kind,), [])
+        while chunks and len(chunks[-1].rows) <= 2 * len(rows) < _CHUNK_ROWS:
+            last = chunks.pop()
+            codes = np.concatenate([last.codes, codes])
+            rows = pl.concat([last.rows, rows], how="diagonal", rechunk=True)
+        chunks.append(_Chunk(codes, rows.rechunk()))
+
+    def evict(self, now: int) -> int:
+        """Let the posts that are finished at `now` go, once they are enough to be worth it."""
+        finished = self.starts() <= now - self.horizon
+        if not finished.any() or finished.mean() < _WORTH_EVICTING:
+            return 0
+        with self._lock:
+            keys = np.append(self._gone, self._book.ids().filter(finished).hash().to_numpy())
+            order = np.argsort(keys, kind="stable")
+            self._gone = keys[order]
+            self._gone_starts = np.append(self._gone_starts, self.starts()[finished])[order]
+            self.complete_after = max(self.complete_after, now - self.horizon)
+            self._drop(finished)
+        return int(finished.sum())
+
+    def forget(self, ids: pl.Series) -> None:
+        """Lose all trace of posts that have been deleted from the store."""
+        with self._lock:
+            self._unbury(ids)
+            if (deleted := self._book.ids().is_in(ids.implode())).any():
+                self._drop(deleted.to_numpy())
+
+    def _drop(self, leaving: NDArray[np.bool_]) -> None:
+        ids, numbers = self._book.ids().filter(~leaving), {name: self[name][~leaving] for name in _BLANKS}
+        self._book, self._numbers = Codebook(), numbers
+        renamed = np.full(len(leaving), UNKNOWN, np.int32)
+        renamed[~leaving] = self._book.encode(ids)
+        for chunks in self._chunks.values():
+            for place, chunk in enumerate(chunks):
+                codes = renamed[chunk.codes]
+                stays = codes != UNKNOWN
+                chunks[place] = _Chunk(codes[stays], chunk.rows if stays.all() else chunk.rows.filter(stays))
+            chunks[:] = [chunk for chunk in chunks if len(chunk.codes)]
+
+    def build(self, codes: NDArray[np.integer]) -> Cascades:
+        """These posts as reading the store would give them. For the thread that changes the tracker."""
+        return self._assemble(*self._rows(codes))
+
+    def cascades(self, ids: Sequence[str]) -> Cascades:
+        """The posts with these ids, from memory or, where they have left it, from the store."""
+        wanted = pl.Series(ids, dtype=pl.String)
+        with self._lock:
+            codes = self.codes(wanted)
+            events, posts = self._rows(codes[codes != UNKNOWN])
+            gone = wanted.filter(np.isin(wanted.hash().to_numpy(), self._gone))
+        if len(gone):
+            named = pl.col("cascade").is_in(gone.implode())
+            events += self.store.frames(EVENTS, where=named)
+            posts += self.store.frames(POSTS, where=named)
+        return self._assemble(events, posts)
+
+    def newest(self, most_rows: int) -> Cascades:
+        """The newest posts in memory, as many as have so many rows between them."""
+        with self._lock:
+            order = np.argsort(self.starts())[::-1]
+            found = self._rows(order[np.cumsum(self["rows"][order]) <= most_rows])
+        return self._assemble(*found)
+
+    def everything(self) -> Cascades:
+        """The whole store, read anew."""
+        return self._assemble(self.store.frames(EVENTS), list(self.store.frames(POSTS)))
+
+    def _assemble(self, events: Iterable[pl.DataFrame], posts: Sequence[pl.DataFrame]) -> Cascades:
+        log = assemble(chain([_NO_EVENTS], events), posts=latest_facts(posts), timezone=self.timezone)
+        return replace(log, simulated=self.simulated)
+
+    def _rows(self, codes: NDArray[np.integer]) -> tuple[list[pl.DataFrame], list[pl.DataFrame]]:
+        with self._lock:
+            ids, wanted = self._book.ids(), np.zeros(len(self), np.bool_)
+            kinds = [(key[0], chunk) for key, chunks in self._chunks.items() for chunk in chunks]
+        wanted[codes] = True
+
+        def pick(chunk: _Chunk) -> pl.DataFrame:
+            keep = wanted.take(chunk.codes)
+            return chunk.rows.filter(keep).with_columns(cascade=ids.gather(chunk.codes[keep]))
+
+        events, posts = (
+            [
+                rows
+                for rows in map_threads(pick, (c for k, c in kinds if k == kind and len(codes)))
+                if len(rows)
+            ]
+            for kind in (EVENTS, POSTS)
+        )
+        return events, posts

@@ -1,0 +1,93 @@
+import { useState } from "preact/hooks";
+import { apiUrl, request } from "../api";
+import { count, moment, percent } from "../format";
+import { Icon } from "../ui/Icon";
+import { CardHead } from "../ui/layout";
+import { PostLink } from "./cells";
+import { MarkButton } from "./marks";
+import { t } from "./strings";
+import type { Alert, Feed, Rule } from "./types";
+
+const TONES = { pending: "warn", delivered: "good", failed: "bad" };
+
+export function Alerts({ feed }: { feed: Feed }) {
+  const [error, setError] = useState("");
+  const change = (method: string, { size, level }: Rule) =>
+    request(apiUrl("live/rules", { size, level }), { method }).then(
+      () => setError(""),
+      (failure: Error) => setError(failure.message),
+    );
+  const add = (event: SubmitEvent) => {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget as HTMLFormElement);
+    change("PUT", { size: Number(form.get("size")), level: Number(form.get("level")) / 100 });
+  };
+  return (
+    <section class="card live-alerts" aria-label={t("alerts")}>
+      <CardHead title={t("alerts")} hint={t(feed.rules.length ? "alertsHint" : "noRules")} />
+      <div class="row">
+        {feed.rules.map((rule) => {
+          const text = t("rule", { level: percent(rule.level), size: count(rule.size) });
+          return (
+            <span key={text} class="badge accent rule">
+              {text}
+              <button
+                type="button"
+                aria-label={t("removeRule", { rule: text })}
+                onClick={() => change("DELETE", rule)}
+              >
+                <Icon name="close" size={11} />
+              </button>
+            </span>
+          );
+        })}
+      </div>
+      <form class="row" onSubmit={add}>
+        <label class="field">
+          <span>{t("size")}</span>
+          <input name="size" type="number" min={1} required />
+        </label>
+        <label class="field">
+          <span>{t("chance")}</span>
+          <input name="level" type="number" min={1} max={100} defaultValue={80} required />
+        </label>
+        <button type="submit" class="push">
+          {t("addRule")}
+        </button>
+      </form>
+      {error && <p role="alert">{error}</p>}
+      {feed.rules.length > 0 && !feed.alerts.length && <p class="muted">{t("noAlerts")}</p>}
+      <ul class="live-list">
+        {feed.alerts.map((alert) => (
+          <AlertItem key={alert.id} alert={alert} />
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+export function alertText({ probability, size, observed }: Alert): string {
+  const figures = { chance: percent(probability), size: count(size), observed: count(observed) };
+  return t(observed > size ? "passed" : "alerted", figures);
+}
+
+function AlertItem({ alert }: { alert: Alert }) {
+  return (
+    <li data-cascade={alert.cascade}>
+      <div class="line">
+        <PostLink post={alert} />
+        <MarkButton post={alert} />
+      </div>
+      <div class="line">
+        <small>
+          {moment(alert.time).slice(5)} · {alertText(alert)}
+        </small>
+        {alert.delivery && (
+          <span class={`badge ${TONES[alert.delivery]}`} title={alert.error ?? undefined}>
+            {t(alert.delivery)}
+          </span>
+        )}
+      </div>
+    </li>
+  );
+}

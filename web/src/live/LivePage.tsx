@@ -1,0 +1,106 @@
+import { max } from "d3-array";
+import { scaleLinear } from "d3-scale";
+import { Tip, tip } from "../charts/tooltip";
+import { count, duration, percent } from "../format";
+import { modelColor, modelName } from "../models";
+import { OUTLOOK_WIDTH, Outlook } from "../ranking/glyphs";
+import { reasonText } from "../reasons";
+import { PageHead, Stat } from "../ui/layout";
+import { Waiting } from "../ui/states";
+import { Alerts } from "./Alerts";
+import { ForecastCell, PostCell } from "./cells";
+import { useFeed } from "./feed";
+import { MarkButton, MarkedPosts } from "./marks";
+import { t } from "./strings";
+import type { Feed } from "./types";
+
+export function LivePage() {
+  const { feed, lost } = useFeed();
+  if (!feed) return <Waiting />;
+  const horizon = duration(feed.horizon);
+  const [tone, state] = lost ? ["bad", "offline"] : feed.quiet ? ["warn", "stalled"] : ["good", "flowing"];
+  return (
+    <>
+      <PageHead title={t("live")} hint={t("liveHint", { horizon })}>
+        <span class={`badge pulse ${tone}`}>{t.named(state)}</span>
+      </PageHead>
+      <div class="live-columns">
+        <div class="stack">
+          <dl class="card stats live-stats" data-events={feed.events}>
+            <Stat
+              label={t("clock")}
+              value={feed.now?.slice(0, 19).replace("T", " ") ?? "–"}
+              detail={feed.timezone}
+            />
+            <Stat label={t("events")} value={count(feed.events)} />
+            <Stat label={t("growing")} value={count(feed.growing)} />
+            <Stat label={t("model")} value={modelName(feed.model)} />
+          </dl>
+          <section class="card flush">
+            {feed.rows.length ? (
+              <Leaders feed={feed} />
+            ) : (
+              <p class="state">{feed.events ? t("noneGrowing", { horizon }) : t("noEvents")}</p>
+            )}
+          </section>
+        </div>
+        <div class="stack">
+          <Alerts feed={feed} />
+          <MarkedPosts marks={feed.marks} />
+        </div>
+      </div>
+    </>
+  );
+}
+
+function Leaders({ feed }: { feed: Feed }) {
+  const { rows, level } = feed;
+  const largest =
+    max(rows, (row) => Math.min(row.high ?? Infinity, 1.5 * (row.forecast ?? row.observed))) || 1;
+  const x = scaleLinear([0, largest], [0, OUTLOOK_WIDTH]).clamp(true);
+  const dismissed = new Set(
+    feed.marks.filter(({ mark }) => mark === "dismissed").map(({ cascade }) => cascade),
+  );
+  return (
+    <table class="live-table" aria-label={t("live")}>
+      <thead>
+        <tr>
+          <th class="number rank">#</th>
+          <th>{t("post")}</th>
+          <th class="number figure">{t("observed")}</th>
+          <th class="number forecast">
+            {rows[0].low === null ? t("forecast") : t("forecastRange", { level: percent(level) })}
+          </th>
+          <td class="outlook" />
+          <th class="marking">{t("mark")}</th>
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((row) => (
+          <tr
+            key={row.cascade}
+            data-cascade={row.cascade}
+            class={dismissed.has(row.cascade) ? "dismissed" : ""}
+          >
+            <td class="number rank">{row.rank}</td>
+            <PostCell row={row} detail={t("old", { age: duration(row.age) })} />
+            <td
+              class="number"
+              data-value="observed"
+              {...(row.reason && tip(() => <Tip>{reasonText(row)}</Tip>))}
+            >
+              {count(row.observed)}
+            </td>
+            <ForecastCell row={row} />
+            <td>
+              <Outlook {...{ row, x, level }} color={modelColor(feed.model)} />
+            </td>
+            <td>
+              <MarkButton post={row} />
+            </td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}

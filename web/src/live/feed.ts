@@ -1,0 +1,57 @@
+/** The one connection to the server's events, shared by everything that shows them. */
+
+import { useLayoutEffect, useState } from "preact/hooks";
+import { apiUrl } from "../api";
+import type { Feed } from "./types";
+
+interface Connection {
+  feed?: Feed;
+  lost: boolean;
+}
+
+const RETRY_DELAY = 2000;
+
+const listeners = new Set<(connection: Connection) => void>();
+let connection: Connection = { lost: false };
+let source: EventSource | undefined;
+
+function publish(next: Connection) {
+  const { feed } = connection;
+  connection = next;
+  for (const listener of listeners) listener(next);
+  if (feed && next.feed?.events !== feed.events) dispatchEvent(new Event("ripplecast:events"));
+}
+
+/** A browser has six connections for all its tabs on one server, so a hidden tab gives its own up. */
+function connect() {
+  const wanted = listeners.size > 0 && !document.hidden;
+  if (!wanted) {
+    source?.close();
+    source = undefined;
+  } else if (!source) {
+    source = new EventSource(apiUrl("live/stream"));
+    source.onmessage = ({ data }) => publish({ feed: JSON.parse(data), lost: false });
+    source.onerror = () => {
+      // The browser would not try again after an error from a proxy.
+      source?.close();
+      source = undefined;
+      publish({ ...connection, lost: true });
+      setTimeout(connect, RETRY_DELAY);
+    };
+  }
+}
+
+document.addEventListener("visibilitychange", connect);
+
+export function useFeed(): Connection {
+  const [current, setCurrent] = useState(connection);
+  useLayoutEffect(() => {
+    listeners.add(setCurrent);
+    connect();
+    return () => {
+      listeners.delete(setCurrent);
+      connect();
+    };
+  }, []);
+  return current;
+}
