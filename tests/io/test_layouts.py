@@ -178,3 +178,26 @@ def test_twitter15_sets_negative_delays_aside_and_takes_labels(tmp_path):
     assert log.age.tolist() == DELAYS
     assert log.report.set_aside["before the post"].examples[0].endswith(".txt line 9")
     assert log.posts["category"].to_list() == ["false"]
+
+
+def test_a_table_of_messages_takes_parents_from_the_reposted_messages():
+    rows = ["10,,,amy,0", "11,10,10,bo,5", "12,10,11,cy,9", "13,,,bo,0"]
+    log = read_text("\n".join(["tweet_id,retweeted_id,parent_id,user_id,time", *rows]))
+    assert log.to_polars().drop("time").rows() == [
+        ("10", "amy", None, "post"),
+        ("10", "bo", "amy", "share"),
+        ("10", "cy", "bo", "share"),
+        ("13", "bo", None, "post"),
+    ]
+
+
+def test_a_source_column_is_the_parent_only_if_it_names_users():
+    text = "cascade,user,source,time\np,a,iPhone,0\np,b,{},5\n"
+    assert read_text(text.format("Android")).parent is None
+    assert column(read_text(text.format("a")), "parent")[1] == "a"
+
+
+def test_tables_of_views_and_of_shares_are_told_apart_by_their_times(tmp_path):
+    (tmp_path / "a.csv").write_text("文章,用户,阅读时间\np,a,2026/3/4 9:00\n", encoding="utf-8")
+    (tmp_path / "b.csv").write_text("文章,用户,分享时间\np,a,2026/3/4 9:01\n", encoding="utf-8")
+    assert column(rc.read(tmp_path), "action") == ["post", "view", "share"]

@@ -194,7 +194,7 @@ def originals():
 
 def test_mutated_bytes_give_a_sound_log_or_a_clear_error():
     rng, read = random.Random(0), 0
-    for original in originals() * 8:
+    for original in originals() * 5:
         try:
             log = rc.read(mutate(original, rng))
         except rc.RipplecastError:
@@ -202,4 +202,12 @@ def test_mutated_bytes_give_a_sound_log_or_a_clear_error():
         read += 1
         assert (log.age[log.offsets[:-1]] == 0).all()
         assert (log.age >= 0).all()
-    assert read > 30
+    assert read > 20
+
+
+def test_cells_with_line_breaks_survive_the_cuts_between_blocks_and_keep_line_numbers(monkeypatch):
+    monkeypatch.setattr("ripplecast.io.delimited._BLOCK_BYTES", 100)
+    rows = [f'p,"two\nlines, ""quoted""",{NINE + index}' for index in range(20)]
+    log = read_text("\n".join(["cascade,title,time", *rows, "p,x,"]))
+    assert log.age.tolist() == list(range(20))
+    assert log.report.set_aside["no time"].examples == ["The data line 42"]

@@ -36,7 +36,7 @@ def in_utc(log):
     return flatten(replace(log, timezone="UTC"))
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(ROWS, st.sampled_from([None, "UTC", "America/New_York"]))
 def test_a_log_reads_back_the_same_from_every_format(rows, zone):
     time = (

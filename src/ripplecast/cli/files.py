@@ -1,15 +1,17 @@
 """The commands `inspect` and `convert`."""
 
 import json
-from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ripplecast.cli.app import app, examples
 from ripplecast.cli.console import printable
-from ripplecast.cli.logs import LOG, takes_reading
-from ripplecast.io.output import check_output
+from ripplecast.cli.logs import LOG, takes_log, takes_reading
+from ripplecast.cli.tables import Output, present
+
+if TYPE_CHECKING:
+    from ripplecast.cascades import Cascades
 
 
 @app.command(epilog=examples("inspect shares.csv", "inspect export.xlsx --column time=sent_at --json"))
@@ -31,19 +33,7 @@ def inspect(
         "convert crawl.jsonl -o events.parquet", "convert 'exports/*.csv' --users users.csv -o events.xlsx"
     )
 )
-@takes_reading
-def convert(
-    log: Annotated[list[str], LOG],
-    reading: dict[str, Any],
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="The file to write: .csv, .parquet, .jsonl or .xlsx."),
-    ] = None,
-) -> None:
+@takes_log
+def convert(log: "Cascades", output: Output = None) -> None:
     """Write any log as the event table, sorted and repaired. Without -o, show its first rows."""
-    check_output(output)
-    from ripplecast.cli.tables import present
-    from ripplecast.io.read import read
-    from ripplecast.io.write import flatten
-
-    present(flatten(read(log, **reading)), output)
+    present(log, output)

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from ripplecast.cli.tables import Output
 from ripplecast.errors import RipplecastError
-from ripplecast.io.output import check_output
+from ripplecast.io.output import TABLE_SUFFIXES, check_output
 
 Command = Callable[..., None]
 
@@ -31,7 +32,10 @@ def _option(
 
 _OPTIONS = [
     _option(
-        "format", str | None, "LAYOUT", "The layout, if it is not recognised: events, wechat, weibo, x..."
+        "format",
+        str | None,
+        "LAYOUT",
+        "events, messages, wechat, wechat-h5, weibo, twarc, x, bluesky, snap, deephawkes or twitter15.",
     ),
     _option("columns", list[str] | None, "OURS=THEIRS", "Match a column, as in time=sent_at.", "--column"),
     _option("users", str | None, "FILE", "A table of users: degree, gender, age, region."),
@@ -53,7 +57,9 @@ def takes_log(command: Command) -> Command:
     LOG is optional where `log` is annotated as possibly None. A parameter `output` is checked before the
     log is read, and the column that a parameter `by` names is kept.
     """
-    optional = "None" in str(inspect.signature(command).parameters["log"].annotation)
+    parameters = inspect.signature(command).parameters
+    optional = "None" in str(parameters["log"].annotation)
+    writes_table = "output" in parameters and parameters["output"].annotation == Output
     argument = inspect.Parameter(
         "log",
         inspect.Parameter.KEYWORD_ONLY,
@@ -67,7 +73,7 @@ def takes_log(command: Command) -> Command:
         output, by = arguments.get("output"), arguments.get("by")
         # A command that may run without a log may write a folder.
         if not optional:
-            check_output(output, suffixes=None)
+            check_output(output, TABLE_SUFFIXES if writes_table else None)
         if not log:
             return command(log=None, **arguments)
         from ripplecast.io.read import read

@@ -16,24 +16,30 @@ POST_PREFIX = "post."
 POSTER = POST_PREFIX + "\0poster"
 """A layout's column for the user to give a post whose own row is missing."""
 
+ORIGINAL_NAMES = """root_id root_mid original_id original_post_id original_tweet_id retweeted_id
+    retweeted_status_id source_tweet_id 原微博id 原帖id"""
+VIEW_TIME_NAMES = "read_time view_time 阅读时间 浏览时间"
+VAGUE_PARENT_NAMES = "parent_id referrer via from source 来源"
+"""These may as well hold an app, a site or a message."""
+
 # Best first. Case, spaces and punctuation do not count.
 _NAMES = {
-    "cascade": """cascade cascade_id root_id root_mid original_id original_post_id original_tweet_id
-        retweeted_id retweeted_status_id source_tweet_id article_id post_id page_id story_id content_id
+    "cascade": f"""cascade cascade_id {ORIGINAL_NAMES} article_id post_id page_id story_id content_id
         item_id message_id msg_id news_id video_id tweet_id weibo_id mid article post story item
-        级联 级联id 原微博id 原帖id 文章id 文章编号 帖子id 帖子编号 内容id 消息id 微博id 文章 帖子""",
+        级联 级联id 文章id 文章编号 帖子id 帖子编号 内容id 消息id 微博id 文章 帖子""",
     "time": """time event_time share_time shared_at repost_time retweet_time forward_time read_time view_time
         timestamp datetime created_at created_time create_time created time_stamp ts epoch unix_time time_ms
         timestamp_ms time_utc relative_time relative_time_second seconds delay t
         时间 转发时间 分享时间 阅读时间 浏览时间 事件时间 操作时间 时间戳 创建时间 日期时间""",
     "date": "date day 日期",
     "user": """user user_id uid to_uid to_user to_user_id sharer sharer_id retweeter retweeter_id reposter
-        actor actor_id viewer viewer_id reader openid username screen_name nickname account child target to
+        actor actor_id viewer viewer_id reader openid author_id username screen_name nickname account
+        child target to author
         用户 用户id 用户编号 转发者 转发者id 转发人 转发用户 分享者 分享人 分享用户 读者
         用户名 用户昵称 昵称""",
-    "parent": """parent parent_user parent_user_id parent_uid parent_id from_uid from_user from_user_id
-        source_user source_user_id shared_from referrer referrer_id via from source
-        来源用户 来源用户id 上级用户 上级用户id 上级 上游用户 父节点 父用户 转发自 转发来源 来源""",
+    "parent": f"""parent parent_user parent_user_id parent_uid from_uid from_user from_user_id source_user
+        source_user_id shared_from referrer_id 来源用户 来源用户id 上级用户 上级用户id 上级 上游用户
+        父节点 父用户 转发自 转发来源 {VAGUE_PARENT_NAMES}""",
     "action": """action action_type event_type event behavior behaviour activity type kind
         行为 行为类型 动作 操作 操作类型 事件类型 事件 类型""",
     "degree": """degree followers followers_count follower_count number_of_followers num_followers n_followers
@@ -70,6 +76,11 @@ _SIDE_NAMES = {
 def squash(name: str) -> str:
     """A name without its case, width, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def is_among(name: str, names: str) -> bool:
+    """Whether a column's name is one of these, which are parted by spaces."""
+    return squash(name) in map(squash, names.split())
 
 
 def _spellings(extra: Mapping[str, str]) -> dict[str, list[str]]:

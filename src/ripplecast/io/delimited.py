@@ -1,55 +1,24 @@
-"""Tables with a header row somewhere near the top: delimited text and spreadsheets."""
+"""Delimited text, sound or not."""
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from io import StringIO
 from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
-from ripplecast.errors import RipplecastError
-from ripplecast.io.columns import match_columns
+from ripplecast.io.header import HEADER_WITHIN, best_header, column_names
 from ripplecast.io.options import Reading
 from ripplecast.io.report import LINE
-from ripplecast.io.tables import BATCH_ROWS, OnBroken, Table, batches, frame_table, numbered
-from ripplecast.io.values import shorten
+from ripplecast.io.tables import OnBroken, Table
 from ripplecast.io.write import FORMULA
 
 _SEPARATORS = ",\t;| "
-_HEADER_WITHIN = 100
-_MOST_COLUMNS = 2_000
+_BLOCK_BYTES = 1 << 23
 _LINES_IN_A_ROW = 1_000
-_EXACT_IN_SHEETS = 1e15
-
-
-def _best_header(rows: Iterable[Sequence[str]], chosen: Mapping[str, str] | None) -> tuple[int, int]:
-    """The position of the first row that holds known column names, and how many it holds.
-
-    A title may hold a known word by chance, so a row that names a post and a time wins, and failing that
-    the row with most known names, and then most cells.
-    """
-    best, position = (0, 0), 0
-    for index, cells in enumerate(rows):
-        filled = [cell.strip() for cell in cells[:_MOST_COLUMNS] if cell.strip()]
-        matched = match_columns(filled, chosen) if len(filled) > 1 else {}
-        if {"cascade", "time"} <= set(matched):
-            return index, _MOST_COLUMNS + len(matched)
-        if (len(matched), len(filled)) > best:
-            best, position = (len(matched), len(filled)), index
-    return position, best[0]
-
-
-def _names(cells: Sequence[str], name: str) -> list[str]:
-    if len(cells) > _MOST_COLUMNS:
-        raise RipplecastError(f"{name} has {len(cells):,} columns, and the limit is {_MOST_COLUMNS:,}.")
-    names: dict[str, None] = {}
-    for position, cell in enumerate(cells, start=1):
-        column = cell.strip().strip("\ufeff\0") or f"column {position}"
-        while column in names:
-            column += f" {position}th"
-        names[column] = None
-    return list(names)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -61,94 +30,89 @@ def _split(line: str, separator: str) -> list[str]:
 
 def text_table(path: Path, name: str, head: str, reading: Reading) -> Table:
     """Delimited UTF-8 text, which starts with `head`. Its separator is the one that reveals a header."""
-    lines = head.split("\n")[:_HEADER_WITHIN]
+    lines = head.split("\n")[:HEADER_WITHIN]
     found = {
-        separator: _best_header((_split(line, separator) for line in lines), reading.options.columns)
+        separator: best_header((_split(line, separator) for line in lines), reading.options.columns)
         for separator in _SEPARATORS[:-1]
         if separator in head
     }
     if not any(known for _, known in found.values()):
-        spaced = _best_header((_split(line, " ") for line in lines), reading.options.columns)
+        spaced = best_header((_split(line, " ") for line in lines), reading.options.columns)
         found |= {" ": spaced} if spaced[1] > 1 else {}
     separator = max(
         found, key=lambda mark: (found[mark][1], len(_split(lines[found[mark][0]], mark))), default=","
     )
     header = found.get(separator, (0, 0))[0]
-    columns = _names(_split(lines[header], separator), name)
+    columns = column_names(_split(lines[header], separator), name)
     origin = reading.report.origin(name)
     mark = re.escape(separator)
     padded_quotes = separator != " " and re.search(rf'{mark} "[^"\r\n{mark}][^"\n]*" *({mark}|\r?\n)', head)
 
     def stream(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
-        # Every column is parsed, wanted or not: only then is a line with too many fields noticed.
-        scan = pl.scan_csv(
-            path,
-            has_header=False,
-            skip_lines=header + 1,
-            separator=separator,
-            schema=dict.fromkeys(columns, pl.String),
-            raise_if_empty=False,
-            glob=False,
-        )
-        done = 0
-        try:
-            if not padded_quotes:
-                for batch in numbered(batches(scan), origin + header + 2):
-                    yield _unguard(batch.select(pl.selectors.by_name(*wanted, LINE)))
-                    done += len(batch)
-                return
-        except pl.exceptions.PolarsError:
-            pass
-        rows = islice(_rows(path, separator, header + 1, len(columns)), done, None)
-        while piece := list(islice(rows, BATCH_ROWS)):
-            on_broken(pl.Series([origin + line for line, cells in piece if cells is None], dtype=pl.Int64))
-            sound = [(line, cells) for line, cells in piece if cells is not None]
-            batch = pl.DataFrame(
-                pl.Series(column, [cells[index] or None for _, cells in sound], pl.String)
-                for column, index in zip(wanted, map(columns.index, wanted), strict=True)
-            )
-            yield _unguard(
-                batch.with_columns(pl.Series(LINE, [origin + line for line, _ in sound], pl.Int64))
-            )
+        first = origin + header + 2
+        for block in _blocks(path, header + 1):
+            batch = None if padded_quotes else _parse(block, separator, columns, first)
+            if batch is None:
+                batch = _parse_damaged(block, separator, columns, first, on_broken)
+            yield _unguard(batch.select(pl.selectors.by_name(*wanted, LINE)))
+            first += block.count(b"\n")
 
     return Table(name, columns, stream)
 
 
-def _rows(path: Path, separator: str, skip: int, width: int) -> Iterator[tuple[int, list[str] | None]]:
-    """The slow way, for a file that is not sound CSV: each row's line and cells, or None if it is broken.
+def _blocks(path: Path, skip: int) -> Iterator[bytes]:
+    """The file after `skip` lines, in pieces that end outside quotes. A fault then slows only its piece."""
+    with path.open("rb") as file:
+        deque(islice(file, skip), maxlen=0)
+        while block := file.read(_BLOCK_BYTES):
+            pieces = [block, file.readline()]
+            quotes = sum(piece.count(b'"') for piece in pieces if b'"' in piece)
+            while quotes % 2 and pieces[-1] and len(pieces) < _LINES_IN_A_ROW:
+                pieces.append(file.readline())
+                quotes += pieces[-1].count(b'"')
+            yield b"".join(pieces)
 
-    After a broken row, reading resumes on its second line, so a stray quote costs that line alone.
-    """
-    taken: list[str] = []
-    again: list[str] = []
 
-    def lines(file: Iterator[str]) -> Iterator[str]:
-        while len(taken) < _LINES_IN_A_ROW and (line := again.pop() if again else next(file, "")):
-            taken.append(line)
-            yield line
+def _parse(block: bytes, separator: str, columns: list[str], first: int) -> pl.DataFrame | None:
+    """The rows of a block that starts at the line `first`, or None if it is not sound CSV."""
+    # The header keeps Polars from taking the block's first row for one. Every column is parsed,
+    # wanted or not: only then is a line with too many fields noticed.
+    header = separator.join(f"c{index}" for index in range(len(columns))).encode() + b"\n"
+    try:
+        rows = pl.read_csv(header + block, separator=separator, infer_schema=False)
+    except pl.exceptions.PolarsError:
+        return None
+    rows.columns = columns
+    line = pl.int_range(first, first + len(rows))
+    if b'"' in block and block.count(b"\n", 0, -1) >= len(rows):
+        breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+        line += breaks.cum_sum() - breaks
+    return rows.with_columns(line.alias(LINE))
 
-    with path.open(encoding="utf-8", errors="surrogateescape", newline="\n") as opened:
-        file, number, reader = islice(opened, skip, None), skip + 1, None
-        while True:
-            reader = reader or csv.reader(
-                lines(file), delimiter=separator, strict=True, skipinitialspace=separator != " "
-            )
-            try:
-                cells = next(reader)
+
+def _parse_damaged(
+    block: bytes, separator: str, columns: list[str], first: int, on_broken: OnBroken
+) -> pl.DataFrame:
+    """The slow way. A broken row costs only its first line, as reading resumes on the next."""
+    lines = list(StringIO(block.decode(errors="surrogateescape"), newline="\n"))
+    rows, places, broken, done, width = [], [], [], 0, len(columns)
+    while done < len(lines):
+        start, rest = done, map(lines.__getitem__, range(done, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=separator != " ")
+        try:
+            for cells in reader:
                 "".join(cells).encode()
                 if any(cells[width:]):
                     raise csv.Error
-            except StopIteration:
-                return
-            except (csv.Error, UnicodeError):
-                again += reversed(taken[1:])
-                del taken[1:]
-                reader = None
-                yield number, None
-            else:
-                yield number, cells + [""] * (width - len(cells))
-            number += len(taken)
-            taken.clear()
+                rows.append((cells + [""] * width)[:width])
+                places.append(first + done)
+                done = start + reader.line_num
+        except (csv.Error, UnicodeError):
+            broken.append(first + done)
+            done += 1
+    on_broken(pl.Series(broken, dtype=pl.Int64))
+    table = pl.DataFrame(rows, schema=dict.fromkeys(columns, pl.String), orient="row")
+    return table.with_columns(pl.all().replace("", None), pl.Series(LINE, places, pl.Int64))
 
 
 def _unguard(batch: pl.DataFrame) -> pl.DataFrame:
@@ -158,49 +122,3 @@ def _unguard(batch: pl.DataFrame) -> pl.DataFrame:
         for column in batch.drop(LINE)
         if column.str.starts_with("'").any()
     )
-
-
-def sheet_tables(path: Path, name: str, reading: Reading) -> list[Table]:
-    """The sheets of a workbook that hold a table: those with events if any has, or the one asked for."""
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(path.read_bytes())
-        sheets = book.sheet_names
-        if reading.options.sheet is not None and reading.options.sheet in sheets:
-            sheets = [reading.options.sheet]
-        elif reading.options.sheet is not None and len(sheets) > 1:
-            raise RipplecastError(f'{name} has no sheet "{reading.options.sheet}", only {", ".join(sheets)}.')
-        tables = []
-        for sheet in sheets:
-            cells = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            if cells.is_empty():
-                continue
-            top = cells.head(_HEADER_WITHIN).fill_null("").rows()
-            header, _ = _best_header(top, reading.options.columns)
-            label = name if len(sheets) == 1 else f"{name} sheet {sheet}"
-            rows = cells.slice(header + 1)
-            rows.columns = _names(top[header], label)
-            matched = match_columns(rows.columns, reading.options.columns)
-            for column in (matched[ours] for ours in ("cascade", "user", "parent") if ours in matched):
-                if _ends_in_zeros(rows[column]):
-                    typed = book.load_sheet(sheet, header_row=None, skip_rows=header + 1).to_polars()
-                    if typed.dtypes[rows.columns.index(column)].is_numeric():
-                        raise RipplecastError(
-                            f'{label}: "{shorten(column)}" holds long ids as numbers, which the '
-                            "spreadsheet has rounded to 15 digits, so different ids can no longer be told "
-                            "apart. Export the file again with the ids as text."
-                        )
-            tables.append(frame_table(rows, label, reading.report.origin(label, "row") + header + 2))
-    except fastexcel.FastExcelError as error:
-        raise RipplecastError(
-            f"{name} is not a workbook that can be read: {str(error).splitlines()[0]}"
-        ) from error
-    return tables
-
-
-def _ends_in_zeros(ids: pl.Series) -> bool:
-    """Whether long ids look as if a spreadsheet had held them as numbers."""
-    sizes = ids.cast(pl.Float64, strict=False)
-    long = ids.filter(sizes >= _EXACT_IN_SHEETS)
-    return len(long) > 0 and (long.str.ends_with("0").all() or (sizes > 2**53).any())

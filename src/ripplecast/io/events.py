@@ -95,8 +95,7 @@ def fixed_columns(
             ours: available[squash(name)] for ours, name in wanted.items() if squash(name) in available
         }
         require(table, matched, list(needed), wanted)
-        record_match(table, matched, reading.report)
-        matches.append(matched)
+        matches.append(_with_kept(table, matched, reading))
     _offer_times(tables, matches, reading)
     for table, matched in zip(tables, matches, strict=True):
         for batch in renamed(table, matched, reading):
@@ -133,11 +132,16 @@ def _match(table: Table, reading: Reading) -> dict[str, str]:
     needed = ["cascade", "time", *(ours for ours in ("user", "parent", "action") if chosen.get(ours))]
     # The other choices may be meant for a side table, and are checked once all is read.
     require(table, matched, needed, chosen)
+    return _with_kept(table, matched, reading)
+
+
+def _with_kept(table: Table, matched: dict[str, str], reading: Reading) -> dict[str, str]:
+    """The match with the further columns that the user asked for, once it is in the report."""
     spare = {squash(name): name for name in table.columns if name not in matched.values()}
     matched |= {
         POST_PREFIX + name: spare[squash(name)] for name in reading.options.keep if squash(name) in spare
     }
-    record_match(table, matched, reading.report)
+    _record_match(table, matched, reading.report)
     return matched
 
 
@@ -158,8 +162,8 @@ def require(
         raise ColumnError(message, missing, table.columns, matched)
 
 
-def record_match(table: Table, matched: Mapping[str, str], report: ReadReport) -> None:
-    report.columns = {ours: name for ours, name in matched.items() if ours != POSTER} | report.columns
+def _record_match(table: Table, matched: Mapping[str, str], report: ReadReport) -> None:
+    report.columns = {ours: name for ours, name in matched.items() if "\0" not in ours} | report.columns
     unmatched = [name for name in table.columns if name not in matched.values()]
     report.unmatched = list(dict.fromkeys(report.unmatched + unmatched))
 

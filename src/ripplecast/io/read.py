@@ -10,12 +10,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from ripplecast.cascades import Cascades
+from ripplecast.cascades import UNKNOWN, Cascades
 from ripplecast.errors import RipplecastError
 from ripplecast.io.assemble import assemble
-from ripplecast.io.columns import squash
+from ripplecast.io.columns import VAGUE_PARENT_NAMES, is_among, squash
 from ripplecast.io.events import check_usable, events_of, side_of
 from ripplecast.io.layouts.events import is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
@@ -63,7 +65,10 @@ def read(
         raise RipplecastError(
             "The log has no user column to join the table of users on. Try --column user=NAME."
         )
-    log = replace(log, timezone=reading.options.timezone or reading.shown_timezone or reading.timezone)
+    log = replace(
+        _without_false_parents(log, reading),
+        timezone=reading.options.timezone or reading.shown_timezone or reading.timezone,
+    )
     log = select(log, where) if where else log
     for message in filter(None, [*reading.report.notes(), completeness_note(log)]):
         note(message)
@@ -189,6 +194,32 @@ def _side(source: Any, key: str, reading: Reading, scratch: Path) -> list[pl.Dat
     tables = open_tables(source, reading, scratch)
     with naming(table.name for table in tables):
         return [pl.concat([side_of(table, key, reading) for table in tables], how="diagonal_relaxed")]
+
+
+def _without_false_parents(log: Cascades, reading: Reading) -> Cascades:
+    """Leave out a column such as "source" that was taken for the parent but never names a user."""
+    report = reading.report
+    name = report.columns.get("parent", "")
+    if (
+        log.parent is None
+        or "parent" in (reading.options.columns or ())
+        or not is_among(name, VAGUE_PARENT_NAMES)
+    ):
+        return log
+    # An added post was given its first event's parent as its user, which proves nothing.
+    users = np.empty(0, np.int32) if log.user is None else np.delete(log.user, log.offsets[:-1][_added(log)])
+    parents = log.parent[log.parent != UNKNOWN]
+    if np.isin(parents, users, kind="table").any():
+        return log
+    report.unmatched.append(report.columns.pop("parent"))
+    report.warnings.append(
+        f'"{name}" names no user of the log, so it is not used. Insist with --column parent={name}.'
+    )
+    return replace(log, parent=None)
+
+
+def _added(log: Cascades) -> NDArray[np.bool_]:
+    return log.posts.get_column("post_added", default=pl.repeat(False, len(log), eager=True)).to_numpy()
 
 
 def _check(log: Cascades, reading: Reading) -> None:

@@ -20,7 +20,7 @@ from uuid import uuid4
 import polars as pl
 
 from ripplecast.errors import RipplecastError
-from ripplecast.io import delimited, records
+from ripplecast.io import delimited, records, sheets
 from ripplecast.io.options import Reading
 from ripplecast.io.tables import Table, frame_table
 
@@ -91,7 +91,7 @@ class Source:
         if self.kind != "json" or records.holds_lines(self._raw_head):
             return self._recoded
         target = self._temporary()
-        records.document_to_lines(self._recoded, target, self.name)
+        records.document_to_lines(self._recoded, target, self.name, self._raw_head)
         return target
 
     @cached_property
@@ -121,7 +121,7 @@ class Source:
                 first = self.reading.report.origin(self.name, "row") + 1
                 return [frame_table(pl.read_ipc_stream(self.plain), self.name, first)]
             case "workbook":
-                return delimited.sheet_tables(self.plain, self.name, self.reading)
+                return sheets.sheet_tables(self.plain, self.name, self.reading)
             case _ if not self.head.strip() or self.head.count("\0") > len(self.head) // 100:
                 if self.named and self.head.strip():
                     raise RipplecastError(f"{self.name} is no table: give CSV, Parquet, JSON or a workbook.")

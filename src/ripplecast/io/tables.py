@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
+from datetime import timezone
 from typing import Any
 
 import polars as pl
@@ -61,9 +62,11 @@ def frame_table(frame: pl.DataFrame | pl.LazyFrame, name: str, first: int) -> Ta
 def memory_table(table: Any, report: ReadReport) -> Table:
     """A Polars, pandas or Arrow table."""
     try:
-        if type(table).__module__.partition(".")[0] == "pandas":
+        if type(table).__module__.partition(".")[0] == "pandas" and hasattr(table, "columns"):
             table = _from_pandas(table)
-        elif hasattr(table, "__arrow_c_stream__") and not isinstance(table, pl.DataFrame):
+        elif isinstance(table, dict) or (
+            hasattr(table, "__arrow_c_stream__") and not isinstance(table, pl.DataFrame)
+        ):
             table = pl.DataFrame(table)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise RipplecastError(f"The table cannot be read: {error}") from error
@@ -79,4 +82,9 @@ def _from_pandas(table: Any) -> pl.DataFrame:
         table = table.reset_index()
     # An object column may mix numbers, text and times, which Arrow refuses.
     mixed = {name: "string" for name, dtype in table.dtypes.items() if dtype == "object"}
-    return pl.from_pandas(table.astype(mixed))
+    table = table.astype(mixed)
+    for name, dtype in table.dtypes.items():
+        # Polars knows zones by name, and not every fixed offset has one.
+        if isinstance(getattr(dtype, "tz", None), timezone):
+            table[name] = table[name].dt.tz_convert("UTC")
+    return pl.from_pandas(table)

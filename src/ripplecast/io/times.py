@@ -57,6 +57,8 @@ def as_times(values: pl.Series, reading: Reading, *, dated: bool = False) -> pl.
     elif dtype in (pl.Datetime, pl.Date):
         times = _localise(values.cast(_LOCAL), values, reading)
     elif dtype.is_numeric():
+        if dtype == pl.Float32:
+            refuse(values > 2**24, values, "a time that its 32-bit float column has rounded")
         times = _from_numbers(values, reading, dated)
     else:
         times = _from_text(values if dtype == pl.String else as_text(values), reading, dated)

@@ -53,6 +53,8 @@ def to_bytes(table: pl.DataFrame | Cascades, format: str) -> bytes:
 def flatten(log: Cascades) -> pl.DataFrame:
     """The event table, with what is known of each post on the post's own row."""
     table = log.to_polars()
+    if log.degree is not None and (log.degree % 1 > 0).any():
+        table = table.with_columns(degree=pl.Series(log.degree, nan_to_null=True))
     posts = log.posts.with_columns(simulated=True) if log.simulated else log.posts
     if posts.width == 1:
         return table

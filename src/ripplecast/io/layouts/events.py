@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ripplecast.io.columns import POST_COLUMNS, match_columns
+from ripplecast.io.columns import POST_COLUMNS, VIEW_TIME_NAMES, is_among, match_columns
 from ripplecast.io.events import events_of, side_of
 from ripplecast.io.options import Reading
 from ripplecast.io.sources import Source
@@ -34,6 +34,12 @@ def role(table: Table, reading: Reading) -> str | None:
     chosen = reading.options.columns
     matched = match_columns(table.columns, chosen)
     of_posts = match_columns(table.columns, chosen, key="cascade")
+    if (
+        "user" in matched
+        and matched["user"] == of_posts.get("publisher")
+        and _facts(of_posts) != {"publisher"}
+    ):
+        del matched["user"]
     if {"cascade", "time"} <= set(matched):
         lists_posts = matched["time"] == of_posts.get("post_time") and matched["time"] != "time"
         if not lists_posts or {"user", "parent", "action"} & set(matched) or not _facts(of_posts):
@@ -49,7 +55,17 @@ def _facts(matched: dict[str, str]) -> set[str]:
 
 
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
-    return events_of(event_tables(sources, reading), reading)
+    tables = event_tables(sources, reading)
+
+    def holds_views(table: Table) -> bool:
+        return is_among(
+            match_columns(table.columns, reading.options.columns).get("time", ""), VIEW_TIME_NAMES
+        )
+
+    if not any(map(holds_views, tables)):
+        return events_of(tables, reading)
+    # Where views have a table of their own, so have shares, and neither holds the post.
+    return events_of(tables, reading, lambda table: "view" if holds_views(table) else "share")
 
 
 def event_tables(sources: list[Source], reading: Reading) -> list[Table]:
