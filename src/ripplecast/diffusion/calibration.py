@@ -31,6 +31,7 @@ QUICK = Effort(networks=3, rows=7, scan_work=4e5, grid_work=(1.5e6, 3e6))
 
 _FEWEST_TREES = 30
 _FINAL_RUNS = 3
+_MOST_MODEL_NOISE = 2
 _WORK_PER_NETWORK = 700_000
 _BYTES_PER_NODE = 130
 
@@ -95,16 +96,19 @@ def fit_svfr(
             return target.features_of(profile_at(log_beta, alpha, work))
 
         surface = search(target, simulate, effort, level)
-        if surface is None:
-            raise RipplecastError(
-                f"With γ = {forwarding.value:.3g}, the model hardly ever gives trees of {min_size:,} nodes or "
-                "more on this network, so there is nothing to compare. Try a higher --gamma or more --nodes."
-            )
         log_beta, alpha = float(surface.log_betas[surface.best]), float(surface.alphas[surface.best[0]])
         model = profile_at(log_beta, alpha, final_work)
 
+    if not model.trees:
+        raise RipplecastError(
+            f"With γ = {forwarding.value:.3g}, the model hardly ever gives trees of {min_size:,} nodes "
+            "or more on this network, so there is nothing to compare. Try a higher --gamma or more --nodes."
+        )
     region = _region(surface)
-    size_gap, curve_gap = target.gaps(target.features_of(model))
+    features = target.features_of(model)
+    size_gap, curve_gap = target.gaps(features)
+    # Judged on a run of its own, not on the smoothed surface, whose lowest point flatters the model.
+    misfit = target.misfit(features, target.errors**2 * min(data.trees / model.trees, _MOST_MODEL_NOISE))
     return SvfrFit(
         beta=math.exp(log_beta),
         beta_low=min(region["beta_low"]),
@@ -115,7 +119,7 @@ def fit_svfr(
         gamma=forwarding.value,
         gamma_low=forwarding.low,
         gamma_high=forwarding.high,
-        misfit=float(surface.misfit.min()) / max(len(target.features) - 3, 1),
+        misfit=float(misfit) / target.freedom,
         size_gap=size_gap,
         curve_gap=curve_gap,
         views=views,

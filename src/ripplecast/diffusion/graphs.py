@@ -82,7 +82,8 @@ def _pairs(edges: Any) -> pl.DataFrame:
             "For an adjacency matrix, give scipy.sparse.csr_array(matrix)."
         )
     if pairs.dtype == object:
-        pairs = pairs.astype(str)
+        rows = [[None if end is None else str(end) for end in pair] for pair in pairs]
+        return pl.DataFrame(rows, schema={"source": pl.String, "target": pl.String}, orient="row")
     return pl.DataFrame({"source": pairs[:, 0], "target": pairs[:, 1]})
 
 

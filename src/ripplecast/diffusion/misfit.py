@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ripplecast.diffusion.profile import Profile
 from ripplecast.structure.curves import CURVES, size_bins
@@ -12,7 +12,7 @@ from ripplecast.structure.curves import CURVES, size_bins
 _SIZE_TOLERANCE, _CURVE_TOLERANCE = 0.02, 0.015
 _FEWEST_FOR_CURVE = 5
 _LEAST_VARIATION = 0.1
-_FEWEST_SIMULATED = 10
+_LARGE_TERM = 6.0
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,18 @@ class Target:
         for name in CURVES:
             means, deviations, trees = (curves[column].to_numpy() for column in (name, f"{name}_sd", "trees"))
             variation = np.maximum(deviations / means, _LEAST_VARIATION)
-            # A deviation from few trees is itself unsure, which Student's t makes up for.
             features.append(np.log(means))
+            # A deviation from few trees is itself unsure, so this is the variance of Student's t.
             errors.append(np.sqrt(variation**2 / (trees - 3) + _CURVE_TOLERANCE**2))
         return cls(first, bins, curves["size"].to_numpy(), np.concatenate(features), np.concatenate(errors))
 
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom left by β, α, and shares that add up to 1."""
+        return max(len(self.features) - 3, 1)
+
     def features_of(self, model: Profile) -> NDArray[np.float64]:
-        """The same features of a model, all NaN if it gave too few trees to tell."""
-        if model.trees < _FEWEST_SIMULATED:
-            return np.full(len(self.features), np.nan)
+        """The same features of a model."""
         features = [np.sqrt(_shares(model, self.first_bin, self.bins))]
         for name in CURVES:
             # Past its own largest trees, the model's curve stays level. With none, it is that of a pair.
@@ -56,9 +59,15 @@ class Target:
             features.append(np.interp(np.log(self.curve_sizes), np.log(sizes), np.log(means)))
         return np.concatenate(features)
 
-    def misfit(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
-        """χ² along the last axis, and infinity for NaN."""
-        return np.nan_to_num((((features - self.features) / self.errors) ** 2).sum(axis=-1), nan=np.inf)
+    def misfit(self, features: NDArray[np.float64], variances: ArrayLike = 0) -> NDArray[np.float64]:
+        """χ² along the last axis, given the features' own variances.
+
+        A curve's term grows only with the logarithm once it is large. Otherwise, on a log that the model
+        cannot describe, the many points of the curves would win a setting with quite the wrong sizes.
+        """
+        terms = (features - self.features) ** 2 / (self.errors**2 + variances)
+        curves = _LARGE_TERM * np.log1p(terms[..., self.bins :] / _LARGE_TERM)
+        return terms[..., : self.bins].sum(axis=-1) + curves.sum(axis=-1)
 
     def gaps(self, features: NDArray[np.float64]) -> tuple[float, float]:
         """The share of cascades that the model puts in other size bins, and the curves' typical gap."""
@@ -68,5 +77,8 @@ class Target:
 
 
 def _shares(profile: Profile, first: int, bins: int) -> NDArray[np.float64]:
+    if not profile.trees:
+        # As trees this large get rare, those that remain are the smallest.
+        return np.eye(bins)[0]
     places = np.minimum(size_bins(profile.sizes["low"].to_numpy()) - first, bins - 1)
     return np.bincount(places, profile.sizes["count"].to_numpy(), bins) / profile.trees

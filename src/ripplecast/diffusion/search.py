@@ -26,6 +26,7 @@ _SCAN = np.linspace(np.log(LOWEST_BETA), 0, 8)
 _HALVINGS = 5
 _ALPHAS, _OFFSETS = 7, 5
 _FINE = 121
+_ROUGH = 3.0
 _NARROWEST_ALPHAS, _NARROWEST_OFFSET = 0.15, 0.05
 
 
@@ -54,6 +55,8 @@ class Surface:
     misfit: Floats
     limit: float
     """The highest misfit that counts as about as good as the best."""
+    rough: bool
+    """Whether the features change too sharply on this grid for the smoothing to follow them."""
 
     @property
     def best(self) -> tuple[int, int]:
@@ -70,30 +73,29 @@ class Surface:
         return self.log_betas[np.arange(len(self.alphas)), self.misfit.argmin(axis=1)]
 
 
-def search(target: Target, simulate: Simulate, effort: Effort, level: float) -> Surface | None:
-    """The misfit around the best setting, or None if no setting gives trees that can be compared."""
+def search(target: Target, simulate: Simulate, effort: Effort, level: float) -> Surface:
+    """The misfit around the best setting."""
     alphas = np.linspace(0, HIGHEST_ALPHA, effort.rows)
     floor, misfit = np.array(
         map_threads(lambda alpha: _floor_at(alpha, target, simulate, effort.scan_work), alphas)
     ).T
-    if not np.isfinite(misfit).any():
-        return None
     # These short runs are noisy, so keep whatever is not clearly worse.
     rows = np.flatnonzero(misfit <= 1.3 * _limit(misfit.min(), target, level) + 10)
     kept = slice(max(rows[0] - 1, 0), rows[-1] + 2)
-    alphas, floor = alphas[kept], floor[kept]
+    # A row at the end that found no valley must not bend the floor, which only ever rises with α.
+    floor[kept.start] = min(floor[kept.start], floor[rows[0]])
+    alphas, floor = alphas[kept], np.maximum.accumulate(floor[kept])
     width = float(np.clip(8 * target.errors[: target.bins].min(), 0.15, 0.7))
     for work in effort.grid_work:
         surface = _smooth(alphas, floor, width, target, simulate, work, level)
-        if surface is None:
-            return None
         alphas, floor, width = _narrow(surface, width)
     return surface
 
 
 def _floor_at(alpha: float, target: Target, simulate: Simulate, work: float) -> tuple[float, float]:
     def tried(log_beta: float) -> tuple[float, float]:
-        return float(target.misfit(simulate(log_beta, alpha, work))), log_beta
+        # Settings too weak to give any trees all tie, and the highest β is the nearest to giving some.
+        return float(target.misfit(simulate(log_beta, alpha, work))) - 1e-6 * log_beta, log_beta
 
     best, step = min(map(tried, _SCAN)), _SCAN[1] - _SCAN[0]
     for _ in range(_HALVINGS):
@@ -104,12 +106,12 @@ def _floor_at(alpha: float, target: Target, simulate: Simulate, work: float) -> 
 
 def _limit(lowest: float, target: Target, level: float) -> float:
     """The lowest misfit plus χ²'s quantile for two parameters, scaled up as far as the best fit is poor."""
-    return lowest - 2 * np.log1p(-level) * max(1, lowest / max(len(target.features) - 3, 1))
+    return lowest - 2 * np.log1p(-level) * max(1, lowest / target.freedom)
 
 
 def _smooth(
     alphas: Floats, floor: Floats, width: float, target: Target, simulate: Simulate, work: float, level: float
-) -> Surface | None:
+) -> Surface:
     """Simulate within `width` of the valley's floor, and fit each feature with a cubic surface."""
     middle = Polynomial.fit(alphas, floor, min(3, len(alphas) - 1))
 
@@ -123,25 +125,25 @@ def _smooth(
     alpha, log_beta, terms = grid(_ALPHAS, _OFFSETS)
     settings = zip(log_beta.flat, alpha.flat, strict=True)
     features = np.array(map_threads(lambda setting: simulate(*setting, work), settings))
-    known = np.isfinite(features).all(axis=1).reshape(alpha.shape)
-    if known.sum() < 2 * terms.shape[-1]:
-        return None
-    weights = np.linalg.lstsq(terms[known], features[known.ravel()])[0]
+    design = terms.reshape(len(features), -1)
+    weights = np.linalg.lstsq(design, features)[0]
+    # What the surface leaves unexplained tells how far it can be trusted.
+    points, freedom = design.shape
+    variances = ((features - design @ weights) ** 2).sum(axis=0) / (points - freedom) * freedom / points
     alpha, log_beta, terms = grid(_FINE, _FINE)
     # Not a matrix product, whose last digits can depend on the number of threads.
-    misfit = target.misfit(np.einsum("abt,tf->abf", terms, weights))
-    nearest = np.ix_(*(np.rint(np.linspace(0, count - 1, _FINE)).astype(int) for count in known.shape))
-    misfit[~known[nearest]] = np.inf
-    return Surface(alpha[:, 0], log_beta, misfit, _limit(misfit.min(), target, level))
+    misfit = target.misfit(np.einsum("abt,tf->abf", terms, weights), variances)
+    rough = bool(np.mean(variances / target.errors**2) > _ROUGH)
+    return Surface(alpha[:, 0], log_beta, misfit, _limit(misfit.min(), target, level), rough)
 
 
 def _narrow(surface: Surface, width: float) -> tuple[Floats, Floats, float]:
     """The next round's stretch of valley: this round's region, with room to spare on every side."""
     inside, floor = surface.inside, surface.floor
     low, high = surface.alphas[inside.any(axis=1)][[0, -1]]
-    spare = max((high - low) / 2, _NARROWEST_ALPHAS)
+    spare = max(0 if surface.rough else (high - low) / 2, _NARROWEST_ALPHAS)
     alphas = np.linspace(max(low - spare, 0), min(high + spare, HIGHEST_ALPHA), _ALPHAS)
     middle = Polynomial.fit(surface.alphas, floor, 2)
     reach = np.abs(surface.log_betas - middle(surface.alphas)[:, np.newaxis])[inside].max()
-    at_edge = inside[:, [0, -1]].any()
-    return alphas, middle(alphas), float(np.clip(width * 1.5 if at_edge else 2 * reach, _NARROWEST_OFFSET, 1))
+    width = width * 1.5 if inside[:, [0, -1]].any() and not surface.rough else min(2 * reach, width)
+    return alphas, middle(alphas), float(np.clip(width, _NARROWEST_OFFSET, 1))

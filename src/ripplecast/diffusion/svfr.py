@@ -143,7 +143,7 @@ class _Job:
 
     def run(self, keep: Callable[[Batch, Network, int], Part], *, bytes_per_node: int) -> list[Part]:
         """What `keep` makes of each batch, given its network and the code of that network's node 0."""
-        at_once = _MOST_NODES_AT_ONCE >= self.nodes * thread_count()
+        at_once = self.nodes * thread_count() <= _MOST_NODES_AT_ONCE
         with task("Spreading messages", self.messages * self.networks) as advance:
             each = (map_threads if at_once else map)(
                 lambda index: self._on_network(index, keep, bytes_per_node, advance), range(self.networks)

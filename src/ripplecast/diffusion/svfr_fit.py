@@ -42,7 +42,7 @@ class SvfrFit:
     """False where the log has no views, and was compared with the trees of the model's forwarders."""
     simulated: bool
     region: pl.DataFrame
-    """The settings that fit about as well: for each `alpha`, the best `beta` and its `beta_low` to `beta_high`."""
+    """The settings that fit about as well: per `alpha`, the best `beta`, `beta_low` and `beta_high`."""
     data: Profile
     model: Profile
     provenance: Provenance
@@ -57,7 +57,9 @@ class SvfrFit:
     @property
     def verdict(self) -> str:
         gaps = f"it puts {self.size_gap:.1%} of the cascades in other size bins"
-        if not math.isnan(self.curve_gap):
+        if self.curve_gap > 0.5:
+            gaps += f", and its shape curves are off by a factor of about {1 + self.curve_gap:.1f}"
+        elif not math.isnan(self.curve_gap):
             gaps += f", and its shape curves lie about {self.curve_gap:.1%} off"
         if not self.fits_well:
             sentences = [f"SVFR does not describe this log: even at its best, {gaps}."]
