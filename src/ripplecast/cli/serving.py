@@ -32,7 +32,7 @@ def demo(
     token: Token = None,
     open_browser: Open = True,
     replaying: live.Replaying = False,
-    speed: live.Speed = 120,
+    speed: live.Speed = 240,
 ) -> None:
     """Open the web app on a simulated WeChat-like log."""
     from ripplecast.diffusion.stream import demo_stream

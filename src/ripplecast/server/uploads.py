@@ -16,9 +16,10 @@ from ripplecast.cascades import Cascades
 from ripplecast.errors import RipplecastError
 from ripplecast.io.read import read
 from ripplecast.io.report import ColumnError
+from ripplecast.progress import muted
 from ripplecast.server.cache import Cache
 from ripplecast.server.overview import summarize
-from ripplecast.server.replies import reply, to_json
+from ripplecast.server.replies import reply
 from ripplecast.server.workspace import Current, Files
 
 router = APIRouter(prefix="/api/uploads", tags=["uploads"])
@@ -66,7 +67,8 @@ class Upload:
                 raise RipplecastError("Mark at least one of the files as the log.")
             options = corrections.model_dump(exclude={"roles"})
             # Some layouts span several files, and are recognised from their folder.
-            return read(logs[0] if len(logs) == 1 else root / "log", **given, **options)
+            with muted():
+                return read(logs[0] if len(logs) == 1 else root / "log", **given, **options)
         except ColumnError as error:
             return {"problem": str(error), "columns": error.matched, "available": error.available}
         except RipplecastError as error:
@@ -74,10 +76,17 @@ class Upload:
         finally:
             shutil.rmtree(root)
 
-    def without_paths(self, text: str) -> str:
-        """JSON that names files as the user does, not by where the server keeps them."""
-        folder = re.escape(to_json(self.folder.name)[1:-1])
-        return re.sub(rf"{folder}[/\\]+\w+[/\\]+(?:(?:log|posts|users)[/\\]+)?", "", text)
+    def without_paths(self, content: Any) -> Any:
+        """Text at any depth names files as the user does, not by where the server keeps them."""
+        match content:
+            case str():
+                folder = re.escape(self.folder.name)
+                return re.sub(rf"{folder}[/\\]\w+[/\\](?:(?:log|posts|users)[/\\])?", "", content)
+            case list():
+                return [self.without_paths(item) for item in content]
+            case dict():
+                return {key: self.without_paths(item) for key, item in content.items()}
+        return content
 
 
 def _held(request: Request, upload: str) -> Upload:
@@ -112,9 +121,10 @@ def receive(request: Request, workspace: Current, files: list[UploadFile]) -> Re
 @router.post("/{upload}/reading")
 def inspect(held: Held, corrections: Corrections) -> Response:
     """What the upload reads as, or the `problem` that stops it. 202 until it is ready."""
-    answer = held.readings.job(corrections.model_dump_json(), lambda: held.read(corrections), _describe)
-    text = held.without_paths(bytes(answer.body).decode())
-    return Response(text, answer.status_code, media_type=answer.media_type)
+    key = corrections.model_dump_json()
+    return held.readings.job(
+        key, lambda: held.read(corrections), lambda log: held.without_paths(_describe(log))
+    )
 
 
 @router.post("/{upload}/open")

@@ -39,6 +39,7 @@ export function Account({ reading: { summary, report, preview = [], problem } }:
       </section>
       <section class="card reading-findings">
         <CardHead title={t("findings")} hint={t("findingsHint", { rows: count(report.rows) })} />
+        {report.passed_over.length > 0 && <p>{t("passedOver", { files: report.passed_over.join(", ") })}</p>}
         {!findings.length && <p>{t("clean")}</p>}
         <table>
           <tbody>

@@ -79,6 +79,7 @@ export const t = strings({
 
   findings: ["Set aside and repaired", "剔除与修复"],
   findingsHint: ["Out of {rows} rows. Your file is not changed.", "共 {rows} 行。原文件不会被修改。"],
+  passedOver: ["Not used, as no part of a log: {files}.", "以下文件不属于日志，未被使用：{files}。"],
   clean: ["Every row was used as it is.", "所有行均按原样使用。"],
   set_aside: ["Set aside", "已剔除"],
   repairs: ["Repaired", "已修复"],

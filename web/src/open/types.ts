@@ -26,7 +26,9 @@ export interface Reading {
   columns?: Record<string, string>;
   available?: string[];
   summary?: LogSummary;
-  report?: { layout: string; rows: number } & Record<"set_aside" | "repairs" | "skipped", Findings>;
+  report?: { layout: string; rows: number; passed_over: string[] } & Record<
+    "set_aside" | "repairs" | "skipped",
+    Findings
+  >;
   preview?: Record<string, string | number | null>[];
-  notes: string[];
 }

@@ -48,7 +48,8 @@ function Dot({ x, y, bin, rows }: { x: number; y: number; bin: SizeBin | ShapeBi
 export function SizeChart({ structure, svfr }: { structure: Structure; svfr?: Profile }) {
   const data = structure.profile.sizes;
   const model = svfr?.sizes ?? [];
-  const law = "missing" in structure.sizes ? [] : structure.sizes.distribution.filter((bin) => bin.power_law);
+  const law =
+    "missing" in structure.sizes ? [] : structure.sizes.lines.filter(({ fit }) => fit === "power law");
   const legend: LegendItem[] = [
     { label: t("log"), color: INK, mark: "dot" },
     ...(law.length ? [{ label: t("powerLaw"), color: "var(--grey)", mark: "dash" as const }] : []),
@@ -84,7 +85,7 @@ export function SizeChart({ structure, svfr }: { structure: Structure; svfr?: Pr
             <AxisBottom scale={x} at={BOTTOM} gridTo={MARGIN.top} label={t("sizeAxis")} />
             <g fill="none" stroke-width={1.8}>
               <path
-                d={line()(law.map((bin) => [x(bin.size), y(bin.power_law ?? 0)])) ?? ""}
+                d={line()(law.map((bin) => [x(bin.size), y(bin.density)])) ?? ""}
                 stroke="var(--grey)"
                 stroke-dasharray="4 3"
               />

@@ -39,7 +39,7 @@ export type SvfrFit = Estimates<"beta" | "alpha" | "gamma"> & {
 
 export interface SizeFit {
   likelihood: { value: number; low: number; high: number; smallest: number; largest: number };
-  distribution: (SizeBin & { power_law: number | null })[];
+  lines: { fit: string; size: number; density: number }[];
 }
 
 export interface Structure {

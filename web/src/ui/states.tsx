@@ -46,9 +46,14 @@ export function Failure({ cause, retry }: { cause: string; retry?: () => void })
     <div class="state failure" role="alert">
       <p>{cause}</p>
       {retry && (
-        <button type="button" onClick={retry}>
-          {t("retry")}
-        </button>
+        <div class="row">
+          <button type="button" onClick={retry}>
+            {t("retry")}
+          </button>
+          <button type="button" class="quiet" onClick={() => location.assign(location.pathname)}>
+            {t("startOver")}
+          </button>
+        </div>
       )}
     </div>
   );

@@ -3,6 +3,7 @@ import { strings } from "../i18n";
 export const t = strings({
   loading: ["Working…", "计算中…"],
   retry: ["Try again", "重试"],
+  startOver: ["Start over", "回到首页"],
   needs: ["This view needs a column that the log lacks:", "此视图需要日志中缺少的列："],
   original: ["Open the original post", "打开原文"],
   saveAs: ["Save “{title}” as {format}", "将“{title}”保存为 {format}"],

@@ -1,0 +1,136 @@
+import re
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+import ripplecast as rc
+
+NOON = "2026-03-15T12:00:00+08:00"
+
+
+def shown(site):
+    site.settle()
+    return site.page.locator("tbody tr").evaluate_all("rows => rows.map(row => row.dataset.cascade)")
+
+
+def numbers(page, name):
+    texts = page.locator(f"[data-value={name}]").all_inner_texts()
+    return [float(number.replace(",", "")) for text in texts for number in re.findall(r"[\d,]+", text)]
+
+
+def ids(table):
+    return table["cascade"].to_list()
+
+
+def test_the_rows_are_the_librarys(site, stream):
+    page = site.open(stream, top=20, passing=300)
+    expected = rc.rank(stream, top=20, passing=300)
+    assert shown(site) == ids(expected)
+    for name in ("observed", "forecast", "to_come"):
+        assert numbers(page, name) == pytest.approx(expected[name].to_list(), abs=0.5)
+    assert numbers(page, "range") == pytest.approx(expected["low", "high"].to_numpy().ravel(), abs=0.5)
+    assert numbers(page, "probability") == pytest.approx((100 * expected["probability"]).to_list(), abs=0.5)
+    first = page.locator("tbody tr").first
+    expect(first).to_contain_text(expected["pattern"][0].capitalize())
+    first.locator(".pushes").focus()
+    expect(page.get_by_role("tooltip")).to_have_text(expected["reason"][0])
+
+    page.get_by_label("Chance of over").fill("50")
+    page.keyboard.press("Enter")
+    site.settle()
+    chances = 100 * rc.rank(stream, top=20, passing=50)["probability"]
+    assert numbers(page, "probability") == pytest.approx(chances.to_list(), abs=0.5)
+
+
+def test_model_order_and_filters_change_the_rows_and_survive_a_reload(site, stream):
+    page = site.open(stream)
+    page.get_by_label("Model").select_option("seismic")
+    page.get_by_role("button", name="Still to come").click()
+    page.get_by_label("Top").select_option("20")
+    everything = rc.rank(stream, top=None, model="seismic", sort="to-come")
+    assert shown(site) == ids(everything.head(20))
+    expect(page.get_by_text("∞ Supercritical")).to_have_count(everything.head(20)["supercritical"].sum())
+
+    best = everything.row(0, named=True)
+    page.get_by_label("Category").select_option(best["category"])
+    assert shown(site) == ids(everything.filter(category=best["category"]).head(20))
+    page.get_by_label("Publisher", exact=True).select_option(best["publisher"])
+    page.get_by_role("searchbox").fill(best["title"].upper())
+    wanted = ids(everything.filter(title=best["title"], publisher=best["publisher"]))
+    assert shown(site) == wanted
+    expect(page).to_have_url(re.compile("search="))
+    page.reload()
+    assert shown(site) == wanted
+
+    page.get_by_role("searchbox").fill("no such title")
+    page.get_by_role("button", name="Clear the filters").click()
+    assert shown(site) == ids(everything.head(20))
+
+
+def test_the_time_control_replays_the_day(site, stream):
+    page = site.open(stream, model="prior", top=20, now=NOON)
+    table = page.locator("table.ranking")
+    page.get_by_role("slider", name="Moment").press("ArrowLeft")
+    expect(table).to_have_attribute("data-now", "2026-03-15T11:55:00+08:00")
+    page.get_by_role("button", name="Previous day with shares").click()
+    expect(table).to_have_attribute("data-now", "2026-03-14T11:55:00+08:00")
+    page.get_by_label("Day", exact=True).fill("2026-03-12")
+    expect(table).to_have_attribute("data-now", "2026-03-12T11:55:00+08:00")
+
+    page.get_by_role("button", name="Replay from here").click()
+    expect(table).not_to_have_attribute("data-now", "2026-03-12T11:55:00+08:00")
+    page.get_by_role("button", name="Pause").click()
+    rows, now = shown(site), table.get_attribute("data-now")
+    assert now > "2026-03-12T12:00"
+    expected = rc.rank(stream, top=20, model="prior", now=now)
+    assert (rows, numbers(page, "observed")) == (ids(expected), expected["observed"].to_list())
+
+    page.get_by_role("button", name="Latest", exact=True).click()
+    assert shown(site) == ids(rc.rank(stream, top=20, model="prior"))
+
+
+def test_flags_are_the_librarys_and_can_filter(site, stream):
+    page = site.open(stream, model="prior")
+    page.get_by_role("button", name="Flagged").click()
+    site.settle()
+    flags = page.locator("[data-flag]")
+    drawn = flags.evaluate_all(
+        "all => all.map(flag => [flag.closest('tr').dataset.cascade, flag.dataset.flag])"
+    )
+    expected = rc.triage(stream)
+    assert len(expected)
+    assert sorted(map(tuple, drawn)) == sorted(expected["cascade", "code"].rows())
+    assert set(shown(site)) == set(ids(expected))
+    flags.first.hover()
+    expect(page.get_by_role("tooltip")).to_contain_text("A reason to look")
+
+
+def test_the_export_is_what_is_shown(site, stream):
+    page = site.open(stream, model="prior", top=20, sort="newest")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export the ranking as CSV").click()
+    table = pl.read_csv(download.value.path())
+    assert ids(table) == shown(site)
+    assert table["age"].is_sorted()
+
+
+def test_a_title_opens_its_post_at_the_same_moment_and_back_returns(site, stream):
+    page = site.open(stream, model="prior", now=NOON)
+    rows = shown(site)
+    page.locator("tbody th a").first.click()
+    expect(page).to_have_url(re.compile(rf"page=post.*now=2026-03-15T12.*id={rows[0]}"))
+    page.go_back()
+    expect(page.get_by_role("heading", name="Ranking")).to_be_visible()
+    assert shown(site) == rows
+
+
+def test_titles_and_links_stay_text_and_missing_columns_are_named(site):
+    title, cascade = "<img src=x onerror=alert(1)>", "9007199254740993"
+    posts = pl.DataFrame({"cascade": [cascade], "title": [title], "link": ["javascript:alert(1)"]})
+    page = site.open(rc.read(pl.DataFrame({"cascade": cascade, "time": [0, 60, 7_000]}), posts=posts))
+    assert shown(site) == [cascade]
+    expect(page.locator("tbody a")).to_have_text([title])
+    expect(page.locator(".notes")).to_contain_text("Deep tree (parent)")
+    page.get_by_role("slider", name="Age of every post").press("End")
+    expect(page.locator("[data-value=observed]")).to_have_text("2")

@@ -1,0 +1,73 @@
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import ripplecast as rc
+
+START = datetime(2026, 3, 4, tzinfo=UTC)
+NOW = START + timedelta(hours=12)
+
+
+def post(name, shares, rng, **changes):
+    """An ordinary post: a quick start, a shallow tree, public channels and a mixed audience."""
+    users = [f"{name}-{index}" for index in range(shares + 1)]
+    columns = {
+        "cascade": name,
+        "time": [START + timedelta(seconds=s) for s in [0, *np.sort(1 + rng.exponential(600, shares))]],
+        "user": users,
+        "parent": [None, *(users[rng.integers(min(index, 3))] for index in range(1, shares + 1))],
+        "channel": rng.choice(["moments", "group_chat", "private_chat"], shares + 1, p=[0.7, 0.2, 0.1]),
+        "region": rng.choice(list("ABCD"), shares + 1),
+    }
+    return pl.DataFrame(columns | changes)
+
+
+def crowd(rng):
+    return [post(f"usual{index}", rng.integers(60, 200), rng) for index in range(70)]
+
+
+@pytest.fixture(scope="module")
+def found():
+    rng = np.random.default_rng(0)
+    chain = [f"link{index}" for index in range(101)]
+    waves = [START + timedelta(minutes=m) for m in [*np.linspace(0, 20, 51), *np.linspace(400, 420, 50)]]
+    odd = [
+        post("deep", 100, rng, user=chain, parent=[None, *chain[:-1]]),
+        post("private", 100, rng, channel="private_chat"),
+        post("narrow", 100, rng, region="A"),
+        post("repeat", 100, rng, user=["poster", *chain[:50], *chain[:50]], parent="poster"),
+        post("wave", 100, rng, time=waves),
+        post("tiny", 10, rng, channel="private_chat"),
+        post("large", 5_000, rng),
+    ]
+    return rc.triage(rc.read(pl.concat([*crowd(rng), *odd])), now=NOW)
+
+
+def test_each_oddity_gets_its_flag_with_its_measure_and_nothing_else_is_flagged(found):
+    assert set(found.select("cascade", "code", "value").rows()) == {
+        ("deep", "deep_tree", 100),
+        ("private", "private_chat", 1),
+        ("narrow", "narrow_audience", 1),
+        ("repeat", "repeat_sharers", 0.5),
+        ("wave", "second_wave", 1),
+    }
+
+
+def test_a_flag_says_what_is_usual(found):
+    usual = dict(found.select("code", "usual").rows())
+    assert usual["private_chat"] == pytest.approx(0.1, abs=0.04)
+    assert usual["narrow_audience"] == pytest.approx(0.25, abs=0.04)
+
+
+def test_what_every_post_does_is_not_unusual():
+    rng = np.random.default_rng(1)
+    log = rc.read(pl.concat(crowd(rng)).with_columns(channel=pl.lit("private_chat")))
+    assert rc.triage(log, now=NOW).is_empty()
+
+
+def test_without_enough_peers_or_columns_nothing_is_flagged():
+    rng = np.random.default_rng(2)
+    assert rc.triage(rc.read(post("alone", 100, rng, channel="private_chat")), now=NOW).is_empty()
+    assert rc.triage(rc.read(pl.concat(crowd(rng)).select("cascade", "time")), now=NOW).is_empty()

@@ -1,0 +1,64 @@
+import json
+import threading
+
+import numpy as np
+import pytest
+from fastapi import HTTPException
+
+from ripplecast.progress import note, task
+from ripplecast.server import cache
+from ripplecast.server.cache import Cache, collecting_notes
+
+
+def test_a_result_is_computed_once_and_repeats_its_notes():
+    kept, calls = Cache(), []
+
+    def compute():
+        calls.append(1)
+        note("Some degrees are unknown.")
+        return 7
+
+    for _ in range(2):
+        with collecting_notes() as notes:
+            assert kept.get("key", compute) == 7
+        assert notes == ["Some degrees are unknown."]
+    assert len(calls) == 1
+
+
+def test_a_failure_is_not_kept():
+    kept = Cache()
+    with pytest.raises(ZeroDivisionError):
+        kept.get("key", lambda: 1 / 0)
+    assert kept.get("key", lambda: 2) == 2
+
+
+def test_the_least_recently_used_results_go_when_memory_is_full(monkeypatch):
+    monkeypatch.setattr(cache, "_MOST_BYTES", 2_000)
+    kept = Cache()
+    for key in "abcad":
+        kept.get(key, lambda: np.zeros(100))
+    assert kept.get("a", lambda: None) is not None
+    assert kept.get("b", lambda: None) is None
+
+
+def test_slow_jobs_report_progress_block_nothing_and_are_limited(monkeypatch):
+    monkeypatch.setattr(cache, "_job_slots", threading.BoundedSemaphore(1))
+    kept, begun, release = Cache(), threading.Event(), threading.Event()
+
+    def slow():
+        with task("Fitting", 4) as advance:
+            advance(1)
+            begun.set()
+            release.wait(60)
+        return {"beta": 0.3}
+
+    kept.job("fit", slow, dict)
+    begun.wait(60)
+    waiting = kept.job("fit", slow, dict)
+    assert (waiting.status_code, json.loads(waiting.body)) == (202, {"label": "Fitting", "fraction": 0.25})
+    assert kept.get("other", lambda: 1) == 1
+    with pytest.raises(HTTPException, match="429"):
+        kept.job("another", slow, dict)
+    release.set()
+    kept.get("fit", slow)
+    assert json.loads(kept.job("fit", slow, dict).body) == {"beta": 0.3, "notes": []}

@@ -1,0 +1,109 @@
+import io
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+import pytest
+from fastapi.testclient import TestClient
+
+import ripplecast as rc
+from ripplecast.server.app import create_app
+from ripplecast.server.workspace import Files, Workspace
+
+START = datetime(2026, 3, 4, 9, tzinfo=UTC)
+
+
+def serve(log):
+    return TestClient(create_app(Workspace(Files("test", log), "prior")), base_url="http://localhost")
+
+
+def events(*posts):
+    """From (id, hours after START, minutes after which it was shared)."""
+    rows = [
+        (name, START + timedelta(hours=hours, minutes=minute))
+        for name, hours, minutes in posts
+        for minute in (0, *minutes)
+    ]
+    return pl.DataFrame(rows, schema=["cascade", "time"], orient="row")
+
+
+@pytest.fixture(scope="module")
+def log():
+    return rc.simulate_stream(posts=150, days=3, reach=0.3, users=20_000, views=False, rng=2)
+
+
+@pytest.mark.parametrize("model", ["prior", "seismic", "weseer"])
+@pytest.mark.parametrize("sort", ["forecast", "to-come"])
+def test_the_ranking_is_the_librarys(log, model, sort):
+    choice = {"now": "2026-03-14 12:00", "model": model, "sort": sort, "top": 15}
+    rows = serve(log).get("/api/ranking", params=choice).json()["rows"]
+    expected = rc.rank(log, **choice)
+    assert [row["cascade"] for row in rows] == expected["cascade"].to_list()
+    assert [row["forecast"] for row in rows] == expected["forecast"].replace(float("inf"), None).to_list()
+    assert [sum(row["spark"]) for row in rows] == expected["observed"].to_list()
+
+
+def test_a_replayed_ranking_knows_nothing_of_what_came_later(log):
+    now = datetime(2026, 3, 14, 12, 20, tzinfo=UTC)
+    whole, cut = (
+        serve(each).get("/api/ranking", params={"now": now.isoformat()}).json()
+        for each in (log, log.until(round(now.timestamp() * 1e6)))
+    )
+    assert (whole["rows"], whole["passing"]) == (cut["rows"], cut["passing"])
+
+
+def test_a_sparse_log_opens_where_many_posts_were_growing():
+    crowd = [(f"early{index}", index / 10, [5, 10]) for index in range(30)]
+    ranking = serve(rc.read(events(*crowd, ("late", 9_000, [1])))).get("/api/ranking").json()
+    assert ranking["now"].startswith("2026-03-04")
+    assert ranking["growing"] >= 15
+    assert not ranking["latest"]
+
+
+def test_a_log_without_dates_is_ranked_and_replayed_by_age():
+    client = serve(rc.read(pl.DataFrame({"cascade": ["a"] * 4, "time": [0, 60, 3_000, 9_000_000]})))
+    ranking, replay = (client.get(f"/api/ranking{path}").json() for path in ("", "/replay"))
+    assert (ranking["now"], ranking["rows"][0]["observed"]) == (3_600, 2)
+    assert {step: n for step, n in zip(replay["steps"], replay["shares"], strict=True) if n} == {
+        120: 1,
+        3_000: 1,
+    }
+
+
+def test_the_replay_counts_shares_per_step_and_skips_silent_days():
+    client = serve(rc.read(events(("a", 0, [1, 5, 6]), ("b", 72, [1]))))
+    replay = client.get("/api/ranking/replay?day=2026-03-04").json()
+    busy = {step[11:16]: n for step, n in zip(replay["steps"], replay["shares"], strict=True) if n}
+    assert busy == {"09:05": 2, "09:10": 1}
+    assert (replay["previous"], replay["next"]) == (None, "2026-03-07")
+
+
+def test_the_day_that_the_clocks_change_has_23_hours():
+    client = serve(rc.read(events(("a", 0, [1])), timezone="Europe/Berlin"))
+    assert len(client.get("/api/ranking/replay?day=2026-03-29").json()["steps"]) == 23 * 12
+
+
+@pytest.mark.parametrize("query", ["", "now=2020-01-01", "search=((", "category=none", "flagged=true"])
+def test_a_lone_post_without_shares_breaks_no_page(query):
+    client = serve(rc.read(events(("a", 0, []))))
+    assert len(client.get(f"/api/ranking?{query}").json()["rows"]) == (0 if query else 1)
+    assert client.get(f"/api/ranking.csv?{query}").status_code == 200
+    assert sum(client.get("/api/ranking/replay").json()["shares"]) == 0
+
+
+def test_the_export_holds_the_filtered_rows_and_says_that_they_are_simulated(log):
+    choice = {"category": "news", "top": 5}
+    table = pl.read_parquet(io.BytesIO(serve(log).get("/api/ranking.parquet", params=choice).content))
+    expected = rc.rank(log, top=None, model="prior").filter(category="news").head(5)
+    assert table["cascade", "forecast"].equals(expected["cascade", "forecast"])
+    assert table["simulated"].all()
+
+
+def test_posts_are_found_by_id_with_the_exact_match_first():
+    client = serve(rc.read(events(("p1", 0, [1]), ("P12", 0, [1, 2]), ("p13", 0, [1, 2, 3]), ("q", 0, []))))
+    found = client.get("/api/posts?search=p1").json()["posts"]
+    assert [(post["cascade"], post["shares"]) for post in found] == [("p1", 1), ("p13", 3), ("P12", 2)]
+
+
+def test_openapi_describes_the_ranking(log):
+    described = serve(log).get("/openapi.json").json()["paths"]["/api/ranking"]["get"]
+    assert {"now", "model", "sort"} <= {parameter["name"] for parameter in described["parameters"]}

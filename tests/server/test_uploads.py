@@ -1,0 +1,67 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+
+from ripplecast.server.app import create_app
+from ripplecast.server.workspace import Workspace
+
+LOG = b"cascade,time\na,2026-03-04 09:00\na,2026-03-04 09:01\na,2026-03-04 09:02\na,\n"
+
+
+@pytest.fixture
+def client():
+    return TestClient(create_app(Workspace()), base_url="http://localhost")
+
+
+def upload(client, *files):
+    return "/api/uploads/" + client.post("/api/uploads", files=[("files", f) for f in files]).json()["upload"]
+
+
+def reading(client, address, **corrections):
+    while (answer := client.post(f"{address}/reading", json=corrections)).status_code == 202:
+        pass
+    assert tempfile.gettempdir() not in answer.text
+    return answer.json()
+
+
+def test_a_file_replaces_the_log_only_once_it_is_opened(client):
+    address = upload(client, ("转发.csv", LOG))
+    [set_aside] = reading(client, address)["report"]["set_aside"].values()
+    assert set_aside["examples"] == ["转发.csv line 5"]
+    assert client.get("/api/log").json()["log"] is None
+    client.post(f"{address}/open", json={})
+    log = client.get("/api/log").json()["log"]
+    assert (log["name"], log["posts"], log["shares"]) == ("转发.csv", 1, 2)
+
+
+def test_an_unreadable_file_says_why_and_leaves_the_open_log(client):
+    client.post(upload(client, ("good.csv", LOG)) + "/open", json={})
+    address = upload(client, ("bad.csv", b"cascade,quand\na,0\na,5\n"))
+    assert "quand" in reading(client, address)["available"]
+    assert client.post(f"{address}/open", json={}).status_code == 400
+    assert client.get("/api/log").json()["log"]["name"] == "good.csv"
+    assert reading(client, address, columns={"time": "quand"})["summary"]["shares"] == 1
+
+
+def test_side_tables_are_read_in_their_roles(client):
+    address = upload(client, ("shares.csv", LOG), ("about.csv", b"cascade,title\na,Hello\n"))
+    assert reading(client, address, roles=["log", "posts"])["summary"]["post_columns"] == ["title"]
+
+
+def test_no_name_or_option_reaches_a_path_on_the_server(client, tmp_path):
+    target = tmp_path / "escaped.csv"
+    address = upload(client, (str(target), LOG), ("../escaped.csv", LOG), ("..", LOG))
+    assert client.app.state.upload.names == ["escaped.csv", "2-escaped.csv", "log"]
+    assert reading(client, address)["summary"]["posts"] == 1
+    assert not target.exists()
+    assert client.post(f"{address}/reading", json={"posts": str(target)}).status_code == 422
+
+
+def test_a_new_upload_removes_the_last(client):
+    address = upload(client, ("a.csv", LOG))
+    folder = Path(client.app.state.upload.folder.name)
+    upload(client, ("b.csv", LOG))
+    assert not folder.exists()
+    assert client.post(f"{address}/reading", json={}).status_code == 404
