@@ -1,6 +1,7 @@
 """The post page in a real Chromium, on a simulated cascade as large as the WeSeer paper's largest.
 
-A time runs from the navigation, key or click until the browser has drawn a frame with nothing left loading.
+Opening is timed until every view is drawn. A change is timed from the key until the views on the screen are;
+the page brings the others up to date once changes pause.
 """
 
 import os
@@ -22,9 +23,15 @@ SHARES = 110_000
 POSTS = 4
 CHANGES = 100
 
-_DRAWN = """async () => {
+_DRAWN = """async (whole) => {
   const frame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
-  const loading = () => !document.querySelector("[data-chart=tree]") || document.querySelector("[aria-busy=true]");
+  const seen = (part) => {
+    const { top, bottom } = (part.closest(".card") ?? part.firstElementChild ?? part).getBoundingClientRect();
+    return bottom > 0 && top < innerHeight;
+  };
+  const loading = () =>
+    !document.querySelector("[data-chart=tree]") ||
+    [...document.querySelectorAll("[aria-busy=true]")].some((part) => whole || seen(part));
   await new Promise((resolve) => {
     const check = () => loading() || resolve(observer.disconnect());
     const observer = new MutationObserver(check);
@@ -89,7 +96,7 @@ def serving(path: Path, port: int) -> Iterator[str]:
 
 def open_post(page: Page, address: str, post: str) -> float:
     page.goto(f"{address}?page=post&id={post}&now=2030-01-01", wait_until="commit")
-    return page.evaluate(_DRAWN) / 1000
+    return page.evaluate(_DRAWN, True) / 1000
 
 
 def change_timeframes(page: Page, chart: str) -> list[float]:
@@ -97,7 +104,7 @@ def change_timeframes(page: Page, chart: str) -> list[float]:
     strip = page.get_by_role("slider")
     strip.press("End")
     page.locator(f"[data-chart={chart}]").evaluate("chart => chart.scrollIntoView()")
-    page.evaluate(_DRAWN)
+    page.evaluate(_DRAWN, True)
     times = []
     for _ in range(int(strip.get_attribute("aria-valuemax") or 0)):
         page.evaluate(_ARM, "keydown")
@@ -139,7 +146,9 @@ def main() -> None:
             for chart in ("volume", "exploration", "propagation", "tree")
         }
         for what, times in changes.items():
-            report(f"changing the {what}, 95th percentile", float(np.percentile(times, 95)), "ms", at_most=100)
+            report(
+                f"changing the {what}, 95th percentile", float(np.percentile(times, 95)), "ms", at_most=100
+            )
 
 
 if __name__ == "__main__":

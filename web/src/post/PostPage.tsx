@@ -9,6 +9,7 @@ import { Failure, Missing, Waiting } from "../ui/states";
 import { Exploration } from "./exploration/Exploration";
 import { Without } from "./exploration/Without";
 import { Information } from "./Information";
+import { OnScreenFirst } from "./OnScreenFirst";
 import { PostPicker } from "./PostPicker";
 import { Errors } from "./prediction/Errors";
 import { Forecasts } from "./prediction/Forecasts";
@@ -71,11 +72,18 @@ export function PostPage() {
 function Choice({ error }: { error?: string }) {
   const open = (id: string) => setParams({ ...SECOND_SIDE_CLEARED, id, frame: null }, { push: true });
   return (
-    <div class="stack">
+    <div class="stack post-page">
       <PageHead title={t("onePost")} hint={t("choose")}>
         <PostPicker label={t("find")} onPick={open} />
       </PageHead>
       {error && <Failure cause={error} />}
+      {error && param("now") && (
+        <p>
+          <button type="button" onClick={() => setParams({ now: null }, { push: true })}>
+            {t("showLater")}
+          </button>
+        </p>
+      )}
     </div>
   );
 }
@@ -96,7 +104,13 @@ function View({ title, hint, children }: { title: string; hint: string; children
 function Cards({ sides, of }: { sides: Side[]; of: ComponentType<{ side: Side }>[] }) {
   return (
     <div class={sides.length > 1 ? "cards paired" : "cards"}>
-      {of.flatMap((Card, kind) => sides.map((side, k) => <Card key={`${kind} ${k}`} side={side} />))}
+      {of.flatMap((Card, kind) =>
+        sides.map((side, k) => (
+          <OnScreenFirst key={`${kind} ${k}`}>
+            <Card side={side} />
+          </OnScreenFirst>
+        )),
+      )}
     </div>
   );
 }

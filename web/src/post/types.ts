@@ -159,7 +159,8 @@ export interface Timeframe extends About {
     within: number;
     unlinked: number;
   };
-  channels: number[][] | null;
+  /** For each node of the line in turn, the shares in each class of the portrait's `channel`. */
+  channels: number[] | null;
   portrait: Partial<Record<TraitName, Trait>>;
 }
 

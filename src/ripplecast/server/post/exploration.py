@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
-MOST_DOTS_IN_GROUP = 60
-RIVER_SAMPLES = 120
+MOST_DOTS_IN_GROUP = 38
+RIVER_SAMPLES = 90
 RIVERS = ("deleted_infectiousness", "added_infectiousness", "deleted_bound", "added_bound")
 
 _SINGLES = 5
@@ -38,7 +39,7 @@ def exploration(shares: pl.DataFrame) -> dict[str, Any]:
     )
     groups = shares.group_by("column", "big").agg(changes, shares=pl.len())
     return {
-        "dots": dots.sort("dot"),
+        "dots": dots.sort("dot").cast({cs.by_name("degree", "deleted_change", "added_change"): pl.Float32}),
         "groups": groups.sort("column", "big"),
         "rivers": {name: _river(shares, name) for name in RIVERS},
     }

@@ -32,13 +32,13 @@ class Trait:
         frame, whole = (
             np.bincount(codes, minlength=self.classes) for codes in (self.codes[first:last], self.codes[1:])
         )
-        return {"labels": self.labels, "frame": frame, "whole": whole}
+        return {"labels": self.labels, "frame": frame.tolist(), "whole": whole.tolist()}
 
     def along(self, first: int, cuts: NDArray[np.int64]) -> NDArray[np.int64]:
-        """The shares of each class in each run of shares."""
+        """The shares of each class in each run of shares, one run after the other."""
         run = np.repeat(np.arange(len(cuts) - 1), np.diff(cuts))
         cells = run * self.classes + self.codes[first : first + cuts[-1]]
-        return np.bincount(cells, minlength=(len(cuts) - 1) * self.classes).reshape(-1, self.classes)
+        return np.bincount(cells, minlength=(len(cuts) - 1) * self.classes)
 
 
 def traits(shares: Cascades) -> dict[str, Trait]:

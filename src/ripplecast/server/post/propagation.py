@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ripplecast.cascades import UNKNOWN, VIEW, Cascades
 from ripplecast.structure.forest import LINKS, UNNAMED
 
-MOST_ARCS = 600
+MOST_ARCS = 500
 MOST_EARLIER_FRAMES = 7
 
 

@@ -33,12 +33,14 @@ export function Circles({ side, timeframe, right }: Props) {
   const dots = useMemo(() => packs.flatMap((pack) => pack.dots), [packs]);
   const colored = useMemo(
     () =>
-      pathsBy(
-        dots,
-        ({ item }) => friendsColor(item.degree, bands),
-        ({ x, y, r }) => disc(x, y, r),
+      packs.map((pack, k) =>
+        pathsBy(
+          pack.dots,
+          ({ item }) => friendsColor(item.degree, bands),
+          ({ x, y, r }) => disc(x, y, r),
+        ).map(([color, path], part) => <path key={`${k} ${part}`} d={path} fill={color} />),
       ),
-    [dots, bands],
+    [packs, bands],
   );
   const [drag, setDrag] = useState<[Corner, Corner]>();
 
@@ -110,10 +112,10 @@ export function Circles({ side, timeframe, right }: Props) {
               </text>
             ),
         )}
-        {packs.map((pack) => (
+        {packs.map((pack, k) => (
           // biome-ignore lint/a11y/useSemanticElements: SVG has no button element
           <circle
-            key={pack.dots[0].item.dot}
+            key={k}
             class="pack"
             role="button"
             tabIndex={0}
@@ -129,11 +131,7 @@ export function Circles({ side, timeframe, right }: Props) {
             }}
           />
         ))}
-        <g class={chosen.length ? "dots dimmed" : "dots"}>
-          {colored.map(([color, path]) => (
-            <path key={color} d={path} fill={color} />
-          ))}
-        </g>
+        <g class={chosen.length ? "dots dimmed" : "dots"}>{colored}</g>
         <path class="chosen" d={chosen.map(({ x, y, r }) => disc(x, y, r)).join("")} />
         {brush && <rect class="brush" {...brush} />}
       </g>

@@ -1,3 +1,4 @@
+import { useMemo } from "preact/hooks";
 import { ChartCard } from "../../charts/ChartCard";
 import { count } from "../../format";
 import { Notes } from "../../ui/states";
@@ -32,6 +33,13 @@ export function Exploration({ side }: { side: Side }) {
 
 function Plot({ side, timeframe, width }: { side: Side; timeframe: Timeframe; width: number }) {
   const right = width - AXES_WIDTH;
+  const rivers = useMemo(
+    () =>
+      RIVERS.map((name, k) => (
+        <RiverLane key={name} {...{ name, timeframe, right }} y={k * LANE + (k < 2 ? 0 : CIRCLES_HEIGHT)} />
+      )),
+    [timeframe, right],
+  );
   const notes = [t("signs")];
   if (!timeframe.portrait.degree) notes.push(t("noDegrees", { n: count(side.post.assumed_degree) }));
   if (timeframe.exploration.rivers.added_infectiousness.first === 0) notes.push(t("outside"));
@@ -39,9 +47,7 @@ function Plot({ side, timeframe, width }: { side: Side; timeframe: Timeframe; wi
   return (
     <div>
       <svg width={width} height={HEIGHT} aria-label={t("title")}>
-        {RIVERS.map((name, k) => (
-          <RiverLane key={name} {...{ name, timeframe, right }} y={k * LANE + (k < 2 ? 0 : CIRCLES_HEIGHT)} />
-        ))}
+        {rivers}
         <g transform={`translate(0,${2 * LANE})`}>
           <Circles {...{ side, timeframe, right }} />
         </g>

@@ -88,8 +88,8 @@ function Strongest({ side, dots }: { side: Side; dots: Dot[] }) {
           </tr>
         </thead>
         <tbody>
-          {strongest.map(({ dot, user, age, degree, deleted_change: step }) => (
-            <tr key={dot}>
+          {strongest.map(({ dot, user, age, degree, deleted_change: step }, place) => (
+            <tr key={place}>
               <th>
                 <button
                   type="button"

@@ -140,8 +140,8 @@ function Line({ side, timeframe, width }: { side: Side; timeframe: Timeframe; wi
       )}
       <g class="axis" text-anchor="middle">
         <line x1={left} x2={width} y1={LINE_Y} y2={LINE_Y} />
-        {ticks.map((k) => (
-          <text key={k} x={slots[k].x} y={shape.bottom + 15}>
+        {ticks.map((k, place) => (
+          <text key={place} x={slots[k].x} y={shape.bottom + 15}>
             {duration(nodes[k].age)}
           </text>
         ))}
@@ -163,7 +163,7 @@ function Line({ side, timeframe, width }: { side: Side; timeframe: Timeframe; wi
 }
 
 function layOut(timeframe: Timeframe, width: number) {
-  const { propagation, channels, portrait, friend_bands: bands } = timeframe;
+  const { propagation, channels, friend_bands: bands } = timeframe;
   const { nodes, arcs } = propagation;
   const left = timeframe.linked ? GREY_X + 30 : 0;
   const most = Math.max(8, ...nodes.map(({ shares, caused }) => (shares === 1 ? caused : 0)));
@@ -177,7 +177,7 @@ function layOut(timeframe: Timeframe, width: number) {
   const arcPath = ({ source, target, earlier }: Arc) =>
     earlier ? swoop(GREY_X, greyY(source), x(target), LINE_Y) : arch(x(source), x(target), LINE_Y, flatten);
 
-  // Arcs of about the same weight share a path.
+  // Arcs of about the same weight share a path. Browsers draw lines of up to a pixel many times faster.
   const heaviest = Math.max(1, ...arcs.map(({ shares }) => shares));
   const faintest = Math.min(Math.max(3 / Math.sqrt(arcs.length), 0.12), 0.5);
   const links = [true, false].map((earlier) =>
@@ -190,20 +190,19 @@ function layOut(timeframe: Timeframe, width: number) {
         key={`${earlier} ${weight}`}
         class={earlier ? "from-earlier" : "within"}
         d={path}
-        stroke-width={0.8 + weight * 0.15}
-        stroke-opacity={(faintest + weight * 0.07) * (earlier ? 1.2 : 1.3)}
+        stroke-width={Math.min(0.8 + weight * 0.1, 1)}
+        stroke-opacity={(faintest + weight * 0.09) * (earlier ? 1.2 : 1.3)}
       />
     )),
   );
 
-  const classes = portrait.channel ? classesOf("channel", portrait.channel) : [];
-  const cells = (channels ?? []).flatMap((counts, k) => {
+  const cells = nodes.flatMap((_, k) => {
     let y = STRIP_Y;
-    return classes.flatMap(({ index, color }) => {
-      const height = (STRIP_HEIGHT * counts[index]) / nodes[k].shares;
+    return channelsOf(timeframe, k).map(({ shares, color }) => {
+      const height = (STRIP_HEIGHT * shares) / nodes[k].shares;
       const cellWidth = Math.min(slots[k].to - slots[k].from - 0.8, 26);
       y += height;
-      return height ? [{ color, path: box(x(k) - cellWidth / 2, y - height, cellWidth, height) }] : [];
+      return { color, path: box(x(k) - cellWidth / 2, y - height, cellWidth, height) };
     });
   });
   const marks = (
@@ -217,7 +216,7 @@ function layOut(timeframe: Timeframe, width: number) {
       ))}
       {slots.map(({ x, r }, k) => (
         <path
-          key={x}
+          key={k}
           class="sharer"
           data-shares={nodes[k].shares}
           d={nodes[k].shares > 1 ? box(x - r, LINE_Y - r, 2 * r, 2 * r) : disc(x, LINE_Y, r)}
@@ -230,15 +229,21 @@ function layOut(timeframe: Timeframe, width: number) {
   return { left, slots, greyY, arcPath, links, marks, bottom };
 }
 
+/** The channels that one node of the line shared to. */
+function channelsOf({ channels, portrait: { channel } }: Timeframe, node: number) {
+  if (!channels || !channel) return [];
+  return classesOf("channel", channel)
+    .map((one) => ({ ...one, shares: channels[node * channel.frame.length + one.index] }))
+    .filter(({ shares }) => shares > 0);
+}
+
 function NodeTip({ timeframe, index }: { timeframe: Timeframe; index: number }) {
-  const { propagation, portrait, channels, linked } = timeframe;
+  const { propagation, linked } = timeframe;
   const node = propagation.nodes[index];
   const { title, rows: own } = sharerTip(node);
   const rows: TipRow[] = [...own];
   if (linked) rows.push([t("caused"), count(node.caused)]);
-  for (const one of portrait.channel && channels ? classesOf("channel", portrait.channel) : []) {
-    const shares = channels?.[index][one.index];
-    if (shares) rows.push([one.label, `${count(shares)}`, one.color]);
-  }
+  for (const { label, shares, color } of channelsOf(timeframe, index))
+    rows.push([label, count(shares), color]);
   return <Tip title={title} rows={rows} />;
 }

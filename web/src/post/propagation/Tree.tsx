@@ -7,7 +7,7 @@ import { Tip, tip } from "../../charts/tooltip";
 import { count, duration } from "../../format";
 import { CardHead } from "../../ui/layout";
 import { Loaded, Missing } from "../../ui/states";
-import { pathsBy, polar, radialLink } from "../layout/shapes";
+import { box, disc, pathsBy, polar, radialLink } from "../layout/shapes";
 import { aroundCircle } from "../layout/spacing";
 import { wasShared } from "../sharers";
 import type { Side } from "../side";
@@ -54,7 +54,12 @@ function Rings({ side, tree, width }: { side: Side; tree: Tree; width: number })
     const { turn, radius, source, reach, frame: frames } = tree.marks;
     const link = (k: number) =>
       radialLink(turn[source[k]], radius[source[k]] * scale, turn[k], radius[k] * scale);
-    const dot = (k: number) => `M${polar(turn[k], radius[k] * scale)}h0`;
+    const r = Math.min(45 / Math.sqrt(turn.length), 4);
+    // The smallest dots look the same as squares, which are much quicker to draw.
+    const dot = (k: number) => {
+      const [x, y] = polar(turn[k], radius[k] * scale);
+      return r > 1.3 ? disc(x, y, r) : box(x - 1, y - 1, 2, 2);
+    };
     const weight = (k: number) => BRANCHES.filter((part) => reach[k] >= Math.max(part * reach[0], 2)).length;
     const byFrame = group([...turn.keys()].slice(1), (k) => frames[k]);
     return Array.from(byFrame, ([at, marks]) => ({
@@ -65,7 +70,7 @@ function Rings({ side, tree, width }: { side: Side; tree: Tree; width: number })
   }, [tree, scale]);
 
   const marks = tree.marks.turn.length;
-  const dotWidth = Math.min(Math.max(90 / Math.sqrt(marks), 2.2), 8);
+
   const linkOpacity = Math.min(Math.max(7 / Math.sqrt(marks), 0.2), 0.5);
   const badges = aroundCircle(
     tree.spreaders.map(({ turn }) => turn),
@@ -93,7 +98,7 @@ function Rings({ side, tree, width }: { side: Side; tree: Tree; width: number })
               </g>
             ),
         )}
-        <g stroke-width={dotWidth}>
+        <g class="dots">
           {layers
             .toSorted((a, b) => Number(a.at <= frame) - Number(b.at <= frame))
             .map(({ at, dots }) => (
