@@ -169,6 +169,23 @@ def test_groups_are_compared_at_equal_sizes():
     assert "no more than chance" in comparison.verdict
 
 
+def test_a_group_of_small_trees_does_not_confine_the_others_to_its_sizes():
+    sizes = {"A": [10, 1_000], "B": [10, 1_000], "small": [10]}
+    logs = {
+        name: rc.simulate_rrt(size=size, theta=1, count=10, rng=len(name)) for name, size in sizes.items()
+    }
+    comparison = rc.fit_rrt(logs)
+    assert comparison.table.select("largest", "equal_sizes").rows() == [
+        (1000, True),
+        (1000, True),
+        (10, False),
+    ]
+    assert "small *" in str(comparison)
+    assert "No two groups" in str(
+        rc.fit_rrt({"small": logs["small"], "large": logs["A"].take(range(10, 20))})
+    )
+
+
 def test_a_comparison_of_logs_names_the_more_viral_and_leaves_out_what_it_cannot_fit(caplog):
     logs = {
         name: rc.simulate_rrt(size=200, theta=theta, count=40, rng=1)

@@ -188,7 +188,7 @@ def plot_size_comparison(comparison: SizeComparison, path: FigurePath | None) ->
 
 
 def _draw_thetas(axes: Axes, comparison: RrtComparison, colors: dict[str, str]) -> None:
-    names = comparison.table["group"].to_list()
+    names, equal = comparison.table.select("group", "equal_sizes")
     for key, label, shift, fill in (
         ("theta", "Likelihood", -0.13, None),
         ("curve_theta", "Curve matching", 0.13, "white"),
@@ -199,11 +199,20 @@ def _draw_thetas(axes: Axes, comparison: RrtComparison, colors: dict[str, str]) 
             axes.plot(estimate.value, row + shift, "o", color=color, markerfacecolor=fill)
         axes.plot([], [], "o", color=INK, markerfacecolor=fill, label=label)
     axes.axvline(_WECHAT_THETA, color=MUTED, linewidth=0.7, linestyle=":", label="WeChat, by curves")
-    axes.set_yticks(range(len(names)), [literal(_short(name)) for name in names])
+    axes.set_yticks(
+        range(len(names)),
+        [literal(_short(name)) + " *" * (not same) for name, same in zip(names, equal, strict=True)],
+    )
     # The top of the panel is left free for its legend.
     axes.set_ylim(len(names) - 0.5, -0.5 - min(0.4 * len(names), 3.5))
     axes.set_xlabel("← viral     θ     broadcast →")
-    axes.set_title("At equal sizes" if comparison.equal_sizes else "At unequal sizes")
+    axes.set_title(
+        "At equal sizes"
+        if equal.all()
+        else "At equal sizes, but for *"
+        if equal.any()
+        else "At unequal sizes"
+    )
     axes.margins(x=0.15)
     axes.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=1, borderaxespad=0)
 

@@ -12,10 +12,17 @@ from numpy.typing import NDArray
 
 from ripplecast.cascades import Cascades
 from ripplecast.errors import RipplecastError
-from ripplecast.progress import note, task
+from ripplecast.progress import task
 from ripplecast.structure.arrivals import arrivals_of
 from ripplecast.structure.chance import Seed, seed_of, subseed
-from ripplecast.structure.curves import BINS_PER_DECADE, CURVES, PAPER_MIN_SIZE, binned, shape_curves
+from ripplecast.structure.curves import (
+    BINS_PER_DECADE,
+    CURVES,
+    PAPER_MIN_SIZE,
+    bin_edge,
+    binned,
+    shape_curves,
+)
 from ripplecast.structure.forest import build_forest, require_links
 from ripplecast.structure.groups import Logs, fit_groups, prepare, split
 from ripplecast.structure.limits import confidence, whole
@@ -175,39 +182,55 @@ class _Sample:
 def _compare(
     fitted: Mapping[str, tuple[_Sample, RrtFit]], level: float, provenance: Provenance
 ) -> RrtComparison:
-    """Weigh each group's trees so that every size bin counts as many as the group with the fewest has."""
     samples = {name: sample for name, (sample, _) in fitted.items()}
-    bins = max(sample.bins.max() for sample in samples.values()) + 1
-    counts = {name: np.bincount(sample.bins, minlength=bins) for name, sample in samples.items()}
-    shared = np.min(list(counts.values()), axis=0)
-    if not shared.any():
-        note("The groups have no range of sizes in common, so each was fitted at its own sizes.")
+    equalised = _equal_size_weights(samples)
     rows, draws = [], {}
     with task("Comparing at equal sizes", len(samples)) as advance:
         for name, sample in samples.items():
-            weights = (
-                shared[sample.bins] / counts[name][sample.bins] if shared.any() else np.ones(len(sample.bins))
-            )
+            weights = equalised.get(name, np.ones(len(sample.trees)))
             draws[name], matched = sample.estimates(weights)
-            rows.append(_row(name, sample, weights, draws[name], matched))
+            rows.append(
+                _row(name, sample, weights, draws[name], matched) | {"equal_sizes": name in equalised}
+            )
             advance(1)
-    differences = [
-        (
-            first,
-            second,
-            a.estimate.value - b.estimate.value,
-            *percentile_interval(a.resampled - b.resampled, level),
-        )
-        for (first, a), (second, b) in combinations(draws.items(), 2)
-    ]
-    schema = {"first": str, "second": str, "difference": float, "low": float, "high": float}
+    pairs = list(combinations([name for name in samples if name in equalised], 2))
+    differences = []
+    for first, second in pairs:
+        difference = draws[first].estimate.value - draws[second].estimate.value
+        resampled = draws[first].resampled - draws[second].resampled
+        # Among many pairs some differ by chance, so each must pass a stricter test (Bonferroni's).
+        clear = abs(difference) > standard_errors(1 - (1 - level) / len(pairs)) * resampled.std()
+        differences.append((first, second, difference, *percentile_interval(resampled, level), bool(clear)))
+    schema = {"first": str, "second": str, "difference": float, "low": float, "high": float, "clear": bool}
     return RrtComparison(
         table=pl.DataFrame(rows).fill_nan(None),
         differences=pl.DataFrame(differences, schema=schema, orient="row"),
-        equal_sizes=bool(shared.any()),
         fits={name: fit for name, (_, fit) in fitted.items()},
         provenance=provenance,
     )
+
+
+def _equal_size_weights(samples: Mapping[str, _Sample]) -> dict[str, NDArray[np.float64]]:
+    """Weights under which each size bin counts as many trees as in the group with the fewest.
+
+    Groups join from the largest down. After the first two, one that would cost the others over half of
+    their range, counted in nodes, is left out: one small group must not confine the rest to its sizes.
+    """
+    bins = np.arange(max(sample.bins.max() for sample in samples.values()) + 1)
+    counts = {name: np.bincount(sample.bins, minlength=len(bins)) for name, sample in samples.items()}
+    largest, *others = sorted(samples, key=lambda name: -samples[name].links)
+    joined, shared = [largest], counts[largest]
+    nodes = np.zeros(len(bins))
+    for name in others:
+        covered = (shared > 0) & (counts[name] > 0)
+        if covered.any() and 2 * nodes[covered].sum() >= nodes.sum():
+            shared = np.minimum(shared, counts[name])
+            if len(joined) == 1:
+                nodes = shared * bin_edge(bins)
+            joined.append(name)
+    if len(joined) == 1:
+        return {}
+    return {name: shared[samples[name].bins] / counts[name][samples[name].bins] for name in joined}
 
 
 def _row(

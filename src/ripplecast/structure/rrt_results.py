@@ -117,11 +117,11 @@ class RrtComparison:
     """θ for several groups of trees, weighted to the same mix of sizes."""
 
     table: pl.DataFrame
-    """A row per group, at equal sizes: both θ with their intervals, and the mean of each shape."""
+    """A row per group: both θ with their intervals, and the mean of each shape. `equal_sizes` is false for a
+    group that shares too few sizes with the rest, and is shown at its own."""
     differences: pl.DataFrame
-    """A row per pair of groups: the first's θ by likelihood less the second's, with its interval."""
-    equal_sizes: bool
-    """False where the groups share no sizes, and `table` holds each at its own."""
+    """A row per pair at equal sizes: the first's θ by likelihood less the second's, with its interval.
+    `clear` says that it is beyond chance, allowing for the number of pairs."""
     fits: Mapping[str, RrtFit]
     """Each group's own fit, over all its sizes."""
     provenance: Provenance
@@ -133,6 +133,11 @@ class RrtComparison:
             fit.curves.select(pl.lit(name).alias("group"), pl.all()) for name, fit in self.fits.items()
         )
 
+    @property
+    def labels(self) -> list[str]:
+        """The groups' names, with a star on those that are not at equal sizes."""
+        return [name + " *" * (not equal) for name, equal in self.table.select("group", "equal_sizes").rows()]
+
     def estimates(self, key: str) -> list[Estimate]:
         """Each group's `theta` or `curve_theta`, at equal sizes."""
         return [
@@ -141,16 +146,16 @@ class RrtComparison:
 
     @property
     def verdict(self) -> str:
-        clear = self.differences.filter((pl.col("low") > 0) | (pl.col("high") < 0))
-        if len(self.table) < 2:
-            sentences = ["Only one group could be fitted, so there is nothing to compare."]
+        clear = self.differences.filter("clear")
+        if self.differences.is_empty():
+            sentences = ["No two groups have trees of the same sizes, so none can be called more viral."]
         elif clear.is_empty():
             sentences = ["The groups' θ differ by no more than chance would make them."]
         else:
-            viral, broadcast, *gap = clear.sort(pl.col("difference").abs()).row(-1)
+            viral, broadcast, *gap, _ = clear.sort(pl.col("difference").abs()).row(-1)
             if gap[0] > 0:
                 viral, broadcast = broadcast, viral
-            lower = Estimate(abs(gap[0]), *sorted(map(abs, gap[1:])))
+            lower = Estimate(*gap) if gap[0] > 0 else Estimate(-gap[0], -gap[2], -gap[1])
             sentences = [
                 f"{viral} spreads more virally than {broadcast}: its θ by likelihood is lower by {lower:.3f}."
             ]
@@ -165,21 +170,22 @@ class RrtComparison:
         return " ".join(sentences)
 
     def __repr__(self) -> str:
-        sizes = _span(min(self.table["smallest"]), max(self.table["largest"]))
+        equal = self.table.filter("equal_sizes")
         simulated = any(fit.simulated for fit in self.fits.values())
         columns = {
-            "group": self.table["group"].to_list(),
+            "group": self.labels,
             "trees": [f"{trees:,}" for trees in self.table["trees"]],
             "θ by likelihood": [f"{estimate:.3f}" for estimate in self.estimates("theta")],
             "θ by curve matching": [f"{estimate:.3f}" for estimate in self.estimates("curve_theta")],
             "structural virality": [f"{mean:.2f}" for mean in self.table["structural_virality"]],
             "mode": self.table["mode"].to_list(),
         }
-        heading = (
-            f"Random recursive tree, at {'equal' if self.equal_sizes else 'unequal'} sizes from {sizes} nodes"
-            f"{', on simulated data' * simulated}"
-        )
-        return "\n".join([heading, text_table(columns), self.verdict, self.provenance.footer()])
+        sizes = _span(min(equal["smallest"]), max(equal["largest"])) if len(equal) else None
+        heading = f"Random recursive tree, {f'at equal sizes of {sizes} nodes' if sizes else 'by group'}"
+        lines = [heading + ", on simulated data" * simulated, text_table(columns)]
+        if len(equal) < len(self.table):
+            lines.append("  * At its own sizes, which overlap too little with the others' for a comparison.")
+        return "\n".join([*lines, self.verdict, self.provenance.footer()])
 
     def to_dict(self) -> dict[str, Any]:
         return as_record(

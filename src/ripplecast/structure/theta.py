@@ -66,8 +66,8 @@ def by_likelihood(
 
     def solve(errors: float) -> float:
         def excess(theta: float) -> float:
-            score, information = (arrivals.scores(theta) * weights).sum(axis=1)
-            return score - errors * math.sqrt(information)
+            score, information = arrivals.scores(theta)
+            return (score * weights).sum() - errors * math.sqrt((information * weights**2).sum())
 
         if excess(0.0) <= 0:
             return 0.0
