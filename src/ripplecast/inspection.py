@@ -116,7 +116,7 @@ def inspect(source: Any, **options: Any) -> Inspection:
 
 def _known(log: Cascades) -> dict[str, float]:
     events = max(len(log.age), 1)
-    known = {}
+    known: dict[str, Any] = {}
     if log.user is not None:
         known["user"] = np.count_nonzero(log.user != UNKNOWN) / events
     if log.parent is not None:

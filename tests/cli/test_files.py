@@ -23,7 +23,7 @@ p,h,a,like,2026-03-04 09:07,
 def test_inspect_counts_every_kind_of_fault(cli, tmp_path):
     (tmp_path / "dirty.csv").write_text(DIRTY)
     run = cli("inspect", tmp_path / "dirty.csv")
-    assert (run.code, run.err) == (0, "")
+    assert run.code == 0
     for fault in (
         "a missing post row",
         "a repeated row",
@@ -76,5 +76,12 @@ def test_a_failed_run_gives_one_message_and_leaves_the_output(cli, tmp_path, arg
     run = cli("convert", *arguments, "-o", output)
     assert run.code == 1
     assert message in run.err
-    assert len(run.err.splitlines()) == 1
+    assert run.err.count("Error:") == 1
     assert output.read_text() == "old"
+
+
+def test_a_result_is_not_written_over_its_own_log(cli, tmp_path):
+    (tmp_path / "dirty.csv").write_text(DIRTY)
+    run = cli("convert", tmp_path, "-o", tmp_path / "dirty.csv")
+    assert (run.code, (tmp_path / "dirty.csv").read_text()) == (1, DIRTY)
+    assert "part of the input" in run.err

@@ -9,7 +9,7 @@ import typer
 
 from ripplecast.cli.tables import Output
 from ripplecast.errors import RipplecastError
-from ripplecast.io.output import TABLE_SUFFIXES, check_output
+from ripplecast.io.output import TABLE_SUFFIXES, check_not_input, check_output
 
 Command = Callable[..., None]
 
@@ -76,9 +76,11 @@ def takes_log(command: Command) -> Command:
             check_output(output, TABLE_SUFFIXES if writes_table else None)
         if not log:
             return command(log=None, **arguments)
-        from ripplecast.io.read import read
+        from ripplecast.io.read import input_files, read
 
-        return command(log=read(log, keep=[by] if isinstance(by, str) else (), **reading), **arguments)
+        cascades = read(log, keep=[by] if isinstance(by, str) else (), **reading)
+        check_not_input(output, [*log, *input_files(cascades, reading)] if not optional else ())
+        return command(log=cascades, **arguments)
 
     return _with_options(run, command, "log", [argument])
 

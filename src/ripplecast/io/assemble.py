@@ -63,7 +63,9 @@ def assemble(
     rows = Rows(
         gathered.take("time"),
         gathered.take("action"),
-        *map(gathered.take_if_any, ("degree", "user", "parent")),
+        degree=gathered.take_if_any("degree"),
+        user=gathered.take_if_any("user"),
+        parent=gathered.take_if_any("parent"),
         labels=gathered.take_labels(),
         user_ids=gathered.users.ids(),
     )

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from ripplecast.cascades import LABELS
 
@@ -73,6 +74,7 @@ _SIDE_NAMES = {
 }
 
 
+@lru_cache(maxsize=4096)
 def squash(name: str) -> str:
     """A name without its case, width, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())

@@ -1,6 +1,7 @@
 """Step one of reading: any table becomes the typed event table, row by row."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import polars as pl
@@ -11,7 +12,7 @@ from ripplecast.io.columns import POST_PREFIX, POSTER, match_columns, squash
 from ripplecast.io.numbers import as_counts
 from ripplecast.io.options import Reading
 from ripplecast.io.report import LINE, ColumnError, ReadReport
-from ripplecast.io.tables import Table, memory_table
+from ripplecast.io.tables import Table, memory_table, merged
 from ripplecast.io.times import INSTANT, SPAN, as_times
 from ripplecast.io.values import ACTION, shorten
 
@@ -61,10 +62,14 @@ def events_of(
     """The typed rows of event tables, in batches. `action_of` serves tables without that column."""
     matches = [_match(table, reading) for table in tables]
     _offer_times(tables, matches, reading)
-    for table, matched in zip(tables, matches, strict=True):
+
+    def stated(table: Table, matched: dict[str, str]) -> Iterator[pl.DataFrame]:
+        action = action_of(table) if action_of and "action" not in matched else None
         for batch in renamed(table, matched, reading):
-            if action_of and "action" not in matched and (action := action_of(table)):
-                batch = batch.with_columns(action=pl.lit(action, ACTION))
+            yield batch.with_columns(action=pl.lit(action, ACTION)) if action else batch
+
+    for matched, alike in groupby(zip(tables, matches, strict=True), key=lambda pair: pair[1]):
+        for batch in merged(batch for pair in alike for batch in stated(*pair)):
             if len(events := typed(batch, reading, matched)):
                 yield events
     reading.all_times = None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -70,6 +71,7 @@ class ReadOptions:
                 ) from None
 
 
+@lru_cache
 def _zone(name: str) -> str:
     zones = {zone.casefold(): zone for zone in available_timezones() - {"localtime", "Factory"}}
     for hours in range(-12, 15):

@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,6 +26,15 @@ def check_output(path: str | Path | None, suffixes: Collection[str] | None = TAB
         raise RipplecastError(f"{path}: the folder {path.parent} does not exist.")
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise RipplecastError(f"{path}: no permission to write there.")
+
+
+def check_not_input(path: str | Path | None, inputs: Iterable[object]) -> None:
+    """Refuse to write a result over one of the files that it came from."""
+    if path is None or not Path(path).expanduser().exists():
+        return
+    files = (Path(name).expanduser() for name in inputs if isinstance(name, str | Path))
+    if any(file.exists() and file.samefile(Path(path).expanduser()) for file in files):
+        raise RipplecastError(f"{path} is part of the input, and would be lost. Write to another file.")
 
 
 @contextmanager

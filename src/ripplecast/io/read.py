@@ -22,7 +22,7 @@ from ripplecast.io.events import check_usable, events_of, side_of
 from ripplecast.io.layouts.events import is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
 from ripplecast.io.options import Reading
-from ripplecast.io.output import check_output
+from ripplecast.io.output import check_not_input, check_output
 from ripplecast.io.posts import completeness_note, select
 from ripplecast.io.report import ColumnError
 from ripplecast.io.sources import Source, find
@@ -79,8 +79,14 @@ def convert(source: Any, output: str | Path, **options: Any) -> Cascades:
     """Read a log with the options of `read`, and write it as an event table that reads back the same."""
     check_output(output)
     log = read(source, **options)
+    check_not_input(output, input_files(log, options))
     write(log, output)
     return log
+
+
+def input_files(log: Cascades, options: Mapping[str, Any]) -> list[object]:
+    """What was read to make a log with these options."""
+    return [*(log.report.files if log.report else ()), options.get("users"), options.get("posts")]
 
 
 def typed_batches(

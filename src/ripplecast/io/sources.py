@@ -113,13 +113,10 @@ class Source:
     def tables(self) -> list[Table]:
         """One table, or one for each sheet of a workbook; none if the file is empty."""
         match self.kind:
-            case "parquet" | "arrow":
-                scan = pl.scan_parquet if self.kind == "parquet" else pl.scan_ipc
-                first = self.reading.report.origin(self.name, "row") + 1
-                return [frame_table(scan(self.plain, glob=False, hive_partitioning=False), self.name, first)]
-            case "arrow stream":
-                first = self.reading.report.origin(self.name, "row") + 1
-                return [frame_table(pl.read_ipc_stream(self.plain), self.name, first)]
+            case "parquet" | "arrow" | "arrow stream":
+                return [
+                    frame_table(self._frame(), self.name, self.reading.report.origin(self.name, "row") + 1)
+                ]
             case "workbook":
                 return sheets.sheet_tables(self.plain, self.name, self.reading)
             case _ if not self.head.strip() or self.head.count("\0") > len(self.head) // 100:
@@ -172,6 +169,21 @@ class Source:
                 f"{self.name} is not {encoding} text throughout. Name its encoding with --encoding."
             ) from error
         return target
+
+    def _frame(self) -> pl.DataFrame | pl.LazyFrame:
+        if self.kind == "parquet":
+            return pl.scan_parquet(self.plain, glob=False, hive_partitioning=False)
+        import pyarrow as pa
+
+        # Polars trusts an Arrow buffer's own account of itself, so a damaged one is checked first.
+        try:
+            table = (pa.ipc.open_file if self.kind == "arrow" else pa.ipc.open_stream)(
+                self.plain.read_bytes()
+            ).read_all()
+            table.validate(full=True)
+            return pl.DataFrame(table)
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise RipplecastError(f"{self.name} is damaged or cut short: {error}") from error
 
     def _archive(self) -> zipfile.ZipFile:
         try:

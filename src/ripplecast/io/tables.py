@@ -33,13 +33,31 @@ def batches(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:
         yield from frame.collect_batches(chunk_size=BATCH_ROWS, engine="streaming")
 
 
+def merged(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The pieces, with small neighbours of one schema joined: each batch has a fixed cost."""
+    waiting: list[pl.DataFrame] = []
+    rows = 0
+    for piece in pieces:
+        if waiting and (piece.schema != waiting[0].schema or rows + len(piece) > BATCH_ROWS // 2):
+            yield pl.concat(waiting, rechunk=len(waiting) > 1)
+            waiting, rows = [], 0
+        waiting.append(piece)
+        rows += len(piece)
+    if waiting:
+        yield pl.concat(waiting, rechunk=len(waiting) > 1)
+
+
 def ahead(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """The same pieces, each made on another thread while the one before it is being used."""
     context = copy_context()
+
+    def advance() -> pl.DataFrame | None:
+        return context.run(lambda: next(pieces, None))
+
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(context.run, next, pieces, None)
+        coming = pool.submit(advance)
         while (piece := coming.result()) is not None:
-            coming = pool.submit(context.run, next, pieces, None)
+            coming = pool.submit(advance)
             yield piece
 
 

@@ -17,6 +17,7 @@ SPAN = pl.Duration("us")
 
 _LOCAL = pl.Datetime("us")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z| UTC|([+-]\d\d):?(\d\d)?|)", re.ASCII)
+_TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}", re.ASCII)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"({'|'.join(_MONTHS)})[a-z]*\\.?"
 # Each of these brings a spelling nearer to the one that _PARTS takes apart.
@@ -84,7 +85,10 @@ def parse_moment(value: str | datetime | date | float, timezone: str = "UTC") ->
 
 
 def _from_text(text: pl.Series, reading: Reading, dated: bool) -> pl.Series:
-    times = _from_iso(text, reading)
+    if _TWITTER.fullmatch(str(text.drop_nulls().first())):
+        times = text.str.to_datetime("%a %b %d %H:%M:%S %z %Y", time_unit="us", strict=False)
+    else:
+        times = _from_iso(text, reading)
     if times.null_count() == text.null_count():
         return times
     rest = text.set(times.is_not_null(), None) if times.count() else text

@@ -73,7 +73,7 @@ def _write(table: pl.DataFrame | Cascades, file: IO[bytes], format: str) -> None
         case "parquet":
             table.write_parquet(file)
         case "json":
-            table.write_json(file)
+            file.write(table.write_json().encode())
         case "jsonl":
             table.write_ndjson(file, compression=compression, check_extension=False)
         case "xlsx":

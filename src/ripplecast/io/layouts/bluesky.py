@@ -11,7 +11,6 @@ from ripplecast.io.records import TEXT, decode
 from ripplecast.io.report import LINE, REPEATED_ROW
 from ripplecast.io.sources import Source
 
-TITLE = "Bluesky Jetstream"
 TIMEZONE = "UTC"
 
 _POST, _REPOST = "app.bsky.feed.post", "app.bsky.feed.repost"

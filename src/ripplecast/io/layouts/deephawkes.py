@@ -14,7 +14,6 @@ from ripplecast.io.report import LINE
 from ripplecast.io.sources import Source
 from ripplecast.io.times import as_span, as_times
 
-TITLE = "DeepHawkes and CasFlow"
 TIMEZONE = BEIJING
 
 _LINE = re.compile(r"^[^\t\n]+\t[^\t\n]+\t[\d\-.: ]+\t\d+\t[^\s:]+:-?[\d.]+(\s|$)", re.MULTILINE)

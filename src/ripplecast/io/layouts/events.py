@@ -10,7 +10,6 @@ from ripplecast.io.options import Reading
 from ripplecast.io.sources import Source
 from ripplecast.io.tables import Table
 
-TITLE = "event table"
 TIMEZONE = "UTC"
 
 

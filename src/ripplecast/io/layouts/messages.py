@@ -12,7 +12,6 @@ from ripplecast.io.report import LINE
 from ripplecast.io.sources import Source
 from ripplecast.io.tables import Table
 
-TITLE = "table of messages"
 TIMEZONE = "UTC"
 
 _OWN_NAMES = ("id", "mid", "tweetid", "statusid", "postid", "messageid", "weiboid", "微博id")

@@ -28,7 +28,6 @@ LAYOUTS = (
 
 
 class Layout(Protocol):
-    TITLE: str
     TIMEZONE: str
     """The zone of times without an offset, unless the user names another."""
 

@@ -20,7 +20,6 @@ from ripplecast.io.tables import Table
 from ripplecast.io.times import as_span
 from ripplecast.io.values import ACTION, as_ids, refuse
 
-TITLE = "SNAP SEISMIC"
 TIMEZONE = "UTC"
 
 _DATA = {"time": "relative_time_second", "degree": "number_of_followers"}

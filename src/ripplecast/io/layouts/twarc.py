@@ -11,7 +11,6 @@ from ripplecast.io.options import Reading
 from ripplecast.io.report import LINE
 from ripplecast.io.sources import Source
 
-TITLE = "twarc-csv"
 TIMEZONE = "UTC"
 
 _NEEDED = {"cascade": "id", "time": "created_at", "original": "referenced_tweets.retweeted.id"}

@@ -13,7 +13,6 @@ from ripplecast.io.report import LINE
 from ripplecast.io.sources import Source
 from ripplecast.io.times import as_span
 
-TITLE = "Twitter15 and Twitter16 trees"
 TIMEZONE = "UTC"
 
 _EDGE = re.compile(r"'\] ?-> ?\[u?'")

@@ -11,7 +11,6 @@ from ripplecast.io.options import BEIJING, Reading
 from ripplecast.io.sources import Source
 from ripplecast.io.tables import Table
 
-TITLE = "WeChat sharing and reading tables"
 TIMEZONE = BEIJING
 
 

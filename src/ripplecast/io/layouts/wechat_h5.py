@@ -11,7 +11,6 @@ from ripplecast.io.options import BEIJING, Reading
 from ripplecast.io.report import LINE
 from ripplecast.io.sources import Source
 
-TITLE = "WeChat H5 page tracking"
 TIMEZONE = BEIJING
 
 _NEEDED = {"cascade": "WEBID", "parent": "PUBLERID", "user": "VIEWERID", "action": "TYPE", "time": "TIME"}

@@ -13,7 +13,6 @@ from ripplecast.io.records import decode
 from ripplecast.io.report import LINE
 from ripplecast.io.sources import Source
 
-TITLE = "WeiboSpider"
 TIMEZONE = BEIJING
 
 _FIELDS = {

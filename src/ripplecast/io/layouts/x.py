@@ -1,6 +1,7 @@
 """Responses of the X API v2: pages, stream events, or tweets that twarc has flattened."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
@@ -10,11 +11,10 @@ from ripplecast.io.records import TEXT, decode
 from ripplecast.io.report import LINE
 from ripplecast.io.sources import Source
 
-TITLE = "X API v2"
 TIMEZONE = "UTC"
 
 _USER = pl.Struct({"id": pl.String, "public_metrics": pl.Struct({"followers_count": pl.String})})
-_PLAIN = {
+_PLAIN: dict[str, Any] = {
     **dict.fromkeys(("id", "author_id", "created_at", "text", "type"), pl.String),
     "public_metrics": pl.Struct({"retweet_count": pl.String}),
     "author": _USER,
