@@ -126,6 +126,13 @@ def test_edge_lists_as_people_save_them_give_the_same_links(tmp_path, content):
     assert links(rc.as_network(tmp_path / "edges.txt")) == LINKS
 
 
+def test_a_hashtag_is_an_id_and_an_empty_first_column_shifts_nothing(tmp_path):
+    (tmp_path / "tags.csv").write_text("source,target\n#tea,#cake\n# a comment\n#cake,jam\n")
+    assert links(rc.as_network(tmp_path / "tags.csv")) == {("#cake", "#tea"), ("#cake", "jam")}
+    (tmp_path / "edges.tsv").write_text("note\tsource\ttarget\tweight\n\t1\t2\t9\n")
+    assert links(rc.as_network(tmp_path / "edges.tsv")) == {("1", "2")}
+
+
 def test_the_order_of_an_edge_list_changes_nothing():
     edges = rc.scale_free_network(200, rng=1).to_polars()
     one, other = rc.as_network(edges), rc.as_network(edges.reverse())

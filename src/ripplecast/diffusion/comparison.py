@@ -1,19 +1,18 @@
 """The first paper's numbers and claims beside ours. Each row's verdict is computed by its test."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from ripplecast.diffusion.experiments import BY_ALPHA, CANDIDATES, Experiments, Observed, attempt
+from ripplecast.diffusion.experiments import BY_ALPHA, CANDIDATES, Experiments, Observed, fit_tail
 from ripplecast.diffusion.network import PAPER_NODES, degree_distribution
 from ripplecast.diffusion.svfr import PAPER_ALPHA, PAPER_BETA, PAPER_GAMMA
 from ripplecast.structure.chance import generator
 from ripplecast.structure.curves import CURVES, PAPER_MIN_SIZE, shape_curves
 from ripplecast.structure.provenance import Estimate, percentile_interval
-from ripplecast.structure.sizes import binned_slope, fit_sizes, size_distribution
+from ripplecast.structure.sizes import binned_slope, size_distribution
 
 PAPER_EXPONENT, PAPER_THETA, PAPER_MEAN_DEGREE = 2.17, 1.2, 26.7
 STRAIGHT_PART = (10, 99)
@@ -129,8 +128,7 @@ def _second_peak(sizes: pl.Series) -> float | None:
 def _exponents(experiments: Experiments, seed: int) -> Iterator[Row]:
     for setting, cascades in experiments.candidates.items():
         ways = {"slope on sizes {} to {}".format(*STRAIGHT_PART): straight_slope(cascades["size"], seed)}
-        sizes = cascades["size"].to_numpy()
-        tail = attempt(f"tail at {setting}", partial(fit_sizes, sizes, min_size=PAPER_MIN_SIZE, rng=seed))
+        tail = fit_tail(f"tail at {setting}", cascades["size"], seed)
         if tail is not None:
             ways[f"slope on sizes {tail.slope.smallest} to {tail.slope.largest:,}"] = tail.slope
             ways[f"likelihood from size {PAPER_MIN_SIZE}"] = tail.likelihood

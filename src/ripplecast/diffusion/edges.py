@@ -12,7 +12,6 @@ import polars as pl
 
 from ripplecast.errors import RipplecastError
 from ripplecast.io.options import Reading
-from ripplecast.io.records import TEXT
 from ripplecast.io.report import LINE, ReadReport
 from ripplecast.io.sources import Source, find
 from ripplecast.io.tables import Table, memory_table
@@ -27,7 +26,11 @@ _HEADERS = (
 _SEPARATORS = ("\t", ",", ";", "|", " ")
 _HEADER_WITHIN = 100
 _COMMENT = r"^\s*(#|%|sep=)"
+# Among the links, #name is an id.
+_LATER_COMMENT = r"^\s*[#%]+(\s|$)"
 _ADVICE = "An edge list has two ids a line, and may have the header source,target."
+
+_Ends = tuple[pl.Series, pl.Series]
 
 
 class Edges(NamedTuple):
@@ -89,9 +92,12 @@ def _refuse_broken(lines: pl.Series, report: ReadReport) -> None:
 def _from_text(source: Source) -> Edges:
     separator, skipped, header = _layout(source)
     first, second, directed = header or (0, 1, False)
-    lines = pl.concat(source.lines()).filter(pl.col(LINE) > source.origin + skipped)
-    text = pl.col(TEXT).str.strip_prefix("\ufeff")
-    lines = lines.filter(~text.str.contains(_COMMENT))
+    lines = pl.read_lines(source.text, glob=False).with_columns(
+        pl.col("line").str.strip_prefix("\ufeff").alias("text"),
+        (pl.int_range(pl.len()) + source.origin + 1).alias(LINE),
+    )
+    text = pl.col("text")
+    lines = lines.slice(skipped).filter(~text.str.contains(_LATER_COMMENT))
     if separator == " ":
         cell = r'("[^"]*"|\S+)'
         pattern = r"^\s*" + cell + rf"(?:\s+{cell})?" * max(first, second)
@@ -114,13 +120,11 @@ def _layout(source: Source) -> tuple[str, int, tuple[int, int, bool] | None]:
             cells = line.split() if separator == " " else next(csv.reader([line], delimiter=separator))
             if header := _named_ends(cells):
                 return separator, number, header
+    skipped = lines.index(links[0])
     # NetworkX ends each line with the link's attributes in braces.
     links = [line.partition(" {")[0] for line in links]
-    return (
-        next((mark for mark in _SEPARATORS if sum(mark in line for line in links) > len(links) / 2), " "),
-        0,
-        None,
-    )
+    common = (mark for mark in _SEPARATORS if sum(mark in line for line in links) > len(links) / 2)
+    return next(common, " "), skipped, None
 
 
 def _unquoted(cells: pl.Series) -> pl.Series:
@@ -129,7 +133,7 @@ def _unquoted(cells: pl.Series) -> pl.Series:
     return cells.str.replace(r'^\s*"(.*)"\s*$', "${1}").str.replace_all('""', '"', literal=True)
 
 
-def _ends(sources: pl.Series, targets: pl.Series, lines: pl.Series, report: ReadReport) -> list[pl.Series]:
+def _ends(sources: pl.Series, targets: pl.Series, lines: pl.Series, report: ReadReport) -> _Ends:
     """Both columns as ids, without the empty rows."""
     try:
         sources, targets = as_ids(sources), as_ids(targets)
@@ -138,18 +142,18 @@ def _ends(sources: pl.Series, targets: pl.Series, lines: pl.Series, report: Read
     lone = sources.is_null() != targets.is_null()
     if lone.any():
         raise RipplecastError(f"{report.place(lines.filter(lone)[0])} names only one node. {_ADVICE}")
-    return [sources.drop_nulls(), targets.drop_nulls()]
+    return sources.drop_nulls(), targets.drop_nulls()
 
 
-def _without_header(sources: pl.Series, targets: pl.Series, name: str) -> list[pl.Series]:
+def _without_header(sources: pl.Series, targets: pl.Series, name: str) -> _Ends:
     """The links of a file with no known header, whose first line may yet be one."""
     if len(sources) < 2:
-        return [sources, targets]
+        return sources, targets
     top, rest = [sources[0], targets[0]], pl.concat([sources[1:], targets[1:]])
     if any(cell.isdecimal() for cell in top) or rest.is_in(top).any():
-        return [sources, targets]
+        return sources, targets
     if rest.str.contains(r"^\d+$").all():
-        return [sources[1:], targets[1:]]
+        return sources[1:], targets[1:]
     raise RipplecastError(
         f'{name} starts with "{shorten(top[0])}" and "{shorten(top[1])}", which could be a header or a link. '
         "Start it with the header source,target."

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -139,13 +139,20 @@ def observe(log: Cascades, seed: int, *, quick: bool) -> Observed:
         name="Simulated log" if log.simulated else "Log",
         trees=table,
         forward_probabilities=large["forward_probability"].drop_nulls(),
-        sizes=attempt("size exponent", partial(fit_sizes, log, min_size=PAPER_MIN_SIZE, rng=seed)),
-        rrt=attempt("θ", partial(fit_rrt, log, rng=seed)),
-        svfr=attempt("SVFR fit", partial(fit_svfr, log, gamma=gamma, quick=quick, rng=seed)),
+        sizes=fit_tail("size exponent", table["size"], seed),
+        rrt=_attempt("θ", lambda: cast(RrtFit, fit_rrt(log, rng=seed))),
+        svfr=_attempt("SVFR fit", partial(fit_svfr, log, gamma=gamma, quick=quick, rng=seed)),
     )
 
 
-def attempt(what: str, fit: Callable[[], Fit]) -> Fit | None:
+def fit_tail(what: str, sizes: pl.Series, seed: int) -> SizeFit | None:
+    """The exponent from size 100 on, where the paper measured WeChat's."""
+    return _attempt(
+        what, lambda: cast(SizeFit, fit_sizes(sizes.to_numpy(), min_size=PAPER_MIN_SIZE, rng=seed))
+    )
+
+
+def _attempt(what: str, fit: Callable[[], Fit]) -> Fit | None:
     """The fit, or None and a note on why there is none."""
     try:
         return fit()

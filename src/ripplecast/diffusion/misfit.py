@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ripplecast.diffusion.profile import Profile
 from ripplecast.structure.curves import CURVES, size_bins
@@ -59,7 +59,9 @@ class Target:
             features.append(np.interp(np.log(self.curve_sizes), np.log(sizes), np.log(means)))
         return np.concatenate(features)
 
-    def misfit(self, features: NDArray[np.float64], variances: ArrayLike = 0) -> NDArray[np.float64]:
+    def misfit(
+        self, features: NDArray[np.float64], variances: NDArray[np.float64] | float = 0
+    ) -> NDArray[np.float64]:
         """χ² along the last axis, given the features' own variances.
 
         A curve's term grows only with the logarithm once it is large. Otherwise, on a log that the model

@@ -95,7 +95,7 @@ def scale_free_network(
     degrees, odds = degree_distribution(nodes, exponent, min_degree, max_degree)
     nodes, seed = int(nodes), seed_of(rng)
     require_memory(
-        nodes * (_BYTES_PER_NODE + _BYTES_PER_STUB * (degrees @ odds)), f"A network of {nodes:,} nodes"
+        nodes * (_BYTES_PER_NODE + _BYTES_PER_STUB * float(degrees @ odds)), f"A network of {nodes:,} nodes"
     )
     chance = generator(seed)
     stubs = np.repeat(degrees, chance.multinomial(nodes, odds))
@@ -140,8 +140,8 @@ def _pair(ends: NDArray[np.int32], seed: int) -> None:
             place = first + 2 * pair
             partners[pair] = place + below(state, len(ends) - place)
         for pair in range(count):
-            place, partner = np.uint64(first + 2 * pair), np.uint64(partners[pair])
-            ends[place], ends[partner] = ends[partner], ends[place]
+            own, partner = np.uint64(first + 2 * pair), np.uint64(partners[pair])
+            ends[own], ends[partner] = ends[partner], ends[own]
 
 
 @kernel

@@ -52,7 +52,7 @@ def invent_population(users: int, rng: np.random.Generator) -> Population:
     weights = np.cumsum(list(_REGIONS.values()))
     return Population(
         friends=np.clip(np.rint(friends), 3, _MOST_FRIENDS),
-        keenness=rng.standard_gamma(2, users, dtype=np.float32) / 2,
+        keenness=np.divide(rng.standard_gamma(2, users, dtype=np.float32), 2, dtype=np.float32),
         years=np.minimum(15 + 6.5 * rng.standard_gamma(3, users, dtype=np.float32), 85).astype(np.uint8),
         gender=rng.integers(0, len(_GENDERS), users, dtype=np.uint8),
         region=np.searchsorted(weights, np.linspace(0, weights[-1], users)).astype(np.uint8),

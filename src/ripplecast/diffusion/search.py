@@ -115,7 +115,7 @@ def _smooth(
     """Simulate within `width` of the valley's floor, and fit each feature with a cubic surface."""
     middle = Polynomial.fit(alphas, floor, min(3, len(alphas) - 1))
 
-    def grid(rows: int, columns: int) -> tuple[Floats, Floats, Floats]:
+    def grid(rows: int, columns: int) -> tuple[Floats, Floats, NDArray[np.floating]]:
         along, across = np.meshgrid(np.linspace(-1, 1, rows), np.linspace(-1, 1, columns), indexing="ij")
         alpha = np.interp(along, [-1, 1], alphas[[0, -1]])
         log_beta = np.clip(middle(alpha), _SCAN[0] + width, -width) + width * across

@@ -16,7 +16,7 @@ from ripplecast.diffusion.spreading import ANY_SOURCE, Batch, Rule, spread
 from ripplecast.errors import RipplecastError
 from ripplecast.parallel import kernel, map_threads, thread_count
 from ripplecast.progress import Advance, task
-from ripplecast.structure.chance import Seed, seed_of, subseed
+from ripplecast.structure.chance import Seed, seed_of, simulated_ids, subseed
 from ripplecast.structure.limits import require_memory, whole
 
 Part = TypeVar("Part")
@@ -65,7 +65,7 @@ def simulate_svfr(
         column[0] if len(column) == 1 else np.concatenate(column) for column in zip(*parts, strict=True)
     )
     return Cascades(
-        posts=pl.select(cascade=_cascade_ids(len(sizes))),
+        posts=simulated_ids(len(sizes)).to_frame(),
         start=np.zeros(len(sizes), dtype=np.int64),
         offsets=offsets_of(sizes),
         age=age,
@@ -107,7 +107,7 @@ def summarize_svfr(
         )
 
     table = pl.concat(job.run(summaries, bytes_per_node=0))
-    return table.select(_cascade_ids(len(table)).alias("cascade"), "source", pl.exclude("source"))
+    return table.select(simulated_ids(len(table)), "source", pl.exclude("source"))
 
 
 @dataclass(frozen=True)
@@ -156,37 +156,32 @@ class _Job:
         network = self.network or scale_free_network(self.nodes, rng=subseed(self.seed, index))
         source = ANY_SOURCE if self.source is None else network.index(self.source)
         first, last = index * self.messages, (index + 1) * self.messages
-        done: list[tuple[int, int]] = []
 
-        def piece(messages: range, work: float = np.inf) -> list[Part]:
-            parts = []
+        def piece(messages: range, work: float = np.inf) -> tuple[list[Part], int]:
+            parts, trees, nodes = [], 0, 0
             for batch in spread(network, self.rule, messages, self.seed, source=source, work=work):
-                done.append((len(batch), len(batch.node)))
-                self._require_room(done, bytes_per_node)
+                trees, nodes = trees + len(batch), nodes + len(batch.node)
+                self._require_room(trees, nodes, bytes_per_node)
                 parts.append(keep(batch, network, index * self.nodes))
                 advance(len(batch))
-            return parts
+            return parts, trees
 
         # A short pilot tells how large the trees are, and so how to split the rest.
-        parts = piece(range(first, last), _PILOT_WORK)
-        piloted = sum(trees for trees, _ in done)
+        parts, piloted = piece(range(first, last), _PILOT_WORK)
         rest = range(first + piloted, last)
-        step = int(np.clip(len(rest) // (4 * thread_count()) + 1, piloted, piloted * _PILOTS_PER_PIECE))
+        step = int(
+            np.clip(len(rest) // (4 * thread_count()) + 1, piloted, (piloted + 10) * _PILOTS_PER_PIECE)
+        )
         pieces = (rest[start : start + step] for start in range(0, len(rest), step))
-        return [*parts, *chain.from_iterable(map_threads(piece, pieces))]
+        return [*parts, *(part for later, _ in map_threads(piece, pieces) for part in later)]
 
-    def _require_room(self, done: list[tuple[int, int]], bytes_per_node: int) -> None:
-        trees, nodes = np.sum(done, axis=0).tolist()
+    def _require_room(self, trees: int, nodes: int, bytes_per_node: int) -> None:
         # One large tree among the first few says little about the mean.
         expected = nodes * max(1, self.messages * self.networks / (trees + 20))
         if expected * bytes_per_node > 1e8:
             require_memory(
                 expected * bytes_per_node, f"Keeping these trees, about {expected:,.0f} nodes in all,"
             )
-
-
-def _cascade_ids(count: int) -> pl.Expr:
-    return "simulated-" + pl.int_range(count).cast(pl.String).str.zfill(len(str(count - 1)))
 
 
 def _events(batch: Batch, network: Network, first_code: int) -> tuple[NDArray[Any], ...]:

@@ -26,6 +26,7 @@ from ripplecast.plots.style import (
     FigurePath,
     figure,
     label_panels,
+    legend_below,
     log_axis,
 )
 
@@ -45,7 +46,7 @@ def plot_figure(result: Reproduction, number: int, path: FigurePath | None) -> F
     with figure(columns, path=path, panel=(3.6, 3.1) if columns > 1 else (4.2, 3.2)) as (drawn, panels):
         draw(panels, result.figures[number], result)
         if draw is _shapes:
-            drawn.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+            legend_below(drawn, panels[0], columns=3)
         if columns > 1:
             label_panels(panels)
     return drawn
