@@ -116,7 +116,7 @@ def test_the_prediction_view_draws_the_timeline(site, page, stream, post, timeli
     assert drawn(forecasts, "hindsight") == close_to(timeline["hindsight"])
 
 
-def test_tries_are_typed_clicked_kept_and_cleared(site, page, stream, post, timeline):
+def test_tries_are_typed_clicked_kept_and_cleared(site, page, stream, post, timeline, busiest):
     zone, field = chart(page, "safe-zone"), page.get_by_label("Initial mean degree")
     field.fill("23")
     field.press("Enter")
@@ -137,8 +137,9 @@ def test_tries_are_typed_clicked_kept_and_cleared(site, page, stream, post, time
 
     page.get_by_role("button", name="Presets").click()
     expect(chart(page, "glyphs").locator("[data-try]")).to_have_count(3)
+    recommended = busiest["recommended_mean_degree"]
     page.get_by_role("button", name="Try the recommended").click()
-    expect(field).to_have_value(f"{timeline['recommended_mean_degree'][-1]:.3g}")
+    expect(field).to_have_value(f"{float(f'{recommended:.3g}'):g}")
     page.get_by_role("button", name="Clear tries").click()
     expect(field).to_have_value("140")
     site.settle()
@@ -175,8 +176,10 @@ def test_the_snapshot_moves_every_view_and_the_address_keeps_it(site, page, time
     assert zoomed == pytest.approx(
         timeline["infectiousness"][:4], abs=timeline["infectiousness_high"][:4].max() / 500
     )
+    forecasts.locator(".time-chart").press("ArrowLeft")
+    expect(page.get_by_role("tooltip")).to_contain_text(f"{timeline['weseer'][2]:,.0f}")
     page.get_by_role("button", name="Play through").click()
-    expect(strip).not_to_have_attribute("aria-valuenow", "3")
+    expect(strip).not_to_have_attribute("aria-valuenow", "2")
     page.get_by_role("button", name="Pause").click()
 
 

@@ -3,6 +3,8 @@ import { useApi } from "../api";
 import { t } from "./strings";
 import { shares } from "./words";
 
+const MOST_SHOWN = 10;
+
 interface Found {
   posts: { cascade: string; title?: string | null; shares: number }[];
 }
@@ -13,7 +15,7 @@ export function PostPicker({ label, onPick }: { label: string; onPick: (id: stri
   const [active, setActive] = useState(0);
   const list = useId();
   const found = useApi<Found>(text === null ? null : "posts", { search: text });
-  const posts = found.data?.posts;
+  const posts = found.data?.posts.slice(0, MOST_SHOWN);
 
   const type = (next: string | null) => {
     setText(next);

@@ -61,7 +61,9 @@ def _river(shares: pl.DataFrame, name: str) -> dict[str, Any]:
         )
         least, most = np.minimum.reduceat(values, cuts), np.maximum.reduceat(values, cuts)
         middle = np.median(values)
-        values, position = np.where(most - middle > middle - least, most, least), position[cuts]
+        unusual = np.where(most - middle > middle - least, most, least)
+        values = np.concatenate([values[:1], unusual[1:], values[-1:]])
+        position = position[np.append(cuts, -1)]
     return {"first": first, "last": last, "low": low, "high": high, "position": position, "value": values}
 
 

@@ -93,6 +93,10 @@ export function Circles({ side, timeframe, right }: Props) {
     ) as Pack<Dot>;
     return outer.y + (big ? -1 : 1) * (outer.r + 11);
   };
+  const ageAt = (part: number) => duration(start + part * (end - start));
+  const ticks = (columns % 5 ? [0, 1 / 3, 2 / 3, 1] : [0, 0.2, 0.4, 0.6, 0.8, 1]).filter(
+    (part, k, all) => k === 0 || ageAt(part) !== ageAt(all[k - 1]),
+  );
   const big = count(timeframe.big_node);
   return (
     <>
@@ -137,14 +141,14 @@ export function Circles({ side, timeframe, right }: Props) {
       </g>
       <g class="axis frame-axis">
         <rect y={MIDDLE - AXIS / 2} width={right} height={AXIS} />
-        {(columns % 5 ? [0, 1 / 3, 2 / 3, 1] : [0, 0.2, 0.4, 0.6, 0.8, 1]).map((part) => (
+        {ticks.map((part) => (
           <text
             key={part}
             x={Math.min(Math.max(part * right, 6), right - 6)}
             y={MIDDLE + 4}
             text-anchor={part === 0 ? "start" : part === 1 ? "end" : "middle"}
           >
-            {duration(start + part * (end - start))}
+            {ageAt(part)}
           </text>
         ))}
         <text class="axis-label" x={right + 14} y={MIDDLE + 4}>

@@ -52,7 +52,7 @@ function spacedTicks(edges: number[], knots: number[]): number[] {
   const last = edges.length - 1;
   const rank = (k: number) => {
     if (k === 0 || k === last || edges[k] === DAY) return 0;
-    const unit = [DAY, 6 * HOUR, HOUR, MINUTE].findIndex((length) => edges[k] % length === 0);
+    const unit = [DAY, 6 * HOUR, HOUR, 20 * MINUTE, MINUTE].findIndex((length) => edges[k] % length === 0);
     return unit < 0 || (edges[k] > DAY && unit > 0) ? 9 : unit + 1;
   };
   const wholeDaysOnly = edges[last] - edges[0] > 3 * DAY;

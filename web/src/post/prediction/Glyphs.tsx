@@ -59,7 +59,7 @@ function Grid({ side, width }: { side: Side; width: number }) {
     const least = Math.min(...errors);
     return Math.max(...errors) - least > 0.005 && tries[errors.lastIndexOf(least)] === one;
   };
-  const tryAt = ({ y }: Point) => tries[Math.min(Math.max(Math.floor((y - TOP) / row), 0), tries.length - 1)];
+  const tryAt = ({ y }: Point) => tries[Math.floor((y - TOP) / row)] ?? side.current;
   const tip = (point: Point) => {
     lightUp(tryAt(point));
     return <TryTip side={side} one={tryAt(point)} frame={point.frame} />;

@@ -22,7 +22,7 @@ export function SafeZone({ side }: { side: Side }) {
       hint={t("safeZoneHint")}
       legend={[
         { label: t("safeLegend"), color: "var(--grey)", mark: "band" },
-        { label: t("bounded"), color: WESEER },
+        { label: t("boundedFrom", { n: degreeText(side.current.initial) }), color: WESEER },
         { label: t("otherTries"), color: "var(--faded)" },
         { label: t("recommended"), color: RECOMMENDED, mark: "dash" },
       ]}
@@ -39,7 +39,7 @@ export function SafeZone({ side }: { side: Side }) {
 }
 
 function Controls({ side }: { side: Side }) {
-  const recommended = Number(side.post.frames.at(-1)?.recommended_mean_degree.toPrecision(3));
+  const recommended = Number(side.post.frames[side.frame].recommended_mean_degree.toPrecision(3));
   const presets = param("presets") !== "off";
   const onChange = ({ currentTarget: input }: { currentTarget: HTMLInputElement }) => {
     if (input.value && input.reportValidity()) side.tryDegree(input.valueAsNumber);

@@ -87,6 +87,15 @@ export function TimeChart(props: Props) {
     hideTip();
   };
 
+  // The arrow keys move the snapshot and read out its values.
+  const onKeyDown = (event: KeyboardEvent) => {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (!step) return;
+    const frame = Math.min(Math.max((side.marked[0]?.frame ?? -1) + step, 0), knots.length - 2);
+    side.select(frame);
+    showTip(event, tip({ frame, x: knots[frame + 1], y: Infinity }));
+  };
+
   const band = (k: number) => ({ x: knots[k], y: top, width: knots[k + 1] - knots[k], height: bottom - top });
   const split = firstDay < knots.length - 1;
   return (
@@ -94,9 +103,12 @@ export function TimeChart(props: Props) {
       class="time-chart"
       role="img"
       aria-label={label}
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: the arrow keys walk through the timeframes
+      tabIndex={0}
+      onBlur={onPointerLeave}
       width={right + RIGHT}
       height={bottom + (compact ? 22 : BELOW)}
-      {...{ onPointerDown, onPointerMove, onPointerUp, onPointerLeave }}
+      {...{ onPointerDown, onPointerMove, onPointerUp, onPointerLeave, onKeyDown }}
     >
       {children}
       {split && <path class="day-line" d={`M${knots[firstDay]} ${top}V${bottom}`} />}

@@ -81,7 +81,7 @@ function Lanes({ side, width }: { side: Side; width: number }) {
 
 function Lane(props: { name: string; points: number[][]; lane: number[]; label: string; color: string }) {
   const { name, points, lane, label, color } = props;
-  const y = scaleLinear([0, Math.max(2, ...points.map(([, value]) => value))], [lane[1], lane[0]]);
+  const y = scaleLinear([0, Math.max(2, ...points.map(([, value]) => value))], [lane[1], lane[0]]).nice(4);
   const shape = area<number[]>(
     ([x]) => x,
     lane[1],

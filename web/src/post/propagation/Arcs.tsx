@@ -102,7 +102,9 @@ function Line({ side, timeframe, width }: { side: Side; timeframe: Timeframe; wi
     (arc.earlier === focus?.earlier && arc.source === focus.index) || (node && arc.target === focus?.index);
   const ticks: number[] = [];
   slots.forEach(({ x }, k) => {
-    if (x > 20 && x < width - 24 && !ticks.some((tick) => x - slots[tick].x < 84)) ticks.push(k);
+    const crowds = (tick: number) =>
+      x - slots[tick].x < 84 || duration(nodes[tick].age) === duration(nodes[k].age);
+    if (x > 20 && x < width - 24 && !ticks.slice(-1).some(crowds)) ticks.push(k);
   });
   return (
     <svg
