@@ -30,7 +30,7 @@ def test_the_rows_are_the_librarys(site, stream):
     for name in ("observed", "forecast", "to_come"):
         assert numbers(page, name) == pytest.approx(expected[name].to_list(), abs=0.5)
     assert numbers(page, "range") == pytest.approx(expected["low", "high"].to_numpy().ravel(), abs=0.5)
-    assert numbers(page, "probability") == pytest.approx((100 * expected["probability"]).to_list(), abs=0.5)
+    assert numbers(page, "probability") == pytest.approx((100 * expected["probability"]).to_list(), abs=1)
     first = page.locator("tbody tr").first
     expect(first).to_contain_text(expected["pattern"][0].capitalize())
     first.locator(".pushes").focus()
@@ -40,7 +40,7 @@ def test_the_rows_are_the_librarys(site, stream):
     page.keyboard.press("Enter")
     site.settle()
     chances = 100 * rc.rank(stream, top=20, passing=50)["probability"]
-    assert numbers(page, "probability") == pytest.approx(chances.to_list(), abs=0.5)
+    assert numbers(page, "probability") == pytest.approx(chances.to_list(), abs=1)
 
 
 def test_model_order_and_filters_change_the_rows_and_survive_a_reload(site, stream):

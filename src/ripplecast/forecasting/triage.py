@@ -3,15 +3,17 @@
 A flag says where to look first. It is no verdict on whether a post is true.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast.cascades import SHARE, UNKNOWN, Cascades
+from ripplecast.cascades import SHARE, Cascades
 from ripplecast.clock import DAY, HOUR, MICROSECONDS, MINUTE, WEEK
 from ripplecast.forecasting.moments import Moments, Now, resolve_now, shares_by
 from ripplecast.forecasting.patterns import PATTERNS, patterns
-from ripplecast.structure.forest import build_forest, has_links
+from ripplecast.structure.forest import build_forest
 from ripplecast.structure.trees import measure_trees
 
 # Each flag, with the least value of its measure that is worth a look however rare it is.
@@ -84,32 +86,27 @@ def flags(log: Cascades, moments: Moments, peers: pl.DataFrame) -> pl.Series:
 
 def measures(log: Cascades, moments: Moments) -> pl.DataFrame:
     """A row per moment: `shares`, `age`, and each flag's measure, null where the log cannot tell."""
-    past = log.take(moments.cascade)
-    past = past.keep_events(past.age <= np.repeat(moments.age, past.sizes))
+    past = replace(log, degree=None).take(moments.cascade)
+    if not (seen := past.age <= np.repeat(moments.age, past.sizes)).all():
+        past = past.keep_events(seen)
     given = {"shares": pl.Series(shares_by(log, moments)), "age": pl.Series(moments.age)}
     given["second_wave"] = patterns(log, moments) == PATTERNS[-1]
-    if has_links(past) and len(past):
-        given["deep_tree"] = measure_trees(build_forest(past, views=False), has_views=False)["depth"]
+    if past.user is not None and len(past):
+        # A tree has one node per user, so the shares beyond its nodes are repeats.
+        trees = measure_trees(build_forest(past, views=False), has_views=False)
+        given["deep_tree"] = trees["depth"]
+        given["repeat_sharers"] = 1 - (trees["size"] - 1) / given["shares"]
     table = pl.DataFrame(given).with_row_index("row")
-    table = table.join(_about_sharers(past), on="row", how="left", maintain_order="left")
-    return table.select(
-        "shares",
-        "age",
-        *(pl.lit(table.get_column(code, default=None), pl.Float64).alias(code) for code in FLAGS),
-    )
+    if past.labels is not None:
+        table = table.join(_about_sharers(past, past.labels), on="row", how="left", maintain_order="left")
+    known = {code: pl.col(code) if code in table else pl.lit(None) for code in FLAGS}
+    return table.select("shares", "age", **{code: value.cast(pl.Float64) for code, value in known.items()})
 
 
-def _about_sharers(past: Cascades) -> pl.DataFrame:
-    events = pl.DataFrame({"row": past.cascade_of_events().astype(np.uint32)})
-    events = events if past.labels is None else events.hstack(past.labels)
-    wanted = {}
-    if past.user is not None:
-        events = events.with_columns(user=pl.Series(past.user).replace(UNKNOWN, None))
-        wanted["repeat_sharers"] = 1 - pl.col("user").drop_nulls().n_unique() / pl.col("user").count()
-    if "channel" in events:
-        wanted["private_chat"] = (pl.col("channel") == "private_chat").mean()
-    shares = events.filter(pl.Series(past.action == SHARE))
-    table = shares.group_by("row").agg(**{code: value.fill_nan(None) for code, value in wanted.items()})
+def _about_sharers(past: Cascades, labels: pl.DataFrame) -> pl.DataFrame:
+    shares = labels.with_columns(row=past.cascade_of_events().astype(np.uint32)).filter(past.action == SHARE)
+    private = {"private_chat": (pl.col("channel") == "private_chat").mean()} if "channel" in shares else {}
+    table = shares.group_by("row").agg(**private)
     if traits := [name for name in _PROFILE if name in shares]:
         for name in traits:
             table = table.join(_alike(shares, name), on="row", how="left")

@@ -11,7 +11,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-import numpy as np
 import polars as pl
 from fastapi import HTTPException, Response
 
@@ -160,7 +159,7 @@ def _bytes_of(value: object) -> int:
     match value:
         case pl.DataFrame() | pl.Series():
             return int(value.estimated_size())
-        case np.ndarray():
+        case _ if hasattr(value, "nbytes"):
             return value.nbytes
         case tuple() | list():
             return sum(map(_bytes_of, value))

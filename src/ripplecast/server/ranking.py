@@ -1,4 +1,4 @@
-"""The ranking page's API. All growing posts are scored once per moment; only shown rows get details."""
+"""The ranking page's API. Only the posts that could make the list are forecast, and only its rows described."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,24 +7,28 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 from fastapi import APIRouter, Query, Response
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from ripplecast.cascades import Cascades
 from ripplecast.forecasting import triage
-from ripplecast.forecasting.forecast import forecast_table, growing_at, ranked
-from ripplecast.forecasting.models import ModelChoice, predict
+from ripplecast.forecasting.forecast import forecast_table, ranked
+from ripplecast.forecasting.models import ModelChoice
 from ripplecast.forecasting.moments import Moments, resolve_now, shares_by
+from ripplecast.forecasting.standings import Standings
 from ripplecast.io.write import MEDIA_TYPES, to_bytes
+from ripplecast.parallel import map_threads
 from ripplecast.server.cache import collecting_notes
-from ripplecast.server.replay import opening_moment
+from ripplecast.server.replay import opening_moment, replay
 from ripplecast.server.replies import reply
-from ripplecast.server.workspace import Current, Workspace
+from ripplecast.server.workspace import Current, Running, Workspace
 
 router = APIRouter(prefix="/api", tags=["ranking"])
 
 MOST_ROWS = 1_000
 
 _TRIAGED = 300
+_TENTH = 10
 _SPARK_BINS = 36
 _MOST_CHOICES, _MOST_MATCHES = 200, 20
 _FILTERS = ("category", "publisher")
@@ -44,6 +48,11 @@ class Choice(BaseModel, frozen=True):
     publisher: str | None = None
     flagged: bool = Field(False, description=f"Keep only flagged posts, from the first {_TRIAGED} or `top`.")
     passing: float | None = Field(None, ge=0, le=1e12, description="The size that counts as a breakout.")
+
+    @property
+    def length(self) -> int:
+        """How many posts are looked at."""
+        return max(_TRIAGED, self.top) if self.flagged else self.top
 
 
 @dataclass(frozen=True)
@@ -104,66 +113,100 @@ def find_posts(workspace: Current, search: Annotated[str, Query(max_length=200)]
     return reply({"posts": largest.select("cascade", title, "shares")})
 
 
+def prepare(workspace: Workspace) -> None:
+    """Compute the page's opening view, so that its first visitor need not wait for the model to learn."""
+    if workspace.source is not None and not workspace.source.live:
+        _ranking(workspace, Choice())
+        replay(workspace)
+
+
 def _ranking(workspace: Workspace, choice: Choice) -> Ranking:
     name = workspace.model_name(choice.model)
     plain = choice == Choice(model=choice.model, top=choice.top, passing=choice.passing)
     if choice.now is None and (running := workspace.opened.running(name, choice.top if plain else None)):
-        model = getattr(workspace.opened, "model", None) or workspace.model(name)
-        found = _rank(workspace, choice, running.now, running.scores, model)
-        return replace(found, growing=running.growing, matching=running.growing) if plain else found
-    log, model = workspace.log, workspace.model(name)
-    now = opening_moment(workspace) if choice.now is None else resolve_now(log, choice.now)
+        found = _rank_running(workspace, choice, running)
+        return replace(found, matching=running.growing) if plain else found
+    return workspace.cached(("ranking", choice), lambda: _rank_log(workspace, choice))
 
-    def score() -> pl.DataFrame:
-        moments = growing_at(log, now, workspace.settings)
-        return predict(model, log, moments, workspace.settings).select(
-            "observed", "forecast", cascade=log.ids.gather(moments.cascade), age=moments.age
+
+def _rank_log(workspace: Workspace, choice: Choice) -> Ranking:
+    log, name = workspace.log, workspace.model_name(choice.model)
+    now = opening_moment(workspace) if choice.now is None else resolve_now(log, choice.now)
+    standings = workspace.cached(
+        ("standings", name, now), lambda: Standings.at(workspace.model(name), log, now, workspace.settings)
+    )
+    among = _matching(log, choice)
+    best = _best(standings.contenders(choice.length, choice.sort, among), choice)
+    passing = choice.passing
+    if passing is None:
+        passing = workspace.cached(
+            ("breakout", name, now), lambda: _breakout_size(standings.contenders(_TENTH))
         )
 
-    return workspace.cached(
-        ("ranking", choice),
-        lambda: _rank(workspace, choice, now, workspace.cached(("scores", name, now), score), model, log),
-    )
+    # Another order, length or filter mostly shows posts that were described already.
+    described: list[pl.DataFrame] = workspace.cached(("described", name, now, passing), list)
+    new = best
+    for table in described:
+        new = new.filter(~pl.col("cascade").is_in(table["cascade"].implode()))
+    if len(new) or not described:
+        moments = Moments(*(column.to_numpy() for column in new.sort("position")["position", "age"]))
+        table = _describe(workspace, standings.model, log, moments, now, passing)
+        described[:] = [pl.concat([*described, table]).unique("cascade")]
+    growing = standings.moments.cascade
+    matching = len(growing) if among is None else int(among[growing].sum())
+    return Ranking(now, len(growing), matching, passing, _rows(best, described[0], choice))
 
 
-def _rank(
-    workspace: Workspace,
-    choice: Choice,
-    now: int,
-    scores: pl.DataFrame,
-    model: ModelChoice,
-    whole: Cascades | None = None,
-) -> Ranking:
-    """Pick rows from `scores`, and describe them from the `whole` log or from the source's newest events."""
-    matching = _matching(workspace.log, scores, choice)
-    length = max(_TRIAGED, choice.top) if choice.flagged else choice.top
+def _rank_running(workspace: Workspace, choice: Choice, running: Running) -> Ranking:
+    """Rank a live source's own scores, and describe the chosen posts from its newest events."""
+    source, scores = workspace.opened, running.scores
+    if (among := _matching(snapshot := workspace.log, choice)) is not None:
+        scores = scores.filter(pl.col("cascade").is_in(snapshot.ids.filter(among).implode()))
+    best = _best(scores, choice)
+    log = source.posts(best["cascade"].to_list())
+    moments = Moments(np.arange(len(log)), log.ages_at(running.now).clip(0))
+    model = getattr(source, "model", None) or workspace.model(choice.model)
+    passing = _breakout_size(running.scores) if choice.passing is None else choice.passing
+    described = _describe(workspace, model, log, moments, running.now, passing)
+    return Ranking(running.now, running.growing, len(scores), passing, _rows(best, described, choice))
+
+
+def _best(scores: pl.DataFrame, choice: Choice) -> pl.DataFrame:
     if choice.sort in _STAND_INS:
-        best = ranked(matching.with_columns(forecast=_STAND_INS[choice.sort]), length)
-    else:
-        best = ranked(matching, length, choice.sort)
+        return ranked(scores.with_columns(forecast=_STAND_INS[choice.sort]), choice.length)
+    return ranked(scores, choice.length, choice.sort)
 
-    log = workspace.opened.posts(best["cascade"].to_list()) if whole is None else whole
-    positions = log.ids.is_in(best["cascade"].implode()).arg_true().to_numpy().astype(np.int64)
-    moments = Moments(positions, log.ages_at(now)[positions].clip(0))
+
+def _describe(
+    workspace: Workspace, model: ModelChoice, log: Cascades, moments: Moments, now: int, passing: float
+) -> pl.DataFrame:
+    """All that a row shows: the forecast with its reasons, the flags, and the sparkline."""
     checkpoint = triage.peer_checkpoint(log, now)
-    peers = workspace.cached(("peers", checkpoint), lambda: triage.peers_at(workspace.log, checkpoint))
-    passing = _breakout_size(scores) if choice.passing is None else choice.passing
-    details = forecast_table(model, log, moments, replace(workspace.settings, reasons=True, passing=passing))
-    details = details.with_columns(triage.flags(log, moments, peers), _sparklines(log, moments))
-    rows = best.select("rank", "cascade").join(details, on="cascade", maintain_order="left")
-    if choice.flagged:
-        rows = rows.filter(pl.col("flags").list.len() > 0).head(choice.top)
-    return Ranking(now, len(scores), len(matching), passing, rows)
+
+    def flags() -> pl.DataFrame:
+        peers = workspace.cached(("peers", checkpoint), lambda: triage.peers_at(workspace.log, checkpoint))
+        return pl.DataFrame([triage.flags(log, moments, peers), _sparklines(log, moments)])
+
+    def forecasts() -> pl.DataFrame:
+        return forecast_table(model, log, moments, replace(workspace.settings, reasons=True, passing=passing))
+
+    return pl.DataFrame.hstack(*map_threads(lambda part: part(), [forecasts, flags]))
 
 
-def _matching(log: Cascades, scores: pl.DataFrame, choice: Choice) -> pl.DataFrame:
+def _rows(best: pl.DataFrame, described: pl.DataFrame, choice: Choice) -> pl.DataFrame:
+    rows = best.select("rank", "cascade").join(described, on="cascade", maintain_order="left")
+    return rows.filter(pl.col("flags").list.len() > 0).head(choice.top) if choice.flagged else rows
+
+
+def _matching(log: Cascades, choice: Choice) -> NDArray[np.bool_] | None:
+    """Whether each post passes the search and the filters. None where there are none."""
     tests = [_mentions(log, choice.search)] if choice.search.strip() else []
     for name in _FILTERS:
         if (value := getattr(choice, name)) is not None:
-            tests.append(pl.col(name) == value if name in log.posts else pl.lit(False))
+            tests.append(pl.col(name) == value if name in log.posts else pl.col("cascade").is_null())
     if not tests:
-        return scores
-    return scores.join(log.posts.lazy().filter(tests).select("cascade").collect(), on="cascade", how="semi")
+        return None
+    return log.posts.lazy().select(pl.all_horizontal(tests).fill_null(False)).collect().to_series().to_numpy()
 
 
 def _mentions(log: Cascades, search: str) -> pl.Expr:
@@ -183,7 +226,7 @@ def _choices(log: Cascades) -> dict[str, pl.Series]:
 
 def _breakout_size(scores: pl.DataFrame) -> float:
     """The first round size from the tenth largest forecast up, so that the chances shown tell posts apart."""
-    largest = scores["forecast"].filter(scores["forecast"].is_finite()).top_k(10).to_numpy()
+    largest = scores["forecast"].replace(np.inf, None).fill_null(scores["observed"]).top_k(_TENTH).to_numpy()
     size = max(largest.min() if len(largest) else 0, 10)
     decade = 10 ** math.floor(math.log10(size))
     return next(step * decade for step in (1, 2, 5, 10) if step * decade >= size)

@@ -12,6 +12,7 @@ from fastapi import FastAPI
 from ripplecast.errors import RipplecastError
 from ripplecast.progress import note
 from ripplecast.server.guard import is_loopback
+from ripplecast.server.ranking import prepare
 
 SHORTEST_TOKEN = 8
 
@@ -48,11 +49,18 @@ def server_for(app: FastAPI) -> uvicorn.Server:
     return uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1))
 
 
+def _prepare(app: FastAPI) -> None:
+    # A failure will meet the page's own request, which reports it.
+    with suppress(Exception):
+        prepare(app.state.workspace)
+
+
 def run(app: FastAPI, listener: socket.socket, *, token: str | None, open_browser: bool) -> None:
     address = address_of(listener)
     note(f"Ripplecast is at {address}{'?token=YOUR_TOKEN' if token else ''} (Ctrl+C stops it)")
     if open_browser:
         address += f"?token={quote(token)}" if token else ""
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    threading.Thread(target=_prepare, args=[app], daemon=True).start()
     with suppress(KeyboardInterrupt):
         server_for(app).run([listener])

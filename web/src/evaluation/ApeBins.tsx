@@ -14,7 +14,7 @@ import { modelPanels } from "./panels";
 import { t } from "./strings";
 import { agesOf, BINS, modelsOf, type Post, type Score } from "./types";
 
-const LEFT = 48;
+const LEFT = 56;
 const TOP = 22;
 const ROW = 19;
 /** From best to worst, with the missing forecasts last. */

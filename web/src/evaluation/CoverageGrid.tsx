@@ -7,7 +7,7 @@ import { modelPanels } from "./panels";
 import { t } from "./strings";
 import { agesOf, modelsOf, type Scored } from "./types";
 
-const LEFT = 48;
+const LEFT = 56;
 const TOP = 22;
 const TALLEST = 420;
 const COLORS = { found: "var(--green)", missed: "var(--grid)" };

@@ -4,7 +4,7 @@ export const t = strings({
   title: ["Evaluation", "评估"],
   hint: [
     "How well each model forecast the size at {horizon} of {posts} finished posts, without seeing their outcome.",
-    "各模型对 {posts} 篇已结束内容在 {horizon}时规模的预测表现；预测时看不到它们的结果。",
+    "各模型对 {posts} 篇已结束内容在发布 {horizon}后规模的预测表现；预测时看不到它们的结果。",
   ],
   working: ["Backtesting every model on the finished posts…", "正在用已结束的内容回测各模型…"],
   since: [
@@ -20,7 +20,7 @@ export const t = strings({
   model: ["Model", "模型"],
   age: ["Age", "发布时长"],
   ageAxis: ["Age of the post at the forecast", "预测时的发布时长"],
-  at: ["{model} at {age}", "{model}，{age}时"],
+  at: ["{model} at {age}", "{model}，发布 {age}后"],
 
   errors: ["Error by age", "误差随时长的变化"],
   errorsHint: [
@@ -32,7 +32,7 @@ export const t = strings({
   ape_95: ["95th pct", "95 分位"],
   msle: ["MSLE", "MSLE"],
   no_forecast: ["No forecast", "无预测"],
-  scores: ["Scores at {age}", "{age}时的得分"],
+  scores: ["Scores at {age}", "发布 {age}后的得分"],
   scoresHint: [
     "{posts} posts. The best is marked; ∞ comes from missing forecasts.",
     "共 {posts} 篇。每列最优值已标出；∞ 源于缺失的预测。",

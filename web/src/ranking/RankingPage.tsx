@@ -73,6 +73,9 @@ export function RankingPage() {
         ))}
       </PageHead>
       {ranking && <TimeControl ranking={ranking} busy={fetched.loading} />}
+      {ranking && log.dated && !params.now && !ranking.latest && !log.live && (
+        <Notes notes={[t("openedEarlier")]} />
+      )}
       <section class="card flush">
         <Filters choices={ranking?.choices ?? {}} />
         <Loaded from={fetched} label={t("working")}>

@@ -20,7 +20,7 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
   // A wide range may run off the scale, rather than squeeze every other row.
   const largest =
     max(rows, (row) => Math.min(row.high ?? Infinity, 1.5 * (row.forecast ?? row.observed))) || 1;
-  const x = scaleLinear([0, largest], [0, OUTLOOK_WIDTH]).clamp(true);
+  const x = scaleLinear([0, largest], [0, OUTLOOK_WIDTH]).nice().clamp(true);
   const ranged = rows[0].low !== null;
   const range = t("range", { level: percent(level) });
   const sizes = {
@@ -42,7 +42,7 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
               <span>
                 <span>0</span>
                 {t("outlook")}
-                <span>{compact(largest)}</span>
+                <span>{compact(x.domain()[1])}</span>
               </span>
             </th>
             <th class="number figure">{t("to-come")}</th>
@@ -73,7 +73,7 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
               <td class="number" data-value="to_come">
                 {row.to_come === null ? "–" : `+${count(row.to_come)}`}
               </td>
-              {ranged && <Chance probability={row.probability ?? null} />}
+              {ranged && <Chance row={row} passing={ranking.passing} />}
               {ranged && <Why row={row} />}
             </tr>
           ))}
@@ -155,8 +155,11 @@ function Forecast({ row }: { row: Row }) {
   );
 }
 
-function Chance({ probability }: { probability: number | null }) {
+function Chance({ row: { probability, observed }, passing }: { row: Row; passing: number }) {
   const share = probability ?? 0;
+  // Rounding must not promise what has not happened yet.
+  const nearly =
+    probability != null && observed <= passing && (share < 0.005 ? "<1%" : share >= 0.995 && ">99%");
   return (
     <td class="number">
       <span
@@ -164,7 +167,7 @@ function Chance({ probability }: { probability: number | null }) {
         style={{ "--filled": `${100 * share}%` }}
         data-value="probability"
       >
-        {percent(probability)}
+        {nearly || percent(probability)}
       </span>
     </td>
   );

@@ -23,6 +23,10 @@ export const t = strings({
   moment: ["Moment", "时刻"],
   ageOfAll: ["Age of every post", "各篇内容的发布时长"],
   latest: ["Latest", "最新"],
+  openedEarlier: [
+    "Few posts are still growing at the log’s end, so this opens on a busy moment.",
+    "日志末尾仍在传播的内容很少，因此从一个活跃的时刻开始显示。",
+  ],
   wholeLog: ["Whole log", "整个日志"],
   perStep: [
     "Shares per 5 minutes, {zone}. Drag to see the ranking as it stood then.",

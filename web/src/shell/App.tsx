@@ -26,9 +26,12 @@ export function App() {
     overview.data?.log === null ? "open" : (param("page") ?? (overview.data?.log?.live && "live"));
   const page = PAGES.find(({ name }) => name === wanted) ?? PAGES[0];
   // Set before the children draw, since a canvas reads its colours from the theme.
-  document.documentElement.dataset.theme = theme();
-  document.documentElement.lang = locale();
-  document.title = `${page.title()} · Ripplecast`;
+  // Even setting the same value would restyle the whole page.
+  const root = document.documentElement;
+  const title = `${page.title()} · Ripplecast`;
+  if (root.dataset.theme !== theme()) root.dataset.theme = theme();
+  if (root.lang !== locale()) root.lang = locale();
+  if (document.title !== title) document.title = title;
 
   // A page must not meet the old log's description once another has been opened.
   if (overview.loading) return <Waiting />;

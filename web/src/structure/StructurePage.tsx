@@ -43,7 +43,7 @@ function Comparison({ structure }: { structure: Structure }) {
   const svfr = usePacedApi<Profile>("structure/svfr", { ...svfrSetting(), min_size: structure.smallest });
   const notes = [
     ...structure.notes,
-    ...("missing" in sizes ? [sizes.missing] : []),
+    "missing" in sizes ? sizes.missing : sizes.verdict,
     ...(linked ? ["missing" in fit ? fit.missing : fit.verdict] : []),
     ...(svfr.data?.trees === 0 ? [t("noSvfr", { size: structure.smallest })] : []),
   ];

@@ -34,7 +34,7 @@ export const t = strings({
   sizes: ["Size distribution", "规模分布"],
   sizesHint: [
     "A straight fall on these log axes is a power law: most posts stay small and a few grow huge.",
-    "在双对数坐标下呈直线下降即为幂律：多数内容很小，少数极大。",
+    "呈直线下降即为幂律：多数很小，少数极大。",
   ],
   density: ["Share of trees per unit of size", "单位规模上的树占比"],
   structural_virality: ["Structural virality", "结构性病毒度"],

@@ -39,6 +39,7 @@ export type SvfrFit = Estimates<"beta" | "alpha" | "gamma"> & {
 
 export interface SizeFit {
   likelihood: { value: number; low: number; high: number; smallest: number; largest: number };
+  verdict: string;
   lines: { fit: string; size: number; density: number }[];
 }
 

@@ -1,0 +1,102 @@
+"""Find the top of a ranking without forecasting every post.
+
+A model's `ceiling` bounds a forecast by the post's count and age alone. A post whose ceiling is below the
+last place among those already forecast cannot be in the list, so the result is exact.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast.cascades import Cascades
+from ripplecast.forecasting.models import Model, ModelChoice, predict, resolve_model
+from ripplecast.forecasting.moments import Moments, shares_by
+from ripplecast.forecasting.ripple.teaching import RIPPLE, checkpoint_model
+from ripplecast.forecasting.settings import Settings
+
+_FIRST_TRIED = 4
+_ROUNDING = 1 + 1e-6
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Standings:
+    """The posts growing at one moment. Each is forecast at most once, however often it is ranked."""
+
+    model: Model
+    log: Cascades
+    settings: Settings
+    moments: Moments
+    observed: NDArray[np.int64]
+    ceiling: NDArray[np.float64]
+    forecast: NDArray[np.float64]
+    """NaN until it is needed. A post for which the model has none stands at its count so far."""
+
+    @classmethod
+    def at(cls, model: ModelChoice, log: Cascades, now: int, settings: Settings) -> "Standings":
+        moments = Moments.reached(log, now)
+        moments = moments[moments.age < settings.horizon]
+        chosen = resolve_model(model)
+        if chosen is RIPPLE and len(moments):
+            chosen = checkpoint_model(log, now)
+        observed = shares_by(log, moments)
+        ceiling = np.full(len(moments), np.inf)
+        if hasattr(chosen, "ceiling"):
+            ceiling = chosen.ceiling(observed.astype(np.float64), moments.age, settings) * _ROUNDING
+        settings = replace(settings, reasons=False, passing=None)
+        return cls(chosen, log, settings, moments, observed, ceiling, np.full(len(moments), np.nan))
+
+    @property
+    def nbytes(self) -> int:
+        return 5 * self.forecast.nbytes
+
+    def contenders(
+        self, top: int, sort: str = "forecast", among: NDArray[np.bool_] | None = None
+    ) -> pl.DataFrame:
+        """The `top` posts and those tied with the last, in the log's order, ready for `ranked`.
+
+        `among` has an entry per post of the log. Besides "forecast" and "to-come", `sort` may be "observed"
+        or "newest", which need no forecasts. `position` is a post's place in the log.
+        """
+        allowed = None if among is None else np.flatnonzero(among[self.moments.cascade])
+
+        def of(values: NDArray[np.generic], rows: NDArray[np.int64] | None = allowed) -> NDArray[np.float64]:
+            return np.asarray(values if rows is None else values[rows], np.float64)
+
+        def rows_where(chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
+            return np.flatnonzero(chosen) if allowed is None else allowed[chosen]
+
+        def scores(rows: NDArray[np.int64]) -> NDArray[np.float64]:
+            self._fill(rows)
+            return self.forecast[rows] - (self.observed[rows] if sort == "to-come" else 0)
+
+        if sort in ("observed", "newest"):
+            key = of(self.observed) if sort == "observed" else -of(self.moments.age)
+            rows = rows_where(key >= _last_place(key, top))
+        else:
+            bound = of(self.ceiling) - of(self.observed) if sort == "to-come" else of(self.ceiling)
+            likely = rows_where(bound >= _last_place(bound, _FIRST_TRIED * top))
+            rows = rows_where(bound >= _last_place(scores(likely), top))
+            rows = rows[scores(rows) >= _last_place(scores(rows), top)]
+        positions = self.moments.cascade[rows]
+        return pl.DataFrame(
+            {
+                "position": positions,
+                "cascade": self.log.ids.gather(positions),
+                "age": self.moments.age[rows],
+                "observed": self.observed[rows],
+                "forecast": self.forecast[rows],
+            }
+        )
+
+    def _fill(self, rows: NDArray[np.int64]) -> None:
+        rows = rows[np.isnan(self.forecast[rows])]
+        if len(rows):
+            table = predict(self.model, self.log, self.moments[rows], self.settings)
+            self.forecast[rows] = table["forecast"].fill_null(table["observed"]).to_numpy()
+
+
+def _last_place(values: NDArray[np.float64], top: int) -> float:
+    """The smallest of the `top` largest values."""
+    return np.partition(values, -top)[-top] if len(values) > top else -np.inf

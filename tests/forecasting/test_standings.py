@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+import ripplecast as rc
+from ripplecast.forecasting.forecast import ranked
+from ripplecast.forecasting.settings import Settings
+from ripplecast.forecasting.standings import Standings
+
+
+@pytest.fixture(scope="module")
+def log():
+    return rc.simulate_stream(posts=300, days=3, reach=0.3, users=20_000, views=False, rng=2)
+
+
+@pytest.mark.parametrize("model", ["ripple", "prior", "seismic"])
+@pytest.mark.parametrize("sort", ["forecast", "to-come"])
+@pytest.mark.parametrize("top", [1, 10, 1_000])
+def test_the_top_is_that_of_forecasting_every_post(log, model, sort, top):
+    everything = rc.forecast(log, model=model)
+    standings = Standings.at(model, log, log.end, Settings())
+    for among in (None, np.arange(len(log)) % 3 == 0):
+        expected = ranked(everything if among is None else everything.filter(among), top, sort)
+        assert ranked(standings.contenders(top, sort, among), top, sort)["cascade"].equals(
+            expected["cascade"]
+        )
+
+
+def test_most_posts_are_never_forecast(log):
+    standings = Standings.at("prior", log, log.end, Settings())
+    standings.contenders(3)
+    assert np.isnan(standings.forecast).mean() > 0.5
