@@ -16,6 +16,7 @@ from ripplecast.forecasting.moments import Moments, Now, complete_until, resolve
 from ripplecast.forecasting.papers import PaperModel
 from ripplecast.forecasting.patterns import patterns
 from ripplecast.forecasting.settings import Options, Settings
+from ripplecast.forecasting.standings import Standings
 from ripplecast.io.posts import completeness
 from ripplecast.io.read import read
 from ripplecast.progress import note, task
@@ -72,23 +73,17 @@ def rank(
     _check_ranking(top, sort)
     log = read(log)
     moment = resolve_now(log, now)
-    moments = growing_at(log, moment, settings)
     with task("Ranking"):
+        standings = Standings.at(chosen, log, moment, settings)
+        moments = standings.moments
         if top is not None and top < len(moments):
-            scores = predict(chosen, log, moments, replace(settings, reasons=False, passing=None))
-            scores = scores.select("observed", "forecast", cascade=log.ids.gather(moments.cascade))
-            moments = moments[np.sort(ranked(scores.with_row_index("row"), top, sort)["row"].to_numpy())]
+            best = ranked(standings.contenders(top, sort), top, sort).sort("position")
+            moments = Moments.of(best["position"], best["age"])
         table = ranked(forecast_table(chosen, log, moments, settings), top, sort)
     if not len(table):
         note(f"No post was under {spell(settings.horizon)} old at {_when(log, moment)}. Try another --now.")
     note_caveats(chosen, log, table, settings)
     return table
-
-
-def growing_at(log: Cascades, now: int, settings: Settings) -> Moments:
-    """The cascades that a ranking at `now` considers, at their ages then."""
-    moments = Moments.reached(log, now)
-    return moments[moments.age < settings.horizon]
 
 
 def forecast_table(model: ModelChoice, log: Cascades, moments: Moments, settings: Settings) -> pl.DataFrame:

@@ -33,6 +33,11 @@ class Moments:
         return Moments(self.cascade[rows], self.age[rows])
 
     @classmethod
+    def of(cls, cascades: ArrayLike, ages: ArrayLike) -> "Moments":
+        """These pairs, copied from any kind of array: a read-only one would compile the kernels anew."""
+        return cls(np.array(cascades, dtype=np.int64), np.array(ages, dtype=np.float64))
+
+    @classmethod
     def grid(cls, cascades: ArrayLike, ages: ArrayLike) -> "Moments":
         """Each of these cascades at each of these ages. Both are given in rising order."""
         cascades, ages = np.asarray(cascades, dtype=np.int64), np.asarray(ages, dtype=np.float64)
