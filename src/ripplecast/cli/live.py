@@ -51,6 +51,8 @@ Speed = Annotated[
 ]
 
 _DEMO_RULE = "1000@0.8"
+# The replay then opens on a busy morning and passes a midnight.
+_DEMO_END = "2026-03-15 09:00"
 
 
 @app.command(
@@ -171,7 +173,7 @@ def replaying_demo(address: str, token: str | None, speed: float) -> Iterator["W
     from ripplecast.progress import muted
     from ripplecast.server.live.source import workspace_of
 
-    log = demo_stream(views=False)
+    log = demo_stream(views=False, end=_DEMO_END)
     replay = Replay.of(log, speed)
     options = live_options(alert=[_DEMO_RULE], retention=None, quiet_after="20s", top=50)
     headers = {"Authorization": f"Bearer {token}"} if token else {}

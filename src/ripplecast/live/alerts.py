@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import httpx
@@ -15,6 +15,7 @@ from ripplecast.clock import HOUR
 from ripplecast.errors import RipplecastError
 from ripplecast.forecasting.models import Model
 from ripplecast.forecasting.ripple.prior import PRIOR
+from ripplecast.live.clock import local_time
 from ripplecast.live.journal import record, timestamp
 from ripplecast.live.ranking import Field, plain_rows
 from ripplecast.live.store import Store
@@ -72,21 +73,21 @@ def raise_alerts(store: Store, field: Field, model: Model, rule: Rule, deliver: 
     if not len(codes):
         return 0
     raised = store.query("SELECT cascade FROM alerts WHERE size = ? AND level = ?", rule.size, rule.level)
-    log = field.tracker.build(np.setdiff1d(codes, field.tracker.codes([cascade for (cascade,) in raised])))
-    settings = replace(field.settings, passing=rule.size)
-    scores = field.describe(model, log, None, settings).filter(pl.col("probability") >= rule.level)
+    tracker = field.shelf.tracker
+    posts = field.shelf.logs(np.setdiff1d(codes, tracker.codes([cascade for (cascade,) in raised])))
+    scores = field.scores(model, posts, rule.size).filter(pl.col("probability") >= rule.level)
     if not len(scores):
         return 0
     ids = scores.top_k(_MOST_AT_ONCE, by="forecast")["cascade"]
-    table = field.describe(model, log, ids, replace(settings, reasons=True)).sort("forecast")
-    moment, origin = log.as_times(np.array([field.now]))[0].isoformat(), store.setting("id")
+    table = field.describe(model, posts, ids, rule.size).sort("forecast")
+    moment, origin = local_time(field.now, tracker.timezone).isoformat(), store.setting("id")
     with store.transaction() as database:
         for row in plain_rows(table):
             name = hashlib.sha256(f"{origin}/{rule.size}/{rule.level}/{row['cascade']}".encode()).hexdigest()[
                 :32
             ]
             body = {"id": name, "size": rule.size, "level": rule.level, "time": moment, "raised": timestamp()}
-            body |= row | {"simulated": log.simulated}
+            body |= row | {"simulated": tracker.simulated}
             database.execute(
                 "INSERT OR IGNORE INTO alerts VALUES (?, ?, ?, ?, ?, ?, 0, 0, NULL)",
                 [

@@ -1,6 +1,8 @@
 """The feed's own time: its latest event, unless that one is a stray from far ahead."""
 
 import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +44,10 @@ class FeedClock:
         if len(seconds):
             self.now = max(self.now, int(self._latest[believed - 1]))
         return self.now
+
+
+def local_time(moment: int, timezone: str) -> datetime:
+    return datetime.fromtimestamp(moment / MICROSECONDS, ZoneInfo(timezone))
 
 
 def _is_stray(moment: float, earlier: NDArray[np.float64], wall: float) -> bool:

@@ -12,18 +12,16 @@ from ripplecast.clock import MICROSECONDS
 from ripplecast.forecasting.models import Model
 from ripplecast.forecasting.moments import Moments, shares_by
 from ripplecast.forecasting.settings import Settings
+from ripplecast.live.clock import local_time
 from ripplecast.live.journal import timestamp
 from ripplecast.live.ranking import Field, plain_rows
+from ripplecast.live.shelf import Shelf
 from ripplecast.live.store import Store
 from ripplecast.live.tracker import Tracker
 
 Json = dict[str, Any]
 
 _MOST_BACKDATED = 14
-
-
-def day_of(moment: int, timezone: str) -> date:
-    return datetime.fromtimestamp(moment // MICROSECONDS, ZoneInfo(timezone)).date()
 
 
 def span_of(day: date, timezone: str) -> tuple[int, int]:
@@ -34,7 +32,7 @@ def span_of(day: date, timezone: str) -> tuple[int, int]:
 
 def unlisted_day(store: Store, tracker: Tracker) -> date | None:
     """The first ended day that has no list yet, where all that it needs is still in memory."""
-    today = day_of(tracker.clock.now, tracker.timezone)
+    today = local_time(tracker.clock.now, tracker.timezone).date()
     recent = [today - timedelta(days) for days in range(_MOST_BACKDATED, 0, -1)]
     listed = {day for (day,) in store.query("SELECT day FROM days WHERE day >= ?", str(recent[0]))}
     starts = tracker.starts()
@@ -50,16 +48,17 @@ def unlisted_day(store: Store, tracker: Tracker) -> date | None:
     return None
 
 
-def make_list(tracker: Tracker, day: date, model: Model, name: str, settings: Settings, top: int) -> Json:
+def make_list(shelf: Shelf, day: date, model: Model, name: str, settings: Settings, top: int) -> Json:
     """The list as of the day's end, or as of now if the day has not ended."""
+    tracker = shelf.tracker
     first, end = span_of(day, tracker.timezone)
     moment = min(end, tracker.clock.now)
-    field = Field.at(tracker, moment, settings, (first, end))
+    field = Field.at(shelf, moment, settings, (first, end))
     return {
         "day": str(day),
         "timezone": tracker.timezone,
         "span": [first, end],
-        "time": datetime.fromtimestamp(moment / MICROSECONDS, ZoneInfo(tracker.timezone)).isoformat(),
+        "time": local_time(moment, tracker.timezone).isoformat(),
         "made": timestamp(),
         "closed": moment == end,
         "model": name,

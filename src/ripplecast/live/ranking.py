@@ -14,35 +14,38 @@ from numpy.typing import NDArray
 
 from ripplecast.cascades import Cascades
 from ripplecast.clock import MICROSECONDS
-from ripplecast.forecasting.forecast import forecast_table, growing_at, ranked
+from ripplecast.forecasting.forecast import forecast_table, ranked
 from ripplecast.forecasting.models import Model, predict
+from ripplecast.forecasting.moments import Moments
 from ripplecast.forecasting.settings import Settings
-from ripplecast.live.tracker import NEVER, Tracker
+from ripplecast.live.shelf import Positions, Shelf
+from ripplecast.live.tracker import NEVER
+
+Posts = list[tuple[Cascades, Positions]]
 
 _ROUNDING = 1 + 1e-9
 
 
 @dataclass(frozen=True)
 class Field:
-    """The posts growing at one moment."""
+    """The posts growing at one moment, with upper bounds on their shares."""
 
-    tracker: Tracker
+    shelf: Shelf
     now: int
     settings: Settings
     codes: NDArray[np.int64]
     age: NDArray[np.float64]
+    shares: NDArray[np.int64]
 
     @classmethod
-    def at(
-        cls, tracker: Tracker, now: int, settings: Settings, posted: tuple[int, int] = (0, NEVER)
-    ) -> "Field":
+    def at(cls, shelf: Shelf, now: int, settings: Settings, posted: tuple[int, int] = (0, NEVER)) -> "Field":
         """All of them, or those made from the first of `posted` up to the second."""
-        start = tracker.starts()
+        start = shelf.tracker.starts()
         age = (now - start) / MICROSECONDS
         codes = np.flatnonzero(
             (start >= posted[0]) & (start < min(posted[1], now + 1)) & (age < settings.horizon)
         )
-        return cls(tracker, now, settings, codes, age[codes])
+        return cls(shelf, now, settings, codes, age[codes], shelf.tracker["shares"][codes])
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -50,46 +53,45 @@ class Field:
     def ceilings(self, model: Model, quantile: float = 0.5) -> NDArray[np.float64]:
         if not hasattr(model, "ceiling"):
             return np.full(len(self), np.inf)
-        return (
-            model.ceiling(self.tracker["shares"][self.codes], self.age, self.settings, quantile) * _ROUNDING
-        )
+        return model.ceiling(self.shares, self.age, self.settings, quantile) * _ROUNDING
 
     def top(self, model: Model, count: int) -> tuple[pl.DataFrame, int]:
         """What `rank` gives for these posts, and how many of them had to be forecast."""
         ceilings = self.ceilings(model)
-        # The most shared posts set a first bar, and are most of the work in any case.
-        chosen = np.isinf(ceilings) | (len(self) <= 2 * count)
-        if not chosen.all():
-            chosen[np.argpartition(self.tracker["shares"][self.codes], -count)[-count:]] = True
-        logs = [self.tracker.build(self.codes[chosen])]
-        scores = [self._scores(model, logs[0])]
-        if not chosen.all():
-            last = ranked(scores[0], count).row(-1, named=True)
-            rivals = ~chosen & (ceilings >= (last["forecast"] or last["observed"]))
-            if rivals.any():
-                logs.append(self.tracker.build(self.codes[rivals]))
-                scores.append(self._scores(model, logs[1]))
-        best = ranked(pl.concat(scores), count)["cascade"]
-        tables = [self.describe(model, log, best, replace(self.settings, reasons=True)) for log in logs]
-        return ranked(pl.concat(tables, how="diagonal_relaxed"), count), sum(map(len, logs))
+        # No forecast is below its count, so the last place has at least this, unless repeats swelled it.
+        bar = np.partition(self.shares, -count)[-count] if len(self) > count else 0
+        chosen = ceilings >= bar
+        posts = self.shelf.logs(self.codes[chosen])
+        scores = self.scores(model, posts)
+        best = ranked(scores, count)
+        if not chosen.all() and (rivals := ~chosen & (ceilings >= best["forecast"][-1])).any():
+            more = self.shelf.logs(self.codes[rivals])
+            posts, scores = posts + more, pl.concat([scores, self.scores(model, more)])
+            best = ranked(scores, count)
+        return ranked(self.describe(model, posts, best["cascade"], self.settings.passing), count), len(scores)
 
-    def _scores(self, model: Model, log: Cascades) -> pl.DataFrame:
-        moments = growing_at(log, self.now, self.settings)
-        scores = predict(model, log, moments, replace(self.settings, reasons=False, passing=None))
-        return scores.select("observed", "forecast", cascade=log.ids.gather(moments.cascade))
+    def scores(self, model: Model, posts: Posts, passing: float | None = None) -> pl.DataFrame:
+        """The bare forecasts of these posts."""
+        settings, tables = replace(self.settings, reasons=False, passing=passing), []
+        for log, positions in posts:
+            table = predict(model, log, Moments(positions, log.ages_at(self.now)[positions]), settings)
+            wanted = pl.selectors.by_name("observed", "forecast", "probability", require_all=False)
+            tables.append(table.select(wanted, cascade=log.ids.gather(positions)))
+        return pl.concat(tables)
 
-    def describe(
-        self, model: Model, log: Cascades, ids: pl.Series | None, settings: Settings
-    ) -> pl.DataFrame:
-        """The forecast table of the posts of `log`, or of those with these ids."""
-        moments = growing_at(log, self.now, settings)
-        if ids is not None:
-            moments = moments[log.ids.gather(moments.cascade).is_in(ids.implode()).to_numpy()]
-        return forecast_table(model, log, moments, settings)
+    def describe(self, model: Model, posts: Posts, ids: pl.Series, passing: float | None) -> pl.DataFrame:
+        """The full forecast table, with reasons, of those of `posts` that have these ids."""
+        settings, tables = replace(self.settings, reasons=True, passing=passing), []
+        for log, positions in posts:
+            named = positions[log.ids.gather(positions).is_in(ids.implode()).to_numpy()]
+            if len(named) or not tables:
+                tables.append(
+                    forecast_table(model, log, Moments(named, log.ages_at(self.now)[named]), settings)
+                )
+        return pl.concat(tables, how="diagonal_relaxed")
 
 
 def plain_rows(table: pl.DataFrame) -> list[dict[str, Any]]:
     """A table's rows as JSON values, to keep or send."""
-    return json.loads(
-        table.with_columns(pl.selectors.datetime().dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z")).write_json()
-    )
+    times = pl.selectors.datetime().dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z")
+    return json.loads(table.with_columns(times).write_json())

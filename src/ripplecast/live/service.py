@@ -22,10 +22,11 @@ from ripplecast.forecasting.ripple.prior import PRIOR
 from ripplecast.forecasting.settings import Settings
 from ripplecast.io.store import EVENTS, StoreError
 from ripplecast.live import alerts, days, training, upkeep
-from ripplecast.live.clock import FeedClock
+from ripplecast.live.clock import FeedClock, local_time
 from ripplecast.live.journal import record
 from ripplecast.live.metrics import Metrics
 from ripplecast.live.ranking import Field
+from ripplecast.live.shelf import Shelf
 from ripplecast.live.store import Part, Receipt, Store
 from ripplecast.live.tracker import NEVER, Tracker
 from ripplecast.progress import muted
@@ -94,6 +95,7 @@ class Live:
         self.model = self._earlier_model = PRIOR if self.learns else resolve_model(self.options.model)
         if self.learns and (text := store.setting("model")):
             self.model = from_json(text)
+        self._shelf = Shelf(self.tracker)
         self._heard = time.monotonic()
         self._working = threading.Lock()
         self._ranked_for: object = None
@@ -153,7 +155,7 @@ class Live:
         return self
 
     def every(self, pause: float, work: Callable[[], object], rest: float = 0) -> None:
-        """Repeat `work` on a thread, through any failure, pausing at least `rest` times as long as it took."""
+        """Repeat `work` on a thread, through any failure, pausing `rest` times as long as it took or more."""
 
         def loop() -> None:
             wait = 0.0
@@ -216,7 +218,7 @@ class Live:
             rules = alerts.rules_of(self.store)
             changed = self._alerted_for != (self._ranked_for, rules)
             if changed:
-                posts = Field.at(self.tracker, self.standing.now, self.options.settings)
+                posts = Field.at(self._shelf, self.standing.now, self.options.settings)
                 deliver = self.options.webhook is not None
                 raised = [alerts.raise_alerts(self.store, posts, self.model, rule, deliver) for rule in rules]
                 if any(raised):
@@ -235,7 +237,7 @@ class Live:
             self.tracker.timezone = self.store.timezone
         now = self.tracker.clock.now
         if self._ranked_for != (state := (dict(self.tracker.ends), now, model)):
-            posts = Field.at(self.tracker, now, self.options.settings)
+            posts = Field.at(self._shelf, now, self.options.settings)
             rows, forecast = posts.top(model, self.options.top)
             self.standing, self._ranked_for = (
                 Standing(now, self.tracker.ends[EVENTS], len(posts), rows),
@@ -259,9 +261,7 @@ class Live:
             # A model that learned past the day's end has seen the future of its posts.
             models = (self.model, self._earlier_model, PRIOR) if self.learns else ()
             model = next((each for each in models if getattr(each, "until", 0) <= end), self.model)
-            made = days.make_list(
-                self.tracker, day, model, self.name, self.options.settings, self.options.top
-            )
+            made = days.make_list(self._shelf, day, model, self.name, self.options.settings, self.options.top)
             days.keep_list(self.store, made)
             record("day_listed", day=day, posts=made["posts"])
             self.touch()
@@ -270,14 +270,14 @@ class Live:
         return True
 
     def today(self) -> date:
-        return days.day_of(self.standing.now, self.tracker.timezone)
+        return local_time(self.standing.now, self.tracker.timezone).date()
 
     def list_so_far(self) -> days.Json:
         """Today's list, as it would be made now."""
         with self._working, muted():
             options = self.options
             return days.make_list(
-                self.tracker, self.today(), self.model, self.name, options.settings, options.top
+                self._shelf, self.today(), self.model, self.name, options.settings, options.top
             )
 
     def retrain(self) -> None:

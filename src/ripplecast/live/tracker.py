@@ -15,7 +15,7 @@ from ripplecast.io.codes import Codebook
 from ripplecast.io.events import EVENT_SCHEMA
 from ripplecast.io.store import EVENTS, POSTS, StoreReader, latest_facts
 from ripplecast.live.clock import FeedClock
-from ripplecast.parallel import map_threads
+from ripplecast.parallel import kernel, map_threads
 
 NEVER = np.iinfo(np.int64).max
 
@@ -40,6 +40,7 @@ _BLANKS = {
     "told": NEVER,
     "told_at": NEVER,
     "listed": NEVER,
+    "changed": NEVER,
 }
 _CHUNK_ROWS = 500_000
 _CROWDED = 10_000_000
@@ -57,6 +58,7 @@ class Tracker:
 
     Per code it keeps `rows`; `shares`, which counts repeats too and so is an upper bound; and the times from
     which `assemble` picks the start: the first post row's, a table's, an event row's, the earliest event's.
+    `changed` is the earliest time among the rows since its reader last reset it, and 0 after any new fact.
     One thread may change it while others call `cascades`.
     """
 
@@ -67,6 +69,7 @@ class Tracker:
         self.complete_after = -NEVER
         """Every post made after this time is in memory."""
         self.simulated = False
+        self.revision = 0
         self._book = Codebook()
         self._numbers = {name: np.empty(0, np.int64) for name in _BLANKS}
         self._chunks: dict[tuple[str, ...], list[_Chunk]] = {}
@@ -113,6 +116,10 @@ class Tracker:
             for rows in self.store.frames(EVENTS, where=named, columns=["cascade"], between=span):
                 tallies.append(rows["cascade"].value_counts(name="shares").cast({"shares": pl.Int64}))
         return pl.concat(tallies).group_by("cascade").sum()
+
+    def ids(self) -> pl.Series:
+        with self._lock:
+            return self._book.ids()
 
     def codes(self, ids: Sequence[str] | pl.Series) -> NDArray[np.int32]:
         with self._lock:
@@ -177,16 +184,19 @@ class Tracker:
         if (lacking := len(self) - len(self._numbers["rows"])) > 0:
             for name, blank in _BLANKS.items():
                 self._numbers[name] = np.append(self._numbers[name], np.full(lacking + len(self) // 4, blank))
+        self.revision += 1
         told = rows["post_time"].to_physical() if "post_time" in rows else pl.Series(dtype=pl.Int64)
         telling, told_times = told.is_not_null().arg_true().to_numpy(), told.drop_nulls().to_numpy()
         if kind == POSTS:
             self["listed"][codes[telling]] = told_times
+            self["changed"][codes] = 0
             if rows.width:
                 self._keep(kind, codes, rows)
             return
         times = rows["time"].to_physical().to_numpy()
         np.add.at(self["rows"], codes, 1)
         np.minimum.at(self["earliest"], codes, times)
+        np.minimum.at(self["changed"], codes, times)
         if "action" in rows:
             action = rows["action"].to_physical().fill_null(255).to_numpy()
             np.minimum.at(self["posted"], codes[action == POST], times[action == POST])
@@ -198,6 +208,7 @@ class Tracker:
         facts = [name for name in rows.columns if name not in _PER_EVENT]
         if facts:
             wide = rows.select(pl.any_horizontal(pl.selectors.by_name(facts).is_not_null())).to_series()
+            self["changed"][codes[wide.to_numpy()]] = 0
             self._keep(kind, codes[wide.to_numpy()], rows.filter(wide))
             codes, rows = codes[~wide.to_numpy()], rows.drop(facts).filter(~wide)
         self._keep(kind, codes, rows)
@@ -247,6 +258,7 @@ class Tracker:
     def _drop(self, leaving: NDArray[np.bool_]) -> None:
         ids, numbers = self._book.ids().filter(~leaving), {name: self[name][~leaving] for name in _BLANKS}
         self._book, self._numbers = Codebook(), numbers
+        self.revision += 1
         renamed = np.full(len(leaving), UNKNOWN, np.int32)
         renamed[~leaving] = self._book.encode(ids)
         for chunks in self._chunks.values():
@@ -256,9 +268,18 @@ class Tracker:
                 chunks[place] = _Chunk(codes[stays], chunk.rows if stays.all() else chunk.rows.filter(stays))
             chunks[:] = [chunk for chunk in chunks if len(chunk.codes)]
 
-    def build(self, codes: NDArray[np.integer]) -> Cascades:
-        """These posts as reading the store would give them. For the thread that changes the tracker."""
-        return self._assemble(*self._rows(codes))
+    def build(self, codes: NDArray[np.integer], tails: NDArray[np.integer] | None = None) -> Cascades:
+        """These posts as reading the store would give them. For the thread that changes the tracker.
+
+        The posts in `tails` come too, as a bare post row and their events from the time `changed` on.
+        """
+        events, posts = self._rows(codes, tails)
+        if tails is not None and len(tails):
+            times = pl.Series(self.starts()[tails]).cast(EVENT_SCHEMA["time"])
+            events.append(
+                pl.DataFrame({"cascade": self.ids().gather(tails), "time": times, "action": "post"})
+            )
+        return self._assemble(events, posts)
 
     def cascades(self, ids: Sequence[str]) -> Cascades:
         """The posts with these ids, from memory or, where they have left it, from the store."""
@@ -288,22 +309,40 @@ class Tracker:
         log = assemble(chain([_NO_EVENTS], events), posts=latest_facts(posts), timezone=self.timezone)
         return replace(log, simulated=self.simulated)
 
-    def _rows(self, codes: NDArray[np.integer]) -> tuple[list[pl.DataFrame], list[pl.DataFrame]]:
-        with self._lock:
-            ids, wanted = self._book.ids(), np.zeros(len(self), np.bool_)
-            kinds = [(key[0], chunk) for key, chunks in self._chunks.items() for chunk in chunks]
-        wanted[codes] = True
+    def _rows(
+        self, codes: NDArray[np.integer], tails: NDArray[np.integer] | None = None
+    ) -> tuple[list[pl.DataFrame], list[pl.DataFrame]]:
+        """The rows of events and of tables of posts. The caller keeps the tracker from changing."""
+        ids, since = self.ids(), np.full(len(self), NEVER)
+        if tails is not None:
+            since[tails] = self["changed"][tails]
+        since[codes] = 0
+        wanted = since != NEVER
 
         def pick(chunk: _Chunk) -> pl.DataFrame:
-            keep = wanted.take(chunk.codes)
-            return chunk.rows.filter(keep).with_columns(cascade=ids.gather(chunk.codes[keep]))
+            timed = "time" in chunk.rows
+            times = (
+                chunk.rows["time"].to_physical().to_numpy() if timed else np.zeros(len(chunk.codes), np.int64)
+            )
+            times.flags.writeable = False
+            rows = _wanted_rows(chunk.codes, times, wanted, since)
+            return chunk.rows[rows].with_columns(cascade=ids.gather(chunk.codes[rows]))
 
-        events, posts = (
-            [
-                rows
-                for rows in map_threads(pick, (c for k, c in kinds if k == kind and len(codes)))
-                if len(rows)
-            ]
-            for kind in (EVENTS, POSTS)
-        )
-        return events, posts
+        def gather(kind: str) -> list[pl.DataFrame]:
+            chunks = [chunk for key, chunks in self._chunks.items() if key[0] == kind for chunk in chunks]
+            return [rows for rows in map_threads(pick, chunks if wanted.any() else ()) if len(rows)]
+
+        return gather(EVENTS), gather(POSTS)
+
+
+@kernel
+def _wanted_rows(
+    codes: NDArray[np.int32], times: NDArray[np.int64], wanted: NDArray[np.bool_], since: NDArray[np.int64]
+) -> NDArray[np.uint32]:
+    """The rows from their post's time `since` on. `wanted` says little more, but fits in the cache."""
+    rows, count = np.empty(len(codes), np.uint32), 0
+    for row in range(len(codes)):
+        if wanted[codes[row]] and times[row] >= since[codes[row]]:
+            rows[count] = row
+            count += 1
+    return rows[:count]

@@ -57,5 +57,5 @@ def train(store: StoreReader, checkpoint: int) -> str:
 
 if __name__ == "__main__":
     if hasattr(os, "nice"):
-        os.nice(15)
+        os.nice(3)
     sys.stdout.buffer.write(train(StoreReader(sys.argv[1]), int(sys.argv[2])).encode())

@@ -71,7 +71,7 @@ function Leaders({ feed }: { feed: Feed }) {
           <th class="number forecast">
             {rows[0].low === null ? t("forecast") : t("forecastRange", { level: percent(level) })}
           </th>
-          <td class="outlook" />
+          <td class="bars" />
           <th class="marking">{t("mark")}</th>
         </tr>
       </thead>

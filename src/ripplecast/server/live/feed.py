@@ -3,17 +3,15 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from ripplecast.clock import MICROSECONDS
 from ripplecast.live.alerts import latest_alerts, rules_of
+from ripplecast.live.clock import local_time
 from ripplecast.live.marks import marks_of
 from ripplecast.live.service import Live
 from ripplecast.server.live.source import Stored, StoreSource
@@ -69,7 +67,7 @@ def _is_quiet(system: Live) -> bool:
 
 def _state(system: Live) -> dict[str, Any]:
     version, standing, settings = system.version, system.standing, system.options.settings
-    now = datetime.fromtimestamp(standing.now / MICROSECONDS, ZoneInfo(system.tracker.timezone))
+    now = local_time(standing.now, system.tracker.timezone)
     return {
         "version": version,
         "now": now if standing.events else None,

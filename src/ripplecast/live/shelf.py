@@ -1,0 +1,153 @@
+"""Keep the leading posts assembled between rankings, so that only their newest events are sorted again.
+
+The leaders are few, but hold a third of all events. Past a post's first share, assembling looks no further
+than the events of one instant, so a post can be cut before its earliest new event and given a new tail.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast.cascades import UNKNOWN, Cascades, offsets_of, to_microseconds
+from ripplecast.clock import MICROSECONDS
+from ripplecast.forecasting.moments import first_after
+from ripplecast.io.codes import Codebook
+from ripplecast.live.tracker import NEVER, Tracker
+from ripplecast.parallel import kernel
+
+Positions = NDArray[np.int64]
+
+_BLANKS = {"age": 0, "action": 0, "degree": np.nan, "user": UNKNOWN, "parent": UNKNOWN}
+_IDS_PER_EVENT = 3
+
+
+class Shelf:
+    """Holds the posts that were asked for since the tracker last changed. For one thread at a time."""
+
+    def __init__(self, tracker: Tracker) -> None:
+        self.tracker = tracker
+        self._log = tracker.build(np.empty(0, np.int64))
+        self._users = Codebook()
+        self._asked: list[pl.Series] = []
+        self._revision = -1
+
+    def logs(self, codes: NDArray[np.integer]) -> list[tuple[Cascades, Positions]]:
+        """The posts with these codes, as rising positions in one or two logs."""
+        self._asked.append(ids := self.tracker.ids().gather(codes))
+        if self._revision != self.tracker.revision:
+            revision = self.tracker.revision
+            self._update(np.setdiff1d(self.tracker.codes(pl.concat(self._asked)), UNKNOWN))
+            self._asked, self._revision = [ids], revision
+        held = self.tracker.codes(self._log.ids)
+        found = [(self._log, np.flatnonzero(np.isin(held, codes)))]
+        if len(others := np.setdiff1d(codes, held)):
+            found.append((self.tracker.build(others), np.arange(len(others))))
+        return found
+
+    def _update(self, wanted: NDArray[np.integer]) -> None:
+        tracker, old = self.tracker, self._log
+        if self._users.size > _IDS_PER_EVENT * len(old.age):
+            old, self._users = tracker.build(wanted[:0]), Codebook()
+        codes = tracker.codes(old.ids)
+        kept = np.flatnonzero(np.isin(codes, wanted))
+        codes = codes[kept]
+        since, start, first = tracker["changed"][codes], old.start[kept], old.offsets[kept]
+        # An added post row takes its user from the event after it, so that one must stand too.
+        second = start + to_microseconds(old.age[np.minimum(first + 1, old.offsets[kept + 1] - 1)])
+        extensible = (since > second) & (old.sizes[kept] > 1) & (tracker.starts()[codes] == start)
+        stands = (since == NEVER) | extensible
+        kept, codes, since, start, first = (each[stands] for each in (kept, codes, since, start, first))
+        grown = since != NEVER
+
+        new = tracker.build(np.setdiff1d(wanted, codes), tails=codes[grown])
+        new = self._with_own_codes(new)
+        place = np.full(len(tracker), UNKNOWN)
+        place[tracker.codes(new.ids)] = np.arange(len(new))
+        tails = place[codes[grown]]
+        whole = np.setdiff1d(np.arange(len(new)), tails)
+
+        # Each post is a run of old events and then a run of new ones, either of which may be empty.
+        runs = np.zeros((4, len(kept) + len(whole)), np.int64)
+        limit = (np.where(grown, since, 2**62) - 1 - start) / MICROSECONDS
+        runs[0, : len(kept)] = first
+        runs[1, : len(kept)] = _ends(old.age, first, old.offsets[kept + 1], limit)
+        runs[2:, np.flatnonzero(grown)] = new.offsets[tails] + 1, new.offsets[tails + 1]
+        runs[2:, len(kept) :] = new.offsets[whole], new.offsets[whole + 1]
+        offsets = offsets_of(runs[1] - runs[0] + runs[3] - runs[2])
+        columns: dict[str, Any] = {
+            name: _spliced(getattr(old, name), getattr(new, name), runs, offsets, blank)
+            for name, blank in _BLANKS.items()
+        }
+        self._log = replace(
+            new,
+            posts=pl.concat([old.posts[kept], new.posts[whole]], how="diagonal_relaxed"),
+            start=np.append(start, new.start[whole]),
+            offsets=offsets,
+            user_ids=self._users.ids() if self._users.size else None,
+            labels=_spliced_labels(old, new, runs, offsets),
+            **columns,
+        )
+        tracker["changed"][:] = NEVER
+
+    def _with_own_codes(self, log: Cascades) -> Cascades:
+        if log.user_ids is None:
+            return log
+        ours = np.append(self._users.encode(log.user_ids), np.int32(UNKNOWN))
+        user, parent = (None if codes is None else ours[codes] for codes in (log.user, log.parent))
+        return replace(log, user=user, parent=parent)
+
+
+def _spliced(
+    old: NDArray[Any] | None, new: NDArray[Any] | None, runs: Positions, offsets: Positions, blank: Any
+) -> NDArray[Any] | None:
+    known = old if new is None else new
+    if known is None:
+        return None
+    result = np.empty(offsets[-1], known.dtype)
+    if old is None or new is None:
+        result[:] = blank
+    places = offsets[:-1], offsets[:-1] + runs[1] - runs[0]
+    for source, bounds, place in zip((old, new), (runs[:2], runs[2:]), places, strict=True):
+        if source is not None:
+            width = known.itemsize
+            _copy_runs(
+                np.require(source, requirements="CW").view(np.uint8),
+                bounds * width,
+                place * width,
+                result.view(np.uint8),
+            )
+    return result
+
+
+def _spliced_labels(old: Cascades, new: Cascades, runs: Positions, offsets: Positions) -> pl.DataFrame | None:
+    known = old.labels if new.labels is None else new.labels
+    if known is None:
+        return None
+    both = [known.clear(len(log.age)) if log.labels is None else log.labels for log in (old, new)]
+    rows = np.arange(len(old.age) + len(new.age), dtype=np.uint32)
+    order: Any = _spliced(rows, rows[len(old.age) :], runs, offsets, 0)
+    return pl.concat(both, how="diagonal_relaxed")[order]
+
+
+@kernel
+def _copy_runs(
+    source: NDArray[np.uint8], bounds: Positions, places: Positions, target: NDArray[np.uint8]
+) -> None:
+    for run in range(len(places)):
+        piece, into = source[bounds[0, run] : bounds[1, run]], target[places[run] :]
+        for at in range(len(piece)):
+            into[at] = piece[at]
+
+
+@kernel
+def _ends(
+    age: NDArray[np.float64], first: Positions, last: Positions, limit: NDArray[np.float64]
+) -> Positions:
+    """Where each run of ages passes its limit."""
+    ends = np.empty(len(first), np.int64)
+    for run in range(len(first)):
+        ends[run] = first_after(age, first[run], last[run], limit[run])
+    return ends
