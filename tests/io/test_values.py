@@ -134,6 +134,7 @@ def test_ids_lose_their_padding_and_nothing_else():
         "17\t",
         '="17"',
         "'17",
+        "１７",
         "1e+05",
         "007",
         "17.5",
@@ -143,7 +144,7 @@ def test_ids_lose_their_padding_and_nothing_else():
         " ",
         "NULL",
     ]
-    meant = ["17"] * 5 + ["100000", "007", "17.5", "NA", "12e45", "a+b", None, None]
+    meant = ["17"] * 6 + ["100000", "007", "17.5", "NA", "12e45", "a+b", None, None]
     assert as_ids(pl.Series(written)).to_list() == meant
     assert as_ids(pl.Series([17.0, float("nan"), 5271000000000001.0])).to_list() == [
         "17",

@@ -31,7 +31,7 @@ from ripplecast.io.write import flatten, write
 from ripplecast.progress import note, task
 
 # What a folder holds beside its log is passed over unless it has one of these suffixes.
-_DATA_SUFFIXES = {".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls", ".gz"}
+_DATA_SUFFIXES = {".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".gz"}
 
 
 def read(

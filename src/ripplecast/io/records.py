@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 FieldPath = tuple[str, ...]
 
 _BLOCK_BYTES = 1 << 24
-_LINES_AT_ONCE = 2_000
+_RUN_BYTES = 1 << 19
 _MOST_FIELDS = 2_000
 _QUOTE, _BACKSLASH, _COMMA, _NEWLINE, _RETURN, _SPACE = b'"\\,\n\r '
 _OPENING, _CLOSING = tuple(b"[{"), tuple(b"]}")
@@ -76,7 +76,8 @@ def _on_sound_lines(
                 return []
         return attempt(part.head(len(part) // 2)) + attempt(part.slice(len(part) // 2))
 
-    runs = map_threads(attempt, batch.filter(whole).iter_slices(_LINES_AT_ONCE))
+    lines_in_a_run = 1 + _RUN_BYTES * len(batch) // (1 + int(batch[TEXT].str.len_bytes().sum()))
+    runs = map_threads(attempt, batch.filter(whole).iter_slices(lines_in_a_run))
     on_broken(pl.concat(broken).sort())
     return [result for run in runs for result in run]
 

@@ -181,7 +181,10 @@ class Source:
                 self.plain.read_bytes()
             ).read_all()
             table.validate(full=True)
-            return pl.DataFrame(table)
+            # Arrow allows any bytes behind a null in a string view, and Polars would follow them.
+            plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+            fields = [field.with_type(plain.get(field.type, field.type)) for field in table.schema]
+            return pl.DataFrame(table.cast(pa.schema(fields)))
         except (pa.ArrowException, OSError, ValueError) as error:
             raise RipplecastError(f"{self.name} is damaged or cut short: {error}") from error
 

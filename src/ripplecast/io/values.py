@@ -93,6 +93,8 @@ def as_ids(values: pl.Series) -> pl.Series:
     marks = _marks(ids)
     if marks:
         ids = as_text(ids.str.normalize("NFC") if "wide" in marks else ids)
+    if "wide" in marks and (typed_wide := ids.str.contains("^[０-９]+$")).any():
+        ids = ids.str.normalize("NFKC").zip_with(typed_wide, ids)
     if '"' in marks:
         ids = ids.str.replace(r'^="(.*)"$', "${1}")
     if "'" in marks:

@@ -74,9 +74,11 @@ def _link(events: pl.DataFrame) -> pl.DataFrame:
     """Names become ids within each cascade. A name that the crawl lacks stays, as an unknown parent."""
     is_post = pl.col("action") == "post"
     owners = (
-        events.sort("time", "user")
-        .unique(["cascade", _NAME], keep="first")
-        .select("cascade", pl.col(_NAME).alias(_NAMED), owner="user")
+        events.select("cascade", "time", pl.col(_NAME).alias(_NAMED), owner="user")
+        .join(events, on=["cascade", _NAMED], how="semi")
+        .sort("time", "owner")
+        .unique(["cascade", _NAMED], keep="first")
+        .drop("time")
     )
     posters = events.filter(is_post).group_by("cascade").agg(poster=pl.col("user").min())
     poster = pl.col("poster").fill_null("poster of " + pl.col("cascade"))

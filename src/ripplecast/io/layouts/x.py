@@ -15,13 +15,19 @@ TIMEZONE = "UTC"
 
 _USER = pl.Struct({"id": pl.String, "public_metrics": pl.Struct({"followers_count": pl.String})})
 _PLAIN: dict[str, Any] = {
-    **dict.fromkeys(("id", "author_id", "created_at", "text", "type"), pl.String),
+    **dict.fromkeys(("id", "author_id", "created_at", "text"), pl.String),
     "public_metrics": pl.Struct({"retweet_count": pl.String}),
-    "author": _USER,
 }
-_TWEET = {**_PLAIN, "referenced_tweets": pl.List(pl.Struct(_PLAIN))}
+_TWEET = pl.Struct({**_PLAIN, "referenced_tweets": pl.List(pl.Struct({"id": pl.String, "type": pl.String}))})
 _INCLUDES = pl.Struct({"users": pl.List(_USER), "tweets": pl.List(pl.Struct(_PLAIN))})
-_FOLLOWERS = pl.col("author").struct.field("public_metrics").struct.field("followers_count")
+_FLAT = {
+    **_PLAIN,
+    "author": _USER,
+    "referenced_tweets": pl.List(pl.Struct({**_PLAIN, "author": _USER, "type": pl.String})),
+}
+_FOLLOWERS = pl.col("author").struct["public_metrics"].struct["followers_count"].alias("degree")
+_RETWEETED = pl.col("referenced_tweets").list.filter(pl.element().struct["type"] == "retweeted").list.first()
+_NAMES = {"time": "created_at"}
 
 
 def recognises(source: Source) -> bool:
@@ -34,55 +40,62 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     originals, posted = [], []
     for source in sources:
         for lines in source.lines():
-            tweets, included, users = _unpack(lines, reading)
-            reference = pl.col("referenced_tweets").list.filter(pl.element().struct["type"] == "retweeted")
-            tweets = tweets.with_columns(original=reference.list.first())
-            embedded = tweets.select(LINE, "original").unnest("original").drop_nulls("created_at")
-            tweets = tweets.with_columns(original=pl.col("original").struct["id"])
-            # Included tweets also hold those that were only quoted or answered.
-            included = pl.concat([included, embedded]).join(tweets.select(id="original"), on="id", how="semi")
-            originals.append(_events(included.with_columns(original=pl.lit(None, pl.String)), users))
-            events = typed(_events(tweets, users), reading, {"time": "created_at"})
-            posted.append(events.filter(pl.col("action") == "post").select("cascade"))
-            yield events
+            for rows, included in _unpack(lines, reading):
+                # Included tweets also hold those that were only quoted or answered.
+                originals.append(included.drop_nulls("time").join(rows, on="cascade", how="semi"))
+                events = typed(rows, reading, _NAMES)
+                posted.append(events.filter(pl.col("action") == "post").select("cascade"))
+                yield events
     if originals:
         # Every page includes the original anew, which is no fault of the log.
-        posts = pl.concat(originals).join(pl.concat(posted), on="cascade", how="anti").drop_nulls("time")
-        posts = posts.sort(
-            pl.col("degree", "reported").cast(pl.Int64, strict=False), descending=True, nulls_last=True
-        )
-        yield typed(posts.unique("cascade", keep="first"), reading, {"time": "created_at"})
+        posts = pl.concat(originals).join(pl.concat(posted), on="cascade", how="anti")
+        counts = pl.col("degree", "reported").cast(pl.Int64, strict=False)
+        posts = posts.sort(counts, descending=True, nulls_last=True).unique("cascade", keep="first")
+        yield typed(posts, reading, _NAMES)
 
 
-def _unpack(lines: pl.DataFrame, reading: Reading) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """The tweets, included tweets and included users, each beside the LINE of its response."""
-    is_page = lines[TEXT].str.contains(r'"data"\s*:\s*\[')
-    is_event = ~is_page & lines[TEXT].str.contains(r'"data"\s*:\s*\{')
-    tweet = pl.Struct(_TWEET)
-    pages = decode(lines.filter(is_page), {"data": pl.List(tweet), "includes": _INCLUDES}, reading.broken)
-    events = decode(lines.filter(is_event), {"data": tweet, "includes": _INCLUDES}, reading.broken)
-    flat = decode(lines.filter(~is_page & ~is_event), _TWEET, reading.broken)
-    data = pl.concat([pages.select(LINE, "data").explode("data"), events.select(LINE, "data")])
-    includes = pl.concat([pages.drop("data"), events.drop("data")]).unnest("includes")
-    return (
-        pl.concat([data.unnest("data"), flat]).drop_nulls("id"),
-        includes.select(LINE, "tweets").explode("tweets").unnest("tweets").drop_nulls("id"),
-        includes.select(LINE, author="users")
+def _unpack(lines: pl.DataFrame, reading: Reading) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """For each form of response: its tweets as events, and the tweets that it includes as posts."""
+    opening = lines[TEXT].str.extract(r'"data"\s*:\s*([\[{])')
+    for mark, data in (("[", pl.List(_TWEET)), ("{", _TWEET)):
+        if (opening == mark).any():
+            pages = decode(
+                lines.filter(opening == mark), {"data": data, "includes": _INCLUDES}, reading.broken
+            )
+            yield _responses(pages.unnest("includes"))
+    if opening.has_nulls():
+        tweets = decode(lines.filter(opening.is_null()), _FLAT, reading.broken).drop_nulls("id")
+        embedded = tweets.select(LINE, _RETWEETED).unnest("referenced_tweets")
+        yield _events(tweets.with_columns(_FOLLOWERS)), _events(embedded.with_columns(_FOLLOWERS))
+
+
+def _responses(pages: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    users = (
+        pages.select(LINE, author="users")
         .explode("author")
-        .select(LINE, author_id=pl.col("author").struct["id"], followers=_FOLLOWERS)
-        .unique([LINE, "author_id"], keep="first"),
+        .select(LINE, _FOLLOWERS, author_id=pl.col("author").struct["id"])
+        .unique([LINE, "author_id"], keep="first")
     )
 
+    def events(column: str) -> pl.DataFrame:
+        tweets = pages.select(LINE, column)
+        tweets = tweets.explode(column) if tweets[column].dtype == pl.List else tweets
+        tweets = tweets.unnest(column).drop_nulls("id")
+        return _events(tweets.join(users, on=[LINE, "author_id"], how="left", maintain_order="left"))
 
-def _events(tweets: pl.DataFrame, users: pl.DataFrame) -> pl.DataFrame:
+    return events("data"), events("tweets")
+
+
+def _events(tweets: pl.DataFrame) -> pl.DataFrame:
+    original = _RETWEETED.struct["id"] if "referenced_tweets" in tweets.columns else pl.lit(None, pl.String)
     is_post = pl.col("original").is_null()
-    return tweets.join(users, on=[LINE, "author_id"], how="left", maintain_order="left").select(
+    return tweets.with_columns(original=original).select(
         LINE,
+        "degree",
         cascade=pl.coalesce("original", "id"),
         time="created_at",
         user="author_id",
         action=pl.when(is_post).then(pl.lit("post")).otherwise(pl.lit("share")),
-        degree=pl.coalesce("followers", _FOLLOWERS),
         title=pl.when(is_post).then("text"),
         reported=pl.col("public_metrics").struct["retweet_count"],
     )
