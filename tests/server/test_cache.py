@@ -1,5 +1,6 @@
 import json
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -23,6 +24,13 @@ def test_a_result_is_computed_once_and_repeats_its_notes():
             assert kept.get("key", compute) == 7
         assert notes == ["Some degrees are unknown."]
     assert len(calls) == 1
+
+
+def test_results_of_an_old_revision_are_let_go():
+    kept = Cache()
+    old = weakref.ref(kept.get("key", lambda: np.zeros(1), revision=1))
+    assert kept.get("key", lambda: 2, revision=2) == 2
+    assert old() is None
 
 
 def test_a_failure_is_not_kept():

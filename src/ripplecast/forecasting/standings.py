@@ -35,8 +35,7 @@ class Standings:
 
     @classmethod
     def at(cls, model: ModelChoice, log: Cascades, now: int, settings: Settings) -> "Standings":
-        moments = Moments.reached(log, now)
-        moments = moments[moments.age < settings.horizon]
+        moments = growing_at(log, now, settings)
         chosen = resolve_model(model)
         if chosen is RIPPLE and len(moments):
             chosen = checkpoint_model(log, now)
@@ -95,6 +94,12 @@ class Standings:
         if len(rows):
             table = predict(self.model, self.log, self.moments[rows], self.settings)
             self.forecast[rows] = table["forecast"].fill_null(table["observed"]).to_numpy()
+
+
+def growing_at(log: Cascades, now: int, settings: Settings) -> Moments:
+    """The cascades that a ranking at `now` considers, at their ages then."""
+    moments = Moments.reached(log, now)
+    return moments[moments.age < settings.horizon]
 
 
 def _last_place(values: NDArray[np.float64], top: int) -> float:

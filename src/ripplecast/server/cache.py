@@ -14,6 +14,7 @@ from typing import Any, Generic, TypeVar
 import polars as pl
 from fastapi import HTTPException, Response
 
+from ripplecast.cascades import Cascades
 from ripplecast.progress import Advance, logger, reporting
 from ripplecast.server.replies import reply
 
@@ -47,6 +48,12 @@ def _divert(record: logging.LogRecord) -> bool:
 
 
 logger.addFilter(_divert)
+
+
+@dataclass(frozen=True)
+class _Revised:
+    revision: int
+    key: Hashable
 
 
 @dataclass
@@ -94,10 +101,15 @@ class Cache:
     """The latest results by key. Requests for the same key share one computation; failures are not kept."""
 
     def __init__(self) -> None:
+        self._revision = 0
         self._entries: OrderedDict[Hashable, _Entry[Any]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def get(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+    def get(self, key: Hashable, compute: Callable[[], Result], revision: int | None = None) -> Result:
+        """The result for a key. One that belongs to a `revision` goes as soon as another is asked for."""
+        if revision is not None:
+            self._retire(revision)
+            key = _Revised(revision, key)
         entry, new = self._entry(key)
         if new:
             entry.fill(compute)
@@ -124,6 +136,13 @@ class Cache:
                 self._entries[key] = _Entry()
             self._entries.move_to_end(key)
             return self._entries[key], new
+
+    def _retire(self, revision: int) -> None:
+        with self._lock:
+            if revision != self._revision:
+                self._revision = revision
+                for key in [key for key in self._entries if isinstance(key, _Revised)]:
+                    del self._entries[key]
 
     def _make_room(self) -> None:
         held = sum(entry.size for entry in self._entries.values())
@@ -166,6 +185,8 @@ def _bytes_of(value: object) -> int:
         case dict():
             return sum(map(_bytes_of, value.values()))
         case _ if hasattr(value, "__dataclass_fields__"):
-            return sum(_bytes_of(getattr(value, name)) for name in value.__dataclass_fields__)
+            # A result that refers to the open log does not make it any larger.
+            parts = (getattr(value, name) for name in value.__dataclass_fields__)
+            return sum(_bytes_of(part) for part in parts if not isinstance(part, Cascades))
         case _:
             return sys.getsizeof(value)

@@ -1,4 +1,4 @@
-"""The ranking page's API. Only the posts that could make the list are forecast, and only its rows described."""
+"""The ranking page's API. Only posts that could make the list are forecast, and only its rows described."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from ripplecast.cascades import Cascades
 from ripplecast.forecasting import triage
-from ripplecast.forecasting.forecast import forecast_table, ranked
+from ripplecast.forecasting.forecast import forecast_table, note_caveats, ranked
 from ripplecast.forecasting.models import ModelChoice
 from ripplecast.forecasting.moments import Moments, resolve_now, shares_by
 from ripplecast.forecasting.standings import Standings
@@ -154,7 +154,9 @@ def _rank_log(workspace: Workspace, choice: Choice) -> Ranking:
         described[:] = [pl.concat([*described, table]).unique("cascade")]
     growing = standings.moments.cascade
     matching = len(growing) if among is None else int(among[growing].sum())
-    return Ranking(now, len(growing), matching, passing, _rows(best, described[0], choice))
+    rows = _rows(best, described[0], choice)
+    note_caveats(standings.model, log, rows, workspace.settings)
+    return Ranking(now, len(growing), matching, passing, rows)
 
 
 def _rank_running(workspace: Workspace, choice: Choice, running: Running) -> Ranking:

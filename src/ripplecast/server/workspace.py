@@ -1,5 +1,6 @@
 """The log that the app has open, with its default model and what has been computed from it."""
 
+import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple, Protocol
@@ -15,6 +16,8 @@ from ripplecast.forecasting.settings import Settings
 from ripplecast.server.cache import Cache, Result
 
 MODEL_FILE = "file"
+
+_LIVE_JOB_LIFE = 900
 
 
 class Running(NamedTuple):
@@ -108,11 +111,12 @@ class Workspace:
 
     def cached(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """`compute()`, kept until the log changes."""
-        return self.cache.get((self.opened.revision, key), compute)
+        return self.cache.get(key, compute, self.opened.revision)
 
     def job(self, key: Hashable, compute: Callable[[], Result], present: Callable[[Result], Any]) -> Response:
-        """Slow work that the page polls for. Its result outlasts new events, or it might never be ready."""
-        return self.cache.job(key, compute, present)
+        """Slow work that the page polls for. On a live source it lasts a while, or it might never be ready."""
+        period = time.monotonic() // _LIVE_JOB_LIFE if self.opened.live else 0
+        return self.cache.job((period, key), compute, present)
 
 
 async def _current(request: Request) -> Workspace:
