@@ -34,8 +34,8 @@ _BINS = 60
 _BOUNDS = np.log([(1.001, DAY), (0.01, 4.999)])
 _STEP = 0.05
 _METHODS = {
-    "delays": "the delays from each share's parent",
-    "times": "the times of shares, since the log names no parents",
+    "delays": "from the delays from each share's parent",
+    "times": "from the times of shares, since the log names no parents",
 }
 
 
@@ -66,7 +66,7 @@ class KernelFit:
         cutoff = Estimate(self.cutoff, self.cutoff_low, self.cutoff_high)
         theta = Estimate(self.theta, self.theta_low, self.theta_high)
         lines = [
-            f"Memory kernel of {self.shares:,} shares in {self.cascades:,} posts, from {_METHODS[self.method]}",
+            f"Memory kernel of {self.shares:,} shares in {self.cascades:,} posts, {_METHODS[self.method]}",
             f"  cutoff  {cutoff:,.0f} seconds; SEISMIC's is {DEFAULT_KERNEL.cutoff:.0f}",
             f"  theta   {theta:.3f}; SEISMIC's is {DEFAULT_KERNEL.theta:.3f}",
             f"It gains {self.gain:.3f} in log likelihood per share over SEISMIC's kernel.",
@@ -93,8 +93,8 @@ class KernelFit:
 class _Evidence:
     """For each sampled share, its possible causes by bin of delay.
 
-    A share's likelihood is Σ causes·φ(delay) / Σ watched·Φ(delay): the rate at its time, over all that the log
-    could have shown. Infectiousness cancels, and reactions that are still to come do not bias the fit.
+    A share's likelihood is Σ causes·φ(delay) / Σ watched·Φ(delay): the rate at its time, over all that the
+    log could have shown. Infectiousness cancels, and reactions that are still to come do not bias the fit.
     """
 
     edges: Values
@@ -222,7 +222,7 @@ def _margins(evidence: _Evidence, best: Values, level: float) -> Values:
 
 
 def _curve(evidence: _Evidence, kernel: MemoryKernel) -> pl.DataFrame:
-    """The observed density is the fitted one, times the shares put down to each bin over those expected there."""
+    """The observed density is the shares put down to each bin, over the time at risk there."""
     mass, widths = evidence.masses(kernel), np.diff(evidence.edges)
     blame = evidence.causes * (mass / widths)
     found = (blame / blame.sum(axis=1, keepdims=True)).sum(axis=0)

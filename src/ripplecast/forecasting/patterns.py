@@ -22,9 +22,9 @@ _SHALLOWEST_DIP = 2.25
 def patterns(log: Cascades, moments: Moments) -> pl.Series:
     """The pattern at each moment, from the shares up to it; null under 10 shares.
 
-    The cascade's life so far is cut into sixteen equal parts. After its first hour, it is wave-like if two busy
-    parts lie either side of one with under a third of their shares. Otherwise it is an immediate outbreak if
-    its first hour held its top speed or ran at half of it, and a rise and recession if it was slower to start.
+    The cascade's life so far is cut into sixteen equal parts. After its first hour, it is wave-like if two
+    busy parts lie either side of one with under a third of their shares. Otherwise it is an immediate
+    outbreak if its first hour held its top speed or ran at half of it, and else a rise and recession.
     """
     shares = log.without_views()
     codes = np.full(len(moments), NO_PATTERN, np.int8)

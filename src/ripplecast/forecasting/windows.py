@@ -11,7 +11,7 @@ SIXTEENTHS = np.arange(1, 17) / 16
 
 
 def counts_by(log: Cascades, moments: Moments, fractions: NDArray[np.float64]) -> NDArray[np.int64]:
-    """The events after the post by each of these rising fractions of each moment's age: a row per fraction."""
+    """The events after the post by these rising fractions of each moment's age: a row per fraction."""
     counts = np.empty((len(fractions), len(moments)), np.int64)
     _count(log.age, log.offsets, moments.cascade, moments.age, fractions, counts)
     return counts

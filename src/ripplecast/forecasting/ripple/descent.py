@@ -11,14 +11,16 @@ from ripplecast.forecasting.ripple.network import STAGES, Network, forward
 from ripplecast.parallel import kernel
 
 LARGEST_CORRECTION = 8.0
+RANGE_WEIGHT, ANCHOR = 0.5, 0.05
+NEXT_TO_NONE = 0.1
 CARRY = 0.5
-"""In training, a stage's output is a step of this size from the stage before. So an unseen stage follows it."""
+"""In training, a stage's output is a step of this size from the one before, which an unseen stage follows."""
 
-_BATCH, _NOISE_ROWS = 128, 1_021
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _WARM_UP = 16, 60, 2_000, 30
+_SMALLEST_BATCH, _LARGEST_BATCH, _NOISE_ROWS = 32, 128, 1_021
+_EPOCHS, _WARM_UP = 16, 30
+_FEWEST_STEPS, _AMPLE_STEPS, _MOST_STEPS = 60, 1_200, 2_000
 _RATE, _DECAY, _NOISE = 0.008, 0.4, 0.1
-_TAIL, _RANGE_WEIGHT, _ANCHOR = 0.1, 0.5, 0.1
-_NEXT_TO_NONE = 0.1
+_TAIL = 0.1
 
 
 class Lessons(NamedTuple):
@@ -46,16 +48,18 @@ def fit_network(lessons: Lessons, rows: NDArray[np.int64], rng: np.random.Genera
     network = state[0]
     for layer in network.first, network.second:
         layer[:] = rng.normal(0, len(layer) ** -0.5, layer.shape)
-    steps = int(np.clip(_EPOCHS * len(rows) // _BATCH, _FEWEST_STEPS, _MOST_STEPS))
-    batches = rows[rng.integers(len(rows), size=(steps, _BATCH))]
+    # A small log takes small batches, to get enough steps for the same work.
+    batch = int(np.clip(_EPOCHS * len(rows) // _AMPLE_STEPS, _SMALLEST_BATCH, _LARGEST_BATCH))
+    steps = int(np.clip(_EPOCHS * len(rows) // batch, _FEWEST_STEPS, _MOST_STEPS))
+    batches = rows[rng.integers(len(rows), size=(steps, batch))]
     noise = _NOISE * rng.standard_normal((_NOISE_ROWS, width), np.float32)
     noise[:, -1] = 0
     progress = np.arange(steps) / steps
     rates = _RATE * np.minimum(np.arange(1, steps + 1) / _WARM_UP, 1) * (1 - progress)
     # The loss starts out lenient, so that a badly placed prior is not written off as all outliers.
     leniency = 1 + 3 * np.maximum(1 - 2 * progress, 0)
-    room = network.blank_layers(_BATCH), network.blank_layers(_BATCH)
-    _descend(lessons, batches, noise, (rates, leniency, _DECAY, (_RANGE_WEIGHT, _ANCHOR)), state, room)
+    room = network.blank_layers(batch), network.blank_layers(batch)
+    _descend(lessons, batches, noise, (rates, leniency), state, room)
     return network._replace(last=carried(network.last), straight=carried(network.straight))
 
 
@@ -69,10 +73,15 @@ def carried(steps: Matrix) -> Matrix:
 
 @kernel
 def _descend(
-    lessons: Lessons, batches: NDArray[np.int64], noise: Matrix, schedule: tuple, state: tuple, room: tuple
+    lessons: Lessons,
+    batches: NDArray[np.int64],
+    noise: Matrix,
+    schedule: tuple[NDArray[np.float64], NDArray[np.float64]],
+    state: tuple[Network, ...],
+    room: tuple[tuple[Matrix, ...], ...],
 ) -> None:
     (network, slopes, means, squares), (layers, layer_slopes) = state, room
-    rates, leniency, decay, mix = schedule
+    rates, leniency = schedule
     inputs = np.empty((batches.shape[1], noise.shape[1]), np.float32)
     for step in range(len(batches)):
         for i in range(len(inputs)):
@@ -80,19 +89,19 @@ def _descend(
             for j in range(len(example)):
                 inputs[i, j] = example[j] + jitter[j]
         outputs = forward(network, inputs, layers)
-        loss_slopes(lessons, batches[step], outputs, leniency[step], mix, layer_slopes[2])
+        loss_slopes(lessons, batches[step], outputs, leniency[step], layer_slopes[2])
         multiply(inputs.T, layer_slopes[2], slopes.straight)
         for depth in range(2, 0, -1):
             multiply(layers[depth - 1].T, layer_slopes[depth], slopes[depth])
             _pass_back(network[depth], layer_slopes[depth], layers[depth - 1], layer_slopes[depth - 1])
         multiply(inputs.T, layer_slopes[0], slopes.first)
         for depth in range(4):
-            _adam(network[depth], slopes[depth], means[depth], squares[depth], rates[step], decay, step + 1.0)
+            _adam(network[depth], slopes[depth], means[depth], squares[depth], rates[step], step + 1.0)
 
 
 @kernel
 def loss_slopes(
-    lessons: Lessons, rows: NDArray[np.int64], outputs: Matrix, leniency: float, mix: tuple, slopes: Matrix
+    lessons: Lessons, rows: NDArray[np.int64], outputs: Matrix, leniency: float, slopes: Matrix
 ) -> None:
     """The slope of each example's loss in each output, summed over the horizons that the log covers.
 
@@ -123,14 +132,14 @@ def loss_slopes(
             to_come, low, high = to_come + expected, low + fewest, high + most
             by_stage[0, stage], by_stage[1, stage], by_stage[2, stage] = expected, -down * fewest, up * most
 
-            further, weight = max(lessons.further[row, stage], _NEXT_TO_NONE), lessons.weight[row, stage]
+            further, weight = max(lessons.further[row, stage], NEXT_TO_NONE), lessons.weight[row, stage]
             tolerance, size = lessons.tolerance[row, stage], so_far + to_come
             error = math.log(np.float32(size / (so_far + further))) / tolerance / leniency
             pull = error / (math.sqrt(error * error + 0.1) * (1 + error * error) * tolerance * size)
-            anchor = mix[1] * (to_come - further) / ((to_come + further) * to_come)
+            anchor = ANCHOR * (to_come - further) / ((to_come + further) * to_come)
             by_total[0, stage] = weight * (pull + anchor)
-            by_total[1, stage] = weight * mix[0] * ((low > further) - _TAIL) / low
-            by_total[2, stage] = weight * mix[0] * (_TAIL - (high < further)) / high
+            by_total[1, stage] = weight * RANGE_WEIGHT * ((low > further) - _TAIL) / low
+            by_total[2, stage] = weight * RANGE_WEIGHT * (_TAIL - (high < further)) / high
         for head in range(3):
             later_totals = later_stages = 0.0
             for stage in range(STAGES - 1, -1, -1):
@@ -156,10 +165,8 @@ def _pass_back(weights: Matrix, above: Matrix, values: Matrix, slopes: Matrix) -
 
 
 @kernel
-def _adam(
-    weights: Matrix, slopes: Matrix, means: Matrix, squares: Matrix, rate: float, decay: float, steps: float
-) -> None:
-    keep, stride = np.float32(1 - rate * decay), np.float32(rate * math.sqrt(1 - 0.99**steps))
+def _adam(weights: Matrix, slopes: Matrix, means: Matrix, squares: Matrix, rate: float, steps: float) -> None:
+    keep, stride = np.float32(1 - rate * _DECAY), np.float32(rate * math.sqrt(1 - 0.99**steps))
     for i in range(weights.shape[0]):
         for j in range(weights.shape[1]):
             # The tiny term keeps an idle weight's moments from sinking into slow subnormal numbers.

@@ -35,7 +35,7 @@ class Records:
 
     @cached_property
     def _index(self) -> tuple[pl.Series, NDArray[np.int64], NDArray[np.int64], Values]:
-        """The users, the distinct times, a rising key per record, and running totals behind a row of zeros."""
+        """The users, the distinct times, a rising key per record, and the totals before each record."""
         table = self.table
         times, turn = np.unique(table["known"].to_numpy(), return_inverse=True)
         keys = table["user"].rle_id().to_numpy().astype(np.int64) * (len(times) + 1) + turn
@@ -68,7 +68,7 @@ def posters_of(shares: Cascades, cascades: NDArray[np.int64]) -> pl.Series:
 
 
 def gather_records(shares: Cascades, cascades: NDArray[np.int64], now: int) -> tuple[Records, Records]:
-    """The posters' and the sharers' records from the first day of those cascades that were a day old by now."""
+    """The posters' and the sharers' records from the first day of each cascade that has had one."""
     mature = cascades[shares.ages_at(now)[cascades] >= _MATURITY] if shares.dated else cascades[:0]
     if len(mature) > _MOST_RECORDS:
         mature = mature[shares.start[mature] >= np.sort(shares.start[mature])[-_MOST_RECORDS]]

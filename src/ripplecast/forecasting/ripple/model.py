@@ -1,4 +1,4 @@
-"""A trained ripple model: the prior, the networks that correct it, and what they need to know of the platform."""
+"""A trained model: the prior, the networks that correct it, and what they know of the platform."""
 
 import os
 from dataclasses import dataclass
@@ -99,7 +99,7 @@ class Trained:
     headroom: Values
     """How many times the prior's steepest growth a small cascade, and any other, can be forecast."""
     usual_features: Values
-    """The median of each feature in `scaling` at each of USUAL_AGES, a row per feature."""
+    """The mean of each feature in `scaling` at each of USUAL_AGES, a row per feature."""
     usual_shares: Values
     """The median count at each of USUAL_AGES that the log covered."""
     cascades: int

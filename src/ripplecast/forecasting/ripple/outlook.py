@@ -77,7 +77,7 @@ class Outlook:
 
 @dataclass(frozen=True)
 class Calibration:
-    """The score that outcomes stay below with each chance in LEVELS: a row for small cascades, one for the rest."""
+    """The scores at the percentiles in LEVELS: a row for small cascades, and one for the rest."""
 
     scores: Values
 
@@ -105,7 +105,7 @@ def _with_tails(scores: Values) -> tuple[Values, Values]:
 
 
 def total(rows: Values) -> Values:
-    """The sum of the rows, added in one order whatever their length, so that no forecast depends on its batch."""
+    """The sum of the rows, always added in one order, so that no forecast depends on its batch."""
     return sum(rows[1:], rows[0])
 
 

@@ -30,7 +30,7 @@ def push_column(code: str, outlook: Outlook, usual: Outlook) -> Columns:
 
 
 def tabulate(columns: Columns, learned_from: str, settings: Settings) -> pl.DataFrame:
-    """A model's table. With reasons, `columns` also has pushes, `observed`, `last_quarter` and maybe `usual`."""
+    """A model's table. Reasons take the pushes, `observed`, `last_quarter` and any `usual`."""
     table = pl.DataFrame(columns)
     public = [name for name in ("forecast", "low", "high", "probability") if name in columns]
     result = table.select(public).with_columns(learned_from=pl.lit(learned_from, pl.Categorical))

@@ -35,6 +35,7 @@ from ripplecast.forecasting.ripple.outlook import (
     Outlook,
     Values,
     in_batches,
+    logit,
     outcome_scores,
     settled,
 )
@@ -45,13 +46,14 @@ from ripplecast.progress import task
 
 FEWEST_CASCADES = 12
 
-_MEMBERS, _RUNS = 4, 10**6
+_MEMBERS = 4
 _STAGE_MIDDLES = np.sqrt(STAGE_ENDS * np.r_[MINUTE, STAGE_ENDS[:-1]])
 _STAGE_WEIGHTS = np.where(STAGE_ENDS == WEEK, 3.0, np.where(STAGE_ENDS > WEEK, 0.5, 1.0))
 _SMALL_WEIGHT = 0.3
 _TOLERANCE, _LEAST_TOLERANCE = 0.6, 0.014
 _TRUSTS = np.arange(9) / 8
 _PRIOR_CASCADES = 10
+_LONG_LOOK, _WIDENING = 16, 0.4
 
 
 def train(
@@ -105,7 +107,7 @@ def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | N
         outlook = PRIOR.outlook(moments.age, observed, pace_in(features), ends)
         scaling = Scaling.of(features)
         lessons = _lessons(shares, moments, ends, observed, outlook, scaling.inputs(features))
-        fold = _folds(log, taught)[turn]
+        fold = (np.argsort(np.argsort(lots(log, taught, seed=4))) % _MEMBERS)[turn]
         held_out = np.empty((len(moments), OUTPUTS), np.float32)
         advance(1)
 
@@ -131,7 +133,7 @@ def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | N
         networks=tuple(
             n._replace(last=n.last * shrinkage, straight=n.straight * shrinkage) for n in networks
         ),
-        calibration=_calibrate(lessons, corrected(outlook, held_out * shrinkage), turn),
+        calibration=_calibrate(lessons, corrected(outlook, held_out * shrinkage), moments, ends),
         headroom=_headroom(moments.age, observed, corrected(whole_life, held_out * shrinkage)),
         usual_features=_usual_features(features, scaling),
         usual_shares=usual[~np.isnan(usual)],
@@ -141,12 +143,6 @@ def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | N
         until=now if log.dated else None,
         pattern=pattern,
     )
-
-
-def _folds(log: Cascades, cascades: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Runs of posts made one after another stay together, so that held-out errors include the log's drift."""
-    place = np.argsort(np.lexsort((lots(log, cascades, seed=4), log.start[cascades])))
-    return place * min(_RUNS, len(cascades)) // len(cascades) % _MEMBERS
 
 
 def _measure(log: Cascades, moments: Moments, context: Context) -> Columns:
@@ -194,30 +190,36 @@ def _trust(lessons: Lessons, held_out: Matrix, cascade: NDArray[np.int64]) -> fl
     return float(_TRUSTS[assured.argmax()])
 
 
-def _calibrate(lessons: Lessons, outlook: Outlook, cascade: NDArray[np.int64]) -> Calibration:
-    """The percentiles of the held-out outcomes' scores, each example at one horizon that the log covers."""
+def _calibrate(lessons: Lessons, outlook: Outlook, moments: Moments, ends: Values) -> Calibration:
+    """The percentiles of the held-out outcomes' scores, each example at one horizon that the log covers.
+
+    Only long looks ahead count. They are what users ask for, and they err more than the spreads expect.
+    """
     rng = np.random.default_rng(0)
-    weights = lessons.weight.cumsum(axis=1)
+    far = np.minimum(STAGE_ENDS, ends[:, None]) >= _LONG_LOOK * moments.age[:, None]
+    weights = (lessons.weight * far).cumsum(axis=1)
     stage = (weights <= rng.random((len(weights), 1)) * weights[:, -1:]).sum(axis=1).clip(max=STAGES - 1)
     outlook = replace(outlook, expected=outlook.expected * (np.arange(STAGES)[:, None] <= stage))
     scores = outcome_scores(outlook, lessons.further[np.arange(len(stage)), stage].astype(np.float64), rng)
     rows = []
     for small, built_in in zip((True, False), PRIOR.calibration.scores, strict=True):
-        chosen = (lessons.observed < SMALL) == small
-        count = len(np.unique(cascade[chosen]))
-        measured = np.quantile(scores[chosen], LEVELS) if count else built_in
+        chosen = ((lessons.observed < SMALL) == small) & (weights[:, -1] > 0)
+        count = len(np.unique(moments.cascade[chosen]))
+        # Percentiles of few cascades lie too close together, so they are taken further out.
+        levels = 1 / (1 + np.exp(-logit(LEVELS) * (1 + _WIDENING / np.sqrt(count + 1))))
+        measured = np.quantile(scores[chosen], levels) if count else built_in
         rows.append((count * measured + _PRIOR_CASCADES * built_in) / (count + _PRIOR_CASCADES))
     return Calibration(np.array(rows))
 
 
 def _headroom(age: Values, observed: Values, outlook: Outlook) -> Values:
-    """Twice the steepest growth that the examples were forecast: beyond that, the networks would be guessing."""
+    """Twice the steepest growth forecast for an example: beyond that, the networks would be guessing."""
     growth = outlook.further(0) / ((observed + 1) * PRIOR.steepest(age))
     return 2 * np.array([growth[rows].max(initial=1) for rows in (observed < SMALL, observed >= SMALL)])
 
 
 def _usual_features(features: Columns, scaling: Scaling) -> Values:
-    """Each feature's mean among the examples near each of USUAL_AGES, the nearest serving where there are none."""
+    """Each feature's mean among the examples near each of USUAL_AGES."""
     grid = log_hours(USUAL_AGES)
     near = np.searchsorted((grid[1:] + grid[:-1]) / 2, features["age:age"])
     usual = np.empty((len(scaling.names), len(grid)))
