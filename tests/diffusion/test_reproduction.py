@@ -25,7 +25,7 @@ def test_a_log_takes_the_place_of_wechat_beside_the_papers_claims(cli, tmp_path,
     assert verdicts["Second peak in the sizes at β = 0.3, α = 0"] == "agrees"
     assert verdicts["λ as α grows"] == "agrees"
     assert verdicts["λ at β = 0.4, α = 1.2: likelihood from size 100"] == "disagrees"
-    assert verdicts["Simulated log: forward probability γ"] == "unlike WeChat"
+    assert verdicts["Simulated log: γ, mean over trees of 100 or more"] == "unlike WeChat"
 
 
 def test_what_cannot_work_is_refused_before_the_long_run(tmp_path):

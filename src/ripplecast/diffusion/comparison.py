@@ -187,9 +187,15 @@ def _log(observed: Observed) -> Iterator[Row]:
     if observed.sizes is not None:
         slope = observed.sizes.slope
         yield row("5", f"λ, slope on sizes {slope.smallest} to {slope.largest:,}", PAPER_EXPONENT, slope)
+    if len(shares := observed.forward_probabilities.to_numpy()) > 1:
+        mean, margin = shares.mean(), 1.96 * shares.std(ddof=1) / np.sqrt(len(shares))
+        quantity = f"γ, mean over trees of {PAPER_MIN_SIZE} or more"
+        yield row("4", quantity, PAPER_GAMMA, Estimate(mean, mean - margin, mean + margin), 4)
     if (fit := observed.svfr) is not None:
-        if fit.views:
-            yield row("4", "forward probability γ", PAPER_GAMMA, fit.estimate("gamma"), 4)
-        caveat = "" if fit.fits_well else ", though SVFR fits poorly"
-        yield row("9", f"β{caveat}", PAPER_BETA, fit.estimate("beta"), 3)
-        yield row("9", f"α{caveat}", PAPER_ALPHA, fit.estimate("alpha"))
+        for fitted in (
+            row("9", "β", PAPER_BETA, fit.estimate("beta"), 3),
+            row("9", "α", PAPER_ALPHA, fit.estimate("alpha")),
+        ):
+            yield (
+                fitted if fit.fits_well else fitted._replace(verdict="no fit", test="SVFR describes the log")
+            )
