@@ -10,8 +10,8 @@ import polars as pl
 from fastapi import Depends, HTTPException
 
 from ripplecast.cascades import Cascades
-from ripplecast.forecasting.forecast import growing_at
 from ripplecast.forecasting.models import Model, predict
+from ripplecast.forecasting.standings import growing_at
 from ripplecast.io.store import EVENTS
 from ripplecast.live.service import Live
 from ripplecast.server.cache import Cache
