@@ -6,18 +6,13 @@ the page brings the others up to date once changes pause.
 
 import os
 import shutil
-import subprocess
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 
-import httpx
 import numpy as np
 import polars as pl
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.measure import RIPPLECAST, parser, report
+from benchmarks.measure import parser, report
+from benchmarks.web import serving
 
 SHARES = 110_000
 POSTS = 4
@@ -77,23 +72,6 @@ def giant(name: str, shares: int, rng: np.random.Generator) -> pl.DataFrame:
     )
 
 
-@contextmanager
-def serving(path: Path, port: int) -> Iterator[str]:
-    address = f"http://127.0.0.1:{port}/"
-    command = [*RIPPLECAST, "serve", str(path), "--port", str(port), "--no-open"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None:
-                try:
-                    httpx.get(f"{address}api/health", timeout=120)
-                    break
-                except httpx.TransportError:
-                    time.sleep(0.1)
-            yield address
-        finally:
-            server.terminate()
-
-
 def open_post(page: Page, address: str, post: str) -> float:
     page.goto(f"{address}?page=post&id={post}&now=2030-01-01", wait_until="commit")
     return page.evaluate(_DRAWN, True) / 1000
@@ -125,15 +103,13 @@ def change_degrees(page: Page) -> list[float]:
 
 
 def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("--port", type=int, default=8829)
-    arguments = options.parse_args()
+    arguments = parser(__doc__).parse_args()
     shares, rng = round(SHARES * arguments.scale), np.random.default_rng(0)
     path = arguments.cache / f"giant-posts-{shares}.parquet"
     path.parent.mkdir(parents=True, exist_ok=True)
     pl.concat(giant(f"p{k}", shares, rng) for k in range(POSTS)).write_parquet(path)
 
-    with serving(path, arguments.port) as address, sync_playwright() as playwright:
+    with serving("serve", path) as address, sync_playwright() as playwright:
         chromium = os.environ.get("RIPPLECAST_CHROMIUM") or shutil.which("chromium")
         page = playwright.chromium.launch(executable_path=chromium).new_page(
             viewport={"width": 1280, "height": 900}, locale="en-US"

@@ -1,6 +1,6 @@
 /** The moving snapshot: a strip that stays in view and selects the timeframe of every chart. */
 
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { param, setParams } from "../address";
 import { useWidth } from "../charts/ChartCard";
 import { hideTip, showTip, Tip } from "../charts/tooltip";
@@ -105,7 +105,16 @@ function Snapshot({ side }: { side: Side }) {
 function Strip({ side }: { side: Side }) {
   const { post, frame, select, edges } = side;
   const [holder, width] = useWidth<HTMLDivElement>();
-  const axis = timeAxis(edges, 4, Math.max(width - 14, 5));
+  const axis = useMemo(() => timeAxis(edges, 4, Math.max(width - 14, 5)), [edges, width]);
+  const cells = useMemo(
+    () => (
+      <>
+        <SpeedStrip post={post} axis={axis} y={4} height={STRIP_HEIGHT} />
+        <AgeTicks axis={axis} y={STRIP_HEIGHT + 19} />
+      </>
+    ),
+    [post, axis],
+  );
   const last = post.frames.length - 1;
 
   const onKeyDown = (event: KeyboardEvent) => {
@@ -141,8 +150,7 @@ function Strip({ side }: { side: Side }) {
       onPointerLeave={hideTip}
     >
       <svg width={width} height={STRIP_HEIGHT + 21} aria-hidden="true">
-        <SpeedStrip post={post} axis={axis} y={4} height={STRIP_HEIGHT} />
-        <AgeTicks axis={axis} y={STRIP_HEIGHT + 19} />
+        {cells}
         <rect class="thumb" x={x0 - 1.5} y={1.5} width={x1 - x0 + 3} height={STRIP_HEIGHT + 5} rx={4} />
       </svg>
     </div>

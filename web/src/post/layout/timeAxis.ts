@@ -56,11 +56,13 @@ function spacedTicks(edges: number[], knots: number[]): number[] {
     return unit < 0 || (edges[k] > DAY && unit > 0) ? 9 : unit + 1;
   };
   const wholeDaysOnly = edges[last] - edges[0] > 3 * DAY;
-  // The last label ends at the axis's end, so it reaches further back than the others.
-  const reach = edges.map((edge, k) => textWidth(duration(edge)) / (k === last ? 1.3 : 2) + TICK_GAP / 2);
+
+  const reach: number[] = [];
   const chosen: number[] = [];
   for (const k of [...edges.keys()].sort((a, b) => rank(a) - rank(b) || a - b)) {
     if (wholeDaysOnly && rank(k) === 9) break;
+    // The last label ends at the axis's end, so it reaches further back than the others.
+    reach[k] = textWidth(duration(edges[k])) / (k === last ? 1.3 : 2) + TICK_GAP / 2;
     if (chosen.every((other) => Math.abs(knots[other] - knots[k]) >= reach[other] + reach[k])) chosen.push(k);
   }
   return chosen.sort((a, b) => a - b);

@@ -198,9 +198,10 @@ function layOut(timeframe: Timeframe, width: number) {
     )),
   );
 
+  const channelsOf = channelsByNode(timeframe);
   const cells = nodes.flatMap((_, k) => {
     let y = STRIP_Y;
-    return channelsOf(timeframe, k).map(({ shares, color }) => {
+    return channelsOf(k).map(({ shares, color }) => {
       const height = (STRIP_HEIGHT * shares) / nodes[k].shares;
       const cellWidth = Math.min(slots[k].to - slots[k].from - 0.8, 26);
       y += height;
@@ -231,12 +232,14 @@ function layOut(timeframe: Timeframe, width: number) {
   return { left, slots, greyY, arcPath, links, marks, bottom };
 }
 
-/** The channels that one node of the line shared to. */
-function channelsOf({ channels, portrait: { channel } }: Timeframe, node: number) {
-  if (!channels || !channel) return [];
-  return classesOf("channel", channel)
-    .map((one) => ({ ...one, shares: channels[node * channel.frame.length + one.index] }))
-    .filter(({ shares }) => shares > 0);
+/** The channels that each node of the line shared to. */
+function channelsByNode({ channels, portrait: { channel } }: Timeframe) {
+  const classes = channel ? classesOf("channel", channel) : [];
+  return (node: number) =>
+    classes.flatMap(({ index, label, color }) => {
+      const shares = channel && channels?.[node * channel.frame.length + index];
+      return shares ? [{ label, color, shares }] : [];
+    });
 }
 
 function NodeTip({ timeframe, index }: { timeframe: Timeframe; index: number }) {
@@ -245,7 +248,7 @@ function NodeTip({ timeframe, index }: { timeframe: Timeframe; index: number }) 
   const { title, rows: own } = sharerTip(node);
   const rows: TipRow[] = [...own];
   if (linked) rows.push([t("caused"), count(node.caused)]);
-  for (const { label, shares, color } of channelsOf(timeframe, index))
+  for (const { label, shares, color } of channelsByNode(timeframe)(index))
     rows.push([label, count(shares), color]);
   return <Tip title={title} rows={rows} />;
 }
