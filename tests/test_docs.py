@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+import ripplecast as rc
+from ripplecast.cli.app import app, fit, simulate
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -35,3 +38,15 @@ def test_the_examples_run(page, cli, tmp_path, monkeypatch):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_names_every_public_function_and_command():
+    reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    commands = [
+        f"`{prefix}{command.name or command.callback.__name__}"
+        for prefix, group in (("", app), ("fit ", fit), ("simulate ", simulate))
+        for command in group.registered_commands
+    ]
+    assert [
+        name for name in [*commands, *(f"`rc.{name}`" for name in rc.__all__)] if name not in reference
+    ] == []

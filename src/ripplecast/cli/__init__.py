@@ -7,20 +7,31 @@ from ripplecast.cli.app import app
 from ripplecast.cli.console import fail, showing_progress
 from ripplecast.errors import RipplecastError
 
-# In the order that `--help` lists their commands.
-_COMMAND_MODULES = (
-    "serving",
-    "live",
-    "forecasting",
-    "training",
-    "files",
-    "structure",
-    "evaluation",
-    "diffusion",
-)
+# Each module under its heading in `--help`.
+_COMMAND_MODULES = {
+    "serving": "The web app",
+    "forecasting": "Forecasts",
+    "training": "Forecasts",
+    "evaluation": "Forecasts",
+    "structure": "How content spreads",
+    "diffusion": "How content spreads",
+    "files": "Files and stores",
+    "live": "Files and stores",
+}
 
-for _module in _COMMAND_MODULES:
-    import_module(f"{__name__}.{_module}")
+
+def _add_commands() -> None:
+    headings = {
+        import_module(f"{__name__}.{name}").__name__: heading for name, heading in _COMMAND_MODULES.items()
+    }
+    app.registered_commands.sort(key=lambda command: list(headings).index(command.callback.__module__))
+    for command in app.registered_commands:
+        command.rich_help_panel = headings[command.callback.__module__]
+    for group in app.registered_groups:
+        group.rich_help_panel = _COMMAND_MODULES["diffusion"]
+
+
+_add_commands()
 
 
 def main() -> None:
