@@ -45,6 +45,13 @@ def test_an_unreadable_file_says_why_and_leaves_the_open_log(client):
     assert reading(client, address, columns={"time": "quand"})["summary"]["shares"] == 1
 
 
+def test_a_wrongly_matched_column_can_be_corrected(client):
+    address = upload(client, ("log.csv", b"cascade,time,sent\na,morning,0\na,noon,5\n"))
+    failed = reading(client, address)
+    assert (failed["columns"]["time"], failed["available"]) == ("time", ["cascade", "time", "sent"])
+    assert reading(client, address, columns={"time": "sent"})["summary"]["shares"] == 1
+
+
 def test_side_tables_are_read_in_their_roles(client):
     address = upload(client, ("shares.csv", LOG), ("about.csv", b"cascade,title\na,Hello\n"))
     assert reading(client, address, roles=["log", "posts"])["summary"]["post_columns"] == ["title"]
@@ -57,6 +64,11 @@ def test_no_name_or_option_reaches_a_path_on_the_server(client, tmp_path):
     assert reading(client, address)["summary"]["posts"] == 1
     assert not target.exists()
     assert client.post(f"{address}/reading", json={"posts": str(target)}).status_code == 422
+
+
+def test_uploaded_files_never_pass_for_a_store(client):
+    address = upload(client, ("ripplecast.sqlite", b"\0" * 100), ("log.csv", LOG))
+    assert reading(client, address)["report"]["layout"] == "events"
 
 
 def test_a_new_upload_removes_the_last(client):

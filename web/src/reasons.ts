@@ -22,7 +22,7 @@ export const factorName = strings({
   size: ["Size for its age", "同期规模"],
   momentum: ["Recent pace", "近期增速"],
   audience: ["Followers reached", "触达粉丝"],
-  spread: ["Person-to-person spread", "人际传播"],
+  spread: ["Onward spread", "人际传播"],
   views: ["Views", "阅读量"],
   channels: ["Channels", "传播渠道"],
   category: ["Category", "内容类别"],

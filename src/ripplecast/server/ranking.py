@@ -39,15 +39,19 @@ _STAND_INS = {"observed": pl.col("observed"), "newest": -pl.col("age")}
 class Choice(BaseModel, frozen=True):
     """Which ranking is wanted."""
 
-    now: str | None = Field(None, description="A time, or an age where the log has no dates.")
-    model: str | None = Field(None, description="One of the names in /api/log.")
-    top: int = Field(50, ge=1, le=MOST_ROWS)
+    now: str | None = Field(default=None, description="A time, or an age where the log has no dates.")
+    model: str | None = Field(default=None, description="One of the names in /api/log.")
+    top: int = Field(default=50, ge=1, le=MOST_ROWS)
     sort: Literal["forecast", "to-come", "observed", "newest"] = "forecast"
-    search: str = Field("", max_length=200, description="Part of an id, a title or a publisher.")
+    search: str = Field(default="", max_length=200, description="Part of an id, a title or a publisher.")
     category: str | None = None
     publisher: str | None = None
-    flagged: bool = Field(False, description=f"Keep only flagged posts, from the first {_TRIAGED} or `top`.")
-    passing: float | None = Field(None, ge=0, le=1e12, description="The size that counts as a breakout.")
+    flagged: bool = Field(
+        default=False, description=f"Keep only flagged posts, from the first {_TRIAGED} or `top`."
+    )
+    passing: float | None = Field(
+        default=None, ge=0, le=1e12, description="The size that counts as a breakout."
+    )
 
     @property
     def length(self) -> int:

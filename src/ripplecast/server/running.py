@@ -45,8 +45,11 @@ def address_of(listener: socket.socket) -> str:
 
 
 def server_for(app: FastAPI) -> uvicorn.Server:
-    # Event streams never end by themselves, so shutting down does not wait long for them.
-    return uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1))
+    # Event streams look here to end when the server is stopping.
+    app.state.server = uvicorn.Server(
+        uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
+    )
+    return app.state.server
 
 
 def _prepare(app: FastAPI) -> None:

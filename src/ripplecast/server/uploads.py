@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -14,8 +15,10 @@ from pydantic import BaseModel, Field
 
 from ripplecast.cascades import Cascades
 from ripplecast.errors import RipplecastError
+from ripplecast.io.columns import match_columns
 from ripplecast.io.read import read
 from ripplecast.io.report import ColumnError
+from ripplecast.io.store import CATALOGUE
 from ripplecast.progress import muted
 from ripplecast.server.cache import Cache
 from ripplecast.server.overview import summarize
@@ -55,24 +58,25 @@ class Upload:
     def read(self, corrections: Corrections) -> Cascades | dict[str, Any]:
         """The log, or what stands in its way."""
         root = Path(mkdtemp(dir=self.folder.name))
-        given: dict[str, list[Path]] = {}
+        given: dict[str, Any] = {}
         for index, name in enumerate(self.names):
             role = corrections.roles[index] if index < len(corrections.roles) else "log"
             (root / role).mkdir(exist_ok=True)
             os.link(Path(self.folder.name, str(index)), root / role / name)
             given.setdefault(role, []).append(root / role / name)
         logs = given.pop("log", [])
+        # Some layouts span several files, and are recognised from their folder.
+        source = logs[0] if len(logs) == 1 else root / "log"
+        options = corrections.model_dump(exclude={"roles"})
         try:
             if not logs:
-                raise RipplecastError("Mark at least one of the files as the log.")
-            options = corrections.model_dump(exclude={"roles"})
-            # Some layouts span several files, and are recognised from their folder.
+                return {"problem": "Mark at least one of the files as the log."}
             with muted():
-                return read(logs[0] if len(logs) == 1 else root / "log", **given, **options)
-        except ColumnError as error:
-            return {"problem": str(error), "columns": error.matched, "available": error.available}
+                return read(source, **given, **options)
         except RipplecastError as error:
-            return {"problem": str(error)}
+            columns = error if isinstance(error, ColumnError) else _columns_of(source, options)
+            found = {} if columns is None else {"columns": columns.matched, "available": columns.available}
+            return {"problem": str(error), **found}
         finally:
             shutil.rmtree(root)
 
@@ -87,6 +91,20 @@ class Upload:
             case dict():
                 return {key: self.without_paths(item) for key, item in content.items()}
         return content
+
+
+def _columns_of(source: Path, options: dict[str, Any]) -> ColumnError | None:
+    """A table's columns, since a wrong match may be what stopped the reading.
+
+    The reader lists them when a needed one is lacking, so it is told to leave one out.
+    """
+    with suppress(RipplecastError), muted():
+        try:
+            read(source, **options | {"columns": {"cascade": ""}})
+        except ColumnError as error:
+            error.matched = match_columns(error.available, options["columns"])
+            return error
+    return None
 
 
 def _held(request: Request, upload: str) -> Upload:
@@ -109,7 +127,8 @@ def receive(request: Request, workspace: Current, files: list[UploadFile]) -> Re
     upload = Upload(TemporaryDirectory(prefix="ripplecast-upload-"), [])
     for index, file in enumerate(files):
         name = _plain_name(file.filename or "")
-        while name.casefold() in map(str.casefold, upload.names):
+        # Under a catalogue's name, a file would make the folder a store, which can point at other paths.
+        while name.casefold() in map(str.casefold, [CATALOGUE, *upload.names]):
             name = f"{index + 1}-{name}"
         upload.names.append(name)
         with Path(upload.folder.name, str(index)).open("wb") as copy:

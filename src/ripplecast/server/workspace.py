@@ -114,7 +114,7 @@ class Workspace:
         return self.cache.get(key, compute, self.opened.revision)
 
     def job(self, key: Hashable, compute: Callable[[], Result], present: Callable[[Result], Any]) -> Response:
-        """Slow work that the page polls for. On a live source it lasts a while, or it might never be ready."""
+        """Slow work that the page polls for. On a live source it outlasts new events for a while."""
         period = time.monotonic() // _LIVE_JOB_LIFE if self.opened.live else 0
         return self.cache.job((period, key), compute, present)
 

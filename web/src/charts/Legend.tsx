@@ -1,7 +1,7 @@
 export interface LegendItem {
   label: string;
   color: string;
-  mark?: "line" | "dash" | "dot" | "ring" | "box" | "band";
+  mark?: "line" | "dash" | "dot" | "ring" | "box" | "band" | "up";
 }
 
 export function Legend({ items }: { items: LegendItem[] }) {
@@ -26,6 +26,7 @@ export function Swatch({ color, mark = "line" }: Omit<LegendItem, "label">) {
       {mark === "dot" && <circle cx={7} cy={6} r={4} fill={color} />}
       {mark === "ring" && <circle cx={7} cy={6} r={3.5} fill="none" stroke={color} stroke-width={1.5} />}
       {mark === "box" && <rect x={2} y={1} width={10} height={10} rx={2} fill={color} />}
+      {mark === "up" && <path d="M7 2l4 7H3z" fill={color} />}
       {mark === "band" && <rect y={1} width={14} height={10} rx={2} fill={color} opacity={0.25} />}
     </svg>
   );

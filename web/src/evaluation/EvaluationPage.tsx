@@ -97,7 +97,12 @@ function Results({ scored, trial }: { scored: Scored; trial: Params }) {
   return (
     <>
       <div class="columns">
-        <ChartCard name="errors" title={t("errors")} hint={t("errorsHint")} legend={modelLegend(scores)}>
+        <ChartCard
+          name="errors"
+          title={t("errors")}
+          hint={t("errorsHint")}
+          legend={[...modelLegend(scores), { label: t("offScale"), color: "var(--grey)", mark: "up" }]}
+        >
           {(width) => <ByAge {...{ width, scores }} measure="median_ape" label={t("median_ape")} />}
         </ChartCard>
         <Scoreboard scores={scores} />

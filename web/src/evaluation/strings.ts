@@ -8,8 +8,8 @@ export const t = strings({
   ],
   working: ["Backtesting every model on the finished posts…", "正在用已结束的内容回测各模型…"],
   since: [
-    "Only posts made from {since} on are scored: before then the baselines had no finished posts to learn from.",
-    "只评估 {since} 之后发布的内容：在此之前，基线还没有已结束的内容可供学习。",
+    "Only posts made from {since} on are scored: before then the baselines had too few finished posts to learn from.",
+    "只评估 {since} 之后发布的内容：在此之前，基线可供学习的已结束内容太少。",
   ],
   nothing: ["Nothing can be scored with these settings.", "当前设置下没有可评估的内容。"],
   horizon: ["Final size at", "最终规模取自"],
@@ -27,6 +27,7 @@ export const t = strings({
     "APE is |forecast − final| ÷ final. A good model stays under both dashed lines.",
     "APE = |预测 − 最终| ÷ 最终，越低越好；模型应优于两条虚线基线。",
   ],
+  offScale: ["Over 100%, or no forecast", "超过 100% 或无预测"],
   median_ape: ["Median APE", "APE 中位数"],
   ape_75: ["75th pct", "75 分位"],
   ape_95: ["95th pct", "95 分位"],

@@ -129,9 +129,11 @@ function About({ row, now }: { row: Row; now: Ranking["now"] | null }) {
       </div>
       <div class="ranked-facts">
         <small title={row.posted && moment(row.posted)}>{facts.filter(Boolean).join(" · ")}</small>
-        {row.flags.map((flag) => (
-          <FlagBadge key={flag.code} flag={flag} />
-        ))}
+        <span class="ranked-flags">
+          {row.flags.map((flag) => (
+            <FlagBadge key={flag.code} flag={flag} />
+          ))}
+        </span>
       </div>
     </th>
   );

@@ -1,6 +1,6 @@
 import { numberParam, param, setParams } from "../address";
 import { useApi, usePacedApi } from "../api";
-import { decimal } from "../format";
+import { count, decimal } from "../format";
 import { useLog } from "../log";
 import { Slider } from "../ui/controls";
 import { CardHead, PageHead } from "../ui/layout";
@@ -40,12 +40,15 @@ function Comparison({ structure }: { structure: Structure }) {
     theta,
     largest,
   });
-  const svfr = usePacedApi<Profile>("structure/svfr", { ...svfrSetting(), min_size: structure.smallest });
+  const svfr = usePacedApi<Profile>("structure/svfr", {
+    ...svfrSetting(),
+    min_size: count(structure.smallest),
+  });
   const notes = [
     ...structure.notes,
     "missing" in sizes ? sizes.missing : sizes.verdict,
     ...(linked ? ["missing" in fit ? fit.missing : fit.verdict] : []),
-    ...(svfr.data?.trees === 0 ? [t("noSvfr", { size: structure.smallest })] : []),
+    ...(svfr.data?.trees === 0 ? [t("noSvfr", { size: count(structure.smallest) })] : []),
   ];
   const error = rrt.error ?? svfr.error;
   return (

@@ -4,7 +4,7 @@ export const t = strings({
   loading: ["Working…", "计算中…"],
   retry: ["Try again", "重试"],
   startOver: ["Start over", "回到首页"],
-  needs: ["This view needs a column that the log lacks:", "此视图需要日志中缺少的列："],
+  needs: ["The log lacks what this view needs:", "此视图需要日志中缺少的列："],
   original: ["Open the original post", "打开原文"],
   saveAs: ["Save “{title}” as {format}", "将“{title}”保存为 {format}"],
 });
