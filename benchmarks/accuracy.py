@@ -43,7 +43,7 @@ def score(name: str, log: rc.Cascades, prior: object, **split: object) -> pl.Dat
         covered=100 * final.is_between("low", "high").mean(),
         top=100 * (found & (final.rank("ordinal", descending=True) <= tenth)).sum() / tenth,
     )
-    return scores.with_columns(set=pl.lit(name))
+    return scores.sort("age", maintain_order=True).with_columns(set=pl.lit(name))
 
 
 def wide(scores: pl.DataFrame, measure: str) -> pl.DataFrame:

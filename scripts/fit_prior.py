@@ -16,7 +16,15 @@ from scipy.optimize import least_squares, minimize
 import ripplecast as rc
 from ripplecast.clock import DAY, HOUR, MINUTE
 from ripplecast.forecasting.moments import Moments, shares_by
-from ripplecast.forecasting.ripple.outlook import LEVELS, SMALL, STAGE_ENDS, Outlook, Values, outcome_scores
+from ripplecast.forecasting.ripple.outlook import (
+    LEVELS,
+    LONG_LOOK,
+    SMALL,
+    STAGE_ENDS,
+    Outlook,
+    Values,
+    outcome_scores,
+)
 from ripplecast.forecasting.ripple.prior import PACE_FRACTIONS, PRIOR, Prior, pace_of
 from ripplecast.forecasting.windows import counts_by
 
@@ -53,14 +61,25 @@ def fit_prior(logs: Sequence[rc.Cascades]) -> Prior:
     rng = np.random.default_rng(0)
     stream = rc.simulate_stream(4_000, days=60, rng=0, views=False, profiles=False, reach=0.1)
     stream = stream.take(np.flatnonzero(stream.ages_at(stream.end) >= _HORIZONS[-1]))
-    parts = [draw_examples(stream, True, rng), *(draw_examples(log, False, rng) for log in logs)]
-    examples = Examples(
-        *(np.concatenate(columns, axis=-1) for columns in zip(*map(astuple, parts), strict=True))
-    )
+    tiny, parts = draw_examples(stream, True, rng), [draw_examples(log, False, rng) for log in logs]
+    examples = _joined(tiny, *parts)
     prior = _fit_spread(_fit_growth(examples), examples)
-    scores = outcome_scores(examples.outlook(prior), examples.further, rng)
-    groups = scores[examples.observed < SMALL], scores[examples.observed >= SMALL]
+
+    def scores(part: Examples, growth: Prior) -> Values:
+        outlook = part.outlook(replace(growth, spread=prior.spread))
+        return outcome_scores(outlook, part.further, rng)[part.horizon >= LONG_LOOK * part.age]
+
+    # The prior meets platforms that it has never seen, so each log is scored by a fit to the others.
+    others = [[other for other in parts if other is not part] or parts for part in parts]
+    unseen = [
+        scores(part, _fit_growth(_joined(tiny, *rest))) for part, rest in zip(parts, others, strict=True)
+    ]
+    groups = scores(tiny, prior), np.concatenate(unseen)
     return replace(prior, scores=tuple(_rounded(np.quantile(group, LEVELS)) for group in groups))
+
+
+def _joined(*parts: Examples) -> Examples:
+    return Examples(*(np.concatenate(columns, axis=-1) for columns in zip(*map(astuple, parts), strict=True)))
 
 
 def _fit_growth(examples: Examples) -> Prior:

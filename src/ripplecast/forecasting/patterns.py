@@ -45,10 +45,10 @@ def pattern_codes(shares: Cascades, moments: Moments, counts: NDArray[np.int64])
     dips = (3 * parts < crest) & (np.sqrt(crest) - np.sqrt(parts) > _SHALLOWEST_DIP)
     waves = (dips & (crest >= _SMALLEST_WAVE * peak)).any(axis=0)
 
-    part, opening = moments.age / len(parts), np.minimum(moments.age, _OPENING)
+    span, opening = moments.age / len(parts), np.minimum(moments.age, _OPENING)
     early = shares_by(shares, Moments(moments.cascade, opening))
     # One standard deviation in favour of the opening, since the busiest of many parts is partly luck.
-    quick = 2 * early * part >= (peak - np.sqrt(peak)) * opening
-    quick |= (parts.argmax(axis=0) + 1) * part <= _OPENING
+    quick = 2 * early * span >= (peak - np.sqrt(peak)) * opening
+    quick |= (parts.argmax(axis=0) + 1) * span <= _OPENING
     codes = np.where(waves & (moments.age > _OPENING), WAVES, np.where(quick, OUTBREAK, RISE))
     return np.where(counts[-1] >= FEWEST_SHARES, codes, NO_PATTERN).astype(np.int8)

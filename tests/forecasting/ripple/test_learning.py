@@ -180,3 +180,12 @@ def test_training_that_cannot_work_says_why(stream, options, message):
 def test_posts_that_nobody_shares_teach_just_that():
     log = log_of([[]] * 100, spacing=round(DAY))
     assert rc.forecast(log, "1m", model=rc.train(log))["forecast"].max() < 1
+
+
+def test_the_first_breakout_among_tiny_posts_is_left_to_the_prior():
+    rng = np.random.default_rng(0)
+    log = log_of([rng.exponential(9_000, 100_000), *rng.exponential(300, (30, 3))], spacing=3_600)
+    model, moments = rc.train(log, now="1971-01-01"), Moments.grid([0], [60, HOUR])
+    learned, built_in = (one.predict(log, moments, Settings()) for one in (model, PRIOR))
+    np.testing.assert_allclose(learned["forecast"], built_in["forecast"])
+    assert (learned["high"] < 2 * built_in["high"]).all()

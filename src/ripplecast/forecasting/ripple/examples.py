@@ -43,7 +43,7 @@ def choose_examples(shares: Cascades, cascades: NDArray[np.int64], now: int) -> 
     lot, known = lots(shares, cascades, seed=1), known_ages(shares, cascades, now)
     best = priority(lot, Moments(cascades, known))
     limit = _cut_off(best, _MOST_CASCADES)
-    cascades, lot, known = (values[best < limit] for values in (cascades, lot, known))
+    cascades, lot, known = cascades[best < limit], lot[best < limit], known[best < limit]
 
     steps = (np.arange(_AGES) + lots(shares, cascades, seed=2)[:, None]) / _AGES
     ages = np.round(MINUTE * (_OLDEST / MINUTE) ** steps)
@@ -82,7 +82,8 @@ def describe_platform(
     events += ((seen.events - events) * stride).astype(np.int64)
     times = np.repeat(shares.start[cascades] / MICROSECONDS, sizes) + shares.age[events]
 
-    channels = categories = ()
+    channels: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
     if shares.labels is not None and "channel" in shares.labels:
         shared = events[events != np.repeat(first, sizes)]
         channels = _commonest(shares.labels["channel"].gather(shared), _MOST_CHANNELS)

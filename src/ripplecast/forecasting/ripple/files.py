@@ -29,7 +29,10 @@ _SCALES = ("centre", "scale", "least", "most")
 def to_json(model: Trained) -> str:
     context = model.context
     body = {
-        **{name: getattr(model, name) for name in ("cascades", "reach", "trust", "until", "pattern")},
+        **{
+            name: getattr(model, name)
+            for name in ("cascades", "reach", "familiar", "trust", "until", "pattern")
+        },
         "prior": asdict(model.prior),
         "features": model.scaling.names,
         **{name: getattr(model.scaling, name).tolist() for name in _SCALES},
@@ -118,6 +121,7 @@ def _model(body: dict[str, Any]) -> Trained:
         usual_shares=_array(body["usual_shares"], -1),
         cascades=int(body["cascades"]),
         reach=float(body["reach"]),
+        familiar=float(body["familiar"]),
         trust=float(body["trust"]),
         until=None if body["until"] is None else int(body["until"]),
         pattern=body["pattern"],
@@ -135,7 +139,7 @@ def _prior(fields: dict[str, Any]) -> Prior:
 
 def _records(columns: dict[str, list], values: tuple[str, ...]) -> Records:
     schema = {"user": pl.String, "known": pl.Int64, **dict.fromkeys(values, pl.Float64)}
-    return Records(pl.DataFrame({name: columns[name] for name in schema}, schema))  # type: ignore[arg-type]
+    return Records(pl.DataFrame({name: columns[name] for name in schema}, schema))
 
 
 def _array(values: Any, *shape: int) -> NDArray[np.float64]:

@@ -83,6 +83,11 @@ def corrected(outlook: Outlook, outputs: Matrix) -> Outlook:
     )
 
 
+def familiarity(observed: Values, familiar: float) -> Matrix:
+    """A column that falls from 1 to 0 as a cascade grows from 5 to 50 times the size that training knew."""
+    return np.log10(50 * (familiar + 1) / (observed[:, None] + 1)).clip(0, 1).astype(np.float32)
+
+
 def pace_in(features: Columns) -> Values:
     return np.array([features[f"momentum:{name}"] for name in PACE])
 
@@ -106,6 +111,8 @@ class Trained:
     """How many posts it learned from."""
     reach: float
     """The age, in seconds, up to which it saw them grow. Beyond it, the prior's curve carries on."""
+    familiar: float
+    """A count that several of them reached. Far beyond it, too, the prior takes over."""
     trust: float
     """How much of the networks' correction held up on posts that they had not seen, from 0 to 1."""
     until: int | None
@@ -152,9 +159,10 @@ class Trained:
         inputs, outputs = self.scaling.inputs(features), np.zeros((len(age), OUTPUTS), np.float32)
         for network in self.networks:
             outputs += network.apply(inputs)
+        outputs *= familiarity(observed, self.familiar) / len(self.networks)
         outlook = self.prior.outlook(age, observed, pace_in(features), horizon)
         most = np.where(observed < SMALL, *self.headroom) * (observed + 1) * self.prior.steepest(age)
-        return corrected(outlook, outputs / len(self.networks)).capped(most)
+        return corrected(outlook, outputs).capped(most)
 
     def ceiling(self, observed: Values, age: Values, settings: Settings, quantile: float = 0.5) -> Values:
         """A bound on the forecast, and on this quantile, of any cascade with at most so many shares."""

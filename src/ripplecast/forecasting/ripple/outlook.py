@@ -26,6 +26,8 @@ SMALL = 10
 """Cascades with fewer shares than this err in another way, and are calibrated apart."""
 
 WIDEST_SPREAD = 6.0
+LONG_LOOK = 16
+"""Ranges are calibrated on horizons this many times the age or more: those asked for, and the hardest."""
 
 _WIDEST_SCORE, _LARGEST_EXPONENT = 40.0, 25.0
 _HALF_A_SHARE = 0.5

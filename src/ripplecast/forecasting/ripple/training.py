@@ -24,10 +24,11 @@ from ripplecast.forecasting.ripple.examples import (
 from ripplecast.forecasting.ripple.features import Context, Survey
 from ripplecast.forecasting.ripple.history import gather_records
 from ripplecast.forecasting.ripple.matrices import Matrix
-from ripplecast.forecasting.ripple.model import USUAL_AGES, Scaling, Trained, corrected, pace_in
+from ripplecast.forecasting.ripple.model import USUAL_AGES, Scaling, Trained, corrected, familiarity, pace_in
 from ripplecast.forecasting.ripple.network import OUTPUTS, STAGES, Network
 from ripplecast.forecasting.ripple.outlook import (
     LEVELS,
+    LONG_LOOK,
     SMALL,
     STAGE_ENDS,
     Calibration,
@@ -46,14 +47,16 @@ from ripplecast.progress import task
 
 FEWEST_CASCADES = 12
 
-_MEMBERS = 4
+_MEMBERS, _SEVERAL = 4, 5
 _STAGE_MIDDLES = np.sqrt(STAGE_ENDS * np.r_[MINUTE, STAGE_ENDS[:-1]])
 _STAGE_WEIGHTS = np.where(STAGE_ENDS == WEEK, 3.0, np.where(STAGE_ENDS > WEEK, 0.5, 1.0))
 _SMALL_WEIGHT = 0.3
 _TOLERANCE, _LEAST_TOLERANCE = 0.6, 0.014
 _TRUSTS = np.arange(9) / 8
 _PRIOR_CASCADES = 10
-_LONG_LOOK, _WIDENING = 16, 0.4
+_WIDENING = 0.4
+_FARTHEST = 3.5
+"""No percentile gets a wider score, or one freak post among a few would blow up every range."""
 
 
 def train(
@@ -119,6 +122,8 @@ def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | N
 
         networks = map_threads(fit_member, range(_MEMBERS))
 
+    familiar = float(np.sort(observed[moments.offsets[1:] - 1])[-_SEVERAL])
+    held_out *= familiarity(observed, familiar)
     trust = _trust(lessons, held_out, turn)
     shrinkage = np.zeros(OUTPUTS, np.float32)
     shrinkage[:STAGES] = trust
@@ -139,6 +144,7 @@ def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | N
         usual_shares=usual[~np.isnan(usual)],
         cascades=len(taught),
         reach=float(reach),
+        familiar=familiar,
         trust=trust,
         until=now if log.dated else None,
         pattern=pattern,
@@ -191,12 +197,9 @@ def _trust(lessons: Lessons, held_out: Matrix, cascade: NDArray[np.int64]) -> fl
 
 
 def _calibrate(lessons: Lessons, outlook: Outlook, moments: Moments, ends: Values) -> Calibration:
-    """The percentiles of the held-out outcomes' scores, each example at one horizon that the log covers.
-
-    Only long looks ahead count. They are what users ask for, and they err more than the spreads expect.
-    """
+    """The percentiles of the held-out outcomes' scores, each example at one horizon that the log covers."""
     rng = np.random.default_rng(0)
-    far = np.minimum(STAGE_ENDS, ends[:, None]) >= _LONG_LOOK * moments.age[:, None]
+    far = np.minimum(STAGE_ENDS, ends[:, None]) >= LONG_LOOK * moments.age[:, None]
     weights = (lessons.weight * far).cumsum(axis=1)
     stage = (weights <= rng.random((len(weights), 1)) * weights[:, -1:]).sum(axis=1).clip(max=STAGES - 1)
     outlook = replace(outlook, expected=outlook.expected * (np.arange(STAGES)[:, None] <= stage))
@@ -207,7 +210,7 @@ def _calibrate(lessons: Lessons, outlook: Outlook, moments: Moments, ends: Value
         count = len(np.unique(moments.cascade[chosen]))
         # Percentiles of few cascades lie too close together, so they are taken further out.
         levels = 1 / (1 + np.exp(-logit(LEVELS) * (1 + _WIDENING / np.sqrt(count + 1))))
-        measured = np.quantile(scores[chosen], levels) if count else built_in
+        measured = np.quantile(scores[chosen], levels).clip(-_FARTHEST, _FARTHEST) if count else built_in
         rows.append((count * measured + _PRIOR_CASCADES * built_in) / (count + _PRIOR_CASCADES))
     return Calibration(np.array(rows))
 
