@@ -86,6 +86,8 @@ def _records(text: bytes) -> list[dict[str, object]]:
     if set(map(type, records)) != {dict}:
         row = next(row for row, record in enumerate(records, 1) if not isinstance(record, dict))
         raise RipplecastError(f"row {row}: it is not a JSON object.")
+    if not all(records):
+        raise RipplecastError(f"row {records.index({}) + 1}: it is empty.")
     return records
 
 

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from io import BytesIO
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,6 +20,7 @@ from ripplecast.errors import RipplecastError
 from ripplecast.io.events import check_usable
 from ripplecast.io.options import Reading
 from ripplecast.io.read import typed_batches
+from ripplecast.io.report import LINE
 from ripplecast.io.store import EVENTS, POSTS
 from ripplecast.live.batches import MOST_BYTES, storable, storable_posts
 from ripplecast.live.store import Part, Receipt, Store
@@ -26,12 +28,13 @@ from ripplecast.live.upkeep import compact
 from ripplecast.progress import note, task
 
 _PAUSE = 1.0
+_STRETCH_LINES = 1 << 18
 
 
 def ingest(source: Any, store: Store, *, users: Any = None, posts: Any = None, **options: Any) -> Receipt:
     """Store a log whole or not at all. The options are those of `read`.
 
-    Rows are keyed by their content, so a file that was ingested before is not stored again.
+    Rows are keyed by their content, so of a file that was ingested before, only new lines are stored.
     """
     return _ingest(source, store, users, posts, options, keyed=True)
 
@@ -44,21 +47,22 @@ def _ingest(
     with TemporaryDirectory(prefix="ripplecast-") as folder, task("Ingesting"):
         scratch, spooled = Path(folder), []
         # A layout may give its side tables only after its last event.
-        for events in typed_batches(source, reading, users=users, posts=posts):
+        for events in _stretches(typed_batches(source, reading, users=users, posts=posts)):
             spooled.append(scratch / f"{len(spooled)}.arrow")
             storable(events, reading).write_ipc(spooled[-1])
         check_usable(reading.report)
         profiles = _profiles(reading.users)
         seen: Counter[str] = Counter()
+        skipped = 0
 
         def parts() -> Iterator[Part]:
+            nonlocal skipped
             for path in spooled:
                 events = pl.read_ipc(path.read_bytes())
-                digest = _digest(events)
-                seen[digest] += 1
-                yield Part(
-                    _with_profiles(events, profiles), EVENTS, f"{digest}/{seen[digest]}" if keyed else None
-                )
+                key, known = _key(store, events, seen) if keyed else (None, 0)
+                skipped += known
+                if known < len(events):
+                    yield Part(_with_profiles(events.slice(known), profiles), EVENTS, key)
 
         shown = reading.options.timezone or reading.shown_timezone or reading.timezone
         also = [("INSERT OR IGNORE INTO settings VALUES ('timezone', ?)", [shown])]
@@ -67,13 +71,43 @@ def _ingest(
     for message in reading.report.notes():
         note(message)
     compact(store)
-    return Receipt(receipt.stored - sum(len(table.rows) for table in tables), receipt.repeated)
+    return Receipt(receipt.stored - sum(len(table.rows) for table in tables), receipt.repeated + skipped)
+
+
+def _stretches(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The rows of fixed stretches of each file's lines, whatever other files are read with it."""
+    pieces = (
+        piece
+        for batch in batches
+        for piece in batch.group_by(
+            pl.col(LINE).alias("\0") // _STRETCH_LINES if LINE in batch else pl.lit(0), maintain_order=True
+        )
+    )
+    for _, alike in groupby(pieces, lambda piece: piece[0]):
+        yield pl.concat([rows for _, rows in alike], how="diagonal_relaxed")
+
+
+def _key(store: Store, events: pl.DataFrame, seen: Counter[str]) -> tuple[str, int]:
+    """A stretch's key, and how many of its first rows were stored when the file was as long or shorter."""
+    stem = f"file/{_digest(events.head(1))}/"
+    earlier = {
+        key for (key,) in store.query("SELECT key FROM keys WHERE key BETWEEN ? AND ?", stem, stem + "~")
+    }
+    whole = f"{stem}{len(events)}/{_digest(events)}"
+    # Two files of one run may be equal and yet hold different events, as they would for `read`.
+    seen[whole] += 1
+    key = f"{whole}/{seen[whole]}"
+    if key in earlier or seen[whole] > 1:
+        return key, len(events) * (key in earlier)
+    shorter = {rows for known in earlier if (rows := int(known.split("/")[2])) < len(events)}
+    stored = (rows for rows in shorter if f"{stem}{rows}/{_digest(events.head(rows))}/1" in earlier)
+    return key, max(stored, default=0)
 
 
 def _digest(events: pl.DataFrame) -> str:
-    text = BytesIO()
-    events.with_columns(pl.selectors.datetime().to_physical()).write_csv(text)
-    return hashlib.sha256(text.getbuffer()).hexdigest()
+    filled = events.select(sorted(column.name for column in events if column.count()) or pl.all())
+    filled.with_columns(pl.selectors.datetime().to_physical()).write_csv(text := BytesIO())
+    return hashlib.sha256(text.getbuffer()).hexdigest()[:32]
 
 
 def _profiles(tables: Sequence[pl.DataFrame]) -> pl.DataFrame | None:

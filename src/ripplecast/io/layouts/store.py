@@ -9,7 +9,6 @@ from ripplecast.io.sources import Source
 from ripplecast.io.store import EVENTS, POSTS, StoreReader, is_store
 from ripplecast.io.tables import batches
 
-TITLE = "a Ripplecast store"
 TIMEZONE = "UTC"
 
 

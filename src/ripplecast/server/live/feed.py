@@ -5,7 +5,8 @@ import time
 from collections.abc import AsyncIterator
 from typing import Any
 
-from fastapi import APIRouter, HTTPException, Response
+import uvicorn
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -30,10 +31,12 @@ def state(source: Stored) -> Response:
 
 
 @router.get("/api/live/stream", response_class=StreamingResponse)
-async def stream(source: Stored) -> Response:
+async def stream(request: Request, source: Stored) -> Response:
     """The same as server-sent events: one at once, one with each change, and one every 5 s in any case."""
     return StreamingResponse(
-        _changes(source), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
+        _changes(source, getattr(request.app.state, "server", None)),
+        media_type="text/event-stream",
+        headers={"X-Accel-Buffering": "no"},
     )
 
 
@@ -51,10 +54,10 @@ def metrics(source: Stored) -> Response:
     return Response(generate_latest(source.system.measure().registry), media_type=CONTENT_TYPE_LATEST)
 
 
-async def _changes(source: StoreSource) -> AsyncIterator[str]:
+async def _changes(source: StoreSource, server: uvicorn.Server | None) -> AsyncIterator[str]:
     system, sent, due = source.system, None, 0.0
     yield "retry: 2000\n\n"
-    while not system.stopping.is_set():
+    while not (system.stopping.is_set() or (server and server.should_exit)):
         if (latest := (system.version, _is_quiet(system))) != sent or time.monotonic() > due:
             sent, due = latest, time.monotonic() + _HEARTBEAT
             yield f"data: {await run_in_threadpool(lambda: to_json(_state(system)))}\n\n"

@@ -1,0 +1,95 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import ripplecast as rc
+from ripplecast.forecasting.settings import Settings
+from ripplecast.live import alerts, days, marks, service
+from ripplecast.live.service import Live, LiveOptions
+from ripplecast.live.store import Store
+from ripplecast.server.live.source import workspace_of
+from tests.live.feeds import event, feed, shares, simulated
+
+HOSTILE = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def live(tmp_path, monkeypatch):
+    monkeypatch.setattr(service, "LULL", 0)
+    options = LiveOptions("prior", Settings.of(horizon="1d"), top=25)
+    with Live(Store(tmp_path / "store", "Asia/Shanghai"), options) as system:
+        yield system
+
+
+def figures(page, name):
+    return page.locator(f".live-table [data-value={name}]")
+
+
+def test_the_ranking_follows_the_feed_from_an_empty_store(site, live):
+    page = site.open(workspace_of(live))
+    expect(page.get_by_text("The store is empty")).to_be_visible()
+    for batch in simulated().iter_slices(len(simulated()) // 2 + 1):
+        feed(live, batch)
+        expected = rc.rank(live.store.path, 25, model="prior", horizon="1d")
+        expect(figures(page, "forecast")).to_have_text([f"{value:,.0f}" for value in expected["forecast"]])
+        expect(page.locator(".live-table .live-title")).to_have_text(expected["title"].to_list())
+
+
+def test_a_rule_made_on_the_page_alerts_on_any_page(site, live):
+    feed(live, shares("small", 1))
+    page = site.open(workspace_of(live), page="live")
+    page.get_by_label("Size").fill("100")
+    page.get_by_role("button", name="Add").click()
+    expect(page.get_by_text("80% to pass 100")).to_be_visible()
+    page.get_by_role("link", name="Daily lists").click()
+    feed(live, [row | {"title": HOSTILE} for row in shares("big", 120)])
+    expect(page.locator(".notice")).to_contain_text(f"New alerts: 1. The latest: {HOSTILE}")
+    page.get_by_role("link", name="See the alerts").click()
+    expect(page.locator(".live-alerts li")).to_contain_text("Past 100, at 120 shares")
+    expect(page.locator(".notice")).to_have_count(0)
+    page.get_by_role("button", name=re.compile("Remove the rule")).click()
+    expect(page.locator(".rule")).to_have_count(0)
+    assert alerts.rules_of(live.store) == []
+
+
+def test_a_mark_and_its_note_reach_the_store_and_can_be_removed(site, live):
+    feed(live, shares("a", 5))
+    page = site.open(workspace_of(live), page="live")
+    page.locator(".live-table button.mark").click()
+    page.get_by_role("button", name="Check").click()
+    page.get_by_label("Note").fill(HOSTILE)
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".live-list .note")).to_have_text(HOSTILE)
+    assert [(mark["mark"], mark["note"]) for mark in marks.marks_of(live.store)] == [("check", HOSTILE)]
+    page.locator(".live-table [data-mark=check]").click()
+    page.get_by_role("button", name="Remove the mark").click()
+    expect(page.locator(".live-list .note")).to_have_count(0)
+
+
+def test_the_page_says_when_the_feed_has_gone_quiet_and_when_it_is_back(site, live):
+    feed(live, shares("a", 5))
+    page = site.open(workspace_of(live), page="live")
+    live._heard -= 600
+    expect(page.locator(".notice")).to_contain_text("nothing has arrived for 10m")
+    feed(live, [event("a", 99, action="share")])
+    expect(page.locator(".notice")).to_have_count(0)
+
+
+def test_a_days_list_stands_beside_its_outcome_and_saves_as_one_page(site, live, tmp_path):
+    feed(live, simulated())
+    live.refresh()
+    made, _ = days.kept_list(live.store, "2026-03-12")
+    for row in made["rows"]:
+        marks.set_mark(live.store, row["cascade"], "watch", "A long note. " * 100, None)
+    page = site.open(workspace_of(live), page="days", day="2026-03-12")
+    finals = dict(rc.forecast(live.store.path, at="1d", model="prior")["cascade", "observed"].rows())
+    expect(figures(page, "forecast")).to_have_text([f"{row['forecast']:,.0f}" for row in made["rows"]])
+    expect(figures(page, "actual")).to_have_text([f"{finals[row['cascade']]:,}" for row in made["rows"]])
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save the brief").click()
+    download.value.save_as(tmp_path / "brief.html")
+    page.goto((tmp_path / "brief.html").as_uri())
+    expect(page.get_by_text("Simulated data")).to_be_visible()
+    expect(page.locator("tr").nth(1)).to_contain_text(made["rows"][0]["title"])
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) == 1

@@ -1,0 +1,27 @@
+from contextlib import ExitStack
+
+import pytest
+
+from ripplecast.forecasting.settings import Settings
+from ripplecast.live import service
+from ripplecast.live.service import Live, LiveOptions
+from ripplecast.live.store import Store
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "store")
+
+
+@pytest.fixture
+def open_live(store, monkeypatch):
+    """Opens the store without threads: a test calls `refresh` and `tidy` itself. Again, it is a restart."""
+    monkeypatch.setattr(service, "LULL", 0)
+    with ExitStack() as stack:
+
+        def open_it(horizon="7d", model="prior", **options):
+            stack.close()
+            chosen = LiveOptions(model, Settings.of(horizon=horizon), **options)
+            return stack.enter_context(Live(Store(store.path), chosen))
+
+        yield open_it
