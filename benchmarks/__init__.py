@@ -1,1 +1,1 @@
-"""Benchmarks. Run one with `python -m benchmarks.NAME`."""
+"""Benchmarks. `python -m benchmarks` runs them all, and `python -m benchmarks.NAME` one."""

@@ -62,7 +62,9 @@ def run(*command: object, env: Mapping[str, str] | None = None) -> Cost:
         env={**os.environ, **(env or {})},
     )
     if done.returncode:
-        raise RuntimeError(f"{command} failed:\n{done.stderr}")
+        failure = subprocess.CalledProcessError(done.returncode, command, stderr=done.stderr)
+        failure.add_note(done.stderr)
+        raise failure
     seconds, peak = map(float, done.stdout.split())
     return Cost(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)
 

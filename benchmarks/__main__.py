@@ -1,0 +1,19 @@
+"""Run every benchmark in turn, each in a process of its own."""
+
+import subprocess
+import sys
+
+from benchmarks.measure import parser
+
+BENCHMARKS = (
+    *("forecasting", "reading", "ripple", "structure", "diffusion"),
+    *("web", "post_page", "live", "spark", "sweep"),
+)
+
+names = (*BENCHMARKS, "accuracy") if parser(__doc__).parse_args().data else BENCHMARKS
+failed = []
+for name in names:
+    print(f"\n== {name}", flush=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]]).returncode:
+        failed.append(name)
+sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
