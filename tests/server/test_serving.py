@@ -53,7 +53,10 @@ def test_serve_answers_parallel_requests_with_a_model_file_and_stops_cleanly(tmp
     environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
-            address = next(found[0] for line in server.stderr if (found := re.search(r"http://\S+", line)))
+            while not (found := re.search(r"http://\S+", line := server.stderr.readline())):
+                assert line, "The server stopped."
+                print(line, end="")
+            address = found[0]
             with (
                 httpx.Client(base_url=address, timeout=120, trust_env=False) as client,
                 ThreadPoolExecutor(6) as pool,

@@ -137,7 +137,8 @@ def _expected(
 
     _, nearest = KDTree(peer_places).query(places, min(_NEIGHBOURS, len(values)))
     if code == "second_wave":
-        usual = values[nearest].mean(axis=1)
+        # A rate needs fewer peers than a percentile does, and the nearest are the most like a large post.
+        usual = values[nearest[:, :FEWEST_PEERS]].mean(axis=1)
         return usual, np.where(usual < _RARE_WAVE, 0.0, 1.0)
     slopes = np.linalg.lstsq(peer_places - peer_places.mean(axis=0), values - values.mean())[0]
     moved = values[nearest] + (places[:, None] - peer_places[nearest]) @ slopes

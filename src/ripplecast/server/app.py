@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import FastAPI, HTTPException
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Lifespan
@@ -31,6 +31,14 @@ _ROUTERS = [
 ]
 
 
+def _index() -> FileResponse:
+    if not (index := PAGE / "index.html").is_file():
+        raise HTTPException(
+            503, "The page has not been built. In a checkout, run: npm --prefix web run build"
+        )
+    return FileResponse(index)
+
+
 def create_app(
     workspace: Workspace, *, token: str | None = None, lifespan: Lifespan[FastAPI] | None = None
 ) -> FastAPI:
@@ -44,6 +52,6 @@ def create_app(
     explain_failures(app)
     for router in _ROUTERS:
         app.include_router(router)
-    app.add_api_route("/", lambda: FileResponse(PAGE / "index.html"), include_in_schema=False)
+    app.add_api_route("/", _index, include_in_schema=False)
     app.mount("/assets", StaticFiles(directory=PAGE / "assets", check_dir=False))
     return app
