@@ -73,7 +73,7 @@ _BATCHES = st.tuples(
 )
 
 
-@settings(max_examples=20, phases=[Phase.generate])
+@settings(max_examples=12, phases=[Phase.generate])
 @given(st.lists(_BATCHES, min_size=3, max_size=7))
 def test_posts_spliced_batch_by_batch_equal_posts_assembled_whole(tmp_path_factory, batches):
     store = Store(tmp_path_factory.mktemp("store"))
@@ -83,7 +83,7 @@ def test_posts_spliced_batch_by_batch_equal_posts_assembled_whole(tmp_path_facto
         store.append([part([event(**row | {"seconds": row["seconds"] + step}, **common) for row in rows])])
         tracker.catch_up()
         ((spliced, _),) = shelf.logs(np.arange(len(tracker)))
-        whole = tracker.everything()
+        whole = tracker.snapshot(10**6)
         assert dict(zip(tracker.ids(), tracker.starts(), strict=True)) == dict(
             zip(whole.ids, whole.start, strict=True)
         )

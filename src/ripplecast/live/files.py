@@ -45,10 +45,10 @@ def _ingest(
     zone = store.setting("timezone")
     reading = Reading.of(**{"strict": True, "timezone": zone, **options})
     with TemporaryDirectory(prefix="ripplecast-") as folder, task("Ingesting"):
-        scratch, spooled = Path(folder), []
+        spooled: list[Path] = []
         # A layout may give its side tables only after its last event.
         for events in _stretches(typed_batches(source, reading, users=users, posts=posts)):
-            spooled.append(scratch / f"{len(spooled)}.arrow")
+            spooled.append(Path(folder) / f"{len(spooled)}.arrow")
             storable(events, reading).write_ipc(spooled[-1])
         check_usable(reading.report)
         profiles = _profiles(reading.users)

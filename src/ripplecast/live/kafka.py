@@ -93,18 +93,19 @@ def _follow(
                 known |= new
             looked = time.monotonic()
 
-        messages, size, due = [], 0, time.monotonic() + _LINGER
+        messages: list[Any] = []
+        size, due = 0, time.monotonic() + _LINGER
         while time.monotonic() < due and size < MOST_BYTES // 2 and len(messages) < _MOST_MESSAGES:
             for message in consumer.consume(_MESSAGES, timeout=0.1):
-                if not (error := message.error()):
+                if not (fault := message.error()):
                     messages.append(message)
                     size += len(message)
-                elif error.code() == kafka.KafkaError._PARTITION_EOF:
+                elif fault.code() == kafka.KafkaError._PARTITION_EOF:
                     ended.add(message.partition())
-                elif error.fatal():
-                    raise kafka.KafkaException(error)
+                elif fault.fatal():
+                    raise kafka.KafkaException(fault)
                 else:
-                    record("kafka_error", problem=True, reason=error.str())
+                    record("kafka_error", problem=True, reason=fault.str())
         if not messages:
             continue
         statements: list[Statement] = []

@@ -81,7 +81,8 @@ class Field:
 
     def describe(self, model: Model, posts: Posts, ids: pl.Series, passing: float | None) -> pl.DataFrame:
         """The full forecast table, with reasons, of those of `posts` that have these ids."""
-        settings, tables = replace(self.settings, reasons=True, passing=passing), []
+        settings = replace(self.settings, reasons=True, passing=passing)
+        tables: list[pl.DataFrame] = []
         for log, positions in posts:
             named = positions[log.ids.gather(positions).is_in(ids.implode()).to_numpy()]
             if len(named) or not tables:

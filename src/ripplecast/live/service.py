@@ -14,6 +14,7 @@ import httpx
 import polars as pl
 from filelock import FileLock, Timeout
 
+from ripplecast.cascades import Cascades
 from ripplecast.clock import DAY, HOUR, MICROSECONDS, MINUTE, spell
 from ripplecast.errors import RipplecastError
 from ripplecast.forecasting.models import DEFAULT_MODEL, ModelChoice, resolve_model
@@ -268,6 +269,11 @@ class Live:
             return False
         self._closing_since = None
         return True
+
+    def holding(self, ids: Sequence[str]) -> Cascades:
+        """A log with those of these posts that exist. The leaders, which are the costly ones, lie ready."""
+        leaders = self._shelf.log
+        return leaders if leaders.ids.is_in(list(ids)).sum() == len(ids) else self.tracker.cascades(ids)
 
     def today(self) -> date:
         return local_time(self.standing.now, self.tracker.timezone).date()

@@ -29,7 +29,8 @@ class Shelf:
 
     def __init__(self, tracker: Tracker) -> None:
         self.tracker = tracker
-        self._log = tracker.build(np.empty(0, np.int64))
+        self.log = tracker.build(np.empty(0, np.int64))
+        """Replaced and never changed, so that any thread may read it."""
         self._users = Codebook()
         self._asked: list[pl.Series] = []
         self._revision = -1
@@ -41,14 +42,14 @@ class Shelf:
             revision = self.tracker.revision
             self._update(np.setdiff1d(self.tracker.codes(pl.concat(self._asked)), UNKNOWN))
             self._asked, self._revision = [ids], revision
-        held = self.tracker.codes(self._log.ids)
-        found = [(self._log, np.flatnonzero(np.isin(held, codes)))]
+        held = self.tracker.codes(self.log.ids)
+        found = [(self.log, np.flatnonzero(np.isin(held, codes)))]
         if len(others := np.setdiff1d(codes, held)):
             found.append((self.tracker.build(others), np.arange(len(others))))
         return found
 
     def _update(self, wanted: NDArray[np.integer]) -> None:
-        tracker, old = self.tracker, self._log
+        tracker, old = self.tracker, self.log
         if self._users.size > _IDS_PER_EVENT * len(old.age):
             old, self._users = tracker.build(wanted[:0]), Codebook()
         codes = tracker.codes(old.ids)
@@ -81,7 +82,7 @@ class Shelf:
             name: _spliced(getattr(old, name), getattr(new, name), runs, offsets, blank)
             for name, blank in _BLANKS.items()
         }
-        self._log = replace(
+        self.log = replace(
             new,
             posts=pl.concat([old.posts[kept], new.posts[whole]], how="diagonal_relaxed"),
             start=np.append(start, new.start[whole]),
@@ -114,7 +115,7 @@ def _spliced(
         if source is not None:
             width = known.itemsize
             _copy_runs(
-                np.require(source, requirements="CW").view(np.uint8),
+                np.require(source, requirements=["C", "W"]).view(np.uint8),
                 bounds * width,
                 place * width,
                 result.view(np.uint8),

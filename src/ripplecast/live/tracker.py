@@ -14,6 +14,7 @@ from ripplecast.io.assemble import assemble
 from ripplecast.io.codes import Codebook
 from ripplecast.io.events import EVENT_SCHEMA
 from ripplecast.io.store import EVENTS, POSTS, StoreReader, latest_facts
+from ripplecast.io.tables import batches
 from ripplecast.live.clock import FeedClock
 from ripplecast.parallel import kernel, map_threads
 
@@ -83,11 +84,6 @@ class Tracker:
 
     def __getitem__(self, name: str) -> NDArray[np.int64]:
         return self._numbers[name][: len(self)]
-
-    @property
-    def has_all(self) -> bool:
-        """Whether no post has left memory."""
-        return not len(self._gone)
 
     def starts(self) -> NDArray[np.int64]:
         """When each post was made; NEVER for one that has no events yet."""
@@ -294,16 +290,16 @@ class Tracker:
             posts += self.store.frames(POSTS, where=named)
         return self._assemble(events, posts)
 
-    def newest(self, most_rows: int) -> Cascades:
-        """The newest posts in memory, as many as have so many rows between them."""
+    def snapshot(self, most_rows: int) -> Cascades:
+        """All that has been taken in, streamed from the store. Past `most_rows`, the newest posts only."""
         with self._lock:
-            order = np.argsort(self.starts())[::-1]
-            found = self._rows(order[np.cumsum(self["rows"][order]) <= most_rows])
-        return self._assemble(*found)
-
-    def everything(self) -> Cascades:
-        """The whole store, read anew."""
-        return self._assemble(self.store.frames(EVENTS), list(self.store.frames(POSTS)))
+            ends, where = dict(self.ends), None
+            if sum(each.rows for each in self.store.segments(EVENTS)) > most_rows:
+                order = np.argsort(self.starts())[::-1]
+                newest = self.ids().gather(order[np.cumsum(self["rows"][order]) <= most_rows])
+                where = pl.col("cascade").hash().is_in(newest.hash().implode())
+        events, posts = (self.store.frames(kind, 0, ends[kind], where=where) for kind in (EVENTS, POSTS))
+        return self._assemble((piece for rows in events for piece in batches(rows)), list(posts))
 
     def _assemble(self, events: Iterable[pl.DataFrame], posts: Sequence[pl.DataFrame]) -> Cascades:
         log = assemble(chain([_NO_EVENTS], events), posts=latest_facts(posts), timezone=self.timezone)

@@ -12,7 +12,6 @@ from fastapi import Depends, HTTPException
 from ripplecast.cascades import Cascades
 from ripplecast.forecasting.models import Model, predict
 from ripplecast.forecasting.standings import growing_at
-from ripplecast.io.store import EVENTS
 from ripplecast.live.service import Live
 from ripplecast.server.cache import Cache
 from ripplecast.server.live.admission import Admission
@@ -65,7 +64,7 @@ class StoreSource:
         return self._current().log
 
     def posts(self, ids: Sequence[str]) -> Cascades:
-        return Files("", self.system.tracker.cascades(ids)).posts(ids)
+        return Files("", self.system.holding(ids)).posts(ids)
 
     def running(self, model: str, top: int | None = 1) -> Running | None:
         if model != self.system.name:
@@ -103,11 +102,7 @@ class StoreSource:
         with self._reading:
             if self._snapshot is None or self._snapshot is old:
                 began, state, now = time.monotonic(), self._state(), self.system.standing.now
-                store, tracker = self.system.store, self.system.tracker
-                if not tracker.has_all and sum(each.rows for each in store.segments(EVENTS)) <= MOST_EVENTS:
-                    log = tracker.everything()
-                else:
-                    log = tracker.newest(MOST_EVENTS)
+                log = self.system.tracker.snapshot(MOST_EVENTS)
                 revision = old.revision + 1 if old else 0
                 self._snapshot = _Snapshot(revision, state, now, log.until(now), time.monotonic() - began)
             return self._snapshot
