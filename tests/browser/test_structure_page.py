@@ -3,8 +3,8 @@ import pytest
 from playwright.sync_api import expect
 
 import ripplecast as rc
+from ripplecast.diffusion import calibration
 from ripplecast.diffusion.profile import log_profile
-from ripplecast.server import structure
 from ripplecast.server.workspace import Files, Workspace
 
 
@@ -48,13 +48,13 @@ def test_each_slider_simulates_again(site, workspace):
 
 
 def test_the_fit_shows_progress_and_moves_the_sliders(site, workspace, monkeypatch):
-    fits = []
+    fits, fit_svfr = [], calibration.fit_svfr
 
     def on_a_small_network(log, **options):
-        fits.append(rc.fit_svfr(log, nodes=5_000, **options))
+        fits.append(fit_svfr(log, nodes=5_000, **options))
         return fits[0]
 
-    monkeypatch.setattr(structure, "fit_svfr", on_a_small_network)
+    monkeypatch.setattr(calibration, "fit_svfr", on_a_small_network)
     page = site.open(workspace, page="structure")
     page.get_by_role("button", name="Fit SVFR").click()
     expect(page.get_by_role("progressbar")).to_be_visible()

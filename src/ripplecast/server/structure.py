@@ -1,4 +1,7 @@
-"""The structure page's API: the log's sizes and shapes, and the two models to hold against them."""
+"""The structure page's API: the log's sizes and shapes, and the two models to hold against them.
+
+The fits load on first use, since SciPy's optimisers would slow every start of the server.
+"""
 
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -7,16 +10,13 @@ import numpy as np
 import polars as pl
 from fastapi import APIRouter, Query, Response
 
+import ripplecast as rc
 from ripplecast.cascades import Cascades
-from ripplecast.diffusion.calibration import fit_svfr
-from ripplecast.diffusion.profile import SMALLEST_SHAPE, log_profile, svfr_profile
 from ripplecast.errors import RipplecastError
 from ripplecast.server.replies import reply
 from ripplecast.server.workspace import Current
-from ripplecast.structure.fit_rrt import fit_rrt
 from ripplecast.structure.forest import build_forest
 from ripplecast.structure.rrt import rrt_curves
-from ripplecast.structure.sizes import fit_sizes
 
 router = APIRouter(prefix="/api/structure", tags=["structure"])
 
@@ -39,9 +39,11 @@ def structure(workspace: Current) -> Response:
 def simulate_rrt(
     workspace: Current,
     theta: Annotated[float, Query(ge=0, le=4)],
-    largest: Annotated[int, Query(ge=2 * SMALLEST_SHAPE, le=LARGEST_TREE)] = 10_000,
+    largest: Annotated[int, Query(ge=20, le=LARGEST_TREE)] = 10_000,
 ) -> Response:
     """The shape curves of random recursive trees of up to `largest` nodes, with their deviations."""
+
+    from ripplecast.diffusion.profile import SMALLEST_SHAPE
 
     def grow() -> pl.DataFrame:
         sizes = np.geomspace(SMALLEST_SHAPE, largest, _BAND_POINTS)
@@ -59,6 +61,8 @@ def simulate_svfr(
     min_size: Annotated[int, Query(ge=1, le=10**9)] = 1,
 ) -> Response:
     """The sizes and shape curves of SVFR cascades. The work is bounded, whatever the setting."""
+    from ripplecast.diffusion.profile import svfr_profile
+
     views = workspace.log.has_views
     profile = workspace.cached(
         ("svfr", beta, alpha, gamma, min_size),
@@ -72,18 +76,22 @@ def calibrate(workspace: Current, gamma: Gamma) -> Response:
     """Fit SVFR. `gamma` is used only where the log has no views to count it from. 202 until it is ready."""
     log = workspace.log
     given = None if log.has_views else gamma
-    return workspace.job(("svfr-fit", given), lambda: fit_svfr(log, gamma=given, quick=True).to_dict(), dict)
+    return workspace.job(
+        ("svfr-fit", given), lambda: rc.fit_svfr(log, gamma=given, quick=True).to_dict(), dict
+    )
 
 
 def _measure(log: Cascades) -> dict[str, Any]:
+    from ripplecast.diffusion.profile import log_profile
+
     sizes = build_forest(log).sizes
     smallest = int(sizes.min()) if len(log) else 1
     return {
         "profile": log_profile(log, min_size=smallest),
         "smallest": smallest,
         "largest": sizes.max(initial=1),
-        "sizes": _attempt(lambda: fit_sizes(sizes)),
-        "rrt": _attempt(lambda: fit_rrt(log)),
+        "sizes": _attempt(lambda: rc.fit_sizes(sizes)),
+        "rrt": _attempt(lambda: rc.fit_rrt(log)),
     }
 
 

@@ -76,7 +76,7 @@ export function RankingPage() {
       {ranking && log.dated && !params.now && !ranking.latest && !log.live && (
         <Notes notes={[t("openedEarlier")]} />
       )}
-      <section class="card flush">
+      <section class="card flush ranking-card">
         <Filters choices={ranking?.choices ?? {}} />
         <Loaded from={fetched} label={t("working")}>
           {() => table}

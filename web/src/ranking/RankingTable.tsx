@@ -1,10 +1,12 @@
 import { max } from "d3-array";
 import { scaleLinear } from "d3-scale";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { param, setParams } from "../address";
 import { Legend } from "../charts/Legend";
 import { Tip, tip } from "../charts/tooltip";
 import { compact, count, decimal, duration, moment, percent } from "../format";
 import { modelColor } from "../models";
+import { theme } from "../preferences";
 import { factorName, patternName, reasonText } from "../reasons";
 import { Link, OriginalLink } from "../ui/links";
 import { FlagBadge } from "./Flags";
@@ -13,14 +15,17 @@ import { t } from "./strings";
 import type { Ranking, Row } from "./types";
 
 const SHOWN_FACTORS = 2;
+const SCREENFUL = 14;
 
 export function RankingTable({ ranking }: { ranking: Ranking }) {
   const { rows, level } = ranking;
   const color = modelColor(ranking.model);
-  // A wide range may run off the scale, rather than squeeze every other row.
-  const largest =
-    max(rows, (row) => Math.min(row.high ?? Infinity, 1.5 * (row.forecast ?? row.observed))) || 1;
-  const x = scaleLinear([0, largest], [0, OUTLOOK_WIDTH]).nice().clamp(true);
+  const x = outlookScale(rows);
+  // The first screenful is painted before the rows below it are brought up to date.
+  const [settled, setSettled] = useState<Ranking>();
+  useEffect(() => setSettled(ranking), [ranking]);
+  const first = useMemo(() => drawRows(ranking, 0, SCREENFUL), [ranking, theme()]);
+  const rest = useMemo(() => settled && drawRows(settled, SCREENFUL), [settled, theme()]);
   const ranged = rows[0].low !== null;
   const range = t("range", { level: percent(level) });
   const sizes = {
@@ -54,30 +59,8 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
             {ranged && <th class="reasons">{t("why")}</th>}
           </tr>
         </thead>
-        <tbody>
-          {rows.map((row) => (
-            <tr key={row.cascade} data-cascade={row.cascade}>
-              <td class="number rank">{row.rank}</td>
-              <About row={row} now={ranking.latest ? null : ranking.now} />
-              <td>
-                <Sparkline row={row} />
-                <small data-value="pattern">{row.pattern ? patternName(row.pattern) : "\u00a0"}</small>
-              </td>
-              <td class="number" data-value="observed">
-                {count(row.observed)}
-              </td>
-              <Forecast row={row} />
-              <td>
-                <Outlook {...{ row, x, level, color }} />
-              </td>
-              <td class="number" data-value="to_come">
-                {row.to_come === null ? "–" : `+${count(row.to_come)}`}
-              </td>
-              {ranged && <Chance row={row} passing={ranking.passing} />}
-              {ranged && <Why row={row} />}
-            </tr>
-          ))}
-        </tbody>
+        <tbody>{first}</tbody>
+        <tbody aria-busy={settled !== ranking}>{rest}</tbody>
       </table>
       <footer class="row ranking-foot">
         <span class="muted">{t(param("flagged") ? "shownFlagged" : "shown", sizes)}</span>
@@ -91,6 +74,41 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
       </footer>
     </>
   );
+}
+
+function outlookScale(rows: Row[]) {
+  // A wide range may run off the scale, rather than squeeze every other row.
+  const largest =
+    max(rows, (row) => Math.min(row.high ?? Infinity, 1.5 * (row.forecast ?? row.observed))) || 1;
+  return scaleLinear([0, largest], [0, OUTLOOK_WIDTH]).nice().clamp(true);
+}
+
+/** Rows are keyed by their place, since patching one is cheaper than making one. */
+function drawRows(ranking: Ranking, from: number, to?: number) {
+  const { rows, level } = ranking;
+  const [x, color, ranged] = [outlookScale(rows), modelColor(ranking.model), rows[0].low !== null];
+  return rows.slice(from, to).map((row, place) => (
+    <tr key={place} data-cascade={row.cascade}>
+      <td class="number rank">{row.rank}</td>
+      <About row={row} now={ranking.latest ? null : ranking.now} />
+      <td>
+        <Sparkline row={row} />
+        <small data-value="pattern">{row.pattern ? patternName(row.pattern) : "\u00a0"}</small>
+      </td>
+      <td class="number" data-value="observed">
+        {count(row.observed)}
+      </td>
+      <Forecast row={row} />
+      <td>
+        <Outlook {...{ row, x, level, color }} />
+      </td>
+      <td class="number" data-value="to_come">
+        {row.to_come === null ? "–" : `+${count(row.to_come)}`}
+      </td>
+      {ranged && <Chance row={row} passing={ranking.passing} />}
+      {ranged && <Why row={row} />}
+    </tr>
+  ));
 }
 
 function Threshold({ passing }: { passing: number }) {
