@@ -36,7 +36,7 @@ def consume(
     try:
         import confluent_kafka as kafka
     except ImportError:
-        raise RipplecastError('Kafka needs an extra: pip install "ripplecast[kafka]".') from None
+        raise RipplecastError("Kafka needs its client: pip install confluent-kafka.") from None
     brokers, _, topic = address.removeprefix(SCHEME).partition("/")
     if not brokers or not topic.replace("-", "").replace("_", "").replace(".", "").isalnum():
         raise RipplecastError(

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 if find_spec("pyspark") is None:
-    raise ImportError("This needs PySpark: pip install 'ripplecast[spark]'.")
+    raise ImportError("This needs PySpark: pip install pyspark pandas.")
 
 from ripplecast.spark.jobs import forecast, rank, train, trees
 

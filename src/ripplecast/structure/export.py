@@ -30,7 +30,7 @@ def to_networkx(log: Cascades, cascade: str | None = None, *, views: bool = True
     try:
         import networkx
     except ImportError:
-        raise RipplecastError("This needs NetworkX: pip install 'ripplecast[networkx]'.") from None
+        raise RipplecastError("This needs NetworkX: pip install networkx.") from None
 
     log = read(log)
     nodes = tree_nodes(log, cascade, views=views)
