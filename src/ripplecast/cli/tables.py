@@ -45,7 +45,7 @@ def present(
         note(f"Wrote {rows:,} rows to {output}.")
         return
     if isinstance(table, Cascades):
-        table = flatten(table.take(range(min(table.offsets.searchsorted(most_rows), len(table)))))
+        table = flatten(table.take(range(int((table.offsets[:-1] < most_rows).sum()))))
     shown = table if columns is None else table.select(name for name in columns if name in table.columns)
     print_table(shown.head(most_rows), durations=durations)
     if rows > most_rows:

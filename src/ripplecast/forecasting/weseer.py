@@ -83,7 +83,7 @@ def _recommend(
     )
     due = remaining * by_now / by_horizon
 
-    def error(initial: float) -> NDArray[np.floating]:
+    def error(initial: float) -> np.ndarray:
         expected = further_shares(p, due, bounded_mean_degree(initial, p, settings.margin))
         return np.bincount(row, np.abs(np.log1p(expected) - came), len(moments))
 
