@@ -52,6 +52,20 @@ def test_tuning_uses_only_cascades_that_had_finished():
     assert whole["fitted_on"][0] == 0 < whole["fitted_on"][-1] <= (20 - 7) * 86_400 / 40_000 + 1
 
 
+def test_tuning_just_below_the_horizon_does_not_see_what_finished_cascades_did_later():
+    # The nearest fitted age is 2h. The old posts get their late shares after the moment of the forecast.
+    times = [*range(0, 6_000, 100), *range(6_900, 7_200, 10)]
+    old = [table(times, cascade=f"old{i}", posted=i) for i in range(5)]
+    events = pl.concat([*old, table(range(0, 6_400, 100), cascade="new", posted=200)])
+    now = ORIGIN + timedelta(seconds=6_700)
+    whole, cut = (
+        rc.forecast(rows, now=now, model="seismic-tuned", horizon="110m")
+        for rows in (events, events.filter(pl.col("time") <= now))
+    )
+    assert whole["fitted_on"][-1] == 5
+    assert_frame_equal(whole, cut, check_exact=True)
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_a_finished_cascade_has_its_final_size_and_leaves_the_ranking(model):
     log = rc.read(

@@ -43,7 +43,8 @@ class FittedModel:
     among: NDArray[np.int64] | None = None
 
     def predict(self, log: Cascades, moments: Moments, settings: Settings) -> pl.DataFrame:
-        ages = np.unique(self.ages)
+        # A finished cascade is known only up to the horizon: its later shares may lie in the future.
+        ages = np.unique(np.minimum(self.ages, settings.horizon))
         nearest = np.searchsorted(np.sqrt(ages[:-1] * ages[1:]), moments.age)
         forecast, examples = np.empty(len(moments)), np.empty(len(moments), np.int64)
         for rows, among in self._teachers(log, moments, settings):
