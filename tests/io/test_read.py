@@ -211,3 +211,17 @@ def test_cells_with_line_breaks_survive_the_cuts_between_blocks_and_keep_line_nu
     log = read_text("\n".join(["cascade,title,time", *rows, "p,x,"]))
     assert log.age.tolist() == list(range(20))
     assert log.report.set_aside["no time"].examples == ["The data line 42"]
+
+
+@pytest.mark.parametrize(
+    ("zone", "timezone"), [(None, "UTC"), (None, "Europe/Paris"), ("Asia/Shanghai", None)]
+)
+@pytest.mark.parametrize(("unit", "per_second"), [("ms", 10**3), ("us", 10**6)])
+@pytest.mark.parametrize("absurd", [2**63 - 1, -(2**63) + 1, 10**18])
+def test_a_typed_time_beyond_the_calendar_costs_its_row_alone(zone, timezone, unit, per_second, absurd):
+    times = pl.Series([*((NINE + index) * per_second for index in range(9)), absurd])
+    log = rc.read(
+        pl.DataFrame({"cascade": "p", "time": times.cast(pl.Datetime(unit, zone))}), timezone=timezone
+    )
+    assert log.age.tolist() == list(range(9))
+    assert log.report.set_aside["an unreadable time"].examples == ["row 10"]

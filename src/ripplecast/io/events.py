@@ -199,7 +199,7 @@ def typed(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str] | None
         if column in events.columns and events[column].has_nulls():
             wrong = events[column].is_null() & applies(batch[column])
             if wrong.any():
-                detail = detail.format(shorten(batch[column].filter(wrong)[0]))
+                detail = detail.format(values.first_of(batch[column], wrong))
                 reading.set_aside(
                     reason, batch[LINE].filter(wrong), f'"{names.get(column, column)}" {detail}'
                 )

@@ -10,7 +10,7 @@ from ripplecast.clock import DAY, MICROSECONDS
 from ripplecast.errors import RipplecastError
 from ripplecast.io.numbers import as_numbers
 from ripplecast.io.options import Reading
-from ripplecast.io.values import BadValue, as_text, refuse
+from ripplecast.io.values import BadValue, as_text, beyond_the_calendar, refuse
 
 INSTANT = pl.Datetime("us", "UTC")
 SPAN = pl.Duration("us")
@@ -52,6 +52,8 @@ def as_times(values: pl.Series, reading: Reading, *, dated: bool = False) -> pl.
     dtype = values.dtype
     if isinstance(dtype, pl.Duration):
         return values.cast(SPAN)
+    if dtype in (pl.Datetime, pl.Date) and (absurd := beyond_the_calendar(values)).any():
+        values = values.set(absurd, None)
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:
         reading.shown_timezone = reading.shown_timezone or dtype.time_zone
         times = values.dt.convert_time_zone("UTC").cast(INSTANT)

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from ripplecast.cascades import ACTIONS
+from ripplecast.clock import DAY
 from ripplecast.errors import RipplecastError
 
 ACTION = pl.Enum(ACTIONS)
@@ -14,6 +15,8 @@ _BLANK_IDS = ("", "NULL", "\\N", "#N/A", "<NA>")
 _SCIENTIFIC = r"^([0-9])(?:[.,]([0-9]+))?[eE]\+([0-9]{1,3})$"
 _SHORTENED_FROM = 11
 """Spreadsheets cut numbers short from this power of ten on. Below it, `1e+05` is how R writes 100000."""
+_PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
+_CALENDAR_DAYS = (-719_161, 2_932_896)  # The years 1 to 9999, counted from 1970.
 
 
 def _words(meanings: dict[str, str]) -> dict[str, str]:
@@ -54,8 +57,21 @@ class BadValue(RipplecastError):
 def refuse(wrong: pl.Series, values: pl.Series, problem: str) -> None:
     """Raise for the first of `values` that is `wrong`."""
     if wrong.any():
-        row = wrong.arg_true()[0]
-        raise BadValue(row, f'holds "{shorten(values[row])}", {problem}')
+        raise BadValue(wrong.arg_true()[0], f'holds "{first_of(values, wrong)}", {problem}')
+
+
+def first_of(values: pl.Series, chosen: pl.Series) -> str:
+    """The first chosen value, for a message."""
+    cell = values.filter(chosen).head(1)
+    if cell.dtype in (pl.Datetime, pl.Date) and beyond_the_calendar(cell).any():
+        cell = cell.to_physical()
+    return shorten(cell.item())
+
+
+def beyond_the_calendar(times: pl.Series) -> pl.Series:
+    """Which typed times lie too far off to convert or print, as the `infinity` of a database does."""
+    per_day = DAY * _PER_SECOND[times.dtype.time_unit] if isinstance(times.dtype, pl.Datetime) else 1
+    return ~times.to_physical().is_between(*(day * per_day for day in _CALENDAR_DAYS))
 
 
 def shorten(value: object) -> str:
