@@ -133,6 +133,24 @@ def test_a_hashtag_is_an_id_and_an_empty_first_column_shifts_nothing(tmp_path):
     assert links(rc.as_network(tmp_path / "edges.tsv")) == {("1", "2")}
 
 
+@pytest.mark.parametrize("above", ["", "# my tags\n", "#Nodes: 3\n", "#made on a Thursday\n"])
+@pytest.mark.parametrize("separator", [",", " ", "\t"])
+@pytest.mark.parametrize("last", ["jam", "#jam"])
+def test_a_hashtag_is_an_id_in_the_first_line_too(tmp_path, above, separator, last):
+    rows = f"#tea,#cake\n#cake,bun\n{last},bun\n".replace(",", separator)
+    (tmp_path / "tags.txt").write_text(above + rows)
+    expected = {("#cake", "#tea"), ("#cake", "bun"), tuple(sorted([last, "bun"]))}
+    assert links(rc.as_network(tmp_path / "tags.txt")) == expected
+
+
+@pytest.mark.parametrize(
+    "comment", ["#Nodes 4", "#source target", "%%MatrixMarket matrix", "#one\n#two words"]
+)
+def test_above_numbered_nodes_a_comment_needs_no_space(tmp_path, comment):
+    (tmp_path / "edges.txt").write_text(f"{comment}\n1 2\n1 30\n2 30\n30 4\n")
+    assert links(rc.as_network(tmp_path / "edges.txt")) == LINKS
+
+
 def test_the_order_of_an_edge_list_changes_nothing():
     edges = rc.scale_free_network(200, rng=1).to_polars()
     one, other = rc.as_network(edges), rc.as_network(edges.reverse())
@@ -148,6 +166,7 @@ def test_the_order_of_an_edge_list_changes_nothing():
         ("1,1\n2,2\n", "no links between different nodes"),
         ("1,2\n2,3\n3\n", "line 3 names only one node"),
         ("1,2\n2,1.23457E+17\n", "line 2 .* rounded"),
+        ("#my friends\nann bo\nbo cy\n", "could be a header or a link"),
         ("who,whom\nann,bo\nbo,cy\n", "could be a header or a link"),
     ],
 )

@@ -25,9 +25,9 @@ _HEADERS = (
 )  # fmt: skip
 _SEPARATORS = ("\t", ",", ";", "|", " ")
 _HEADER_WITHIN = 100
-_COMMENT = r"^\s*(#|%|sep=)"
-# Among the links, #name is an id.
-_LATER_COMMENT = r"^\s*[#%]+(\s|$)"
+_COMMENT = r"^\s*([#%]+(\s|$)|sep=)"
+_MARKED = r"^\s*[#%]"
+"""With no space behind the mark, a line above the links may be a comment, or start with an id like #tea."""
 _ADVICE = "An edge list has two ids a line, and may have the header source,target."
 
 _Ends = tuple[pl.Series, pl.Series]
@@ -97,7 +97,7 @@ def _from_text(source: Source) -> Edges:
         (pl.int_range(pl.len()) + source.origin + 1).alias(LINE),
     )
     text = pl.col("text")
-    lines = lines.slice(skipped).filter(~text.str.contains(_LATER_COMMENT))
+    lines = lines.slice(skipped).filter(~text.str.contains(_COMMENT))
     if separator == " ":
         cell = r'("[^"]*"|\S+)'
         pattern = r"^\s*" + cell + rf"(?:\s+{cell})?" * max(first, second)
@@ -112,19 +112,37 @@ def _from_text(source: Source) -> Edges:
 def _layout(source: Source) -> tuple[str, int, tuple[int, int, bool] | None]:
     """The separator, the number of lines before the links, and what `_named_ends` makes of any header."""
     lines = [line.strip("\r") for line in source.head.split("\n")[:_HEADER_WITHIN]]
-    links = [line for line in lines if line.strip() and not re.match(_COMMENT, line)]
-    if not links:
-        raise RipplecastError(f"{source.name} has no links. {_ADVICE}")
-    for number, line in enumerate(lines, start=1):
-        for separator in _SEPARATORS if line in links else ():
-            cells = line.split() if separator == " " else next(csv.reader([line], delimiter=separator))
-            if header := _named_ends(cells):
-                return separator, number, header
-    skipped = lines.index(links[0])
     # NetworkX ends each line with the link's attributes in braces.
-    links = [line.partition(" {")[0] for line in links]
-    common = (mark for mark in _SEPARATORS if sum(mark in line for line in links) > len(links) / 2)
-    return next(common, " "), skipped, None
+    rows = {
+        place: line.partition(" {")[0]
+        for place, line in enumerate(lines)
+        if line.strip() and not re.match(_COMMENT, line)
+    }
+    if not rows:
+        raise RipplecastError(f"{source.name} has no links. {_ADVICE}")
+    plain = {place: row for place, row in rows.items() if not re.match(_MARKED, row)}
+    for place, row in plain.items():
+        for separator in _SEPARATORS:
+            if header := _named_ends(_cells(row, separator)):
+                return separator, place + 1, header
+    links = list((plain or rows).values())
+    common = (mark for mark in _SEPARATORS if sum(mark in link for link in links) > len(links) / 2)
+    separator = next(common, " ")
+    first = next(
+        place for place, row in rows.items() if place in plain or _is_like(row, links[-1], separator)
+    )
+    return separator, first, None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return line.split() if separator == " " else next(csv.reader([line], delimiter=separator))
+
+
+def _is_like(marked: str, link: str, separator: str) -> bool:
+    """Whether a line that starts with # or % is a link too: as wide as this one, and among ids of text."""
+    cells, usual = _cells(marked, separator), _cells(link, separator)
+    among_text = not all(cell.strip().isdecimal() for cell in usual[:2])
+    return marked == link or (len(cells) == len(usual) and among_text and not cells[0].endswith(":"))
 
 
 def _unquoted(cells: pl.Series) -> pl.Series:
