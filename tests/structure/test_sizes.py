@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -91,3 +92,10 @@ def test_the_density_is_the_share_of_cascades_per_size():
 def test_what_cannot_be_fitted_is_refused(sizes, options, message):
     with pytest.raises(rc.RipplecastError, match=message):
         rc.fit_sizes(sizes, **options)
+
+
+@pytest.mark.parametrize("by", ["category", "Category", "分类"])
+def test_groups_are_named_as_posts_are_selected(by):
+    rows = [(post, "ab"[post % 2], time) for post in range(100) for time in range(1 + post % 7)]
+    table = pl.DataFrame(rows, schema=["cascade", "分类", "time"], orient="row")
+    assert {name: fit.cascades for name, fit in rc.fit_sizes(table, by=by).fits.items()} == {"a": 50, "b": 50}

@@ -7,6 +7,7 @@ import polars as pl
 
 from ripplecast.cascades import Cascades
 from ripplecast.errors import RipplecastError
+from ripplecast.io.posts import post_column
 from ripplecast.io.read import read
 from ripplecast.progress import muted, note, task
 from ripplecast.structure.trees import finished_cascades
@@ -40,13 +41,9 @@ def split(logs: Logs, by: str | None) -> dict[str, Cascades]:
         return {
             f"{name}: {value}": part for name, log in logs.items() for value, part in split(log, by).items()
         }
-    if by not in logs.posts.columns:
-        raise RipplecastError(
-            f'The posts have no column "{by}" to group by. They have: {", ".join(logs.posts.columns)}. '
-            "--posts FILE adds a table of posts."
-        )
+    values = post_column(logs, str(by))
     groups = (
-        logs.posts.select(name=pl.col(by).cast(pl.String).fill_null(BLANK), value=by)
+        pl.DataFrame({"name": values.cast(pl.String).fill_null(BLANK), "value": values})
         .with_row_index()
         .group_by("name")
         .agg("index", pl.col("value").first())
