@@ -225,3 +225,15 @@ def test_a_typed_time_beyond_the_calendar_costs_its_row_alone(zone, timezone, un
     )
     assert log.age.tolist() == list(range(9))
     assert log.report.set_aside["an unreadable time"].examples == ["row 10"]
+
+
+def test_options_for_a_log_that_is_already_read_are_not_ignored():
+    log = read_text(CLEAN)
+    moved = rc.read(log, timezone="asia/tokyo")
+    assert (moved.timezone, moved.start[0]) == ("Asia/Tokyo", log.start[0])
+    with pytest.raises(TypeError, match="time_zone"):
+        rc.read(log, time_zone="Asia/Tokyo")
+
+
+def test_one_column_to_keep_needs_no_list():
+    assert read_text("cascade,time,topic\np,0,tea\n", keep="topic").posts["topic"].to_list() == ["tea"]

@@ -21,7 +21,7 @@ from ripplecast.io.columns import VAGUE_PARENT_NAMES, is_among, squash
 from ripplecast.io.events import check_usable, events_of, side_of
 from ripplecast.io.layouts.events import is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
-from ripplecast.io.options import Reading
+from ripplecast.io.options import Reading, ReadOptions
 from ripplecast.io.output import check_not_input, check_output
 from ripplecast.io.posts import completeness_note, select
 from ripplecast.io.report import ColumnError
@@ -49,12 +49,14 @@ def read(
     `dates`, `numeric_times`, `repeated_hour`, `encoding`, `sheet`, `keep` and `strict`.
     `Cascades` pass through. The result's `report` says what was matched, repaired and set aside.
     """
+    keep = options.pop("keep", ())
     if isinstance(source, Cascades) and users is None and posts is None:
+        if zone := ReadOptions(**options).timezone:
+            source = replace(source, timezone=zone)
         return select(source, where) if where else source
     if isinstance(source, Cascades):
         options.setdefault("timezone", source.timezone)
-    options["keep"] = [*options.get("keep", ()), *(where or ())]
-    reading = Reading.of(**options)
+    reading = Reading.of(keep=[*([keep] if isinstance(keep, str) else keep), *(where or ())], **options)
     with (
         task("Reading the log"),
         closing(typed_batches(source, reading, users=users, posts=posts)) as batches,
@@ -118,7 +120,8 @@ def naming(files: Iterable[str]) -> Iterator[None]:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         names = list(files) or ["The table"]
         named = names[0] if len(names) == 1 else f"One of {names[0]} and {len(names) - 1:,} more"
-        raise RipplecastError(f"{named} cannot be read: {str(error).partition(chr(10))[0]}") from error
+        problem = str(error).partition("\n")[0]
+        raise RipplecastError(f"{named} cannot be read: {problem}") from error
 
 
 def _events(source: Any, reading: Reading, scratch: Path) -> Iterator[pl.DataFrame]:
