@@ -126,3 +126,11 @@ def test_supercritical_cascades_rank_first():
 def test_a_bad_setting_is_named(options, message):
     with pytest.raises(rc.RipplecastError, match=message):
         rc.rank(log_of([0, 10]), **options)
+
+
+def test_every_function_of_a_log_takes_a_plain_table():
+    events = table([0, 100, 700, 900], [9_000, 10, 20, 30])
+    assert_frame_equal(rc.timeline(events, "a"), rc.timeline(rc.read(events), "a"))
+    assert_frame_equal(rc.what_if(events, "a", "10m"), rc.what_if(rc.read(events), "a", "10m"))
+    with pytest.raises(rc.RipplecastError, match="has no views"):
+        rc.fit_svfr(events)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ripplecast.cascades import Cascades
 from ripplecast.diffusion.graphs import as_network
 from ripplecast.diffusion.misfit import Target
 from ripplecast.diffusion.network import PAPER_NODES, Network, scale_free_network
@@ -18,6 +17,7 @@ from ripplecast.diffusion.spreading import Rule
 from ripplecast.diffusion.svfr import PAPER_GAMMA
 from ripplecast.diffusion.svfr_fit import SvfrFit
 from ripplecast.errors import RipplecastError
+from ripplecast.io.read import read
 from ripplecast.parallel import map_threads
 from ripplecast.progress import note, task
 from ripplecast.structure.chance import Seed, seed_of, subseed
@@ -37,7 +37,7 @@ _BYTES_PER_NODE = 130
 
 
 def fit_svfr(
-    log: Cascades,
+    log: Any,
     *,
     gamma: float | None = None,
     network: Any = None,
@@ -51,7 +51,7 @@ def fit_svfr(
     """Find the β and α whose cascades are most like the log's, in size distribution and both shape curves.
 
     Args:
-        log: At least 30 cascades.
+        log: Whatever `read` takes, with at least 30 cascades.
         gamma: The forward probability. By default it is counted, which needs views.
         network: Whatever `as_network` takes. By default the paper's scale-free networks, of `nodes` nodes.
         min_size: Leave out smaller trees, from the log and the model alike. By default it is the log's
@@ -62,8 +62,7 @@ def fit_svfr(
         rng: A seed or a NumPy generator.
     """
     seed, level, effort = seed_of(rng), confidence(level), QUICK if quick else FULL
-    if not isinstance(log, Cascades):
-        raise RipplecastError(f"A {type(log).__name__} is not a log. Read it with ripplecast.read first.")
+    log = read(log)
     views = log.has_views
     if gamma is None and not views:
         raise RipplecastError(

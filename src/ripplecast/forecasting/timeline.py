@@ -1,6 +1,6 @@
 """One post at the end of each timeframe: everything that the papers' models say of it, and their errors."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -14,15 +14,17 @@ from ripplecast.forecasting.moments import Moments, Now, complete_until, final_s
 from ripplecast.forecasting.papers import PAPER_MODELS, forecast_paper
 from ripplecast.forecasting.seismic import further_shares
 from ripplecast.forecasting.settings import Options, Settings
+from ripplecast.io.read import read
 
 
-def timeline(log: Cascades, cascade: str, *, now: Now = None, **options: Unpack[Options]) -> pl.DataFrame:
+def timeline(log: Any, cascade: str, *, now: Now = None, **options: Unpack[Options]) -> pl.DataFrame:
     """A row for each timeframe of one post, up to `now` or the horizon.
 
     It has the speed, the infectiousness before and after adjusting, the safe zone, the bounded and the
     recommended mean degree, the forecasts `seismic`, `speed_forecast` and `weseer`, and their APE₁ (against
     the one-day size) and APE₂ (against the final size), each null until that time has passed.
     """
+    log = read(log)
     post = log.take([log.index(cascade)])
     return post_timeline(post, float(post.ages_at(complete_until(log, now))[0]), Settings.of(**options))
 

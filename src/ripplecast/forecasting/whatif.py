@@ -1,6 +1,6 @@
 """WeSeer's what-ifs: how each share of one timeframe moves the infectiousness and the mean degree's bound."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -14,18 +14,20 @@ from ripplecast.forecasting.memory import survival_and_integral
 from ripplecast.forecasting.moments import Moments
 from ripplecast.forecasting.seismic import infectiousness, window_start
 from ripplecast.forecasting.settings import Options, Settings
+from ripplecast.io.read import read
 from ripplecast.parallel import kernel
 
 BIG_NODE = 1_000
 
 
-def what_if(log: Cascades, cascade: str, at: Duration, **options: Unpack[Options]) -> pl.DataFrame:
+def what_if(log: Any, cascade: str, at: Duration, **options: Unpack[Options]) -> pl.DataFrame:
     """A row for each share in the timeframe that holds the age `at`, up to `at`.
 
     `deleted_infectiousness` is p′ at that age without this share. `added_infectiousness` is p′ with the
     frame's shares up to this one. `deleted_bound` and `added_bound` are the mean degree's bounds 1/p′, and
     `deleted_change` and `added_change` the step in p′. The window and the speed factor are held fixed.
     """
+    log = read(log)
     return frame_what_ifs(log.take([log.index(cascade)]), seconds(at), Settings.of(**options))
 
 
