@@ -98,3 +98,11 @@ def test_replacing_a_file_keeps_its_permissions(tmp_path):
 def test_a_path_that_cannot_be_written_is_refused(name, message, tmp_path):
     with pytest.raises(rc.RipplecastError, match=message):
         rc.write(pl.DataFrame({"a": [1]}), tmp_path / name)
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame.to_pandas, pl.DataFrame.to_arrow, pl.DataFrame.lazy])
+def test_any_kind_of_table_is_written(tmp_path, kind):
+    rc.write(kind(pl.DataFrame({"cascade": ["a"], "=size": [3]})), tmp_path / "out.csv")
+    with pytest.raises(rc.RipplecastError, match="A str cannot be written"):
+        rc.write("shares.csv", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "cascade,'=size\na,3\n"

@@ -79,6 +79,16 @@ def frame_table(frame: pl.DataFrame | pl.LazyFrame, name: str, first: int) -> Ta
 
 def memory_table(table: Any, report: ReadReport) -> Table:
     """A Polars, pandas or Arrow table."""
+    frame = as_polars(table)
+    if frame is None:
+        raise RipplecastError(
+            f"A {type(table).__name__} is not a log. Give paths, or a Polars, pandas or Arrow table."
+        )
+    return frame_table(frame, "The table", report.origin("", "row") + 1)
+
+
+def as_polars(table: Any) -> pl.DataFrame | pl.LazyFrame | None:
+    """A Polars, pandas or Arrow table in Polars, and None for anything else."""
     try:
         if type(table).__module__.partition(".")[0] == "pandas" and hasattr(table, "columns"):
             table = _from_pandas(table)
@@ -88,11 +98,7 @@ def memory_table(table: Any, report: ReadReport) -> Table:
             table = pl.DataFrame(table)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise RipplecastError(f"The table cannot be read: {error}") from error
-    if not isinstance(table, pl.DataFrame | pl.LazyFrame):
-        raise RipplecastError(
-            f"A {type(table).__name__} is not a log. Give paths, or a Polars, pandas or Arrow table."
-        )
-    return frame_table(table, "The table", report.origin("", "row") + 1)
+    return table if isinstance(table, pl.DataFrame | pl.LazyFrame) else None
 
 
 def _from_pandas(table: Any) -> pl.DataFrame:

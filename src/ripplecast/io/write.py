@@ -2,7 +2,7 @@
 
 from io import BytesIO
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from ripplecast.cascades import Cascades
 from ripplecast.errors import RipplecastError
 from ripplecast.io.columns import POST_COLUMNS, POST_PREFIX
 from ripplecast.io.output import TABLE_SUFFIXES, atomic, check_output
+from ripplecast.io.tables import as_polars
 
 MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
@@ -24,21 +25,23 @@ MEDIA_TYPES = {
 # Text that already has the guarding apostrophe gets another, so that reading can always take one off.
 FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
 
+_Compression = Literal["gzip", "uncompressed"]
+
 _TIME = "%Y-%m-%dT%H:%M:%S%.f"
 _SHEET_ROWS = 1_048_575
 _CELL_LENGTH = 32_767
 _EXACT_IN_SHEETS = 10**15
 
 
-def write(table: pl.DataFrame | Cascades, path: str | Path) -> None:
-    """Write a table, or a log as its event table, in the format that the file's name ends in.
+def write(table: Any, path: str | Path) -> None:
+    """Write a Polars, pandas or Arrow table, or a log as its event table, in the format of the suffix.
 
     If this fails, a file already at `path` stays as it was.
     """
     check_output(path)
     suffix = next(suffix for suffix in TABLE_SUFFIXES if str(path).lower().endswith(suffix))
     with atomic(path) as temporary, temporary.open("wb") as file:
-        _write(table, file, suffix[1:])
+        _write(_as_frame(table), file, suffix[1:])
 
 
 def to_bytes(table: pl.DataFrame | Cascades, format: str) -> bytes:
@@ -46,7 +49,7 @@ def to_bytes(table: pl.DataFrame | Cascades, format: str) -> bytes:
     if format not in MEDIA_TYPES:
         raise RipplecastError(f'"{format}" is not a format. Choose from {", ".join(MEDIA_TYPES)}.')
     file = BytesIO()
-    _write(table, file, format)
+    _write(_as_frame(table), file, format)
     return file.getvalue()
 
 
@@ -66,9 +69,8 @@ def flatten(log: Cascades) -> pl.DataFrame:
     )
 
 
-def _write(table: pl.DataFrame | Cascades, file: IO[bytes], format: str) -> None:
-    table = flatten(table) if isinstance(table, Cascades) else table
-    compression: Literal["gzip", "uncompressed"] = "gzip" if format.endswith(".gz") else "uncompressed"
+def _write(table: pl.DataFrame, file: IO[bytes], format: str) -> None:
+    compression: _Compression = "gzip" if format.endswith(".gz") else "uncompressed"
     match format.removesuffix(".gz"):
         case "parquet":
             table.write_parquet(file)
@@ -79,27 +81,29 @@ def _write(table: pl.DataFrame | Cascades, file: IO[bytes], format: str) -> None
         case "xlsx":
             _write_sheet(_as_cells(table), file)
         case text:
-            cells = _as_cells(table)
-            # Excel needs the mark to see UTF-8, but plainer readers trip on it, so ASCII goes without.
-            marked = not "".join(cells.columns).isascii() or any(
-                (column.str.len_bytes() != column.str.len_chars()).any()
-                for column in cells.select(cs.string())
-            )
-            cells.with_columns(_guard(cs.string())).rename(
-                dict(
-                    zip(
-                        cells.columns,
-                        pl.select(_guard(pl.lit(pl.Series(cells.columns)))).to_series(),
-                        strict=True,
-                    )
-                )
-            ).write_csv(
-                file,
-                separator="\t" if text == "tsv" else ",",
-                include_bom=marked,
-                compression=compression,
-                check_extension=False,
-            )
+            _write_delimited(_as_cells(table), file, "\t" if text == "tsv" else ",", compression)
+
+
+def _as_frame(table: Any) -> pl.DataFrame:
+    frame = flatten(table) if isinstance(table, Cascades) else as_polars(table)
+    if frame is None:
+        raise RipplecastError(
+            f"A {type(table).__name__} cannot be written. Give a log, or a Polars, pandas or Arrow table."
+        )
+    return frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+
+
+def _write_delimited(cells: pl.DataFrame, file: IO[bytes], separator: str, compression: _Compression) -> None:
+    header = pl.Series(cells.columns, dtype=pl.String)
+    # Excel needs the mark to see UTF-8, but plainer readers trip on it, so ASCII goes without.
+    marked = any(
+        (text.str.len_bytes() != text.str.len_chars()).any() for text in (header, *cells.select(cs.string()))
+    )
+    guarded = cells.with_columns(_guard(cs.string()))
+    guarded.columns = pl.select(_guard(pl.lit(header))).to_series().to_list()
+    guarded.write_csv(
+        file, separator=separator, include_bom=marked, compression=compression, check_extension=False
+    )
 
 
 def _guard(text: pl.Expr) -> pl.Expr:
