@@ -5,6 +5,7 @@ import random
 
 import pandas as pd
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 import ripplecast as rc
@@ -237,3 +238,21 @@ def test_options_for_a_log_that_is_already_read_are_not_ignored():
 
 def test_one_column_to_keep_needs_no_list():
     assert read_text("cascade,time,topic\np,0,tea\n", keep="topic").posts["topic"].to_list() == ["tea"]
+
+
+def test_parquet_that_is_damaged_in_the_middle_is_refused_and_not_cut_short(tmp_path):
+    path = tmp_path / "log.parquet"
+    table = pl.DataFrame({"cascade": [f"p{row % 37}" for row in range(3_000)], "time": range(3_000)})
+    layout = {"row_group_size": 1_000, "use_dictionary": ["cascade"], "write_statistics": False}
+    pq.write_table(table.to_arrow(), path, compression="none", **layout)
+    assert len(rc.read(path).age) >= 3_000
+    data = bytearray(path.read_bytes())
+    page = pq.read_metadata(path).row_group(2).column(0).data_page_offset
+    # After the run of 1,000 present values comes the width of the 37 ids' codes: 6 bits.
+    data[data.index(b"\xd0\x0f\x01\x06", page) + 3] = 48
+    path.write_bytes(data)
+    for attempt in (rc.read, rc.as_network):
+        with pytest.raises(rc.RipplecastError, match=r"log\.parquet cannot be read"):
+            attempt(path)
+    with pytest.raises(rc.RipplecastError, match="cannot be read"):
+        rc.read(pl.scan_parquet(path))

@@ -12,6 +12,7 @@ import polars as pl
 
 from ripplecast.errors import RipplecastError
 from ripplecast.io.options import Reading
+from ripplecast.io.read import naming
 from ripplecast.io.report import LINE, ReadReport
 from ripplecast.io.sources import Source, find
 from ripplecast.io.tables import Table, memory_table
@@ -50,14 +51,12 @@ def read_edges(edges: Any) -> Edges:
         source, *others = find(Path(edges), reading, Path(scratch))
         if others or source.kind in ("folder", "zip"):
             raise RipplecastError(f"{edges} is not one file. Name the file that holds the edge list.")
-        try:
+        with naming([source.name]):
             if source.kind == "text" and "\0" not in source.head:
                 return _from_text(source)
             if not source.tables:
                 raise RipplecastError(f"{source.name} is empty. {_ADVICE}")
             return _from_table(source.tables[0], reading.report, sheet=source.kind == "workbook")
-        except pl.exceptions.PolarsError as error:
-            raise RipplecastError(f"{source.name} cannot be read: {shorten(error)} {_ADVICE}") from error
 
 
 def _named_ends(cells: Sequence[str]) -> tuple[int, int, bool] | None:

@@ -13,6 +13,7 @@ from ripplecast.errors import RipplecastError
 from ripplecast.io.report import LINE, ReadReport
 
 BATCH_ROWS = 250_000
+_END = "\0end"
 
 OnBroken = Callable[[pl.Series], object]
 
@@ -29,8 +30,21 @@ def batches(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:
     """A table in pieces of a size that keeps memory low and the cores busy."""
     if isinstance(frame, pl.DataFrame):
         yield from frame.iter_slices(BATCH_ROWS)
-    else:
-        yield from frame.collect_batches(chunk_size=BATCH_ROWS, engine="streaming")
+        return
+    # After a panic, as over a damaged page of Parquet, Polars ends the stream as if it were complete.
+    # A last row of our own tells the two apart.
+    marked = pl.concat([frame.with_columns(pl.lit(False).alias(_END)), _end_row(frame)])
+    for piece in marked.collect_batches(chunk_size=BATCH_ROWS, engine="streaming"):
+        ended = bool(piece[_END].last())
+        if len(piece) > ended:
+            yield piece.drop(_END).head(len(piece) - ended)
+        if ended:
+            return
+    raise pl.exceptions.ComputeError("its data is damaged, and breaks off before the end.")
+
+
+def _end_row(frame: pl.LazyFrame) -> pl.LazyFrame:
+    return frame.clear(1).with_columns(pl.lit(True).alias(_END))
 
 
 def merged(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
