@@ -25,6 +25,7 @@ from ripplecast.forecasting.timeline import ape
 from ripplecast.io.forecasts import read_forecasts
 from ripplecast.io.read import read
 from ripplecast.progress import muted, note, task
+from ripplecast.structure.limits import whole
 
 Models = ModelChoice | Iterable[ModelChoice] | Mapping[str, ModelChoice]
 
@@ -60,8 +61,8 @@ def backtest(
     `top` is M for breakout coverage: by default a tenth of the scored posts, and at most 100.
     """
     settings = replace(Settings.of(**options), reasons=False, passing=None)
-    if min_shares < 1 or seed < 0 or (top is not None and top < 1):
-        raise RipplecastError("--min-shares and --top must be 1 or more, and --seed 0 or more.")
+    min_shares, seed = whole("--min-shares", min_shares), whole("--seed", seed, least=0)
+    top = None if top is None else whole("--top", top)
     outside = None if forecasts is None else read_forecasts(forecasts)
     if at is None:
         at = DEFAULT_AGES if outside is None else outside["age"].unique().to_list()
@@ -147,9 +148,7 @@ def _split(log: Cascades, now: Now, finished: NDArray[np.int64], folds: int | No
     if folds is None:
         note(f"This log has no dates to split by, so it is split into {_DEFAULT_FOLDS} folds.")
         folds = _DEFAULT_FOLDS
-    if not 2 <= folds <= _MOST_FOLDS:
-        raise RipplecastError(f"The number of folds must be from 2 to {_MOST_FOLDS}, not {folds}.")
-    return ByFolds(log, now, finished, folds, seed)
+    return ByFolds(log, now, finished, whole("The number of folds", folds, least=2, most=_MOST_FOLDS), seed)
 
 
 def _first_start(log: Cascades, since: Now, models: Mapping[str, Model]) -> int:

@@ -17,6 +17,7 @@ from ripplecast.forecasting.models import Model
 from ripplecast.forecasting.moments import Moments, final_sizes
 from ripplecast.forecasting.settings import Settings
 from ripplecast.progress import muted, task
+from ripplecast.structure.limits import whole
 
 THRESHOLDS = (200, 300, 500, 800, 1000)
 
@@ -72,10 +73,12 @@ class Backtest:
         log = self.split.log
         shares = log.without_views()
         finals = final_sizes(log, self.cascades, self.settings.horizon)
-        thresholds = sorted(thresholds)
+        thresholds = sorted(whole("A threshold", threshold) for threshold in thresholds)
         position, column = np.nonzero(finals[:, None] >= thresholds)
         cascades, final = self.cascades[position], finals[position]
-        moments = Moments(cascades, shares.age[shares.offsets[cascades] + np.take(thresholds, column)])
+        moments = Moments(
+            cascades, shares.age[shares.offsets[cascades] + np.array(thresholds, np.int64)[column]]
+        )
         forecasts = {}
         with task("Median accuracy", len(self.models)) as advance, muted():
             for name, model in self.models.items() if len(moments) else ():
