@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ from ripplecast.progress import note, task
 from ripplecast.structure.chance import Seed, seed_of, subseed
 from ripplecast.structure.forest import build_forest
 from ripplecast.structure.limits import confidence, number, require_memory, whole
-from ripplecast.structure.provenance import Estimate, Provenance
+from ripplecast.structure.provenance import Estimate, Provenance, standard_errors
 from ripplecast.structure.trees import finished_cascades, measure_trees
 
 FULL = Effort(networks=16, rows=11, scan_work=1e6, grid_work=(4e6, 1.2e7))
@@ -161,7 +160,7 @@ def _count_gamma(trees: pl.DataFrame, level: float) -> Estimate:
         raise RipplecastError("Nobody in the log forwards, so it cannot give γ. Give it with --gamma.")
     gamma = float(forwarders.sum() / viewers.sum())
     error = math.sqrt(((forwarders - gamma * viewers) ** 2).sum()) / int(viewers.sum())
-    margin = NormalDist().inv_cdf((1 + level) / 2) * error
+    margin = standard_errors(level) * error
     return Estimate(gamma, max(gamma - margin, 0), min(gamma + margin, 1))
 
 

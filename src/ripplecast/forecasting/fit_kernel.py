@@ -20,7 +20,7 @@ from ripplecast.forecasting.settings import Settings
 from ripplecast.io.read import read
 from ripplecast.structure.chance import Seed, generator, seed_of
 from ripplecast.structure.forest import SOUND, build_forest, has_links
-from ripplecast.structure.limits import number
+from ripplecast.structure.limits import confidence
 from ripplecast.structure.provenance import Estimate, Provenance, as_record
 
 if TYPE_CHECKING:
@@ -108,18 +108,20 @@ class _Evidence:
 
     def log_likelihoods(self, kernel: MemoryKernel) -> Values:
         mass = self.masses(kernel)
-        return np.log(
-            self.causes @ (mass / np.diff(self.edges)) / (self.watched @ (mass.cumsum() - mass / 2))
-        )
+        return np.log(self.causes @ (mass / np.diff(self.edges)) / self.expected(mass))
+
+    def expected(self, mass: Values) -> Values:
+        """Σ watched·Φ(delay) for each share, with Φ at the middle of each bin."""
+        return self.watched @ (mass.cumsum() - mass / 2)
 
 
-def fit_kernel(log: Cascades | Any, *, now: Now = None, level: float = 0.95, rng: Seed = 0) -> KernelFit:
+def fit_kernel(log: Any, *, now: Now = None, level: float = 0.95, rng: Seed = 0) -> KernelFit:
     """Fit how long people take to share a post that has reached them, from each post's first week.
 
     With parents it fits the delays between parent and child. Without, it fits SEISMIC's process to the times
     and degrees. A large log is sampled with `rng`. The intervals allow for shares of one post being alike.
     """
-    level, seed = number("level", level, least=0.5, most=0.999), seed_of(rng)
+    level, seed = confidence(level), seed_of(rng)
     log = read(log)
     moment = complete_until(log, now)
     shares = log.without_views().until(moment)
@@ -213,9 +215,8 @@ def _margins(evidence: _Evidence, best: Values, level: float) -> Values:
         )
         return (up - down) / (2 * _STEP)
 
-    curvature = np.array([(scores(best - step) - scores(best + step)).sum(axis=1) for step in steps]) / (
-        2 * _STEP
-    )
+    falls = [(scores(best - step) - scores(best + step)).sum(axis=1) for step in steps]
+    curvature = np.array(falls) / (2 * _STEP)
     influence = np.linalg.pinv(curvature) @ np.array([np.bincount(cluster, row) for row in scores(best)])
     errors = np.sqrt(clusters * influence.var(axis=1, ddof=1))
     return np.minimum(stdtrit(clusters - 1, (1 + level) / 2) * errors, 20)
@@ -226,7 +227,7 @@ def _curve(evidence: _Evidence, kernel: MemoryKernel) -> pl.DataFrame:
     mass, widths = evidence.masses(kernel), np.diff(evidence.edges)
     blame = evidence.causes * (mass / widths)
     found = (blame / blame.sum(axis=1, keepdims=True)).sum(axis=0)
-    watched = (evidence.watched / (evidence.watched @ (mass.cumsum() - mass / 2))[:, None]).sum(axis=0)
+    watched = (evidence.watched / evidence.expected(mass)[:, None]).sum(axis=0)
     at_risk = watched[::-1].cumsum()[::-1] - watched / 2
     seen = at_risk > 0
     return pl.DataFrame(

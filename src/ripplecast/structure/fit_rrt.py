@@ -26,17 +26,9 @@ from ripplecast.structure.curves import (
 from ripplecast.structure.forest import build_forest, require_links
 from ripplecast.structure.groups import Logs, fit_groups, prepare, split
 from ripplecast.structure.limits import confidence, whole
-from ripplecast.structure.provenance import Provenance, percentile_interval
+from ripplecast.structure.provenance import Provenance, percentile_interval, standard_errors
 from ripplecast.structure.rrt_results import MODE_EDGES, MODES, RrtByCascade, RrtComparison, RrtFit
-from ripplecast.structure.theta import (
-    MODEL_RUNS,
-    RESAMPLES,
-    Bootstrap,
-    CurveMatcher,
-    Draws,
-    by_likelihood,
-    standard_errors,
-)
+from ripplecast.structure.theta import MODEL_RUNS, RESAMPLES, Bootstrap, CurveMatcher, Draws, by_likelihood
 from ripplecast.structure.trees import measure_trees
 
 # The fourth node is the first to choose between different degrees.

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from importlib.metadata import version
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,11 @@ class Estimate:
         spec = spec or ".2f"
         interval = "" if math.isnan(self.low) else f" ({self.low:{spec}} to {self.high:{spec}})"
         return f"{self.value:{spec}}{interval}"
+
+
+def standard_errors(level: float) -> float:
+    """How many standard errors reach from the middle of an interval to its end."""
+    return NormalDist().inv_cdf((1 + level) / 2)
 
 
 def percentile_interval(draws: NDArray[np.float64], level: float) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from scipy.optimize import brentq
 from ripplecast.structure.arrivals import HIGHEST_THETA, Arrivals
 from ripplecast.structure.chance import generator, subseed
 from ripplecast.structure.curves import CURVES
-from ripplecast.structure.provenance import Estimate, percentile_interval
+from ripplecast.structure.provenance import Estimate, percentile_interval, standard_errors
 from ripplecast.structure.rrt import rrt_curves
 
 RESAMPLES = 1_000
@@ -52,11 +52,6 @@ class Bootstrap:
         by_block = np.bincount(group * self.blocks + self.block, values, minlength=groups * self.blocks)
         # Not `@`, whose rounding can depend on the number of threads.
         return np.einsum("rb,gb->rg", self.times, by_block.reshape(groups, self.blocks))
-
-
-def standard_errors(level: float) -> float:
-    """How many standard errors reach from the middle of an interval to its end."""
-    return NormalDist().inv_cdf((1 + level) / 2)
 
 
 def by_likelihood(
@@ -128,9 +123,8 @@ class CurveMatcher:
     ) -> NDArray[np.float64]:
         models = [self.model(theta) for theta in thetas]
         fine = np.arange(thetas[0], thetas[-1] + _FINE_STEP / 2, _FINE_STEP).round(3)
-        expected = PchipInterpolator(thetas, np.log([model[list(CURVES)].to_numpy().T for model in models]))(
-            fine
-        )
+        simulated = np.log([model[list(CURVES)].to_numpy().T for model in models])
+        expected = PchipInterpolator(thetas, simulated)(fine)
         # The simulated curves err too: a lucky hub lowers the first at all sizes, and lifts the second.
         central = models[len(models) // 2]
         errors = np.array(
@@ -138,7 +132,6 @@ class CurveMatcher:
         )
         shifted = observed + np.einsum("c,r,cb->crb", [-1, 1], self.luck, errors)
         distance = np.einsum("rb,fb->rf", counts, (expected**2).sum(axis=1))
-        distance -= 2 * np.einsum(
-            "rcb,fcb->rf", np.ascontiguousarray((shifted * counts).swapaxes(0, 1)), expected
-        )
+        weighted = np.ascontiguousarray((shifted * counts).swapaxes(0, 1))
+        distance -= 2 * np.einsum("rcb,fcb->rf", weighted, expected)
         return fine[distance.argmin(axis=1)]
