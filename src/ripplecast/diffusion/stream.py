@@ -2,7 +2,6 @@
 
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -13,15 +12,15 @@ from ripplecast.clock import DAY, HOUR, MICROSECONDS
 from ripplecast.diffusion.catalogue import CATEGORIES, invent_publishers, invent_titles
 from ripplecast.diffusion.population import Population, WakingClock, invent_population
 from ripplecast.diffusion.timed import CHANNELS, POST_TYPE, Readers, spread
-from ripplecast.errors import RipplecastError
 from ripplecast.forecasting.memory import DEFAULT_KERNEL, MemoryKernel
+from ripplecast.forecasting.patterns import PATTERNS
+from ripplecast.io.options import BEIJING
+from ripplecast.io.times import parse_moment
 from ripplecast.parallel import map_threads
 from ripplecast.progress import task
 from ripplecast.structure.chance import Seed, generator, seed_of
 from ripplecast.structure.limits import number, require_memory, whole
 
-TIMEZONE = "Asia/Shanghai"
-PATTERNS = ("immediate outbreak", "rise and recession", "wave-like")
 DEFAULT_END = "2026-03-15 21:00"
 
 _UTC_OFFSET = 8 * HOUR
@@ -60,7 +59,8 @@ def simulate_stream(
     """
     posts, users = whole("posts", posts), whole("users", users, least=1_000, most=10**9)
     days, reach = number("days", days, least=0.01, most=3_650), number("reach", reach, least=0.001, most=100)
-    last, seed = _local_seconds(end), seed_of(rng)
+    # In whole seconds since the start of 1970 in Beijing.
+    last, seed = parse_moment(end, BEIJING) // MICROSECONDS + _UTC_OFFSET, seed_of(rng)
     events_expected = posts * _SHARES_PER_POST * max(reach, 0.2) * (_EVENTS_PER_SHARE if views else 1)
     require_memory(
         events_expected * _BYTES_PER_EVENT + users * _BYTES_PER_USER, f"A stream of {posts:,} posts"
@@ -98,7 +98,7 @@ def simulate_stream(
         parent=parent,
         user_ids=user_ids,
         labels=pl.DataFrame(labels),
-        timezone=TIMEZONE,
+        timezone=BEIJING,
         simulated=True,
     )
 
@@ -106,16 +106,6 @@ def simulate_stream(
 def demo_stream(*, views: bool = True, end: str | datetime = DEFAULT_END) -> Cascades:
     """The demo's log: twelve days, with several large posts still growing on the last."""
     return simulate_stream(posts=2_000, days=12, rng=10, views=views, end=end)
-
-
-def _local_seconds(moment: str | datetime) -> float:
-    """Whole seconds since the start of 1970 in Beijing."""
-    try:
-        moment = moment if isinstance(moment, datetime) else datetime.fromisoformat(moment)
-    except (TypeError, ValueError):
-        raise RipplecastError(f'end is "{moment}", which is not a time like "{DEFAULT_END}".') from None
-    aware = moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(TIMEZONE))
-    return aware.timestamp() // 1 + _UTC_OFFSET
 
 
 def _invent_publishers(count: int, users: int, rng: np.random.Generator) -> pl.DataFrame:
