@@ -5,6 +5,10 @@ from pathlib import Path
 import polars as pl
 
 import ripplecast as rc
+from ripplecast.io.events import check_usable, events_of
+from ripplecast.io.options import Reading
+from ripplecast.io.report import LINE
+from ripplecast.io.tables import memory_table
 from ripplecast.io.write import flatten
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -14,6 +18,14 @@ NINE = 1_772_586_000
 
 def read_text(text, **options):
     return rc.read(text.encode(), **options)
+
+
+def event_table(table, report=None, **options):
+    """The typed rows of a table, before anything is sorted or merged."""
+    reading = Reading.of(report, **options)
+    parts = list(events_of([memory_table(table, reading.report)], reading))
+    check_usable(reading.report)
+    return pl.concat(parts, how="diagonal").drop(LINE)
 
 
 def column(log, name):

@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 import ripplecast as rc
 from ripplecast.io.assemble import assemble
 from ripplecast.io.codes import Codebook
-from ripplecast.io.events import event_table
 from ripplecast.io.write import flatten
 from tests.io import naive
-from tests.io.logs import NINE, by_cascade, column, read_text
+from tests.io.logs import NINE, by_cascade, column, event_table, read_text
 
 USERS = st.sampled_from([None, "a", "b", "c", "a long id of many bytes"])
 ROWS = st.lists(

@@ -4,12 +4,11 @@ import polars as pl
 import pytest
 
 import ripplecast as rc
-from ripplecast.io.events import event_table
 from ripplecast.io.numbers import as_counts, as_numbers
 from ripplecast.io.report import ReadReport
 from ripplecast.io.times import parse_moment
 from ripplecast.io.values import as_actions, as_ids
-from tests.io.logs import NINE
+from tests.io.logs import NINE, event_table
 
 
 def epoch(*times, **options):

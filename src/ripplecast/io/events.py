@@ -12,7 +12,7 @@ from ripplecast.io.columns import POST_PREFIX, POSTER, match_columns, squash
 from ripplecast.io.numbers import as_counts
 from ripplecast.io.options import Reading
 from ripplecast.io.report import LINE, ColumnError, ReadReport
-from ripplecast.io.tables import Table, memory_table, merged
+from ripplecast.io.tables import Table, merged
 from ripplecast.io.times import INSTANT, SPAN, as_times
 from ripplecast.io.values import ACTION, shorten
 
@@ -34,26 +34,6 @@ _WORDS = {
     "parent_channel": values.CHANNEL_WORDS,
     "gender": values.GENDER_WORDS,
 }
-
-
-def event_table(table: Any, *, report: ReadReport | None = None, **options: Any) -> pl.DataFrame:
-    """A Polars, pandas or Arrow table with the names and types of EVENT_SCHEMA. The options are ReadOptions.
-
-    No row depends on another, and nothing is sorted or merged. Rows that cannot be used are counted in
-    `report`, or with `strict=True` are an error. Times that count from the post are durations.
-    """
-    reading = Reading.of(report, **options)
-    parts = list(events_of([memory_table(table, reading.report)], reading))
-    check_usable(reading.report)
-    if not parts:
-        return pl.DataFrame(schema={"cascade": pl.String, "time": INSTANT})
-    return pl.concat(parts, how="diagonal").drop(LINE)
-
-
-def side_table(table: Any, key: str, **options: Any) -> pl.DataFrame:
-    """A table of users (`key` is "user") or of posts ("cascade") with our names and types."""
-    reading = Reading.of(**options)
-    return side_of(memory_table(table, reading.report), key, reading)
 
 
 def events_of(
