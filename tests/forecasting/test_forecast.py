@@ -118,6 +118,7 @@ def test_supercritical_cascades_rank_first():
         ({"mean_degree": -1}, "above 0"),
         ({"mean_degree": "nan"}, "above 0"),
         ({"kernel": "300"}, "not a memory kernel"),
+        ({"kernel": (300, 0.23)}, "not a memory kernel"),
         ({"timeframes": "0"}, "at least one edge"),
         ({"sort": "size"}, "Cannot sort"),
         ({"top": 0}, "1 or more"),

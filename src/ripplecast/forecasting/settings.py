@@ -94,4 +94,8 @@ def _memory_kernel(source: Any) -> MemoryKernel:
     """A kernel from text, a file, or anything with a cutoff and a theta, such as the result of a fit."""
     if isinstance(source, str | os.PathLike):
         return MemoryKernel.parse(source)
+    if not hasattr(source, "cutoff") or not hasattr(source, "theta"):
+        raise RipplecastError(
+            f'{source!r} is not a memory kernel. Give a MemoryKernel, or text like "300s,0.23".'
+        )
     return MemoryKernel(source.cutoff, source.theta)
