@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from ripplecast.diffusion.network import MOST_NODES, Network
+from ripplecast.diffusion.network import Network
 from ripplecast.errors import RipplecastError
-from ripplecast.structure.limits import require_memory, whole
+from ripplecast.structure.limits import MOST_NODES, require_memory, whole
 
 _BYTES_PER_NODE = 40
 

@@ -11,10 +11,9 @@ from ripplecast.cascades import offsets_of
 from ripplecast.errors import RipplecastError
 from ripplecast.parallel import kernel
 from ripplecast.structure.chance import Seed, below, generator, new_stream, restart, seed_of
-from ripplecast.structure.limits import number, require_memory, whole
+from ripplecast.structure.limits import MOST_NODES, number, require_memory, whole
 
 PAPER_NODES = 100_000
-MOST_NODES = 2**31 - 1
 
 _BYTES_PER_NODE, _BYTES_PER_STUB = 32, 8
 _BLOCK = 256

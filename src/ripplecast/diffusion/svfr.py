@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from ripplecast.cascades import POST, SHARE, UNKNOWN, VIEW, Cascades, offsets_of
 from ripplecast.diffusion.graphs import as_network
-from ripplecast.diffusion.network import MOST_NODES, PAPER_NODES, Network, scale_free_network
+from ripplecast.diffusion.network import PAPER_NODES, Network, scale_free_network
 from ripplecast.diffusion.spreading import ANY_SOURCE, Batch, Rule, spread
 from ripplecast.errors import RipplecastError
 from ripplecast.parallel import kernel, map_threads, thread_count
 from ripplecast.progress import Advance, task
 from ripplecast.structure.chance import Seed, seed_of, simulated_ids, subseed
-from ripplecast.structure.limits import require_memory, whole
+from ripplecast.structure.limits import MOST_NODES, require_memory, whole
 
 Part = TypeVar("Part")
 

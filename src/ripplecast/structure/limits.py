@@ -7,6 +7,9 @@ import psutil
 
 from ripplecast.errors import RipplecastError
 
+MOST_NODES = 2**31 - 1
+"""In one network or one simulated log, whose nodes have 32-bit codes."""
+
 _NUMBERS = (int, float, np.integer, np.floating)
 
 

@@ -20,10 +20,9 @@ from ripplecast.structure.chance import (
     uniform,
 )
 from ripplecast.structure.curves import CURVES
-from ripplecast.structure.limits import number, require_memory, whole
+from ripplecast.structure.limits import MOST_NODES, number, require_memory, whole
 from ripplecast.structure.shapes import WORK_ROWS, tree_shape
 
-MOST_NODES = 2**31 - 1
 # Here all but one tree in a billion are stars, and any degree's weight still fits in a float.
 _STAR_THETA = 32.0
 _GROUPS = 32
