@@ -98,9 +98,7 @@ def inspect(source: Any, **options: Any) -> Inspection:
         posts=len(log),
         shares=int(np.count_nonzero(log.action == SHARE)),
         views=int(np.count_nonzero(log.action == VIEW)),
-        users=None
-        if log.user is None
-        else pl.Series(log.user).replace(UNKNOWN, None).drop_nulls().n_unique(),
+        users=None if log.user is None else pl.Series(log.user[log.user != UNKNOWN]).n_unique(),
         largest=int(shares.max(initial=0)),
         first=first,
         last=last,
@@ -121,10 +119,9 @@ def _known(log: Cascades) -> dict[str, float]:
         known["user"] = np.count_nonzero(log.user != UNKNOWN) / events
     if log.parent is not None:
         # A post needs no parent.
-        named = np.count_nonzero(log.parent != UNKNOWN) - np.count_nonzero(
-            log.parent[log.offsets[:-1]] != UNKNOWN
-        )
-        known["parent"] = named / max(events - len(log), 1)
+        named = log.parent != UNKNOWN
+        named[log.offsets[:-1]] = False
+        known["parent"] = np.count_nonzero(named) / max(events - len(log), 1)
     if log.degree is not None:
         known["degree"] = np.count_nonzero(~np.isnan(log.degree)) / events
     known |= {column.name: column.count() / events for column in ([] if log.labels is None else log.labels)}

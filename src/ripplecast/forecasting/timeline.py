@@ -104,6 +104,5 @@ def _weseer(
     table: pl.DataFrame, p: NDArray[np.float64], initial: float, settings: Settings
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     bounded = weseer.bounded_mean_degree(initial, p, settings.margin)
-    return bounded, table["observed"].to_numpy() + further_shares(
-        p, table["yet_to_react"].to_numpy(), bounded
-    )
+    further = further_shares(p, table["yet_to_react"].to_numpy(), bounded)
+    return bounded, table["observed"].to_numpy() + further

@@ -122,7 +122,8 @@ def _starts(
     """Each post's time on the scale of the rows, whether it has no row, and post times for an undated log."""
     earliest, posted, unstated = np.full((3, len(facts)), _NEVER)
     actions = dict(gathered.pieces("action"))
-    for (first, cascade), (_, time) in zip(gathered.pieces("cascade"), gathered.pieces("time"), strict=True):
+    pieces = list(zip(gathered.pieces("cascade"), gathered.pieces("time"), strict=True))
+    for (first, cascade), (_, time) in pieces:
         np.minimum.at(earliest, cascade, time)
         action = actions.get(first, np.full(len(time), UNSTATED))
         for times, kind in ((posted, POST), (unstated, UNSTATED)):
@@ -140,9 +141,7 @@ def _starts(
 
     has_row = (posted == start) | (unstated == start)
     if (unstated < start).any():
-        for (first, cascade), (_, time) in zip(
-            gathered.pieces("cascade"), gathered.pieces("time"), strict=True
-        ):
+        for (first, cascade), (_, time) in pieces:
             has_row[cascade[(time == start[cascade]) & (actions.get(first, UNSTATED) == UNSTATED)]] = True
     return start, ~has_row, given if (given != _NEVER).all() else None
 

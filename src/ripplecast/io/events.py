@@ -211,9 +211,7 @@ def _convert(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str]) ->
 
 def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl.Series:
     match raw.name:
-        case "cascade" | "user" | "parent" | "publisher":
-            return values.as_ids(raw)
-        case hint if hint == POSTER:
+        case ours if ours in ("cascade", "user", "parent", "publisher", POSTER):
             return values.as_ids(raw)
         case "time":
             return as_times(raw, reading)

@@ -173,23 +173,15 @@ def _from_numbers(values: pl.Series, reading: Reading, dated: bool) -> pl.Series
     if dated and kind not in ("excel", "compact", "recent epoch"):
         if reading.options.numeric_times is None:
             _refuse_days(numbers)
-        kind = (
-            "compact"
-            if _is_compact(numbers)
-            else "recent epoch"
-            if _middle(numbers) >= _EPOCH_SIZED
-            else "epoch"
-        )
+        epoch = "recent epoch" if _middle(numbers) >= _EPOCH_SIZED else "epoch"
+        kind = "compact" if _is_compact(numbers) else epoch
     elif kind is None:
         kind = reading.settled["numbers"] = _kind_of_numbers(numbers, reading)
     number = pl.lit(numbers).cast(pl.Float64)
     match kind:
         case "relative":
-            return (
-                pl.select(_microseconds(pl.when(number.abs() < _EPOCH_SIZED).then(number)))
-                .to_series()
-                .cast(SPAN)
-            )
+            age = pl.when(number.abs() < _EPOCH_SIZED).then(number)
+            return pl.select(_microseconds(age)).to_series().cast(SPAN)
         case "excel":
             # A day's fraction is good to about a microsecond, which would part times that are equal.
             local = pl.select(_microseconds(((number - _EXCEL_1970) * DAY).round(3))).to_series()
@@ -326,9 +318,10 @@ def _date_order(parts: pl.DataFrame, written: pl.Series, reading: Reading) -> st
         fits -= {"year-first"} if (c > 31).any() else set()
     if len(fits) != 1:
         choices = " or ".join(f"--dates {order}" for order in sorted(fits or ("day-first", "month-first")))
-        cause = "which is ambiguous: the day or the month could come first" if fits else (
-            "but some dates here have the day first and others the month"
-        )  # fmt: skip
+        if fits:
+            cause = "which is ambiguous: the day or the month could come first"
+        else:
+            cause = "but some dates here have the day first and others the month"
         refuse(doubtful, written, f"{cause}. Choose with {choices}")
     reading.settled["dates"] = fits.pop()
     return reading.settled["dates"]

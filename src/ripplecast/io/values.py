@@ -134,9 +134,8 @@ def _marks(ids: pl.Series) -> set[str]:
     lowest = np.frombuffer(letters, np.int8).min(initial=127)
     if lowest >= ord("0"):
         return set()
-    return {mark for mark in " \t\r\n\"'.,+" if mark.encode() in letters} | (
-        {"wide"} if lowest < 0 else set()
-    )
+    marks = {mark for mark in " \t\r\n\"'.,+" if mark.encode() in letters}
+    return marks | {"wide"} if lowest < 0 else marks
 
 
 def _spell_out(ids: pl.Series) -> pl.Series:

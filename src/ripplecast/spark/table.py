@@ -45,18 +45,13 @@ class Table:
         reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
         matched = match_columns(events.columns, reading.get("columns"))
         # An empty table with the same names gets the local reader's errors for missing columns.
-        list(
-            events_of(
-                [memory_table(pl.DataFrame(schema=events.columns), ReadReport())], Reading.of(**reading)
-            )
-        )
+        _read_locally(pl.DataFrame(schema=events.columns), Reading.of(**reading))
         names = list(dict.fromkeys(matched.values()))
         # Spark's Arrow functions stumble over names with dots, so the columns travel under plain ones.
-        plain = [f"c{place}" for place in range(len(events.columns))]
-        self.events = events.toDF(*plain).select([plain[events.columns.index(name)] for name in names])
-        times = events.toDF(*plain).select(
-            sql.col(plain[events.columns.index(matched["time"])]).alias("time")
-        )
+        renamed = events.toDF(*(f"c{place}" for place in range(len(events.columns))))
+        plain = {name: f"c{events.columns.index(name)}" for name in names}
+        self.events = renamed.select(*plain.values())
+        times = renamed.select(sql.col(plain[matched["time"]]).alias("time"))
         reader = Reader(names, reading, _settle_times(times, reading))
         surveys = _collect(
             self.events.mapInArrow(lambda rows: iter([_parcel(reader.look_over, rows)]), _PARCEL)
@@ -145,12 +140,16 @@ def _settle_times(times: DataFrame, options: Mapping[str, Any]) -> dict[str, Any
     reading = Reading.of(None, **{**options, "columns": None, "strict": False})
     for values in ([*numbers, *[0.0] * has_zero] if numbers else [], spelled):
         if any(value is not None for value in values):
-            table = pl.DataFrame({"cascade": "any", "time": values})
             try:
-                list(events_of([memory_table(table, reading.report)], reading))
+                _read_locally(pl.DataFrame({"cascade": "any", "time": values}), reading)
             except RipplecastError as error:
                 raise RipplecastError(unplaced(str(error))) from None
     return reading.settled
+
+
+def _read_locally(table: pl.DataFrame, reading: Reading) -> None:
+    """Run the local reader for its errors, and for what it settles in `reading`."""
+    list(events_of([memory_table(table, reading.report)], reading))
 
 
 def _checked(survey: Survey) -> Survey:

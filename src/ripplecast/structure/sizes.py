@@ -147,10 +147,8 @@ def _fit(
 
     cascades, largest = int(counts.sum()), values[-1]
     share = tail / cascades
-    along_tail, along_slope = (
-        np.geomspace(start, largest, _LINE_POINTS),
-        np.geomspace(low, high, _LINE_POINTS),
-    )
+    along_tail = np.geomspace(start, largest, _LINE_POINTS)
+    along_slope = np.geomspace(low, high, _LINE_POINTS)
     densities = {
         "power law": (along_tail, share * np.exp(tails.power_law_log_mass(along_tail, start, exponent))),
         "slope": (along_slope, np.exp(intercepts[0] - slopes[0] * np.log(along_slope))),
@@ -169,9 +167,8 @@ def _fit(
 def _lognormal(values: NDArray[np.float64], counts: NDArray[np.int64], start: float) -> Lognormal:
     exponent = tails.best_power_law(values, counts, np.array([start]))[0]
     mu, sigma = tails.best_lognormal(values, counts, start)
-    gains = tails.lognormal_log_mass(values, start, mu, sigma) - tails.power_law_log_mass(
-        values, start, exponent
-    )
+    power_law = tails.power_law_log_mass(values, start, exponent)
+    gains = tails.lognormal_log_mass(values, start, mu, sigma) - power_law
     return Lognormal(float(mu), sigma, *tails.likelihood_ratio(gains, counts))
 
 

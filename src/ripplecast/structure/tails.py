@@ -38,10 +38,8 @@ def _exponent(mean_log: float, start: float) -> float:
     low, high, step = _FLATTEST, STEEPEST, 1e-5
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        expected = math.log(_scaled_zeta(middle - step, start) / _scaled_zeta(middle + step, start)) / (
-            2 * step
-        )
-        if expected > mean_log:
+        fall = math.log(_scaled_zeta(middle - step, start) / _scaled_zeta(middle + step, start))
+        if fall / (2 * step) > mean_log:
             low = middle
         else:
             high = middle

@@ -50,9 +50,8 @@ def _events(lines: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     reading.skip(_OTHER, lines[LINE].filter(~wanted))
     records = decode(lines.filter(wanted), _FIELDS, reading.broken).unnest("commit").unnest("record")
     # A deletion is not applied: what was known at the time must stay as it was.
-    new = ((records["operation"] == "create") & records["collection"].is_in((_POST, _REPOST))).fill_null(
-        False
-    )
+    new = (records["operation"] == "create") & records["collection"].is_in((_POST, _REPOST))
+    new = new.fill_null(False)
     reading.skip(_OTHER, records[LINE].filter(~new))
 
     def author(link: str) -> pl.Expr:

@@ -38,9 +38,8 @@ def _match(table: Table, reading: Reading) -> dict[str, str]:
         and "parent" not in chosen
         and matched.get("parent", reposted) == reposted
     ):
-        matched = {ours: theirs for ours, theirs in matched.items() if ours != "parent"} | {
-            _REPOSTED: reposted
-        }
+        matched.pop("parent", None)
+        matched[_REPOSTED] = reposted
     return matched | {_OWN: own}
 
 
@@ -70,6 +69,5 @@ def _link(events: pl.DataFrame) -> pl.DataFrame:
     parent = pl.col(_REPOSTED)
     if len(as_users) <= events["author"].count():
         parent = pl.coalesce("author", "author of " + parent)
-    return events.with_columns(parent=pl.when(pl.col("action") != "post").then(parent)).drop(
-        _REPOSTED, "author"
-    )
+    events = events.with_columns(parent=pl.when(pl.col("action") != "post").then(parent))
+    return events.drop(_REPOSTED, "author")
