@@ -53,10 +53,10 @@ def test_tuning_uses_only_cascades_that_had_finished():
 
 
 def test_tuning_just_below_the_horizon_does_not_see_what_finished_cascades_did_later():
-    # The nearest fitted age is 2h. The old posts get their late shares after the moment of the forecast.
-    times = [*range(0, 6_000, 100), *range(6_900, 7_200, 10)]
-    old = [table(times, cascade=f"old{i}", posted=i) for i in range(5)]
-    events = pl.concat([*old, table(range(0, 6_400, 100), cascade="new", posted=200)])
+    # The nearest fitted age is 2h. By then "late" has enough shares to teach, but not at the forecast.
+    old = [table(range(0, 6_000, 100), cascade=f"old{i}", posted=i) for i in range(5)]
+    late = table([0, *range(6_900, 7_200, 10)], cascade="late", posted=5)
+    events = pl.concat([*old, late, table(range(0, 6_400, 100), cascade="new", posted=200)])
     now = ORIGIN + timedelta(seconds=6_700)
     whole, cut = (
         rc.forecast(rows, now=now, model="seismic-tuned", horizon="110m")
@@ -135,3 +135,5 @@ def test_every_function_of_a_log_takes_a_plain_table():
     assert_frame_equal(rc.what_if(events, "a", "10m"), rc.what_if(rc.read(events), "a", "10m"))
     with pytest.raises(rc.RipplecastError, match="has no views"):
         rc.fit_svfr(events)
+    with pytest.raises(rc.RipplecastError, match="100 users or more"):
+        rc.reproduce(events)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from ripplecast.cascades import Cascades
 from ripplecast.diffusion.comparison import compare, straight_slope
 from ripplecast.diffusion.experiments import (
     BY_ALPHA,
@@ -25,6 +24,7 @@ from ripplecast.diffusion.experiments import (
 )
 from ripplecast.errors import RipplecastError
 from ripplecast.io.output import atomic, check_output
+from ripplecast.io.read import read
 from ripplecast.io.write import write
 from ripplecast.progress import task
 from ripplecast.structure.chance import Seed, seed_of
@@ -80,7 +80,7 @@ class Reproduction:
 
 
 def reproduce(
-    log: Cascades | None = None,
+    log: Any = None,
     *,
     output: str | PathLike[str] | None = None,
     format: str = "png",
@@ -97,8 +97,7 @@ def reproduce(
         rng: A seed or a NumPy generator.
     """
     scale, seed = number("scale", scale, least=0.01, most=100), seed_of(rng)
-    if log is not None and not isinstance(log, Cascades):
-        raise RipplecastError(f"A {type(log).__name__} is not a log. Read it with ripplecast.read first.")
+    log = None if log is None else read(log)
     if output is not None:
         _prepare(output, format)
     observed = None if log is None else observe(log, seed, quick=scale < 1)

@@ -16,7 +16,7 @@ _SCIENTIFIC = r"^([0-9])(?:[.,]([0-9]+))?[eE]\+([0-9]{1,3})$"
 _SHORTENED_FROM = 11
 """Spreadsheets cut numbers short from this power of ten on. Below it, `1e+05` is how R writes 100000."""
 _PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
-_CALENDAR_DAYS = (-719_161, 2_932_896)  # The years 1 to 9999, counted from 1970.
+_FIRST_DAY, _LAST_DAY = -719_161, 2_932_896  # The years 1 to 9999, counted from 1970.
 
 
 def _words(meanings: dict[str, str]) -> dict[str, str]:
@@ -71,7 +71,7 @@ def first_of(values: pl.Series, chosen: pl.Series) -> str:
 def beyond_the_calendar(times: pl.Series) -> pl.Series:
     """Which typed times lie too far off to convert or print, as the `infinity` of a database does."""
     per_day = DAY * _PER_SECOND[times.dtype.time_unit] if isinstance(times.dtype, pl.Datetime) else 1
-    return ~times.to_physical().is_between(*(day * per_day for day in _CALENDAR_DAYS))
+    return ~times.to_physical().is_between(_FIRST_DAY * per_day, _LAST_DAY * per_day)
 
 
 def shorten(value: object) -> str:

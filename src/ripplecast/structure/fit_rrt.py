@@ -212,7 +212,7 @@ def _equal_size_weights(samples: Mapping[str, _Sample]) -> dict[str, NDArray[np.
     counts = {name: np.bincount(sample.bins, minlength=len(bins)) for name, sample in samples.items()}
     largest, *others = sorted(samples, key=lambda name: -samples[name].links)
     joined, shared = [largest], counts[largest]
-    nodes = np.zeros(len(bins))
+    nodes = np.zeros_like(shared)
     for name in others:
         covered = (shared > 0) & (counts[name] > 0)
         if covered.any() and 2 * nodes[covered].sum() >= nodes.sum():
