@@ -128,3 +128,27 @@ def test_where_selects_by_side_columns_and_by_the_logs_own():
         read_text(text, where={"topic": "art"})
     with pytest.raises(rc.RipplecastError, match='no column "mood"'):
         read_text(text, where={"mood": "good"})
+
+
+def posts_by(poster, posted, count=20):
+    rows = [(post, poster, "post", posted) for post in range(count)]
+    rows += [(post, f"friend of {poster}", "share", posted + 60) for post in range(count)]
+    return pl.DataFrame(rows, schema=["cascade", "user", "action", "time"], orient="row")
+
+
+@pytest.mark.parametrize(
+    ("times", "left_out"), [((NINE, NINE + 9), []), ((NINE, NINE + 9), ["user"]), ((0, 0), [])]
+)
+def test_files_that_give_the_same_ids_to_different_posts_are_not_merged(tmp_path, times, left_out):
+    for poster, posted in zip("ab", times, strict=True):
+        posts_by(poster, posted).drop(left_out).write_csv(tmp_path / f"{poster}.csv")
+    with pytest.raises(rc.RipplecastError, match=r"20 posts have the id .*b\.csv line 2.*--compare"):
+        rc.read(tmp_path)
+
+
+def test_a_stray_post_row_or_a_post_listed_again_is_only_set_aside():
+    log = rc.read([posts_by("a", NINE), posts_by("a", NINE + 9), posts_by("b", NINE + 5, count=2)])
+    assert {reason: finding.count for reason, finding in log.report.set_aside.items()} == {
+        "a second post row": 20,
+        "a different post under an id that is taken": 2,
+    }

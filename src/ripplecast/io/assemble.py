@@ -17,7 +17,7 @@ from ripplecast.io.codes import Codebook, at_codes, spread
 from ripplecast.io.columns import POST_COLUMNS, POST_PREFIX, POSTER
 from ripplecast.io.gathering import Gathered
 from ripplecast.io.ordering import UNSTATED, Rows
-from ripplecast.io.report import EXAMPLES, REPEATED_ROW, ReadReport
+from ripplecast.io.report import EXAMPLES, REPEATED_ROW, TAKEN_ID, ReadReport
 from ripplecast.io.tables import batches
 from ripplecast.parallel import map_ranges
 
@@ -159,6 +159,7 @@ def _account(
         (ordering.REPEATED, report.repairs, REPEATED_ROW),
         (ordering.BEFORE_THE_POST, report.set_aside, "before the post"),
         (ordering.SECOND_POST, report.set_aside, "a second post row"),
+        (ordering.OTHER_POST, report.set_aside, TAKEN_ID),
     ):
         rows = np.sort(order[fate == kind])
         report.count(findings, reason, len(rows), gathered.lines(rows[:EXAMPLES]))

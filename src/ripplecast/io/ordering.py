@@ -12,7 +12,7 @@ from ripplecast.parallel import kernel, map_ranges
 
 UNSTATED = 3
 """The action of a row from a table that has none."""
-KEPT, REPEATED, BEFORE_THE_POST, SECOND_POST = range(4)
+KEPT, REPEATED, BEFORE_THE_POST, SECOND_POST, OTHER_POST = range(5)
 
 # At one time: the post, then a row that may be the post, then views, which lead to shares.
 _POST_TURN, _CANDIDATE_TURN = 0, 1
@@ -98,10 +98,15 @@ def _arrange(
     posts, others = at_start[~follows[at_start]], at_start[follows[at_start]]
     action = rows.action.take(order)
     action[posts] = UNSTATED
-    fate[(action == POST) & (fate == KEPT)] = SECOND_POST
+    again = np.flatnonzero((action == POST) & (fate == KEPT))
+    differs = age[again] > 0
     if rows.user is not None:
-        user, poster = rows.user[order[others]], rows.user[order[posts]][cascade[others]]
+        posters = rows.user[order[posts]]
+        user, poster = rows.user[order[again]], posters[cascade[again]]
+        differs = np.where((user == UNKNOWN) | (poster == UNKNOWN), differs, user != poster)
+        user, poster = rows.user[order[others]], posters[cascade[others]]
         fate[others[(action[others] == UNSTATED) & (user == poster) & (user != UNKNOWN)]] = REPEATED
+    fate[again] = np.where(differs, OTHER_POST, SECOND_POST)
 
 
 def _by_cascade_and_age(cascade: NDArray[np.int32], age: NDArray[np.int64]) -> NDArray[np.integer]:

@@ -24,7 +24,7 @@ from ripplecast.io.layouts.registry import layout, recognise
 from ripplecast.io.options import Reading, ReadOptions
 from ripplecast.io.output import check_not_input, check_output
 from ripplecast.io.posts import completeness_note, select
-from ripplecast.io.report import ColumnError
+from ripplecast.io.report import TAKEN_ID, ColumnError, ReadReport
 from ripplecast.io.sources import Source, find
 from ripplecast.io.tables import Table, ahead, memory_table
 from ripplecast.io.write import flatten, write
@@ -32,6 +32,8 @@ from ripplecast.progress import note, task
 
 # What a folder holds beside its log is passed over unless it has one of these suffixes.
 _DATA_SUFFIXES = {".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".gz"}
+# Fewer posts with a taken id, in number or as a part of all, are stray rows.
+_MANY_TAKEN_IDS, _MANY_TAKEN_PART = 5, 0.05
 
 
 def read(
@@ -231,8 +233,29 @@ def _added(log: Cascades) -> NDArray[np.bool_]:
     return log.posts.get_column("post_added", default=pl.repeat(False, len(log), eager=True)).to_numpy()
 
 
+def _check_ids(log: Cascades, report: ReadReport) -> None:
+    """Refuse to merge different posts that share their ids. A store holds only what it has accepted."""
+    taken = report.set_aside.get(TAKEN_ID)
+    if (
+        taken
+        and report.layout != "store"
+        and taken.count >= max(_MANY_TAKEN_IDS, _MANY_TAKEN_PART * len(log))
+    ):
+        first = f", first at {taken.examples[0]}" if taken.examples else ""
+        advice = (
+            "Read the files separately (`fit rrt` and `fit sizes` take --compare), or give each its own ids."
+            if len(report.files) > 1
+            else "Give each post its own id, or choose another column with --column cascade=NAME."
+        )
+        raise RipplecastError(
+            f"{taken.count:,} posts have the id of a different post, by another user or at another "
+            f"time{first}. Their shares cannot be told apart. {advice}"
+        )
+
+
 def _check(log: Cascades, reading: Reading) -> None:
     report = reading.report
+    _check_ids(log, report)
     check_usable(report)
     if not len(log):
         named = ", ".join(report.files[:3]) or "The table"

@@ -9,6 +9,7 @@ from ripplecast.errors import RipplecastError
 
 EXAMPLES = 5
 REPEATED_ROW = "a repeated row, counted once"
+TAKEN_ID = "a different post under an id that is taken"
 LINE = "\0line"
 """The column that says where a row came from. No file can have a column of this name."""
 
