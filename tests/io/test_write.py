@@ -1,5 +1,7 @@
 import zipfile
 from dataclasses import replace
+from datetime import datetime
+from io import BytesIO
 
 import polars as pl
 import pytest
@@ -106,3 +108,26 @@ def test_any_kind_of_table_is_written(tmp_path, kind):
     with pytest.raises(rc.RipplecastError, match="A str cannot be written"):
         rc.write("shares.csv", tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "cascade,'=size\na,3\n"
+
+
+FORECASTS = pl.DataFrame(
+    {
+        "forecast": [1234.56],
+        "probability": [0.25],
+        "factors": [[{"code": "momentum", "push": 0.4876}, {"code": "size", "push": 1.7}]],
+        "posted": pl.Series([NINE * 10**6]).cast(pl.Datetime("us", "Asia/Shanghai")),
+    }
+)
+
+
+def test_factors_are_written_in_words():
+    assert ",momentum ×0.49; size ×1.7," in to_bytes(FORECASTS, "csv").decode()
+
+
+def test_forecasts_in_xlsx_keep_their_digits_behind_number_formats_and_have_real_dates():
+    data = to_bytes(FORECASTS, "xlsx")
+    assert pl.read_excel(data).row(0) == (1234.56, 0.25, "momentum ×0.49; size ×1.7", datetime(2026, 3, 4, 9))
+    book = zipfile.ZipFile(BytesIO(data))
+    assert "hh:mm &quot;Asia/Shanghai&quot;" in book.read("xl/styles.xml").decode()
+    sheet = book.read("xl/worksheets/sheet1.xml").decode()
+    assert all(f'<c r="{cell}" s=' in sheet for cell in ("A2", "B2", "D2"))

@@ -31,6 +31,11 @@ _TIME = "%Y-%m-%dT%H:%M:%S%.f"
 _SHEET_ROWS = 1_048_575
 _CELL_LENGTH = 32_767
 _EXACT_IN_SHEETS = 10**15
+_FORECAST_FORMATS = {
+    **dict.fromkeys(("observed", "forecast", "low", "high", "to_come", "reported"), "#,##0"),
+    **dict.fromkeys(("probability", "completeness"), "0%"),
+    "versus_usual": "0.0",
+}
 
 
 def write(table: Any, path: str | Path) -> None:
@@ -79,7 +84,7 @@ def _write(table: pl.DataFrame, file: IO[bytes], format: str) -> None:
         case "jsonl":
             table.write_ndjson(file, compression=compression, check_extension=False)
         case "xlsx":
-            _write_sheet(_as_cells(table), file)
+            _write_sheet(*_for_sheet(table), file)
         case text:
             _write_delimited(_as_cells(table), file, "\t" if text == "tsv" else ",", compression)
 
@@ -120,6 +125,10 @@ def _as_cells(table: pl.DataFrame) -> pl.DataFrame:
             column = column.dt.to_string(_TIME + offset)
         elif isinstance(dtype, pl.Duration):
             column = column.dt.total_seconds(fractional=True)
+        elif name == "factors" and isinstance(dtype, pl.List) and dtype.inner == pl.Struct:
+            factor = pl.element().struct
+            words = pl.format("{} ×{}", factor["code"], factor["push"].round_sig_figs(2))
+            column = column.list.eval(words).list.join("; ")
         elif isinstance(dtype, pl.Struct):
             column = column.struct.json_encode()
         elif dtype.is_nested():
@@ -130,7 +139,23 @@ def _as_cells(table: pl.DataFrame) -> pl.DataFrame:
     return table.select(cells)
 
 
-def _write_sheet(table: pl.DataFrame, file: IO[bytes]) -> None:
+def _for_sheet(table: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str]]:
+    """The cells, and number formats by column.
+
+    Forecasts are for reading, and get a sheet's own dates. Other times keep their offset, to be read back.
+    """
+    cells = _as_cells(table)
+    if "forecast" not in table.columns:
+        return cells, {}
+    formats = dict(_FORECAST_FORMATS)
+    for times in table.select(cs.datetime()):
+        zone = getattr(times.dtype, "time_zone", None)
+        formats[times.name] = "yyyy-mm-dd hh:mm" + (f' "{zone}"' if zone else "")
+        cells = cells.with_columns(times.dt.replace_time_zone(None))
+    return cells, formats
+
+
+def _write_sheet(table: pl.DataFrame, formats: dict[str, str], file: IO[bytes]) -> None:
     from xlsxwriter import Workbook
 
     if len(table) > _SHEET_ROWS:
@@ -150,8 +175,11 @@ def _write_sheet(table: pl.DataFrame, file: IO[bytes]) -> None:
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
         sheet.freeze_panes(1, 0)
         for index, column in enumerate(table.head(200)):
-            widest = max([len(column.name), *(len(str(value)) for value in column)])
-            sheet.set_column(index, index, min(widest + 2, 50))
+            shown = formats.get(column.name)
+            widest = max(len(str(value)) for value in [column.name, *([f"{shown:10}"] if shown else column)])
+            sheet.set_column(
+                index, index, min(widest + 2, 50), shown and book.add_format({"num_format": shown})
+            )
         sheet.write_row(0, 0, table.columns, book.add_format({"bold": True}))
         for index, row in enumerate(table.iter_rows(), start=1):
             sheet.write_row(index, 0, row)
