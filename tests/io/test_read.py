@@ -256,3 +256,11 @@ def test_parquet_that_is_damaged_in_the_middle_is_refused_and_not_cut_short(tmp_
             attempt(path)
     with pytest.raises(rc.RipplecastError, match="cannot be read"):
         rc.read(pl.scan_parquet(path))
+
+
+@pytest.mark.parametrize("columns", [None, {"title": "微博标题"}, {"time": "转发时间"}])
+@pytest.mark.parametrize("totals", ["合计,,2,", ",合计,2,"])
+def test_a_row_of_totals_is_skipped_whichever_columns_are_chosen(columns, totals):
+    log = read_text(f"微博ID,微博标题,用户ID,转发时间\np,晚霞,a,0\np,晚霞,b,5\n{totals}\n", columns=columns)
+    assert log.posts.rows() == [("p", "晚霞")]
+    assert (list(log.report.skipped), log.report.set_aside) == (["a row of totals"], {})

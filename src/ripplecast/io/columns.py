@@ -51,7 +51,8 @@ _NAMES = {
     "gender": "gender sex 性别",
     "age": "age user_age 年龄",
     "region": "region province location ip_location 地区 省份 地域 ip属地",
-    "title": "title headline article_title post_title 标题 文章标题",
+    "title": """title headline article_title post_title 标题 文章标题 微博标题 帖子标题 视频标题
+        微博内容 微博正文 帖子内容 内容 正文""",
     "link": "link url permalink 链接 文章链接 网址",
     "category": "category 分类 类别 栏目",
     "length": "length word_count 字数 长度",

@@ -94,13 +94,20 @@ def renamed(table: Table, matched: Mapping[str, str], reading: Reading) -> Itera
         batch = pl.DataFrame([batch[LINE], *(batch[theirs].alias(ours) for ours, theirs in matched.items())])
         if sum(column.has_nulls() for column in batch) >= len(matched) - 1:
             batch = batch.filter(~_is_empty(batch.drop(LINE)))
-        if len(batch) and squash(str(batch[-1, 1])) in _TOTALS:
+        if len(batch) and _is_totals(batch.tail(1).drop(LINE)):
             reading.skip("a row of totals", batch[LINE].tail(1))
             batch = batch.head(-1)
         key = "time" if "time" in matched else next(iter(matched))
         if batch[key].dtype == pl.String and len(matched) > 1 and (batch[key] == matched[key]).any():
             batch = batch.filter(batch[key].ne_missing(matched[key]))
         yield batch
+
+
+def _is_totals(row: pl.DataFrame) -> bool:
+    """Whether a word such as Total stands for the row's id, or in any cell of a row without one."""
+    key = row[next((name for name in ("cascade", "user") if name in row.columns), row.columns[0])]
+    cells = [key] if key.count() else row.get_columns()
+    return any(squash(cell.item() or "") in _TOTALS for cell in cells if cell.dtype == pl.String)
 
 
 def _is_empty(batch: pl.DataFrame) -> pl.Series:
