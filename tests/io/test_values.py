@@ -161,3 +161,20 @@ def test_rounded_ids_are_refused(ids):
 def test_action_words():
     words = pl.Series(["POST", " Retweet", "转发", "阅读", "原创", "like"])
     assert as_actions(words).to_list() == ["post", "share", "share", "view", "post", None]
+
+
+@pytest.mark.parametrize(
+    ("time", "zone", "told"),
+    [
+        ("2026-03-04 09:00:00", None, 1),
+        ("2026/3/4 9:00", None, 1),
+        (datetime(2026, 3, 4, 9), None, 1),
+        ("2026/3/4 9:00", "UTC", 0),
+        ("2026/3/4 9:00 +0800", None, 0),
+        ("2026-03-04T09:00:00Z", None, 0),
+        (NINE, None, 0),
+    ],
+)
+def test_the_user_is_told_once_when_utc_was_assumed(caplog, time, zone, told):
+    rc.read(pl.DataFrame({"cascade": "p", "time": [time], "post_time": [time]}), timezone=zone)
+    assert caplog.text.count("--timezone") == told

@@ -36,6 +36,9 @@ _PARTS = (
     r"(?<second>[0-9]{1,2}(?:[.,][0-9]+)?)?秒? ?(?<half>[ap])?(?:\.?m\.?)?"
     r" ?(?<utc>z|utc|gmt)?(?:(?<sign>[+-])(?<hours>[0-9]{1,2}):?(?<minutes>[0-9]{2})?)?(?: utc|\[.*\])?)?$"
 )
+_READ_AS_UTC = (
+    "Times without an offset were read as UTC. For local times, give --timezone, like Asia/Shanghai."
+)
 _EPOCH_SIZED = 1e9
 """As seconds since 1970 this is 2001; as an age it is 31 years."""
 _BEFORE_THE_WEB = 6e8
@@ -151,6 +154,8 @@ def _microseconds(seconds: pl.Expr) -> pl.Expr:
 
 def _localise(local: pl.Series, written: pl.Series, reading: Reading) -> pl.Series:
     if reading.timezone == "UTC":
+        if reading.options.timezone is None and local.count() and _READ_AS_UTC not in reading.report.warnings:
+            reading.report.warnings.append(_READ_AS_UTC)
         return local.to_physical().cast(INSTANT)
     choice = reading.options.repeated_hour
     times = local.dt.replace_time_zone(reading.timezone, ambiguous=choice or "null", non_existent="null")  # type: ignore[arg-type]
