@@ -12,7 +12,7 @@ from ripplecast.io.posts import completeness_note, shares_found
 from ripplecast.io.read import read
 from ripplecast.io.report import Finding, ReadReport
 from ripplecast.progress import muted
-from ripplecast.structure.forest import link_repairs
+from ripplecast.structure.forest import build_forest, false_stars_note, link_repairs
 
 _LINK_RULES = {
     "unknown parent": "an unknown parent, hung from the poster",
@@ -43,6 +43,8 @@ class Inspection:
     """A sentence, where the source reports clearly more shares than the log holds."""
     links: dict[str, int]
     """How many links to a parent were not sound, by fault."""
+    false_stars: str | None
+    """A sentence, where most links are unknown."""
     report: ReadReport
 
     def to_dict(self) -> dict[str, Any]:
@@ -82,6 +84,7 @@ class Inspection:
             _block("Skipped", [*_findings(report.skipped), *report.passed_over]),
             *report.warnings,
             self.completeness,
+            self.false_stars,
         ]
         return "\n\n".join(filter(None, blocks))
 
@@ -93,7 +96,7 @@ def inspect(source: Any, **options: Any) -> Inspection:
     first, last = (
         log.as_times(np.array([log.start.min(), log.end])) if log.dated and len(log) else (None, None)
     )
-    shares = shares_found(log)
+    shares, links = shares_found(log), link_repairs(log)
     return Inspection(
         posts=len(log),
         shares=int(np.count_nonzero(log.action == SHARE)),
@@ -107,7 +110,8 @@ def inspect(source: Any, **options: Any) -> Inspection:
         known=_known(log),
         post_columns=[name for name in log.posts.columns if name not in ("cascade", "post_added")],
         completeness=completeness_note(log),
-        links=link_repairs(log),
+        links=links,
+        false_stars=false_stars_note(build_forest(log)) if any(links.values()) else None,
         report=log.report or ReadReport(),
     )
 

@@ -158,3 +158,13 @@ def test_shape_curves_bin_trees_from_each_power_of_ten():
         (1000, 1584, 1, 6, 0, 5),
     ]
     assert shape_curves(table, min_size=5000).is_empty()
+
+
+@pytest.mark.parametrize(("parents", "told"), [("xyza", True), ("xyaa", False), ([None] * 4, False)])
+def test_the_user_is_told_when_most_links_are_unknown(caplog, parents, told):
+    table = pl.DataFrame(
+        {"cascade": "p", "time": range(5), "user": list("abcde"), "parent": [None, *parents]}
+    )
+    rc.trees(table)
+    assert ("75% of the links" in caplog.text) == told
+    assert ("like stars" in repr(rc.inspect(table))) == told

@@ -110,6 +110,19 @@ def link_repairs(log: Cascades) -> dict[str, int]:
     }
 
 
+def false_stars_note(forest: Forest) -> str | None:
+    """A sentence, if most links are unknown in the trees that name any parent."""
+    links = forest.sizes - 1
+    shaped = forest.count(forest.link == UNNAMED) < links
+    unknown, total = forest.count(forest.link >= UNNAMED)[shaped].sum(), links[shaped].sum()
+    if not forest.linked or 2 * unknown <= total:
+        return None
+    return (
+        f"{unknown / total:.0%} of the links name no known parent and hang from the poster, so the trees "
+        "look more like stars than they are. Check that `parent` holds the same kind of id as `user`."
+    )
+
+
 @kernel
 def _find(table: NDArray[np.int32], codes: NDArray[np.int32], code: int, keys: tuple[bool, int, int]) -> int:
     """The slot of a hash table that holds the node of the user `code`, or the free one where it belongs."""

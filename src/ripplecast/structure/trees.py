@@ -9,7 +9,15 @@ from ripplecast.clock import DAY, MICROSECONDS
 from ripplecast.errors import RipplecastError
 from ripplecast.io.read import read
 from ripplecast.progress import note
-from ripplecast.structure.forest import LINKS, NO_PARENTS, UNNAMED, Forest, build_forest, require_links
+from ripplecast.structure.forest import (
+    LINKS,
+    NO_PARENTS,
+    UNNAMED,
+    Forest,
+    build_forest,
+    false_stars_note,
+    require_links,
+)
 from ripplecast.structure.limits import whole
 from ripplecast.structure.shapes import CHILDREN, DEPTH, SUBTREE, forest_shapes, node_measures
 
@@ -31,6 +39,8 @@ def trees(log: Cascades, *, views: bool = True, finished: bool = False) -> pl.Da
         note(NO_PARENTS)
     elif unlinked := table["depth"].null_count():
         note(f"{unlinked:,} of {len(table):,} cascades name no parents, so their trees have no shapes.")
+    if warning := false_stars_note(forest):
+        note(warning)
     return table
 
 
