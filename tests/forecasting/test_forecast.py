@@ -137,3 +137,10 @@ def test_every_function_of_a_log_takes_a_plain_table():
         rc.fit_svfr(events)
     with pytest.raises(rc.RipplecastError, match="100 users or more"):
         rc.reproduce(events)
+
+
+@pytest.mark.parametrize("now", ["09:00", "9:00:00", "9:00 am", "01:00Z"])
+def test_a_time_of_day_lies_on_the_logs_last_day_in_its_zone(now):
+    # Posted on 2 March at 08:00 in Beijing, where the last share comes on 3 March at 04:00.
+    log = rc.read(table([0, 20 * 3_600]), timezone="Asia/Shanghai")
+    assert rc.forecast(log, now=now, model="weseer")["age"].to_list() == [25 * 3_600]

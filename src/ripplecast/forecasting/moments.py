@@ -1,5 +1,6 @@
 """What to forecast: pairs of a cascade and an age, and the shares counted by then."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -17,6 +18,7 @@ from ripplecast.parallel import kernel, map_ranges
 Now = date | str | float | None
 
 MOST_MOMENTS = 100_000_000
+_TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d")
 
 
 @dataclass(frozen=True)
@@ -79,13 +81,20 @@ def resolve_now(log: Cascades, now: Now) -> int:
     if now is None:
         return log.end
     if log.dated:
-        return parse_moment(now, log.timezone)
+        return parse_moment(with_day(now, log, log.end), log.timezone)
     try:
         return round(seconds(str(now)) * MICROSECONDS)
     except RipplecastError:
         raise RipplecastError(
             f'This log counts time from each post and has no dates, so "now" is an age like 1h, not "{now}".'
         ) from None
+
+
+def with_day(now: date | str | float, log: Cascades, end: int) -> date | str | float:
+    """A bare time of day, such as 09:00, put on the day of `end` in a dated log's zone."""
+    if isinstance(now, str) and _TIME_OF_DAY.match(now):
+        return f"{log.as_times(np.array([end]))[0]:%Y-%m-%d} {now.strip()}"
+    return now
 
 
 def complete_until(log: Cascades, now: Now) -> int:

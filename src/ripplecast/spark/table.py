@@ -18,7 +18,7 @@ from pyspark.sql import functions as sql
 
 from ripplecast.cascades import Cascades
 from ripplecast.errors import RipplecastError
-from ripplecast.forecasting.moments import Now
+from ripplecast.forecasting.moments import Now, with_day
 from ripplecast.io.columns import match_columns
 from ripplecast.io.events import check_usable, events_of
 from ripplecast.io.options import Reading
@@ -61,9 +61,11 @@ class Table:
     def now(self, given: Now, *, needed: bool) -> Now:
         """The moment that every bucket must use: by default the table's last event, and not its own."""
         empty = self.reader.empty_log()
-        if given is not None or not (empty.dated or needed):
-            return given
         end = self.reader.survey.end
+        if given is not None:
+            return with_day(given, empty, end) if empty.dated else given
+        if not (empty.dated or needed):
+            return None
         if not empty.dated:
             # Ages count from each cascade's own first row, which only its bucket knows.
             end = self.map(lambda log: pl.DataFrame({"end": [log.end]})).agg(sql.max("end")).first()[0]
