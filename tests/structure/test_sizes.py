@@ -99,3 +99,9 @@ def test_groups_are_named_as_posts_are_selected(by):
     rows = [(post, "ab"[post % 2], time) for post in range(100) for time in range(1 + post % 7)]
     table = pl.DataFrame(rows, schema=["cascade", "分类", "time"], orient="row")
     assert {name: fit.cascades for name, fit in rc.fit_sizes(table, by=by).fits.items()} == {"a": 50, "b": 50}
+
+
+def test_a_comparison_names_the_groups_whose_tail_is_too_short():
+    sizes = {"narrow": [5, 6, 7, 8] * 10, "wide": [5, 10, 20, 80] * 10}
+    logs = {name: rc.simulate_rrt(size=each, theta=1, rng=0) for name, each in sizes.items()}
+    assert "For narrow, the tail spans less than a factor of 10" in repr(rc.fit_sizes(logs, min_size=5))

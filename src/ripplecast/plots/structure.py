@@ -116,20 +116,25 @@ def plot_rrt(fit: RrtFit, path: FigurePath | None) -> Figure:
 def plot_rrt_comparison(comparison: RrtComparison, path: FigurePath | None) -> Figure:
     largest = sorted(comparison.fits, key=lambda name: -comparison.fits[name].trees)[: len(COLORS)]
     shown = [name for name in comparison.fits if name in largest]
+    compared = dict(comparison.table.select("group", "trees").iter_rows())
     height = max(2.7, 0.8 + 0.22 * len(comparison.fits))
     with figure(3, path=path, panel=(2.45, height)) as (drawn, panels):
         for place, (name, color, marker) in enumerate(zip(shown, COLORS, MARKERS, strict=False)):
             fit = comparison.fits[name]
             draw_model_curves(panels, fit.curves, label=None, color=color, prefix="matched_", band=False)
             # Groups with the same sizes are drawn a little apart, or their bars would hide each other.
-            apart = fit.curves.with_columns(pl.col("size") * 1.03 ** (place - (len(shown) - 1) / 2))
+            apart = fit.curves.with_columns(pl.col("size") * 1.25 ** ((place + 0.5) / len(shown) - 0.5))
             label = f"{_named(name, fit.simulated)}, {fit.trees:,} trees"
+            label += f" ({compared[name]:,} at equal sizes)" * (compared[name] != fit.trees)
             draw_shape_curves(panels, apart, label=label, color=color, marker=marker)
         panels[0].plot([], [], color=MUTED, label="Random recursive tree, by curve matching")
         finish_shape_panels(panels)
+        for axes, title in zip(panels, ("Path length", "Hubs"), strict=False):
+            axes.set_title(f"{title}, mean ± s.d.")
+            log_axis(axes, "x", narrow=True)
         _draw_thetas(panels[2], comparison, dict(zip(shown, COLORS, strict=False)))
         label_panels(panels)
-        legend_below(drawn, panels[0], columns=3)
+        legend_below(drawn, panels[0], columns=2)
     return drawn
 
 
@@ -198,21 +203,19 @@ def _draw_thetas(axes: Axes, comparison: RrtComparison, colors: dict[str, str]) 
             axes.plot([estimate.low, estimate.high], [row + shift] * 2, color=color, linewidth=1)
             axes.plot(estimate.value, row + shift, "o", color=color, markerfacecolor=fill)
         axes.plot([], [], "o", color=INK, markerfacecolor=fill, label=label)
+    axes.plot(
+        [], [], color=INK, linewidth=1, label=f"{comparison.provenance.settings['level'] * 100:g}% interval"
+    )
     axes.axvline(_WECHAT_THETA, color=MUTED, linewidth=0.7, linestyle=":", label="WeChat, by curves")
     axes.set_yticks(
         range(len(names)),
         [literal(_short(name)) + " *" * (not same) for name, same in zip(names, equal, strict=True)],
     )
     # The top of the panel is left free for its legend.
-    axes.set_ylim(len(names) - 0.5, -0.5 - min(0.4 * len(names), 3.5))
+    axes.set_ylim(len(names) - 0.5, -0.5 - min(0.55 * len(names), 4.5))
     axes.set_xlabel("← viral     θ     broadcast →")
-    axes.set_title(
-        "At equal sizes"
-        if equal.all()
-        else "At equal sizes, but for *"
-        if equal.any()
-        else "At unequal sizes"
-    )
+    exceptions = "" if equal.all() else ", but for *"
+    axes.set_title(f"θ at equal sizes{exceptions}" if equal.any() else "θ at unequal sizes")
     axes.margins(x=0.15)
     axes.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=1, borderaxespad=0)
 

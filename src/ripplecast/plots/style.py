@@ -124,13 +124,17 @@ def literal(text: object) -> str:
     return f" {text}" if text.startswith("_") else text
 
 
-def log_axis(axes: Axes, axis: Literal["x", "y"]) -> None:
-    """Make an axis logarithmic, with plain numbers as labels. Call it after drawing."""
+def log_axis(axes: Axes, axis: Literal["x", "y"], *, narrow: bool = False) -> None:
+    """Make an axis logarithmic, with plain numbers as labels. Call it after drawing.
+
+    A `narrow` panel gets fewer labels.
+    """
     axes.set(**{f"{axis}scale": "log"})
     line = axes.xaxis if axis == "x" else axes.yaxis
     low, high = line.get_view_interval()
     if low >= 1e-3 and high <= 2e6:
-        line.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 200 else (1,)))
+        steps = (1, 3) if narrow and high / low > 10 else (1, 2, 5)
+        line.set_major_locator(LogLocator(subs=steps if high / low < 200 else (1,)))
         line.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
         line.set_minor_formatter(NullFormatter())
 

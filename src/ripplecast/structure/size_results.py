@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SIGNIFICANT = 0.1
+_SHORT_TAIL = "tail spans less than a factor of 10, which is too little to show a power law."
 
 
 @dataclass(frozen=True)
@@ -84,12 +85,14 @@ class SizeFit:
         return self.lognormal.better
 
     @property
+    def short_tail(self) -> bool:
+        return self.likelihood.largest < 10 * self.likelihood.smallest
+
+    @property
     def verdict(self) -> str:
         sentences = [f"In the tail, {self.lognormal.describe()}."]
-        if self.likelihood.largest < 10 * self.likelihood.smallest:
-            sentences.append(
-                "The tail spans less than a factor of 10, which is too little to show a power law."
-            )
+        if self.short_tail:
+            sentences.append(f"The {_SHORT_TAIL}")
         if self.likelihood.count < self.cascades:
             sentences.append(f"Over all sizes, {self.lognormal_overall.describe()}.")
         return " ".join(sentences)
@@ -136,10 +139,13 @@ class SizeComparison:
             "group": list(self.fits),
             "exponent by likelihood": [fit.likelihood.describe() for fit in fits],
             "by log-binned slope": [fit.slope.describe() for fit in fits],
-            "fits better": [fit.better for fit in fits],
+            "fits better": [fit.better.replace("neither", "too close to tell") for fit in fits],
         }
         heading = f"Sizes by group{', on simulated data' * any(fit.simulated for fit in fits)}"
-        return "\n".join([heading, text_table(columns), self.provenance.footer()])
+        lines = [heading, text_table(columns)]
+        if short := [name for name, fit in self.fits.items() if fit.short_tail]:
+            lines.append(f"For {', '.join(short)}, the {_SHORT_TAIL}")
+        return "\n".join([*lines, self.provenance.footer()])
 
     def to_dict(self) -> dict[str, Any]:
         return as_record(self, fits={name: fit.to_dict() for name, fit in self.fits.items()})
