@@ -66,9 +66,10 @@ class Settings:
     def of(cls, **options: Unpack[Options]) -> "Settings":
         """Settings from users' spellings, such as `horizon="3d"` and `mean_degree="auto"`."""
         if unknown := sorted(options.keys() - Options.__annotations__.keys()):
-            raise TypeError(
-                f"Unknown option {unknown[0]!r}. Choose from {', '.join(Options.__annotations__)}."
-            )
+            advice = f"Choose from {', '.join(Options.__annotations__)}."
+            if unknown[0] in ("model", "models"):
+                advice = "`evaluate` and `backtest` take `models`, and `forecast` and `rank` take `model`."
+            raise TypeError(f"Unknown option {unknown[0]!r}. {advice}")
         given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         if "horizon" in given:
             given["horizon"] = seconds(given["horizon"])
