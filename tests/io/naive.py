@@ -41,5 +41,5 @@ def _cascade(rows):
             events.append((row["time"] - start, row["action"], row["user"], row["parent"], row["degree"]))
     if not posts:
         _, _, user, parent, _ = events[0]
-        events.insert(0, (0, "post", None if parent == user else parent, None, None))
+        events.insert(0, (0, "post", None if user in (None, parent) else parent, None, None))
     return events

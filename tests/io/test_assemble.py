@@ -152,3 +152,10 @@ def test_a_stray_post_row_or_a_post_listed_again_is_only_set_aside():
         "a second post row": 20,
         "a different post under an id that is taken": 2,
     }
+
+
+def test_an_added_post_has_the_same_user_alone_and_beside_other_cascades():
+    alone = f"cascade,user,parent,action,time\np,,amy,share,{NINE}\n"
+    beside = by_cascade(read_text(alone + f"q,bo,cy,share,{NINE}\n"))
+    assert beside["p"] == by_cascade(read_text(alone))["p"]
+    assert beside["q"][0][:3] == (0, "post", "cy")

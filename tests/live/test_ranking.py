@@ -65,7 +65,7 @@ _ROWS = st.fixed_dictionaries(
         "degree": st.integers(0, 2),
         "channel": st.sampled_from(["moments", "chat"]),
     },
-).filter(lambda row: "user" in row or "parent" not in row)
+)
 _BATCHES = st.tuples(
     st.lists(_ROWS, min_size=1, max_size=4),
     st.sampled_from([{}, *[{"action": "share"}] * 4, {"action": "view"}, {"action": "post"}, {"title": "T"}])

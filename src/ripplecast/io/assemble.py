@@ -211,8 +211,9 @@ def _describe_posts(
             rows.user[posts[added]] = publishers[added]
         if rows.parent is not None:
             nameless = posts[added & (rows.user[posts] == UNKNOWN) & (np.diff(offsets) > 1)]
-            source = rows.parent[nameless + 1]
-            rows.user[nameless] = np.where(source == rows.user[nameless + 1], UNKNOWN, source)
+            user, source = rows.user[nameless + 1], rows.parent[nameless + 1]
+            # An event without a user tells nothing, just as it would in a log with no such column.
+            rows.user[nameless] = np.where((source == user) | (user == UNKNOWN), UNKNOWN, source)
     if "subscribers" in facts.columns:
         if rows.degree is None:
             rows.degree = np.full(len(rows.action), np.nan, np.float32)
