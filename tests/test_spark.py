@@ -105,6 +105,11 @@ def test_a_trained_model_ranks_as_it_does_locally_at_the_whole_logs_last_moment(
     )
 
 
+def test_a_time_of_day_lies_on_the_whole_logs_last_day(table, events):
+    options = {"now": "00:00", "model": "weseer"}
+    assert_same(spark.forecast(table, **options), rc.forecast(events, **options), "cascade")
+
+
 def test_training_draws_whole_cascades_for_its_sample(table, events):
     assert 30 < spark.train(table, now="2026-03-09", sample=len(events) * 3 // 4).cascades < 57
 
