@@ -9,7 +9,7 @@ import pytest
 import ripplecast as rc
 from ripplecast.live import alerts
 from ripplecast.live.alerts import Rule
-from tests.live.feeds import feed, shares, simulated
+from tests.live.feeds import feed, part, shares, simulated
 
 
 @pytest.fixture
@@ -47,6 +47,18 @@ def test_exactly_the_posts_that_meet_a_rule_alert_and_each_once(open_live, rule)
     open_live().refresh()
     assert expected
     assert sorted(alert["cascade"] for alert in alerts.latest_alerts(live.store, 1000)) == sorted(expected)
+
+
+def test_a_post_that_is_past_the_size_when_a_rule_is_added_never_alerts(open_live):
+    # Repeats swell the tracker's bound on "at", which has exactly the size.
+    feed(open_live(), shares("past", 11) + shares("at", 10) * 2)
+    live = open_live(rules=[Rule(10, 1)])
+    live.refresh()
+    assert alerts.latest_alerts(live.store, 9) == []
+    live.append(part(shares("past", 12) + shares("at", 11)))
+    live = open_live(rules=[Rule(10, 1)])
+    live.refresh()
+    assert [alert["cascade"] for alert in alerts.latest_alerts(live.store, 9)] == ["at"]
 
 
 def test_a_webhook_is_retried_across_a_restart_under_one_id(open_live, receiver):

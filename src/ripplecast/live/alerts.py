@@ -10,6 +10,7 @@ from typing import Any
 import httpx
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ripplecast.clock import HOUR
 from ripplecast.errors import RipplecastError
@@ -17,7 +18,7 @@ from ripplecast.forecasting.models import Model
 from ripplecast.forecasting.ripple.prior import PRIOR
 from ripplecast.live.clock import local_time
 from ripplecast.live.journal import record, timestamp
-from ripplecast.live.ranking import Field, plain_rows
+from ripplecast.live.ranking import Field, Posts, plain_rows
 from ripplecast.live.store import Store
 
 MOST_RULES = 20
@@ -54,10 +55,20 @@ def rules_of(store: Store) -> list[Rule]:
     return [Rule(*row) for row in store.query("SELECT size, level FROM rules ORDER BY size, level")]
 
 
-def add_rule(store: Store, rule: Rule) -> None:
-    if len({rule, *rules_of(store)}) > MOST_RULES:
+def add_rule(store: Store, field: Field, rule: Rule) -> None:
+    """Store a new rule. Posts that are past its size already are no news, and get an alert without a body."""
+    if rule in (rules := rules_of(store)):
+        return
+    if len(rules) >= MOST_RULES:
         raise RipplecastError(f"A store holds at most {MOST_RULES} alert rules. Remove one first.")
-    store.execute("INSERT OR IGNORE INTO rules VALUES (?, ?)", rule.size, rule.level)
+    posts = _not_alerted(store, field, rule, field.codes[field.shares > rule.size])
+    past = field.scores(PRIOR, posts).filter(pl.col("observed") > rule.size)["cascade"]
+    with store.transaction() as database:
+        database.execute("INSERT INTO rules VALUES (?, ?)", [rule.size, rule.level])
+        database.executemany(
+            "INSERT INTO alerts (cascade, size, level) VALUES (?, ?, ?)",
+            ((cascade, rule.size, rule.level) for cascade in past),
+        )
 
 
 def remove_rule(store: Store, rule: Rule) -> None:
@@ -72,9 +83,7 @@ def raise_alerts(store: Store, field: Field, model: Model, rule: Rule, deliver: 
     codes = field.codes[field.ceilings(model, quantile) + 1 >= rule.size]
     if not len(codes):
         return 0
-    raised = store.query("SELECT cascade FROM alerts WHERE size = ? AND level = ?", rule.size, rule.level)
-    tracker = field.shelf.tracker
-    posts = field.shelf.logs(np.setdiff1d(codes, tracker.codes([cascade for (cascade,) in raised])))
+    tracker, posts = field.shelf.tracker, _not_alerted(store, field, rule, codes)
     scores = field.scores(model, posts, rule.size).filter(pl.col("probability") >= rule.level)
     if not len(scores):
         return 0
@@ -103,9 +112,15 @@ def raise_alerts(store: Store, field: Field, model: Model, rule: Rule, deliver: 
     return len(table)
 
 
+def _not_alerted(store: Store, field: Field, rule: Rule, codes: NDArray[np.int64]) -> Posts:
+    raised = store.query("SELECT cascade FROM alerts WHERE size = ? AND level = ?", rule.size, rule.level)
+    return field.shelf.logs(np.setdiff1d(codes, field.shelf.tracker.codes([name for (name,) in raised])))
+
+
 def latest_alerts(store: Store, count: int) -> list[dict[str, Any]]:
     rows = store.query(
-        "SELECT body, delivery, attempts, error FROM alerts ORDER BY rowid DESC LIMIT ?", count
+        "SELECT body, delivery, attempts, error FROM alerts WHERE body NOT NULL ORDER BY rowid DESC LIMIT ?",
+        count,
     )
     return [
         json.loads(body) | {"delivery": delivery, "attempts": attempts, "error": error}

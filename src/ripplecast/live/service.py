@@ -115,11 +115,11 @@ class Live:
                 )
             except Timeout:
                 raise RipplecastError(f"Another server is running on the store {self.store.path}.") from None
-            for rule in set(self.options.rules) - set(alerts.rules_of(self.store)):
-                alerts.add_rule(self.store, rule)
             began = time.monotonic()
             with muted():
                 self._rank()
+            for rule in self.options.rules:
+                self.add_rule(rule)
             self._exits = exits.pop_all()
         seconds = round(time.monotonic() - began, 2)
         record(
@@ -211,6 +211,13 @@ class Live:
         self._report("store", None)
         self.metrics.received.inc(receipt.stored * (part.kind == EVENTS))
         return receipt
+
+    def add_rule(self, rule: alerts.Rule) -> None:
+        with self._working, muted():
+            self._rank()
+            posts = Field.at(self._shelf, self.standing.now, self.options.settings)
+            alerts.add_rule(self.store, posts, rule)
+        self.touch()
 
     def refresh(self) -> None:
         """Bring the ranking, the alerts and the daily lists up to date with the store."""
@@ -337,7 +344,7 @@ class Live:
         """The metrics, with the gauges read now."""
         metrics, counts = (
             self.metrics,
-            dict(self.store.query("SELECT delivery, count(*) FROM alerts GROUP BY 1")),
+            dict(self.store.query("SELECT delivery, count(*) FROM alerts WHERE body NOT NULL GROUP BY 1")),
         )
         metrics.stored.set(self.store.ends()[EVENTS])
         metrics.backlog.set(self.backlog)

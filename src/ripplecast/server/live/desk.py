@@ -39,8 +39,7 @@ def list_alerts(source: Stored, count: Annotated[int, Query(ge=1, le=100_000)] =
 @router.put("/rules")
 def add_rule(source: Stored, size: int, level: float = alerts.Rule.level) -> Response:
     """Alert when a post's probability of passing `size` shares reaches `level`."""
-    alerts.add_rule(source.system.store, alerts.Rule(size, level))
-    source.system.touch()
+    source.system.add_rule(alerts.Rule(size, level))
     return reply({"rules": alerts.rules_of(source.system.store)})
 
 
