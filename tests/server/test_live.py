@@ -77,7 +77,11 @@ GOOD = json.dumps(event("a", 0))
         (json.dumps([event("a", 0, degree=-1)]), "row 1: .* negative"),
         (f"[{GOOD}, 7]", "row 2: it is not a JSON object"),
         (f"{GOOD}\n{GOOD[:-3]}\n{GOOD}", "row 2: it is not sound JSON"),
-        ('[{"cascade": "a"}]', 'no "time" column'),
+        ('[{"cascade": "a"}]', 'no "time" column. .*: cascade. Rename the field.$'),
+        ('[{"cascade": "a", "time": "03/04/2026 09:00"}]', "could come first. Write times like"),
+        (f'{{"events": [{GOOD}]}}', 'wrapped in "events"'),
+        (f'{{"data": [{GOOD}], "count": 1}}', 'wrapped in "data"'),
+        ('{"cascade": {"0": "a"}, "time": {"0": 1772586000000}}', 'orient="records"'),
         ("[{}]", "row 1: it is empty"),
         ('[{"cascade": "\\ud800", "time": "2026-03-04"}]', "not Unicode"),
         ("[" * 100_000, "not sound JSON"),
@@ -90,6 +94,7 @@ def test_a_bad_batch_is_refused_whole_with_the_row_and_the_reason(client, live, 
     answer = client.post("/api/events", content=body)
     assert answer.status_code == 400
     assert pl.Series([answer.json()["error"]]).str.contains(cause).item(), answer.json()
+    assert "--" not in answer.text
     assert live.store.ends()["events"] == 0
 
 

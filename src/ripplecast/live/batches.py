@@ -9,11 +9,13 @@ import polars as pl
 
 from ripplecast.clock import HOUR, MICROSECONDS
 from ripplecast.errors import RipplecastError
+from ripplecast.io.columns import match_columns
 from ripplecast.io.events import EVENT_SCHEMA, events_of, side_of
 from ripplecast.io.options import Reading, ReadOptions
 from ripplecast.io.report import LINE
 from ripplecast.io.store import EVENTS
 from ripplecast.io.tables import memory_table
+from ripplecast.io.values import shorten
 
 MOST_BYTES = 32_000_000
 MOST_ROWS = 1_000_000
@@ -60,6 +62,8 @@ def decode(body: bytes) -> pl.DataFrame:
         records = _records(text)
     except (UnicodeError, RecursionError) as error:
         raise RipplecastError(f"The batch is not sound JSON: {error}.") from None
+    if len(records) == 1:
+        _refuse_wrapping(records[0])
     names = set().union(*records)
     if len(names) > _MOST_FIELDS:
         raise RipplecastError(f"The batch has over {_MOST_FIELDS} fields. Give one JSON object per event.")
@@ -89,6 +93,19 @@ def _records(text: bytes) -> list[dict[str, object]]:
     if not all(records):
         raise RipplecastError(f"row {records.index({}) + 1}: it is empty.")
     return records
+
+
+def _refuse_wrapping(record: dict[str, object]) -> None:
+    """Name the mistake where a batch's only object holds a whole table."""
+    if len(record) > 1 and all(isinstance(value, list | dict) for value in record.values()):
+        raise RipplecastError(
+            "The batch is one object that holds a whole table. Send an array with an object for each row. "
+            'From pandas, that is to_json(orient="records").'
+        )
+    for name, value in record.items():
+        rows = isinstance(value, list) and value and isinstance(value[0], dict)
+        if rows and "cascade" not in match_columns(list(record)):
+            raise RipplecastError(f'The rows are wrapped in "{shorten(name)}". Send that array by itself.')
 
 
 def _column(name: str, values: list[object]) -> pl.Series:

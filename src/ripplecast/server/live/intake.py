@@ -1,12 +1,15 @@
 """Take batches of events, and tables of posts, into the store."""
 
 import hashlib
+import re
 from typing import Annotated
 
+import polars as pl
 from fastapi import APIRouter, Header, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from ripplecast.errors import RipplecastError
+from ripplecast.io.report import ColumnError
 from ripplecast.io.store import EVENTS, POSTS, StoreError
 from ripplecast.live.batches import TooLarge, parse
 from ripplecast.live.journal import record
@@ -23,6 +26,8 @@ Key = Annotated[
 ]
 
 _STATUS = {KeyConflict: 409, TooLarge: 413, StoreError: 507}
+_OPTION_ADVICE = re.compile(r"(.*)\. [^.]*[Cc]hoose [a-z ]*with --", re.DOTALL)
+_TIME = "2026-03-04T09:00:00+08:00"
 _BODY = {
     "requestBody": {
         "required": True,
@@ -69,4 +74,15 @@ def _store(system: Live, body: bytes, kind: str, key: str | None) -> Receipt:
     if system.backlog > admission.MOST_BACKLOG:
         raise admission.too_busy("The ranking is too far behind.")
     digest = hashlib.sha256(body).hexdigest() if key else ""
-    return system.append(Part(parse(body, system.tracker.timezone, kind), kind, key, digest))
+    return system.append(Part(_rows(body, system.tracker.timezone, kind), kind, key, digest))
+
+
+def _rows(body: bytes, timezone: str, kind: str) -> pl.DataFrame:
+    """As `parse`, whose advice may name options of the command line, which a request cannot give."""
+    try:
+        return parse(body, timezone, kind)
+    except RipplecastError as error:
+        if not (cause := _OPTION_ADVICE.match(str(error))):
+            raise
+        advice = "Rename the field" if isinstance(error, ColumnError) else f"Write times like {_TIME}"
+        raise RipplecastError(f"{cause[1]}. {advice}.") from None
