@@ -4,7 +4,7 @@ import pytest
 import ripplecast as rc
 from ripplecast.forecasting.forecast import ranked
 from ripplecast.forecasting.settings import Settings
-from ripplecast.forecasting.standings import Standings
+from ripplecast.forecasting.standings import Standings, _last_place
 
 
 @pytest.fixture(scope="module")
@@ -15,14 +15,24 @@ def log():
 @pytest.mark.parametrize("model", ["ripple", "prior", "seismic"])
 @pytest.mark.parametrize("sort", ["forecast", "to-come"])
 @pytest.mark.parametrize("top", [1, 10, 1_000])
-def test_the_top_is_that_of_forecasting_every_post(log, model, sort, top):
+def test_the_top_is_that_of_forecasting_every_post(log, model, sort, top, monkeypatch):
     everything = rc.forecast(log, model=model)
-    standings = Standings.at(model, log, log.end, Settings())
-    for among in (None, np.arange(len(log)) % 3 == 0):
+    monkeypatch.setattr("ripplecast.forecasting.standings._BLOCK", 100)
+    thirds = np.arange(len(log)) % 3 == 0
+    for among, few in ((None, 0), (thirds, 0), (thirds, 10**9)):
+        monkeypatch.setattr("ripplecast.forecasting.standings._FEW_EVENTS", few)
+        standings = Standings.at(model, log, log.end, Settings())
         expected = ranked(everything if among is None else everything.filter(among), top, sort)
         assert ranked(standings.contenders(top, sort, among), top, sort)["cascade"].equals(
             expected["cascade"]
         )
+
+
+@pytest.mark.parametrize("top", [1, 3, 50])
+@pytest.mark.parametrize("distinct", [2, 10**6])
+def test_the_last_place_is_that_of_a_full_sort(top, distinct):
+    values = np.random.default_rng(0).integers(distinct, size=20_000) * 1.0
+    assert _last_place(values, top) == np.sort(values)[-top]
 
 
 def test_most_posts_are_never_forecast(log):

@@ -15,8 +15,13 @@ from ripplecast.forecasting.models import Model, ModelChoice, predict, resolve_m
 from ripplecast.forecasting.moments import Moments, shares_by
 from ripplecast.forecasting.ripple.teaching import RIPPLE, checkpoint_model
 from ripplecast.forecasting.settings import Settings
+from ripplecast.parallel import map_threads
 
 _FIRST_TRIED = 4
+# So few are forecast sooner in one go than in two rounds.
+_FEW_EVENTS = 200_000
+_BLOCK = 1 << 15
+_STRIDE = 64
 _ROUNDING = 1 + 1e-6
 
 
@@ -39,10 +44,16 @@ class Standings:
         chosen = resolve_model(model)
         if chosen is RIPPLE and len(moments):
             chosen = checkpoint_model(log, now)
-        observed = shares_by(log, moments)
-        ceiling = np.full(len(moments), np.inf)
-        if hasattr(chosen, "ceiling"):
-            ceiling = chosen.ceiling(observed.astype(np.float64), moments.age, settings) * _ROUNDING
+        observed, ceiling = np.empty(len(moments), np.int64), np.full(len(moments), np.inf)
+        shares = log.without_views()
+
+        def bound(first: int) -> None:
+            rows = slice(first, first + _BLOCK)
+            counts = observed[rows] = shares_by(shares, moments[rows])
+            if hasattr(chosen, "ceiling"):
+                ceiling[rows] = chosen.ceiling(counts * 1.0, moments.age[rows], settings) * _ROUNDING
+
+        map_threads(bound, range(0, len(moments), _BLOCK))
         settings = replace(settings, reasons=False, passing=None)
         return cls(chosen, log, settings, moments, observed, ceiling, np.full(len(moments), np.nan))
 
@@ -74,6 +85,8 @@ class Standings:
             key = of(self.observed) if sort == "observed" else -of(self.moments.age)
             rows = rows_where(key >= _last_place(key, top))
         else:
+            if allowed is not None and len(allowed) + self.observed[allowed].sum() <= _FEW_EVENTS:
+                self._fill(allowed)
             bound = of(self.ceiling) - of(self.observed) if sort == "to-come" else of(self.ceiling)
             likely = rows_where(bound >= _last_place(bound, _FIRST_TRIED * top))
             rows = rows_where(bound >= _last_place(scores(likely), top))
@@ -99,9 +112,13 @@ class Standings:
 def growing_at(log: Cascades, now: int, settings: Settings) -> Moments:
     """The cascades that a ranking at `now` considers, at their ages then."""
     moments = Moments.reached(log, now)
-    return moments[moments.age < settings.horizon]
+    growing = moments.age < settings.horizon
+    return moments if growing.all() else moments[growing]
 
 
 def _last_place(values: NDArray[np.float64], top: int) -> float:
     """The smallest of the `top` largest values."""
-    return np.partition(values, -top)[-top] if len(values) > top else -np.inf
+    if len(values) > _STRIDE * top:
+        # A sample's last place is no higher than the whole's, and rules out nearly all.
+        values = values[values >= _last_place(values[::_STRIDE], top)]
+    return np.partition(values, -top)[-top] if len(values) >= top else -np.inf

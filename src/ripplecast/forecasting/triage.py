@@ -72,6 +72,8 @@ def flags(log: Cascades, moments: Moments, peers: pl.DataFrame) -> pl.Series:
     """
     found: list[list[dict[str, object]]] = [[] for _ in range(len(moments))]
     judged = np.flatnonzero(shares_by(log, moments) >= FEWEST_SHARES)
+    if not len(judged):
+        return pl.Series("flags", found, dtype=pl.List(_FLAG))
     own = measures(log, moments[judged])
     for code, least in FLAGS.items():
         known = peers.drop_nulls(code)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -34,6 +35,8 @@ _MOST_CHOICES, _MOST_MATCHES = 200, 20
 _FILTERS = ("category", "publisher")
 # `ranked` orders by the column `forecast`, so the other orders stand in for it.
 _STAND_INS = {"observed": pl.col("observed"), "newest": -pl.col("age")}
+
+_texts: WeakKeyDictionary[Cascades, pl.Series] = WeakKeyDictionary()
 
 
 class Choice(BaseModel, frozen=True):
@@ -122,6 +125,7 @@ def prepare(workspace: Workspace) -> None:
     if workspace.source is not None and not workspace.source.live:
         _ranking(workspace, Choice())
         replay(workspace)
+        _searched(workspace.log)
 
 
 def _ranking(workspace: Workspace, choice: Choice) -> Ranking:
@@ -135,7 +139,10 @@ def _ranking(workspace: Workspace, choice: Choice) -> Ranking:
 
 def _rank_log(workspace: Workspace, choice: Choice) -> Ranking:
     log, name = workspace.log, workspace.model_name(choice.model)
-    now = opening_moment(workspace) if choice.now is None else resolve_now(log, choice.now)
+    now = workspace.cached(
+        ("now", choice.now),
+        lambda: opening_moment(workspace) if choice.now is None else resolve_now(log, choice.now),
+    )
     standings = workspace.cached(
         ("standings", name, now), lambda: Standings.at(workspace.model(name), log, now, workspace.settings)
     )
@@ -216,9 +223,16 @@ def _matching(log: Cascades, choice: Choice) -> NDArray[np.bool_] | None:
 
 
 def _mentions(log: Cascades, search: str) -> pl.Expr:
-    pattern = f"(?i){pl.escape_regex(search.strip())}"
-    searched = [name for name in ("cascade", "title", "publisher") if name in log.posts]
-    return pl.any_horizontal(pl.col(searched).str.contains(pattern))
+    return pl.lit(_searched(log)).str.contains(pl.lit(search.strip()).str.to_lowercase(), literal=True)
+
+
+def _searched(log: Cascades) -> pl.Series:
+    """Each post's id, title and publisher as one text in lower case, made once for a log."""
+    if (texts := _texts.get(log)) is None:
+        fields = pl.selectors.by_name("cascade", "title", "publisher", require_all=False)
+        joined = pl.concat_str(fields, separator="\n", ignore_nulls=True).str.to_lowercase()
+        texts = _texts[log] = log.posts.select(joined).to_series()
+    return texts
 
 
 def _choices(log: Cascades) -> dict[str, pl.Series]:

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -39,10 +38,12 @@ def refusal(status: int, cause: str) -> Response:
 def to_json(value: Any) -> str:
     """JSON text for nested dicts, lists, dataclasses, arrays and tables. Polars writes the bulk."""
     match value:
+        case str() | int() | None:
+            return json.dumps(value)
         case pl.DataFrame():
             return _tidy(value).write_json()
         case Columns(table):
-            return _tidy(table).select(pl.all().implode()).write_json()[1:-1] or "{}"
+            return pl.DataFrame([column.implode() for column in _tidy(table)]).write_json()[1:-1] or "{}"
         case np.ndarray() if value.ndim == 1 and value.dtype.kind in "biuf":
             return to_json(pl.Series(value))
         case pl.Series():
@@ -64,10 +65,13 @@ def to_json(value: Any) -> str:
 
 
 def _tidy(table: pl.DataFrame) -> pl.DataFrame:
-    return table.with_columns(
-        (cs.by_name(_IDS, require_all=False) & cs.integer()).cast(pl.String),
-        cs.datetime(time_zone="*").dt.to_string(_ISO),
-    )
+    changes = []
+    for name, kind in table.schema.items():
+        if name in _IDS and kind.is_integer():
+            changes.append(table[name].cast(pl.String))
+        elif isinstance(kind, pl.Datetime) and kind.time_zone:
+            changes.append(table[name].dt.to_string(_ISO))
+    return table.with_columns(changes) if changes else table
 
 
 def explain_failures(app: FastAPI) -> None:

@@ -1,6 +1,7 @@
 """Who shared, and through which channel: a timeframe's counts beside the whole post's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -29,10 +30,14 @@ class Trait:
 
     def summary(self, first: int, last: int) -> dict[str, Any]:
         """The shares of each class among those from `first` to `last - 1`, and among all."""
-        frame, whole = (
-            np.bincount(codes, minlength=self.classes) for codes in (self.codes[first:last], self.codes[1:])
-        )
-        return {"labels": self.labels, "frame": frame.tolist(), "whole": whole.tolist()}
+        return {"labels": self.labels, "frame": self._count(first, last), "whole": self._whole}
+
+    @cached_property
+    def _whole(self) -> list[int]:
+        return self._count(1, len(self.codes))
+
+    def _count(self, first: int, last: int) -> list[int]:
+        return np.bincount(self.codes[first:last], minlength=self.classes).tolist()
 
     def along(self, first: int, cuts: NDArray[np.int64]) -> NDArray[np.int64]:
         """The shares of each class in each run of shares, one run after the other."""
