@@ -33,6 +33,8 @@ def test_the_ranking_follows_the_feed_from_an_empty_store(site, live):
         feed(live, batch)
         expected = rc.rank(live.store.path, 25, model="prior", horizon="1d")
         expect(figures(page, "forecast")).to_have_text([f"{value:,.0f}" for value in expected["forecast"]])
+        expect(figures(page, "to_come")).to_have_text([f"+{value:,.0f}" for value in expected["to_come"]])
+        expect(page.locator(".pushes").first).to_have_attribute("aria-label", expected["reason"][0])
         expect(page.locator(".live-table .live-title")).to_have_text(expected["title"].to_list())
 
 

@@ -307,6 +307,15 @@ def test_a_bare_log_says_what_is_missing_and_keeps_text_as_text(site):
     site.expect_refusal(404)
 
 
+def test_a_growing_post_that_has_gone_quiet_opens_on_its_last_shares_and_the_present_forecast(site):
+    log = rc.read(pl.DataFrame({"cascade": "a", "time": [0, 30, 40, 900]}))
+    page = site.open(log, page="post", id="a", now="5h", model="prior")
+    expect(page.get_by_role("slider")).to_have_attribute("aria-valuenow", "1")
+    expect(page.locator(".outlook h2")).to_contain_text("5h")
+    expect(page.get_by_text("Nobody shared")).to_have_count(0)
+    expect(chart(page, "glyphs")).not_to_contain_text("are red")
+
+
 def test_a_chart_saves_as_vectors_with_its_colours(page):
     with page.expect_download() as saved:
         chart(page, "exploration").get_by_role("button", name="as SVG").click()

@@ -47,7 +47,7 @@ def test_model_order_and_filters_change_the_rows_and_survive_a_reload(site, stre
     page = site.open(stream)
     page.get_by_label("Model").select_option("seismic")
     page.get_by_role("button", name="Still to come").click()
-    page.get_by_label("Top").select_option("20")
+    page.get_by_label("Top", exact=True).select_option("20")
     everything = rc.rank(stream, top=None, model="seismic", sort="to-come")
     assert shown(site) == ids(everything.head(20))
     expect(page.get_by_text("∞ Supercritical")).to_have_count(everything.head(20)["supercritical"].sum())

@@ -53,15 +53,17 @@ def test_serve_answers_parallel_requests_with_a_model_file_and_stops_cleanly(tmp
     environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
+            said = ""
             while not (found := re.search(r"http://\S+", line := server.stderr.readline())):
-                assert line, "The server stopped."
-                print(line, end="")
+                assert line, f"The server stopped with {server.wait()}:\n{said}"
+                said += line
             address = found[0]
             with (
                 httpx.Client(base_url=address, timeout=120, trust_env=False) as client,
                 ThreadPoolExecutor(6) as pool,
             ):
-                assert client.get("api/log").json()["models"][0] == "file"
+                overview = client.get("api/log").json()
+                assert (overview["models"][0], overview["model_file"]) == ("file", "model.json")
                 asked = [{"model": name, "top": top} for name in expected for top in (5, 6, 7)]
                 for ranking in pool.map(
                     lambda params: client.get("api/ranking", params=params).json(), asked

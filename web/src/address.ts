@@ -35,6 +35,11 @@ export function setParams(changes: Params, { push = false } = {}): void {
   show(withParams(changes, current), push);
 }
 
+/** The whole state but these names, as text. */
+export function stateWithout(names: string[]): string {
+  return String(withParams(Object.fromEntries(names.map((name) => [name, null])), current));
+}
+
 export function pageHref(page: string, params: Params = {}): string {
   const carried = Object.fromEntries(CARRIED.map((name) => [name, param(name)]));
   return `?${withParams({ page, ...carried, ...params })}`;

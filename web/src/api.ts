@@ -1,6 +1,6 @@
 /** The one client of the server's API. */
 
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Params, withParams } from "./address";
 import { strings } from "./i18n";
 
@@ -25,8 +25,9 @@ interface Options {
 }
 
 export function apiUrl(path: string, params: Params = {}): string {
-  const query = String(withParams(params));
-  return `api/${path}${query && `?${query}`}`;
+  const query = withParams(params);
+  query.sort();
+  return `api/${path}${query.size ? `?${query}` : ""}`;
 }
 
 /** Call the API, asking again for as long as it answers 202. A failure throws the server's own words. */
@@ -57,36 +58,79 @@ export interface Fetched<Reply> {
   reload: () => void;
 }
 
-/** Keep the reply to a request current. A null path asks for nothing; a `body` makes it a POST. */
-export function useApi<Reply>(path: string | null, params: Params = {}, body?: unknown): Fetched<Reply> {
+interface Asking {
+  /** Makes it a POST. */
+  body?: unknown;
+  /** Changes to the parameters that are likely to come next. They are fetched, in turn, after the reply. */
+  ahead?: Params[];
+}
+
+interface Call<Reply> {
+  reply: Promise<Reply>;
+  data?: Reply;
+  controller: AbortController;
+}
+
+/** Keep the reply to a request current. A null path asks for nothing. */
+export function useApi<Reply>(path: string | null, params: Params = {}, asking: Asking = {}): Fetched<Reply> {
+  const { body, ahead = [] } = asking;
   const [round, setRound] = useState(0);
   const [state, setState] = useState<{ key?: string; data?: Reply; error?: string; progress?: Progress }>({});
-  const url = path === null ? null : apiUrl(path, params);
-  const key = JSON.stringify([url, body, round]);
+  const calls = useRef(new Map<string, Call<Reply>>()).current;
+  const shown = useRef<Reply>(undefined);
+  const urls = path === null ? [] : [{}, ...ahead].map((changes) => apiUrl(path, { ...params, ...changes }));
+  const keys = urls.map((url) => JSON.stringify([url, body, round]));
+  const [key] = keys;
 
-  useLayoutEffect(() => {
-    if (url === null) return setState({});
+  const keepOnly = (wanted: string[]) => {
+    for (const [held, { controller }] of calls) {
+      if (!wanted.includes(held) && calls.delete(held)) controller.abort();
+    }
+  };
+  const call = (k: number) => {
+    const held = calls.get(keys[k]);
+    if (held) return held.reply;
     const controller = new AbortController();
-    const { signal } = controller;
     const onProgress = (progress: Progress) => setState((last) => ({ ...last, progress }));
-    request<Reply>(url, { body, signal, onProgress }).then(
-      (data) => signal.aborted || setState({ key, data }),
-      (error: Error) => signal.aborted || setState({ key, error: error.message }),
-    );
-    return () => controller.abort();
+    const reply = request<Reply>(urls[k], { body, signal: controller.signal, onProgress });
+    const made: Call<Reply> = { reply, controller };
+    calls.set(keys[k], made);
+    return reply.then((data) => (made.data = data));
+  };
+
+  useLayoutEffect(() => () => keepOnly([]), []);
+  useLayoutEffect(() => {
+    keepOnly(keys);
+    if (key === undefined) return setState({});
+    let current = true;
+    const follow = async () => {
+      const early = calls.get(key)?.data;
+      const data = await call(0);
+      if (current && (early === undefined || state.error)) setState({ key, data });
+      // A dragged slider has moved on by then, and nothing is fetched for where it was.
+      await new Promise((resolve) => setTimeout(resolve));
+      for (let k = 1; current && k < keys.length; k++)
+        await call(k).catch(() => current && calls.delete(keys[k]));
+    };
+    follow().catch((error: Error) => current && setState({ key, error: error.message }));
+    return () => {
+      current = false;
+    };
   }, [key]);
 
-  const loading = url !== null && state.key !== key;
   const reload = () => setRound((last) => last + 1);
-  if (url === null) return { loading, reload };
-  return { ...state, error: loading ? undefined : state.error, loading, reload };
+  const data = calls.get(key)?.data;
+  const error = state.key === key && data === undefined ? state.error : undefined;
+  shown.current = key === undefined || error !== undefined ? undefined : (data ?? shown.current);
+  const loading = key !== undefined && data === undefined && error === undefined;
+  return { data: shown.current, error, progress: loading ? state.progress : undefined, loading, reload };
 }
 
 /** As `useApi`, for values that stream from a slider: one request at a time, and then the latest. */
-export function usePacedApi<Reply>(path: string | null, params: Params): Fetched<Reply> {
+export function usePacedApi<Reply>(path: string | null, params: Params, ahead?: Params[]): Fetched<Reply> {
   const wanted = JSON.stringify(params);
   const [sent, setSent] = useState(wanted);
-  const fetched = useApi<Reply>(path, JSON.parse(sent));
+  const fetched = useApi<Reply>(path, JSON.parse(sent), { ahead });
   useLayoutEffect(() => {
     if (!fetched.loading) setSent(wanted);
   }, [fetched.loading, wanted]);

@@ -23,17 +23,19 @@ export interface Overview {
   log: (LogSummary & { name: string; live: boolean }) | null;
   /** The default comes first. */
   models: string[];
+  model_file: string | null;
 }
 
 export const OverviewContext = createContext<Overview & { reload: () => void }>({
   log: null,
   models: [],
+  model_file: null,
   reload: () => {},
 });
 
 /** The open log. Only the page that opens a file is ever shown without one. */
 export function useLog() {
-  const { log, models } = useContext(OverviewContext);
+  const { log, models, model_file } = useContext(OverviewContext);
   if (!log) throw new Error("No log is open.");
-  return { ...log, models };
+  return { ...log, models, model_file };
 }

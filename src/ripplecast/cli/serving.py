@@ -1,6 +1,7 @@
 """The commands `serve` and `demo`."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -121,4 +122,6 @@ def serve(
 
             source = Files(", ".join(Path(path).name for path in log), read(log, **reading))
             workspace = Workspace(source, default_model, settings)
+        if not isinstance(default_model, str):
+            workspace = replace(workspace, model_file=Path(model).name)
         run(create_app(workspace, token=token), listener, token=token, open_browser=open_browser)

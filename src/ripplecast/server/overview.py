@@ -29,7 +29,7 @@ def describe(workspace: Current) -> Response:
         "live": source.live,
         **workspace.cached("overview", lambda: summarize(workspace.log)),
     }
-    return reply({"log": log, "models": workspace.model_names})
+    return reply({"log": log, "models": workspace.model_names, "model_file": workspace.model_file})
 
 
 def summarize(log: Cascades) -> dict[str, Any]:

@@ -81,6 +81,8 @@ class Workspace:
     """A built-in model's name, or a model loaded from a file."""
     settings: Settings = field(default_factory=Settings)
     cache: Cache = field(default_factory=Cache)
+    model_file: str | None = None
+    """The name of the file that the default model came from."""
 
     @property
     def opened(self) -> Source:

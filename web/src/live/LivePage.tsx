@@ -1,10 +1,10 @@
 import { max } from "d3-array";
 import { scaleLinear } from "d3-scale";
-import { Tip, tip } from "../charts/tooltip";
 import { count, duration, percent } from "../format";
+import { useLog } from "../log";
 import { modelColor, modelName } from "../models";
+import { toCome, Why } from "../ranking/cells";
 import { OUTLOOK_WIDTH, Outlook } from "../ranking/glyphs";
-import { reasonText } from "../reasons";
 import { PageHead, Stat } from "../ui/layout";
 import { Waiting } from "../ui/states";
 import { Alerts } from "./Alerts";
@@ -16,6 +16,7 @@ import type { Feed } from "./types";
 
 export function LivePage() {
   const { feed, lost } = useFeed();
+  const file = useLog().model_file;
   if (!feed) return <Waiting />;
   const horizon = duration(feed.horizon);
   const [tone, state] = lost ? ["bad", "offline"] : feed.quiet ? ["warn", "stalled"] : ["good", "flowing"];
@@ -34,7 +35,7 @@ export function LivePage() {
             />
             <Stat label={t("events")} value={count(feed.events)} />
             <Stat label={t("growing")} value={count(feed.growing)} />
-            <Stat label={t("model")} value={modelName(feed.model)} />
+            <Stat label={t("model")} value={modelName(feed.model)} detail={file ?? undefined} />
           </dl>
           <section class="card flush">
             {feed.rows.length ? (
@@ -58,11 +59,12 @@ function Leaders({ feed }: { feed: Feed }) {
   const largest =
     max(rows, (row) => Math.min(row.high ?? Infinity, 1.5 * (row.forecast ?? row.observed))) || 1;
   const x = scaleLinear([0, largest], [0, OUTLOOK_WIDTH]).clamp(true);
+  const explained = rows.some(({ reason }) => reason);
   const dismissed = new Set(
     feed.marks.filter(({ mark }) => mark === "dismissed").map(({ cascade }) => cascade),
   );
   return (
-    <table class="live-table" aria-label={t("live")}>
+    <table class="live-table leaders" aria-label={t("live")}>
       <thead>
         <tr>
           <th class="number rank">#</th>
@@ -72,6 +74,8 @@ function Leaders({ feed }: { feed: Feed }) {
             {rows[0].low === null ? t("forecast") : t("forecastRange", { level: percent(level) })}
           </th>
           <td class="bars" />
+          <th class="number figure">{t("toCome")}</th>
+          {explained && <th class="reasons">{t("why")}</th>}
           <th class="marking">{t("mark")}</th>
         </tr>
       </thead>
@@ -84,17 +88,17 @@ function Leaders({ feed }: { feed: Feed }) {
           >
             <td class="number rank">{row.rank}</td>
             <PostCell row={row} detail={t("old", { age: duration(row.age) })} />
-            <td
-              class="number"
-              data-value="observed"
-              {...(row.reason && tip(() => <Tip>{reasonText(row)}</Tip>))}
-            >
+            <td class="number" data-value="observed">
               {count(row.observed)}
             </td>
             <ForecastCell row={row} />
-            <td>
+            <td class="bars">
               <Outlook {...{ row, x, level }} color={modelColor(feed.model)} />
             </td>
+            <td class="number" data-value="to_come">
+              {toCome(row)}
+            </td>
+            {explained && <Why row={row} />}
             <td>
               <MarkButton post={row} />
             </td>

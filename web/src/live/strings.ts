@@ -36,6 +36,8 @@ export const t = strings({
   old: ["{age} old", "已发布 {age}"],
   observed: ["Shares", "分享量"],
   forecast: ["Forecast", "预测"],
+  toCome: ["To come", "预计新增"],
+  why: ["Why", "原因"],
   forecastRange: ["Forecast, {level} range", "预测及 {level} 区间"],
 
   alerts: ["Alerts", "预警"],

@@ -18,6 +18,7 @@ export interface Row extends Named, Explained {
   forecast: number | null;
   low: number | null;
   high: number | null;
+  to_come: number | null;
   supercritical: boolean;
 }
 

@@ -100,7 +100,7 @@ function Review({ upload, files }: Upload) {
     (files.length > 1 && ROLES.find((role) => name.toLowerCase().startsWith(`${role}.`))) || "log";
   const [corrections, setCorrections] = useState<Corrections>({ roles: files.map(guess), columns: {} });
   const [error, setError] = useState<string>();
-  const fetched = useApi<Reading>(`uploads/${upload}/reading`, {}, corrections);
+  const fetched = useApi<Reading>(`uploads/${upload}/reading`, {}, { body: corrections });
   const onChange = (changes: Partial<Corrections>) => setCorrections({ ...corrections, ...changes });
   // A reading that fails on something else names no columns, so the last known ones stay on offer.
   const matching = useRef<Reading | undefined>(undefined);

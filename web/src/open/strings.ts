@@ -58,8 +58,8 @@ export const t = strings({
 
   options: ["Times and text", "时间与文本"],
   optionsHint: [
-    "Set these only if the file is misread, or the message asks for one.",
-    "仅在读取有误或提示要求时才需设置。",
+    "If the times are local and carry no offset, set their time zone. Set the rest only if the file is misread, or a message asks.",
+    "若时间为本地时间且不带时差，请设置时区。其余选项仅在读取有误或提示要求时才需设置。",
   ],
   automatic: ["Automatic", "自动"],
   timezone: ["Time zone", "时区"],

@@ -115,7 +115,9 @@ function Caveats({ post }: { post: Post }) {
 }
 
 function Forecast({ side, course }: { side: Side; course: Course }) {
-  const { post, frame } = side;
+  const { post } = side;
+  // Until a timeframe is chosen, a growing post shows the forecast that the ranking gave: the present one.
+  const frame = post.final_size === null && !side.get("frame") ? post.frames.length - 1 : side.frame;
   const { age, observed } = post.frames[frame];
   const outlook = course.frames[frame];
   const { forecast, low, high, ape2, versus_usual: usual } = outlook;

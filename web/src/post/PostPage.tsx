@@ -1,6 +1,7 @@
 /** One post: WeSeer's information, prediction, exploration and propagation views, linked by a snapshot. */
 
 import type { ComponentChildren, ComponentType } from "preact";
+import { useMemo } from "preact/hooks";
 import { param, setParams } from "../address";
 import { useApi } from "../api";
 import { duration } from "../format";
@@ -23,13 +24,17 @@ import { Portrait } from "./propagation/Portrait";
 import { Spreaders, WholeTree } from "./propagation/Tree";
 import { SnapshotBar } from "./Snapshot";
 import { wasShared } from "./sharers";
-import { SECOND_SIDE_CLEARED, type Side, useSide } from "./side";
+import { inputsOf, SECOND_SIDE_CLEARED, type Side, useSide } from "./side";
 import { t } from "./strings";
 import type { Post } from "./types";
 import "./post.css";
 import "./prediction/prediction.css";
 import "./exploration/exploration.css";
 import "./propagation/propagation.css";
+
+type CardKind = ComponentType<{ side: Side }>;
+
+const SHOWING_TRIES: CardKind[] = [SafeZone, Forecasts, Glyphs, Errors, Without];
 
 export function PostPage() {
   const [id, vs, now] = [param("id"), param("vs"), param("now")];
@@ -101,16 +106,17 @@ function View({ title, hint, children }: { title: string; hint: string; children
 }
 
 /** With two sides, each card stands next to its twin. */
-function Cards({ sides, of }: { sides: Side[]; of: ComponentType<{ side: Side }>[] }) {
+function Cards({ sides, of }: { sides: Side[]; of: CardKind[] }) {
   return (
     <div class={sides.length > 1 ? "cards paired" : "cards"}>
-      {of.flatMap((Card, kind) =>
-        sides.map((side, k) => (
-          <OnScreenFirst key={`${kind} ${k}`}>
-            <Card side={side} />
-          </OnScreenFirst>
-        )),
+      {of.flatMap((kind, row) =>
+        sides.map((side, k) => <Card key={`${row} ${k}`} Kind={kind} side={side} />),
       )}
     </div>
   );
+}
+
+function Card({ Kind, side }: { Kind: CardKind; side: Side }) {
+  const card = useMemo(() => <Kind side={side} />, inputsOf(side, SHOWING_TRIES.includes(Kind)));
+  return <OnScreenFirst>{card}</OnScreenFirst>;
 }

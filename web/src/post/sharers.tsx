@@ -24,7 +24,7 @@ export function friendsLegend(timeframe: Timeframe | undefined): LegendItem[] {
 
 interface Props {
   side: Side;
-  /** Kept while waiting and for an empty timeframe, so that the page does not jump. */
+  /** Kept while waiting, so that the page does not jump. */
   height: number;
   children: (timeframe: Timeframe) => ComponentChildren;
 }
@@ -35,7 +35,7 @@ export function WithSharers({ side, height, children }: Props) {
   return (
     <div
       class="sharers"
-      style={{ minHeight: `${shared ? height : 0}px` }}
+      style={{ minHeight: `${shared && side.timeframe.data?.shares !== 0 ? height : 0}px` }}
       data-frame={side.timeframe.data?.frame}
     >
       <Loaded from={side.timeframe}>

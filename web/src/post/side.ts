@@ -1,7 +1,7 @@
 /** One post with its selected timeframe and tries. The page shows one side, or two next to each other. */
 
 import { useMemo } from "preact/hooks";
-import { numberParam, type Params, param, setParams } from "../address";
+import { numberParam, type Params, param, setParams, stateWithout } from "../address";
 import { type Fetched, useApi } from "../api";
 import { DAY } from "../format";
 import { frameHolding } from "./layout/timeAxis";
@@ -40,6 +40,19 @@ export const SECOND_SIDE_CLEARED: Params = Object.fromEntries(
   ["", ...NAMES].map((name) => [`vs${name}`, null]),
 );
 
+/** All that a card can draw from, with or without the tries. While these stay the same, so does the card. */
+export function inputsOf(side: Side, tries: boolean): unknown[] {
+  const parts = [side.course, side.tree, side.timeframe, ...(tries ? [side.tried] : [])];
+  return [
+    side.post,
+    side.tag,
+    side.marked.length,
+    stateWithout(tries ? [] : ["n0", "tries", "vsn0", "vstries"]),
+    tries && side.current,
+    ...parts.flatMap(({ data, error, loading, progress }) => [data, error, loading, progress]),
+  ];
+}
+
 export function useSide(post: Post | undefined, prefix: Prefix, paired: boolean): Side | undefined {
   const get = (name: Name) => param(prefix + name);
   const set: Side["set"] = (changes) =>
@@ -54,7 +67,9 @@ export function useSide(post: Post | undefined, prefix: Prefix, paired: boolean)
 
   const course = usePart<Course>(post, "forecast", { model: param("model") });
   const tree = usePart<About & { tree: Tree | null }>(post, "tree");
-  const timeframe = usePart<Timeframe>(post, "timeframe", { at: edges[frame + 1], columns: paired ? 6 : 10 });
+  const neighbours = [edges[frame + 2], edges[frame]].filter(Boolean).map((at) => ({ at }));
+  const wantedFrame = { at: edges[frame + 1], columns: paired ? 6 : 10 };
+  const timeframe = usePart<Timeframe>(post, "timeframe", wantedFrame, neighbours);
   const tried = usePart<About & { tries: Try[] }>(wanted.length ? post : undefined, "tries", {
     initial: wanted.join(),
   });
@@ -84,9 +99,11 @@ export function useSide(post: Post | undefined, prefix: Prefix, paired: boolean)
   };
 }
 
-/** A growing post opens on the present, and a finished one on its first day's busiest timeframe. */
+/** A growing post opens on its latest shares, and a finished one on its first day's busiest timeframe. */
 function openingFrame(post: Post): number {
-  return post.final_size === null ? post.frames.length - 1 : busiestFrame(post, DAY);
+  if (post.final_size !== null) return busiestFrame(post, post.day_size ? DAY : Infinity);
+  const latest = post.frames.findLastIndex(({ shares }) => shares > 0);
+  return latest < 0 ? post.frames.length - 1 : latest;
 }
 
 export function busiestFrame(post: Post, before = Infinity): number {
@@ -106,8 +123,13 @@ function usePart<Reply extends About>(
   post: Post | undefined,
   part: string,
   params: Params = {},
+  ahead?: Params[],
 ): Fetched<Reply> {
-  const fetched = useApi<Reply>(post ? `post/${part}` : null, { id: post?.id, age: post?.age, ...params });
+  const fetched = useApi<Reply>(
+    post ? `post/${part}` : null,
+    { id: post?.id, age: post?.age, ...params },
+    { ahead },
+  );
   const stale = fetched.data?.id !== post?.id || fetched.data?.age !== post?.age;
   return stale ? { ...fetched, data: undefined } : fetched;
 }

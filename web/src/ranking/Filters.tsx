@@ -51,7 +51,7 @@ export function Filters({ choices }: Pick<Ranking, "choices">) {
         label={t("sort")}
         value={param("sort") ?? SORTS[0]}
         options={SORTS.map((sort) => [sort, t(sort)])}
-        onChange={(sort) => setParams({ sort })}
+        onChange={(sort) => setParams({ sort: sort !== SORTS[0] && sort })}
       />
       <Select
         label={t("top")}

@@ -17,13 +17,16 @@ import type { Ranking } from "./types";
 import "./ranking.css";
 
 const ASKED = ["now", "model", "top", "sort", "passing", ...FILTERS];
+/** Fetched ahead, the quickest first. */
+const ORDERS = ["observed", "to-come", "newest", null].map((sort) => ({ sort }));
 const EXPORTS = { csv: "CSV", xlsx: "Excel" };
 const LIVE_REFRESH = 5000;
 
 export function RankingPage() {
   const log = useLog();
   const params = Object.fromEntries(ASKED.map((name) => [name, param(name)]));
-  const fetched = usePacedApi<Ranking>("ranking", params);
+  const likely = params.search ? [{ search: null }] : ORDERS;
+  const fetched = usePacedApi<Ranking>("ranking", params, log.live ? [] : likely);
   const ranking = fetched.data;
 
   const following = log.live && !params.now && !fetched.loading;

@@ -4,17 +4,17 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { param, setParams } from "../address";
 import { Legend } from "../charts/Legend";
 import { Tip, tip } from "../charts/tooltip";
-import { compact, count, decimal, duration, moment, percent } from "../format";
+import { compact, count, duration, moment, percent } from "../format";
 import { modelColor } from "../models";
 import { theme } from "../preferences";
-import { factorName, patternName, reasonText } from "../reasons";
+import { patternName } from "../reasons";
 import { Link, OriginalLink } from "../ui/links";
+import { toCome, Why } from "./cells";
 import { FlagBadge } from "./Flags";
 import { OUTLOOK_WIDTH, Outlook, Sparkline } from "./glyphs";
 import { t } from "./strings";
 import type { Ranking, Row } from "./types";
 
-const SHOWN_FACTORS = 2;
 const SCREENFUL = 14;
 
 export function RankingTable({ ranking }: { ranking: Ranking }) {
@@ -103,7 +103,7 @@ function drawRows(ranking: Ranking, from: number, to?: number) {
         <Outlook {...{ row, x, level, color }} />
       </td>
       <td class="number" data-value="to_come">
-        {row.to_come === null ? "–" : `+${count(row.to_come)}`}
+        {toCome(row)}
       </td>
       {ranged && <Chance row={row} passing={ranking.passing} />}
       {ranged && <Why row={row} />}
@@ -189,25 +189,6 @@ function Chance({ row: { probability, observed }, passing }: { row: Row; passing
       >
         {nearly || percent(probability)}
       </span>
-    </td>
-  );
-}
-
-function Why({ row }: { row: Row }) {
-  const reason = reasonText(row);
-  const factors = row.factors?.slice(0, SHOWN_FACTORS) ?? [];
-  return (
-    <td>
-      <button type="button" class="pushes" aria-label={reason} {...tip(() => <Tip>{reason}</Tip>)}>
-        {factors.map(({ code, push }) => (
-          <span key={code}>
-            <i class={push > 1 ? "up" : "down"}>{push > 1 ? "▲" : "▼"}</i>
-            <span>{factorName(code)}</span>
-            <b>×{decimal(Number(push.toPrecision(2)))}</b>
-          </span>
-        ))}
-        {!factors.length && "–"}
-      </button>
     </td>
   );
 }

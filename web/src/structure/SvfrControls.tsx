@@ -29,7 +29,11 @@ export function SvfrControls() {
   const log = useLog();
   const setting = svfrSetting();
   const [asked, setAsked] = useState<number>();
-  const fetched = useApi<SvfrFit>(asked === undefined ? null : "structure/svfr-fit", { gamma: asked }, {});
+  const fetched = useApi<SvfrFit>(
+    asked === undefined ? null : "structure/svfr-fit",
+    { gamma: asked },
+    { body: {} },
+  );
   const fit = fetched.loading ? undefined : fetched.data;
   useEffect(() => {
     if (fit)

@@ -1,9 +1,12 @@
 /** What stands in for content: while it loads, when it failed, and when the log cannot supply it. */
 
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { Fetched, Progress } from "../api";
 import { Icon } from "./Icon";
 import { t } from "./strings";
+
+const SLOW = 400;
 
 interface LoadedProps<Reply> {
   from: Fetched<Reply>;
@@ -14,10 +17,18 @@ interface LoadedProps<Reply> {
 
 /** Draws the reply once it is there, and dims it while a slow successor loads. */
 export function Loaded<Reply>({ from, label, children }: LoadedProps<Reply>) {
+  // A timer, since a delayed transition makes the browser paint the content twice more at each change.
+  const [slow, setSlow] = useState(false);
+  useLayoutEffect(() => {
+    if (!from.loading) return setSlow(false);
+    const timer = setTimeout(() => setSlow(true), SLOW);
+    return () => clearTimeout(timer);
+  }, [from.loading]);
+
   if (from.error !== undefined) return <Failure cause={from.error} retry={from.reload} />;
   if (from.data === undefined) return <Waiting progress={from.progress} label={label} />;
   return (
-    <div class="loaded" aria-busy={from.loading}>
+    <div class={slow ? "loaded slow" : "loaded"} aria-busy={from.loading}>
       {children(from.data)}
     </div>
   );

@@ -28,7 +28,7 @@ export function Glyphs({ side }: { side: Side }) {
     <ChartCard
       name="glyphs"
       title={titled(side, t("glyphs"))}
-      hint={t("glyphsHint")}
+      hint={t("glyphsHint") + (final && day ? t("allRed") : "")}
       missing={!final && withoutApe(day ?? final, Math.min(DAY, side.post.horizon))}
       legend={[
         ...(final && day

@@ -99,9 +99,10 @@ export const t = strings({
 
   glyphs: ["Which try was best", "哪次尝试最好"],
   glyphsHint: [
-    "WeSeer's error against the one-day size (left half, APE₁) and the final size (right, APE₂), up to 100%. Smaller is better. All red: the post spread within a day.",
-    "左半圆是 WeSeer 相对首日规模的误差（APE₁），右半圆是相对最终规模的误差（APE₂）。越小越好，填满为 100%。全为红色说明传播集中在首日。",
+    "WeSeer's error against the one-day size (left half, APE₁) and the final size (right, APE₂), up to 100%. Smaller is better.",
+    "左半圆是 WeSeer 相对首日规模的误差（APE₁），右半圆是相对最终规模的误差（APE₂）。越小越好，填满为 100%。",
   ],
+  allRed: [" If all are red, the post spread within a day.", "若全为红色，说明传播集中在首日。"],
   ape1: ["APE₁, against the one-day size", "APE₁（相对首日规模）"],
   ape2: ["APE₂, against the final size", "APE₂（相对最终规模）"],
   gapSmall: ["Halves alike", "两半接近"],
