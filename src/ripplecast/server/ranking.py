@@ -125,6 +125,8 @@ def prepare(workspace: Workspace) -> None:
     if workspace.source is not None and not workspace.source.live:
         _ranking(workspace, Choice())
         replay(workspace)
+        for sort in ("observed", "to-come", "newest"):
+            _ranking(workspace, Choice(sort=sort))
         _searched(workspace.log)
 
 
