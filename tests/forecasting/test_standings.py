@@ -18,10 +18,8 @@ def log():
 def test_the_top_is_that_of_forecasting_every_post(log, model, sort, top, monkeypatch):
     everything = rc.forecast(log, model=model)
     monkeypatch.setattr("ripplecast.forecasting.standings._BLOCK", 100)
-    thirds = np.arange(len(log)) % 3 == 0
-    for among, few in ((None, 0), (thirds, 0), (thirds, 10**9)):
-        monkeypatch.setattr("ripplecast.forecasting.standings._FEW_EVENTS", few)
-        standings = Standings.at(model, log, log.end, Settings())
+    standings = Standings.at(model, log, log.end, Settings())
+    for among in (None, np.arange(len(log)) % 3 == 0):
         expected = ranked(everything if among is None else everything.filter(among), top, sort)
         assert ranked(standings.contenders(top, sort, among), top, sort)["cascade"].equals(
             expected["cascade"]

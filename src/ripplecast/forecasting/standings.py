@@ -18,8 +18,6 @@ from ripplecast.forecasting.settings import Settings
 from ripplecast.parallel import map_threads
 
 _FIRST_TRIED = 4
-# So few are forecast sooner in one go than in two rounds.
-_FEW_EVENTS = 200_000
 _BLOCK = 1 << 15
 _STRIDE = 64
 _ROUNDING = 1 + 1e-6
@@ -85,8 +83,6 @@ class Standings:
             key = of(self.observed) if sort == "observed" else -of(self.moments.age)
             rows = rows_where(key >= _last_place(key, top))
         else:
-            if allowed is not None and len(allowed) + self.observed[allowed].sum() <= _FEW_EVENTS:
-                self._fill(allowed)
             bound = of(self.ceiling) - of(self.observed) if sort == "to-come" else of(self.ceiling)
             likely = rows_where(bound >= _last_place(bound, _FIRST_TRIED * top))
             rows = rows_where(bound >= _last_place(scores(likely), top))
