@@ -11,6 +11,7 @@ import ripplecast as rc
 from benchmarks.day import wechat_day
 from benchmarks.measure import RIPPLECAST, best_of, parser, report, run
 from ripplecast.forecasting.memory import DEFAULT_KERNEL
+from ripplecast.progress import muted
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "shares.csv"
 POLARS_FLOOR = """
@@ -95,7 +96,8 @@ def day(path: Path) -> None:
 
 if __name__ == "__main__":
     options = parser(__doc__).parse_args()
-    many_ages()
+    with muted():
+        many_ages()
     what_ifs()
     start_up()
     day(wechat_day(options.cache, options.scale))

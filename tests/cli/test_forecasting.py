@@ -3,6 +3,7 @@ import sys
 
 import polars as pl
 import pytest
+from rich.cells import cell_len
 
 import ripplecast as rc
 from tests.forecasting.logs import many, table
@@ -72,3 +73,26 @@ def test_a_failed_run_gives_one_message_and_keeps_the_output(cli, shares, tmp_pa
 def test_the_command_line_loads_no_heavy_library_until_needed():
     check = "import sys, ripplecast.cli; print({'numpy', 'polars', 'numba', 'fastapi'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
+
+
+def test_a_ranking_fits_a_narrow_terminal_and_loses_nothing(cli, tmp_path, monkeypatch):
+    title = "一篇标题很长的文章" * 6
+    table(range(0, 900, 9), cascade="5" * 19).with_columns(title=pl.lit(title)).write_csv(tmp_path / "a.csv")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "60")
+    out = cli("rank", tmp_path / "a.csv", "--model", "prior", "--passing", 500).out
+    assert max(map(cell_len, out.splitlines())) <= 60
+    assert title in "".join(out.split())
+    assert "probability" in out
+
+
+def test_max_age_lists_only_young_posts(cli, shares):
+    run = cli("rank", shares, "--max-age", "5d", "--top", 2, "--model", "weseer", "-o", "-")
+    everyone = rc.forecast(shares, model="weseer").filter(pl.col("age") <= 5 * 86_400)
+    expected = everyone.sort("forecast", descending=True)["cascade"].head(2)
+    assert pl.read_csv(run.out.encode())["cascade"].equals(expected)
+
+
+def test_a_piped_log_is_whole_and_reads_back(cli):
+    run = cli("simulate", "rrt", "--size", 200, "--theta", 1, "--count", 3, "--seed", 1)
+    assert rc.trees(rc.read(run.out.encode()))["size"].to_list() == [200] * 3

@@ -8,10 +8,10 @@ import typer
 from ripplecast.cli.app import app, examples, fit, simulate
 from ripplecast.cli.fits import AsJson, Plot, SeedOption, show_fit
 from ripplecast.cli.logs import takes_log
+from ripplecast.cli.printing import print_table
 from ripplecast.cli.structure import Finished, Level
-from ripplecast.cli.tables import Output, present, print_table
+from ripplecast.cli.tables import Output, check_table_output, present
 from ripplecast.errors import RipplecastError
-from ripplecast.io.output import check_output
 from ripplecast.progress import note
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def simulate_svfr(
     output: Output = None,
 ) -> None:
     """Susceptible-View-Forward-Removed cascades on a network, with their views and forwards."""
-    check_output(output)
+    check_table_output(output)
     from ripplecast.diffusion import svfr
     from ripplecast.structure.chance import seed_of
 
@@ -114,8 +114,8 @@ def stream(
     ] = None,
 ) -> None:
     """A WeChat-like log in continuous time, with views, channels and profiles."""
-    check_output(output)
-    check_output(posts_output)
+    check_table_output(output)
+    check_table_output(posts_output)
     if output and posts_output and output.resolve() == posts_output.resolve():
         raise RipplecastError(f"-o and --posts-output both name {output}. Give each a file of its own.")
     from dataclasses import replace
@@ -175,7 +175,7 @@ def fit_svfr(
     ] = None,
 ) -> None:
     """SVFR's view probability β, its fall with degree α, and the forward probability γ."""
-    check_output(output)
+    check_table_output(output)
     from ripplecast.diffusion.calibration import fit_svfr
 
     result = fit_svfr(

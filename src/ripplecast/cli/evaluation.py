@@ -8,7 +8,8 @@ import typer
 from ripplecast.cli import model_options as shared
 from ripplecast.cli.app import app, examples
 from ripplecast.cli.logs import takes_log
-from ripplecast.cli.tables import Output, present, print_table
+from ripplecast.cli.printing import print_table
+from ripplecast.cli.tables import Output, present
 from ripplecast.io.output import check_output
 from ripplecast.progress import note
 
@@ -122,6 +123,7 @@ def evaluate(
         _show(
             summary.select("age", "model", "cascades", *_ERRORS), "Errors (APE is |forecast - final| / final)"
         )
+    if not output and not report:
         _show(
             summary.select("age", "model", *APE_BINS).rename(APE_BINS), "Share of forecasts in each APE bin"
         )

@@ -35,5 +35,5 @@ def inspect(
 )
 @takes_log
 def convert(log: "Cascades", output: Output = None) -> None:
-    """Write any log as the event table, sorted and repaired. Without -o, show its first rows."""
+    """Write any log as the event table, sorted and repaired. A terminal shows its first rows."""
     present(log, output)

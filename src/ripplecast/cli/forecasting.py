@@ -20,6 +20,7 @@ _SHOWN = (
     *("rank", "cascade", "age", "observed", "forecast", "low", "high", "to_come", "probability"),
     *("supercritical", "completeness", "title", "reason"),
 )
+_SPENT = 0.1
 
 
 @app.command(
@@ -74,8 +75,8 @@ def forecast(
 
 @app.command(
     epilog=examples(
-        "rank shares.csv --top 20",
-        'rank shares.csv --now "2026-03-04 10:00" --sort to-come --passing 1000',
+        'rank shares.csv --top 20 --now "2026-03-04 10:00"',
+        "rank shares.csv --sort to-come --max-age 6h --passing 1000",
         "rank shares.csv --posts posts.csv --where category=news -o top.xlsx",
     )
 )
@@ -87,6 +88,9 @@ def rank(
     sort: Annotated[
         str, typer.Option(metavar="BY", help="forecast, or to-come for the shares still to come.")
     ] = "forecast",
+    max_age: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="List only posts this young, like 6h.")
+    ] = None,
     horizon: shared.Horizon = "7d",
     model: shared.Model = "ripple",
     level: shared.Level = 0.8,
@@ -106,6 +110,7 @@ def rank(
         top,
         now=now,
         sort=sort,
+        max_age=max_age,
         model=model,
         horizon=horizon,
         level=level,
@@ -117,6 +122,9 @@ def rank(
         window=window,
     )
     _present(table, output, most_rows=top)
+    leaders = table.head(3)
+    if sort == "forecast" and len(leaders) and (leaders["to_come"] < _SPENT * leaders["forecast"]).all():
+        note("The top posts have all but stopped. For those on the rise, add --sort to-come or --max-age 6h.")
 
 
 def _present(table: "pl.DataFrame", output: Path | None, most_rows: int) -> None:
@@ -133,4 +141,4 @@ def _present(table: "pl.DataFrame", output: Path | None, most_rows: int) -> None
         table = table.with_columns(pl.col("forecast", "low", "high", "to_come").round()).drop(
             {*empty, *([] if table["supercritical"].any() else ["supercritical"])} - {"forecast"}
         )
-    present(table, output, columns=_SHOWN, durations=["age"], most_rows=most_rows)
+    present(table, output, columns=_SHOWN, durations=["age"], below=["title", "reason"], most_rows=most_rows)

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from ripplecast.cli.tables import Output
+from ripplecast.cli.tables import Output, check_table_output
 from ripplecast.errors import RipplecastError
-from ripplecast.io.output import TABLE_SUFFIXES, check_not_input, check_output
+from ripplecast.io.output import check_not_input, check_output
 
 Command = Callable[..., None]
 
@@ -72,8 +72,10 @@ def takes_log(command: Command) -> Command:
         reading = _pop_reading(arguments)
         output, by = arguments.get("output"), arguments.get("by")
         # A command that may run without a log may write a folder.
-        if not optional:
-            check_output(output, TABLE_SUFFIXES if writes_table else None)
+        if writes_table:
+            check_table_output(output)
+        elif not optional:
+            check_output(output, suffixes=None)
         if not log:
             return command(log=None, **arguments)
         from ripplecast.io.read import input_files, read

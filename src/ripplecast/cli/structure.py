@@ -8,7 +8,7 @@ import typer
 from ripplecast.cli.app import app, examples, fit, simulate
 from ripplecast.cli.fits import AsJson, Plot, SeedOption, show_fit
 from ripplecast.cli.logs import takes_log, takes_reading
-from ripplecast.cli.tables import Output, present
+from ripplecast.cli.tables import Output, check_table_output, present
 from ripplecast.errors import RipplecastError
 from ripplecast.io.output import check_output
 from ripplecast.progress import note
@@ -61,7 +61,7 @@ def trees(
     from ripplecast.structure import export
     from ripplecast.structure import trees as tables
 
-    check_output(output)
+    check_table_output(output)
     check_output(graphml, (".graphml",))
     if finished:
         log = tables.finished_cascades(log)
@@ -130,7 +130,7 @@ def fit_sizes(
     """The exponent of the size distribution, and whether a lognormal fits better."""
     from ripplecast.structure.sizes import fit_sizes
 
-    check_output(output)
+    check_table_output(output)
     logs = _read(log, reading, by, compare, labels)
     result = fit_sizes(
         logs,
@@ -183,7 +183,7 @@ def fit_rrt(
     from ripplecast.structure.fit_rrt import fit_rrt
     from ripplecast.structure.rrt_results import RrtByCascade
 
-    check_output(output)
+    check_table_output(output)
     if by == "cascade" and compare:
         raise RipplecastError("--by cascade fits each tree of one log, so it cannot go with --compare.")
     logs = _read(log, reading, None if by == "cascade" else by, compare, labels)
@@ -207,7 +207,7 @@ def simulate_rrt(
     from ripplecast.structure.chance import seed_of
     from ripplecast.structure.rrt import simulate_rrt
 
-    check_output(output)
+    check_table_output(output)
     seed = seed_of(seed)
     log = simulate_rrt(size=size, theta=theta, count=count, rng=seed)
     note(f"Simulated {count:,} tree{'s' * (count > 1)} with seed {seed}.")
@@ -227,8 +227,12 @@ def _read(
         return read(paths, keep=keep, **reading)
     stems = [Path(path).stem for path in paths]
     names = labels or (stems if len(set(stems)) == len(paths) else paths)
-    if len(paths) < 2 or len(names) != len(paths) or len(set(names)) != len(paths):
+    if len(set(paths)) < max(len(paths), 2):
         raise RipplecastError(
-            "--compare takes two or more different LOGs, and no --label or a different one for each."
+            "--compare takes two or more different LOGs. A folder counts as one: name its files."
+        )
+    if len(names) != len(paths) or len(set(names)) != len(paths):
+        raise RipplecastError(
+            f"--compare takes a different --label for each of the {len(paths)} LOGs, or none."
         )
     return {name: read(path, keep=keep, **reading) for name, path in zip(names, paths, strict=True)}

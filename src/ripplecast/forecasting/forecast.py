@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ripplecast.cascades import Cascades
-from ripplecast.clock import Duration, each_in_seconds, spell
+from ripplecast.clock import Duration, each_in_seconds, seconds, spell
 from ripplecast.errors import RipplecastError
 from ripplecast.forecasting.fitted import FittedModel
 from ripplecast.forecasting.models import DEFAULT_MODEL, Model, ModelChoice, predict, resolve_model
@@ -23,6 +23,10 @@ from ripplecast.progress import note, task
 
 SORTS = ("forecast", "to-come")
 
+_READ_FIRST = (
+    *("cascade", "age", "observed", "forecast", "low", "high", "to_come", "probability"),
+    *("title", "reason", "pattern"),
+)
 _POST_COLUMNS = ("title", "link", "category", "publisher", "reported")
 
 
@@ -60,28 +64,33 @@ def rank(
     *,
     now: Now = None,
     sort: str = "forecast",
+    max_age: Duration | None = None,
     model: ModelChoice = DEFAULT_MODEL,
     **options: Unpack[Options],
 ) -> pl.DataFrame:
     """The `top` posts still growing at `now`, by forecast, or by shares to come (`sort="to-come"`).
 
-    The columns are those of `forecast`, after `rank`. Reasons are given unless `reasons=False`.
+    `max_age` keeps the posts no older than that. The columns are those of `forecast`, after `rank`.
+    Reasons are given unless `reasons=False`.
     """
     settings, chosen = Settings.of(**options), resolve_model(model)
     if options.get("reasons") is None:
         settings = replace(settings, reasons=True)
+    oldest = settings.horizon if max_age is None else min(seconds(max_age), settings.horizon)
+    sort = sort.replace("_", "-")
     _check_ranking(top, sort)
     log = read(log)
     moment = resolve_now(log, now)
     with task("Ranking"):
         standings = Standings.at(chosen, log, moment, settings)
-        moments = standings.moments
+        young = log.ages_at(moment) <= oldest
+        moments = standings.moments[young[standings.moments.cascade]]
         if top is not None and top < len(moments):
-            best = ranked(standings.contenders(top, sort), top, sort).sort("position")
+            best = ranked(standings.contenders(top, sort, young), top, sort).sort("position")
             moments = Moments.of(best["position"], best["age"])
         table = ranked(forecast_table(chosen, log, moments, settings), top, sort)
     if not len(table):
-        note(f"No post was under {spell(settings.horizon)} old at {_when(log, moment)}. Try another --now.")
+        note(f"No post was under {spell(oldest)} old at {_when(log, moment)}. Try another --now.")
     note_caveats(chosen, log, table, settings)
     return table
 
@@ -92,20 +101,19 @@ def forecast_table(model: ModelChoice, log: Cascades, moments: Moments, settings
     posts = log.posts.select(name for name in ("cascade", *_POST_COLUMNS) if name in log.posts)[
         moments.cascade
     ]
-    first = "observed", "forecast", "low", "high"
     table = table.select(
         posts["cascade"],
         pl.Series("age", moments.age),
-        *first,
+        pl.all(),
         (pl.col("forecast") - pl.col("observed")).clip(0).alias("to_come"),
-        pl.exclude(first),
         patterns(log, moments),
         *([log.as_times(log.start[moments.cascade]).alias("posted")] if log.dated else []),
         *posts.drop("cascade").iter_columns(),
     )
     if (crawled := completeness(log)) is not None:
         table = table.with_columns(crawled.gather(moments.cascade))
-    return table
+    readable = [name for name in _READ_FIRST if name in table]
+    return table.select(*readable, pl.exclude(readable))
 
 
 def ranked(table: pl.DataFrame, top: int | None, sort: str = "forecast") -> pl.DataFrame:

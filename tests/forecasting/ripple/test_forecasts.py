@@ -103,17 +103,15 @@ def test_the_ceiling_bounds_every_cascade_with_no_more_shares(model, stream):
 
 
 @pytest.mark.parametrize(
-    ("times", "opening", "words"),
+    ("times", "opening"),
     [
-        (np.linspace(3_000, 3_600, 80), "100% of its shares", "Pushed up by its recent pace"),
-        (np.linspace(1, 600, 80), "0% of its shares", "Held back by its recent pace"),
+        (np.linspace(3_000, 3_600, 80), "100% of its shares came in the latest quarter of its life. Pushed up"),
+        (np.linspace(1, 600, 80), "Sharing has all but stopped. Held back"),
     ],
 )
-def test_a_reason_names_the_pace_and_its_direction(times, opening, words):
-    reason = rc.forecast(logs.log_of([0, *times]), "1h", now="2030-01-01", model="prior", reasons=True)[
-        "reason"
-    ]
-    assert reason[0].startswith(f"{opening} came in the latest quarter of its life. {words}")
+def test_a_reason_names_the_pace_and_its_direction(times, opening):
+    table = rc.forecast(logs.log_of([0, *times]), "1h", now="2030-01-01", model="prior", reasons=True)
+    assert table["reason"][0].startswith(f"{opening} by its recent pace")
 
 
 def test_reasons_compare_with_the_median_post_and_list_the_strongest_factors_first(trained, stream, halves):

@@ -81,8 +81,9 @@ def _standing() -> pl.Expr:
 def _pace() -> pl.Expr:
     latest = (pl.col("last_quarter").exp() * (pl.col("observed") + 1)).floor() / pl.col("observed").clip(1)
     words = "{}% of its shares came in the latest quarter of its life."
+    percent = (100 * latest).round().cast(pl.Int64)
     return pl.when(pl.col("observed") >= _FEWEST_FOR_PACE).then(
-        pl.format(words, (100 * latest).round().cast(pl.Int64))
+        pl.when(percent > 0).then(pl.format(words, percent)).otherwise(pl.lit("Sharing has all but stopped."))
     )
 
 
