@@ -45,14 +45,18 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
         pool.shutdown(cancel_futures=True)
 
 
-def map_ranges(function: Callable[[int, int], Result], offsets: NDArray[np.int64]) -> list[Result]:
+def map_ranges(
+    function: Callable[[int, int], Result], offsets: NDArray[np.int64], grain: int = 1
+) -> list[Result]:
     """`function(first, last)` over runs of groups that hold about equal work, computed on all cores.
 
     Group i has `offsets[i + 1] - offsets[i]` units of work, and a run covers groups first to last - 1.
+    A function that costs much for each call asks for runs of about `grain` units or more.
     """
     groups = len(offsets) - 1
     if groups < 2 or offsets[-1] - offsets[0] < _SMALLEST_SPLIT:
         return [function(0, groups)]
-    marks = np.linspace(offsets[0], offsets[-1], thread_count() * _PIECES_PER_THREAD + 1)[1:-1]
+    pieces = min(thread_count() * _PIECES_PER_THREAD, int(offsets[-1] - offsets[0]) // grain)
+    marks = np.linspace(offsets[0], offsets[-1], pieces + 1)[1:-1]
     cuts = np.unique([0, *np.searchsorted(offsets, marks.astype(np.int64)), groups]).tolist()
     return map_threads(lambda run: function(*run), pairwise(cuts))

@@ -69,11 +69,13 @@ class Moments:
         """When each moment is, on the scale of `log.start`."""
         return log.start[self.cascade] + to_microseconds(self.age)
 
-    def map_cascades(self, log: Cascades, function: Callable[[NDArray[np.int64]], object]) -> None:
+    def map_cascades(
+        self, log: Cascades, function: Callable[[NDArray[np.int64]], object], grain: int = 1
+    ) -> None:
         """Call `function` on all cores, with stretches of `offsets` that together cover every cascade."""
         cascades = self.cascade[self.offsets[:-1]]
         work = offsets_of(log.offsets[cascades + 1] - log.offsets[cascades]) + self.offsets
-        map_ranges(lambda first, last: function(self.offsets[first : last + 1]), work)
+        map_ranges(lambda first, last: function(self.offsets[first : last + 1]), work, grain)
 
 
 def resolve_now(log: Cascades, now: Now) -> int:

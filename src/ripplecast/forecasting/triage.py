@@ -39,7 +39,7 @@ def triage(log: Cascades, *, now: Now = None) -> pl.DataFrame:
     """A row per flag on a post under a week old at `now`: `cascade`, `code`, `value`, and the `usual` one."""
     moment = resolve_now(log, now)
     moments = Moments.reached(log, moment)
-    moments = moments[moments.age < WEEK]
+    moments = moments[(moments.age < WEEK) & (shares_by(log, moments) >= FEWEST_SHARES)]
     found = flags(log, moments, peers_at(log, peer_checkpoint(log, moment)))
     table = pl.DataFrame([log.ids.gather(moments.cascade), found])
     return table.filter(pl.col("flags").list.len() > 0).explode("flags").unnest("flags")

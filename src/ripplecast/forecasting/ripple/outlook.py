@@ -33,6 +33,8 @@ _WIDEST_SCORE, _LARGEST_EXPONENT = 40.0, 25.0
 _HALF_A_SHARE = 0.5
 _NEWTON_STEPS = 4
 _BATCH = 8_192
+# Each batch spends some milliseconds in Python, whatever its size.
+_GRAIN = 250_000
 
 
 def logit(chance: ArrayLike) -> Values:
@@ -150,6 +152,6 @@ def in_batches(log: Cascades, moments: Moments, work: Callable[[slice], Columns]
         for first in range(offsets[0], offsets[-1], _BATCH):
             parts[first] = work(slice(first, min(first + _BATCH, offsets[-1])))
 
-    moments.map_cascades(log, run)
+    moments.map_cascades(log, run, _GRAIN)
     ordered = [parts[first] for first in sorted(parts)] or [work(slice(0, 0))]
     return {name: np.concatenate([part.pop(name) for part in ordered]) for name in list(ordered[0])}
