@@ -30,6 +30,8 @@ def loopback_session(scratch: Path, megabytes: int = 512, java_options: str = ""
         "spark.local.dir": str(scratch),
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
         "spark.executor.memory": f"{megabytes}m",
+        "spark.python.worker.idleTimeoutSeconds": "120",
+        "spark.python.worker.killOnIdleTimeout": "true",
         "spark.executorEnv.NUMBA_NUM_THREADS": "1",
         "spark.executorEnv.POLARS_MAX_THREADS": "1",
     }

@@ -105,7 +105,10 @@ def test_the_ceiling_bounds_every_cascade_with_no_more_shares(model, stream):
 @pytest.mark.parametrize(
     ("times", "opening"),
     [
-        (np.linspace(3_000, 3_600, 80), "100% of its shares came in the latest quarter of its life. Pushed up"),
+        (
+            np.linspace(3_000, 3_600, 80),
+            "100% of its shares came in the latest quarter of its life. Pushed up",
+        ),
         (np.linspace(1, 600, 80), "Sharing has all but stopped. Held back"),
     ],
 )
