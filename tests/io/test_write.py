@@ -131,3 +131,9 @@ def test_forecasts_in_xlsx_keep_their_digits_behind_number_formats_and_have_real
     assert "hh:mm &quot;Asia/Shanghai&quot;" in book.read("xl/styles.xml").decode()
     sheet = book.read("xl/worksheets/sheet1.xml").decode()
     assert all(f'<c r="{cell}" s=' in sheet for cell in ("A2", "B2", "D2"))
+
+
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.UInt16, pl.Int32, pl.UInt32, pl.UInt64])
+def test_a_sheet_takes_whole_numbers_of_any_width(dtype, tmp_path):
+    rc.write(pl.DataFrame({"depth": pl.Series([3, 100], dtype=dtype)}), tmp_path / "table.xlsx")
+    assert pl.read_excel(tmp_path / "table.xlsx")["depth"].to_list() == [3, 100]

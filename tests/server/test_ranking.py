@@ -107,3 +107,8 @@ def test_posts_are_found_by_id_with_the_exact_match_first():
 def test_openapi_describes_the_ranking(log):
     described = serve(log).get("/openapi.json").json()["paths"]["/api/ranking"]["get"]
     assert {"now", "model", "sort"} <= {parameter["name"] for parameter in described["parameters"]}
+
+
+def test_the_excel_export_holds_the_ranking(log):
+    sheet = pl.read_excel(serve(log).get("/api/ranking.xlsx", params={"top": 5}).content)
+    assert sheet["cascade"].equals(rc.rank(log, top=5, model="prior")["cascade"])

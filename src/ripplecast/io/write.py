@@ -167,7 +167,7 @@ def _write_sheet(table: pl.DataFrame, formats: dict[str, str], file: IO[bytes]) 
     table = table.with_columns(
         column.cast(pl.String)
         for column in table.select(cs.integer())
-        if (column.abs() >= _EXACT_IN_SHEETS).any()
+        if (column.cast(pl.Float64).abs() >= _EXACT_IN_SHEETS).any()
     ).with_columns(cs.float().fill_nan(None))
     with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet()
