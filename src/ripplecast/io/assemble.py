@@ -48,7 +48,7 @@ def assemble(
         facts = facts.with_columns(column.fill_null(facts[name]) if both else column)
 
     start, added, anchors = _starts(gathered, facts)
-    report.count(report.repairs, "a missing post row, added", added.sum())
+    report.count(report.repairs, "a missing post row, added", int(added.sum()))
     gathered.add_posts(np.flatnonzero(added), start[added])
     shown = start if gathered.dated else anchors
     by_start = _post_order(facts["cascade"], shown)

@@ -45,7 +45,7 @@ def simulate_rrt(
     whole("The number of nodes in all", nodes, most=MOST_NODES)
 
     offsets = offsets_of(np.repeat(sizes, count))
-    weight = _weights(theta, sizes.max())
+    weight = _weights(theta, int(sizes.max()))
     parent, age = np.empty(nodes, dtype=np.int32), np.empty(nodes)
     map_ranges(lambda first, last: _grow_log(offsets, first, last, weight, seed, parent, age), offsets)
     action = np.full(nodes, SHARE, dtype=np.uint8)

@@ -104,5 +104,5 @@ def _events(ranges: pl.DataFrame, table: Table, reading: Reading) -> Iterator[pl
     reading.report.count(
         reading.report.skipped,
         "a tweet whose rows run past the end of the data",
-        (last > done + len(broken)).sum(),
+        int((last > done + len(broken)).sum()),
     )

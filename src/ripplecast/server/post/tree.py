@@ -51,7 +51,8 @@ def _rings(depth: NDArray[np.integer]) -> NDArray[np.float64]:
     """Each generation's outer radius: between even steps, and areas that match the generations' sizes."""
     sizes = np.bincount(depth)
     sizes[0] = 0
-    return 0.6 * np.sqrt(sizes.cumsum() / max(sizes.sum(), 1)) + 0.4 * np.sqrt(np.linspace(0, 1, len(sizes)))
+    filled = sizes.cumsum() / max(len(depth) - 1, 1)
+    return 0.6 * np.sqrt(filled) + 0.4 * np.sqrt(np.linspace(0, 1, len(sizes)))
 
 
 def _turns(parent: NDArray[np.integer], span: NDArray[np.int64]) -> NDArray[np.float64]:
