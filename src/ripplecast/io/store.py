@@ -60,7 +60,9 @@ class StoreReader:
     @contextmanager
     def connect(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self.path / CATALOGUE, _PATIENCE, isolation_level=None)) as database:
+            with closing(
+                sqlite3.connect(self.path / CATALOGUE, timeout=_PATIENCE, isolation_level=None)
+            ) as database:
                 yield database
         except sqlite3.Error as error:
             raise StoreError(f"The store {self.path} cannot be used: {error}.") from error
