@@ -101,14 +101,19 @@ class Cascades:
             raise RipplecastError(f'The log has no post with the id "{cascade}".')
         return position
 
-    def take(self, cascades: NDArray[np.integer] | Sequence[int]) -> "Cascades":
-        """The cascades at these positions, in this order."""
+    def take(
+        self, cascades: NDArray[np.integer] | Sequence[int], sizes: NDArray[np.int64] | None = None
+    ) -> "Cascades":
+        """The cascades at these positions, in this order: whole, or cut to their first `sizes` events."""
         cascades = np.asarray(cascades, dtype=np.int64)
-        sizes = self.offsets[cascades + 1] - self.offsets[cascades]
-        offsets = offsets_of(sizes)
-        events = np.repeat(self.offsets[cascades] - offsets[:-1], sizes)
+        offsets = offsets_of(self.offsets[cascades + 1] - self.offsets[cascades] if sizes is None else sizes)
+        return self._gather(cascades, offsets, self.first_events(cascades, offsets))
+
+    def first_events(self, cascades: NDArray[np.int64], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+        """The positions of each of these cascades' first events, as many as `offsets` leaves room for."""
+        events = np.repeat(self.offsets[cascades] - offsets[:-1], np.diff(offsets))
         events += np.arange(offsets[-1])
-        return self._gather(cascades, offsets, events)
+        return events
 
     def keep_events(self, keep: NDArray[np.bool_]) -> "Cascades":
         """The events where `keep` is true. A cascade whose post is dropped must lose all its events."""

@@ -110,6 +110,11 @@ def shares_by(log: Cascades, moments: Moments) -> NDArray[np.int64]:
     return _count_shares(shares.age, shares.offsets, moments.cascade, moments.age)
 
 
+def as_they_stood(log: Cascades, moments: Moments) -> Cascades:
+    """A cascade per moment, with its events up to that age."""
+    return log.take(moments.cascade, 1 + _count_shares(log.age, log.offsets, moments.cascade, moments.age))
+
+
 def final_sizes(log: Cascades, cascades: NDArray[np.int64], horizon: float) -> NDArray[np.int64]:
     """R(horizon) of each of these cascades."""
     return shares_by(log, Moments.grid(cascades, [horizon]))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ripplecast.cascades import SHARE, Cascades
 from ripplecast.clock import DAY, HOUR, MICROSECONDS, MINUTE, WEEK
-from ripplecast.forecasting.moments import Moments, Now, resolve_now, shares_by
+from ripplecast.forecasting.moments import Moments, Now, as_they_stood, resolve_now, shares_by
 from ripplecast.forecasting.patterns import PATTERNS, patterns
 from ripplecast.structure.forest import build_forest
 from ripplecast.structure.trees import measure_trees
@@ -88,9 +88,7 @@ def flags(log: Cascades, moments: Moments, peers: pl.DataFrame) -> pl.Series:
 
 def measures(log: Cascades, moments: Moments) -> pl.DataFrame:
     """A row per moment: `shares`, `age`, and each flag's measure, null where the log cannot tell."""
-    past = replace(log, degree=None).take(moments.cascade)
-    if not (seen := past.age <= np.repeat(moments.age, past.sizes)).all():
-        past = past.keep_events(seen)
+    past = as_they_stood(replace(log, degree=None), moments)
     given = {"shares": pl.Series(shares_by(log, moments)), "age": pl.Series(moments.age)}
     given["second_wave"] = patterns(log, moments) == PATTERNS[-1]
     if past.user is not None and len(past):

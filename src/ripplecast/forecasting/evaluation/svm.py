@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast.cascades import POST, SHARE, VIEW, Cascades
-from ripplecast.forecasting.moments import Moments
+from ripplecast.forecasting.moments import Moments, as_they_stood
 
 FOLDS = 5
 _MOST_EXAMPLES = 4_000
@@ -13,8 +13,7 @@ _MOST_EXAMPLES = 4_000
 
 def svm_features(log: Cascades, moments: Moments) -> pl.DataFrame:
     """A row per moment, one for each cascade, with those of the paper's features that the log has."""
-    log = log.take(moments.cascade)
-    log = log.keep_events(log.age <= np.repeat(moments.age, log.sizes))
+    log = as_they_stood(log, moments)
     given = {"action": log.action, "degree": log.degree, "user": log.user, "parent": log.parent}
     events = pl.DataFrame(
         {name: column for name, column in given.items() if column is not None}, nan_to_null=True

@@ -27,10 +27,8 @@ class Seen:
     @classmethod
     def by(cls, shares: Cascades, moments: Moments, observed: NDArray[np.int64]) -> "Seen":
         last_rows = moments.offsets[1:] - 1
-        sizes = observed[last_rows] + 1
-        offsets = offsets_of(sizes)
-        events = np.repeat(shares.offsets[moments.cascade[last_rows]] - offsets[:-1], sizes)
-        events += np.arange(offsets[-1])
+        offsets = offsets_of(observed[last_rows] + 1)
+        events = shares.first_events(moments.cascade[last_rows], offsets)
         return cls(events, offsets, np.repeat(offsets[:-1], np.diff(moments.offsets)))
 
     def of_post(self, values: NDArray) -> NDArray:
