@@ -138,5 +138,7 @@ def test_what_cannot_be_used_is_refused_on_the_driver(on_spark, table):
         spark.trees(table.drop("time"))
     with pytest.raises(rc.RipplecastError, match="degree cannot be negative"):
         spark.trees(on_spark(pl.DataFrame({"cascade": ["a"], "time": [OPENING], "degree": [-5]})))
+    with pytest.raises(rc.RipplecastError, match="layout messages"):
+        spark.trees(on_spark(pl.DataFrame({"tweet_id": ["b"], "retweeted_id": ["a"], "time": [OPENING]})))
     with pytest.raises(rc.RipplecastError, match="fitted on the other cascades"):
         spark.forecast(table, model="seismic-tuned")

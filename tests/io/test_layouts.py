@@ -3,6 +3,7 @@ import json
 import shutil
 
 import numpy as np
+import polars as pl
 import pytest
 
 import ripplecast as rc
@@ -88,6 +89,27 @@ def test_wechat_reading_table_alone_holds_views():
     assert column(rc.read(SAMPLES / "wechat_tables" / "reading.csv"), "action") == ["post"] + ["view"] * 8
 
 
+@pytest.mark.parametrize(
+    "names", ["twarc.csv", "wechat_h5.tsv", "wechat_tables/reading.csv", "wechat_tables/*", "snap*/*"]
+)
+def test_tables_in_memory_read_as_their_files_do(names):
+    paths = sorted(SAMPLES.glob(names))
+    separator = "\t" if names.endswith("tsv") else ","
+    log = rc.read([pl.read_csv(path, separator=separator, infer_schema=False) for path in paths])
+    assert log.to_polars().equals(rc.read(paths).to_polars())
+    assert log.report.layout == rc.read(paths).report.layout != "events"
+
+
+def test_a_layout_of_lines_refuses_a_table_in_memory():
+    with pytest.raises(rc.RipplecastError, match="Give their paths"):
+        rc.read(pl.read_csv(SAMPLES / "events.csv"), format="deephawkes")
+
+
+def test_x_retweets_are_found_in_any_letter_case():
+    text = (SAMPLES / "x_api_v2.jsonl").read_text()
+    assert read_text(text.replace('"retweeted"', '"Retweeted "')).sizes.tolist() == [6]
+
+
 def test_h5_profiles_belong_to_no_page():
     log = rc.read(SAMPLES / "wechat_h5.tsv")
     assert log.ids.to_list() == ["0"]
@@ -105,6 +127,19 @@ def test_h5_views_from_the_official_account_hang_from_the_root_and_later_views_a
         ("share", "6", "0"),
         ("view", "6", "5"),
     ]
+
+
+def test_h5_details_that_are_not_json_are_reported_and_their_rows_kept():
+    cells = ['{"shareType": "timeline"}', '{"shareType": "timel', "", "{}", "null"]
+    rows = [(1, 0, user, "share", f"2026-03-04 09:0{user}:00", cell) for user, cell in enumerate(cells, 1)]
+    header = ["WEBID", "PUBLERID", "VIEWERID", "TYPE", "TIME", "JSON"]
+    log = rc.read(pl.DataFrame(rows, header, orient="row"))
+    assert column(log, "channel") == ["moments", None, None, None, None]
+    assert {why: found.count for why, found in log.report.repairs.items()} == {
+        'an unreadable "JSON", taken as unknown': 1
+    }
+    with pytest.raises(rc.RipplecastError, match="not JSON"):
+        rc.read(pl.DataFrame(rows, header, orient="row"), strict=True)
 
 
 def test_weibo_tells_how_complete_the_crawl_is(caplog):

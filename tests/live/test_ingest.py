@@ -11,6 +11,7 @@ import ripplecast as rc
 from ripplecast.io.store import StoreError
 from ripplecast.io.write import flatten
 from ripplecast.live import files, kafka
+from ripplecast.live.batches import parse
 from tests.live.feeds import event
 
 INPUTS = next(Path(__file__).parents[1].rglob("wechat_tables")).parent
@@ -138,3 +139,8 @@ def test_a_bad_kafka_message_is_kept_aside_and_the_rest_go_on(cli, store):
         ("shares[1]@0", b'{"cascade": "a", "time": "soon"}'),
     ]
     assert json.loads(run.err.splitlines()[0])["event"] == "message_refused"
+
+
+def test_a_batch_timed_by_read_time_holds_views():
+    batch = b'{"article_id": "a", "to_uid": "b", "read_time": "2026-03-04T09:00:00Z"}'
+    assert parse(batch, "UTC")["action"].to_list() == ["view"]

@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-from ripplecast.cli.app import app
+from ripplecast.cli.app import app, program
 from ripplecast.cli.console import fail, showing_progress
 from ripplecast.errors import RipplecastError
 
@@ -38,7 +38,7 @@ def main() -> None:
     """Run a command, and turn each expected failure into one message and a non-zero exit."""
     try:
         with showing_progress():
-            app(prog_name="ripplecast")
+            program()(prog_name="ripplecast")
     except RipplecastError as error:
         fail(str(error))
     except OSError as error:

@@ -1,8 +1,11 @@
 """The command groups, to which each command module adds its own."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+
+_HELP = ["-h", "--help"]
 
 app = typer.Typer(
     help="Forecast how big each post will get, see why, and measure how content spreads.",
@@ -10,7 +13,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": _HELP},
 )
 fit = typer.Typer(help="Fit a model to a log: parameters with intervals.", no_args_is_help=True)
 simulate = typer.Typer(help="Simulate cascades, as an event table.", no_args_is_help=True)
@@ -21,6 +24,17 @@ app.add_typer(simulate, name="simulate")
 def examples(*commands: str) -> str:
     """A command's epilog, from example calls without the leading `ripplecast`."""
     return "\n\n".join(["Examples:", *(f"ripplecast {command}" for command in commands)])
+
+
+def program() -> Callable[..., Any]:
+    """The whole program. Typer shows a flag with `<bool>`, as if it took a value, so that is blanked."""
+    commands = [typer.main.get_command(app)]
+    for one in commands:
+        commands += getattr(one, "commands", {}).values()
+        for option in one.get_params(typer.Context(one, help_option_names=_HELP)):
+            if getattr(option, "is_flag", False):
+                option.metavar = ""
+    return commands[0]
 
 
 def _print_version(wanted: bool) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 
 from ripplecast.errors import RipplecastError
 from ripplecast.io import values
-from ripplecast.io.columns import POST_PREFIX, POSTER, match_columns, squash
+from ripplecast.io.columns import POST_PREFIX, POSTER, VIEW_TIME_NAMES, is_among, match_columns, squash
 from ripplecast.io.numbers import as_counts
 from ripplecast.io.options import Reading
 from ripplecast.io.report import LINE, ColumnError, ReadReport
@@ -44,7 +44,8 @@ def events_of(
     _offer_times(tables, matches, reading)
 
     def stated(table: Table, matched: dict[str, str]) -> Iterator[pl.DataFrame]:
-        action = action_of(table) if action_of and "action" not in matched else None
+        implied = action_of(table) if action_of else "view" if holds_views(table, reading) else None
+        action = None if "action" in matched else implied
         for batch in renamed(table, matched, reading):
             yield batch.with_columns(action=pl.lit(action, ACTION)) if action else batch
 
@@ -53,6 +54,11 @@ def events_of(
             if len(events := typed(batch, reading, matched)):
                 yield events
     reading.all_times = None
+
+
+def holds_views(table: Table, reading: Reading) -> bool:
+    """Whether the table is timed by a column such as `read_time`."""
+    return is_among(match_columns(table.columns, reading.options.columns).get("time", ""), VIEW_TIME_NAMES)
 
 
 def _offer_times(tables: Sequence[Table], matches: Sequence[Mapping[str, str]], reading: Reading) -> None:

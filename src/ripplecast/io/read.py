@@ -18,14 +18,14 @@ from ripplecast.cascades import UNKNOWN, Cascades
 from ripplecast.errors import RipplecastError
 from ripplecast.io.assemble import assemble
 from ripplecast.io.columns import VAGUE_PARENT_NAMES, is_among, squash
-from ripplecast.io.events import check_usable, events_of, side_of
+from ripplecast.io.events import check_usable, side_of
 from ripplecast.io.layouts.events import is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
 from ripplecast.io.options import Reading, ReadOptions
 from ripplecast.io.output import check_not_input, check_output
 from ripplecast.io.posts import completeness_note, select
 from ripplecast.io.report import TAKEN_ID, ColumnError, ReadReport
-from ripplecast.io.sources import Source, find
+from ripplecast.io.sources import InMemory, Source, find
 from ripplecast.io.tables import Table, ahead, memory_table
 from ripplecast.io.write import flatten, write
 from ripplecast.progress import note, task
@@ -138,8 +138,7 @@ def _events(source: Any, reading: Reading, scratch: Path) -> Iterator[pl.DataFra
     elif paths is None:
         tables = source if isinstance(source, list | tuple) else [source]
         with naming([]):
-            yield from events_of([memory_table(table, reading.report) for table in tables], reading)
-        return
+            named = [InMemory(table, reading, scratch) for table in tables]
     else:
         named = [each for path in paths for each in find(path, reading, scratch)]
     groups, sides = _by_layout(named, reading)

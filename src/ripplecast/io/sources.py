@@ -22,7 +22,7 @@ import polars as pl
 from ripplecast.errors import RipplecastError
 from ripplecast.io import delimited, records, sheets
 from ripplecast.io.options import Reading
-from ripplecast.io.tables import Table, frame_table
+from ripplecast.io.tables import Table, frame_table, memory_table
 
 _HEAD_BYTES = 1 << 18
 _MOST_EXPANSION = 500
@@ -214,6 +214,18 @@ class Source:
 
     def _temporary(self) -> Path:
         return self.scratch / uuid4().hex
+
+
+class InMemory(Source):
+    """A Polars, pandas or Arrow table, which is recognised and read as a file of its rows would be."""
+
+    def __init__(self, table: Any, reading: Reading, scratch: Path = Path()) -> None:
+        self.kind, self.tables = "table", [memory_table(table, reading.report)]
+        super().__init__(scratch / uuid4().hex, self.tables[0].name, reading, scratch)
+
+    @cached_property
+    def plain(self) -> Path:
+        raise RipplecastError("This layout is read from its files, and not from a table. Give their paths.")
 
 
 def _start(path: Path, size: int) -> bytes:

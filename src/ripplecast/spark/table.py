@@ -21,8 +21,10 @@ from ripplecast.errors import RipplecastError
 from ripplecast.forecasting.moments import Now, with_day
 from ripplecast.io.columns import match_columns
 from ripplecast.io.events import check_usable, events_of
+from ripplecast.io.layouts.registry import recognise
 from ripplecast.io.options import Reading
 from ripplecast.io.report import Finding, ReadReport
+from ripplecast.io.sources import InMemory
 from ripplecast.io.tables import memory_table
 from ripplecast.progress import muted, note
 from ripplecast.spark.reader import Reader, Survey, unplaced
@@ -46,6 +48,12 @@ class Table:
         matched = match_columns(events.columns, reading.get("columns"))
         # An empty table with the same names gets the local reader's errors for missing columns.
         _read_locally(pl.DataFrame(schema=events.columns), Reading.of(**reading))
+        layout = recognise(InMemory(pl.DataFrame(schema=events.columns), Reading.of(**reading)))
+        if layout not in (None, "events") and "action" not in matched:
+            raise RipplecastError(
+                f"This table has the layout {layout}, and Spark takes the event table. Give each row its "
+                "post's id and an `action` (post, share or view), or use `ripplecast convert` first."
+            )
         names = list(dict.fromkeys(matched.values()))
         # Spark's Arrow functions stumble over names with dots, so the columns travel under plain ones.
         renamed = events.toDF(*(f"c{place}" for place in range(len(events.columns))))

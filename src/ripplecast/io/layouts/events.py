@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ripplecast.io.columns import POST_COLUMNS, VIEW_TIME_NAMES, is_among, match_columns
-from ripplecast.io.events import events_of, side_of
+from ripplecast.io.columns import POST_COLUMNS, match_columns
+from ripplecast.io.events import events_of, holds_views, side_of
 from ripplecast.io.options import Reading
 from ripplecast.io.sources import Source
 from ripplecast.io.tables import Table
@@ -55,16 +55,10 @@ def _facts(matched: dict[str, str]) -> set[str]:
 
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     tables = event_tables(sources, reading)
-
-    def holds_views(table: Table) -> bool:
-        return is_among(
-            match_columns(table.columns, reading.options.columns).get("time", ""), VIEW_TIME_NAMES
-        )
-
-    if not any(map(holds_views, tables)):
+    if not any(holds_views(table, reading) for table in tables):
         return events_of(tables, reading)
     # Where views have a table of their own, so have shares, and neither holds the post.
-    return events_of(tables, reading, lambda table: "view" if holds_views(table) else "share")
+    return events_of(tables, reading, lambda table: "view" if holds_views(table, reading) else "share")
 
 
 def event_tables(sources: list[Source], reading: Reading) -> list[Table]:

@@ -28,6 +28,7 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
         kind = values.as_labels(batch["action"], {word: word for word in ("share", "view", "userinfo")})
         if "details" not in batch.columns:
             batch = batch.with_columns(details=pl.lit(None, pl.String))
+        _check_details(batch["details"].cast(pl.String), batch[LINE], reading)
         profiles.append(batch.filter(kind == "userinfo").select("user", "details"))
         is_event = kind.is_in(("share", "view")).fill_null(True)
         reading.skip("neither a view nor a share", batch[LINE].filter(~is_event))
@@ -40,6 +41,14 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
 
 def _detail(name: str) -> pl.Expr:
     return pl.col("details").cast(pl.String).str.json_path_match(f"$.{name}").replace("", None)
+
+
+def _check_details(details: pl.Series, lines: pl.Series, reading: Reading) -> None:
+    unreadable = details.str.json_path_match("$").is_null() & ~values.is_blank(details)
+    if reading.options.strict:
+        with reading.placing(lines, "JSON"):
+            values.refuse(unreadable, details, "which is not JSON")
+    reading.repaired('an unreadable "JSON", taken as unknown', lines.filter(unreadable))
 
 
 def _users(profiles: pl.DataFrame) -> pl.DataFrame:

@@ -26,7 +26,8 @@ _FLAT = {
     "referenced_tweets": pl.List(pl.Struct({**_PLAIN, "author": _USER, "type": pl.String})),
 }
 _FOLLOWERS = pl.col("author").struct["public_metrics"].struct["followers_count"].alias("degree")
-_RETWEETED = pl.col("referenced_tweets").list.filter(pl.element().struct["type"] == "retweeted").list.first()
+_KIND = pl.element().struct["type"].str.strip_chars().str.to_lowercase()
+_RETWEETED = pl.col("referenced_tweets").list.filter(_KIND == "retweeted").list.first()
 _NAMES = {"time": "created_at"}
 
 
