@@ -142,3 +142,10 @@ def test_what_cannot_be_used_is_refused_on_the_driver(on_spark, table):
         spark.trees(on_spark(pl.DataFrame({"tweet_id": ["b"], "retweeted_id": ["a"], "time": [OPENING]})))
     with pytest.raises(rc.RipplecastError, match="fitted on the other cascades"):
         spark.forecast(table, model="seismic-tuned")
+
+
+def test_different_posts_under_the_same_ids_are_not_merged(on_spark):
+    posts = pl.DataFrame({"cascade": range(200), "action": "post", "time": OPENING})
+    table = on_spark(pl.concat(posts.with_columns(user=pl.lit(poster)) for poster in "ab"))
+    with pytest.raises(Exception, match="have the id of a different post"):
+        spark.forecast(table, model="prior").collect()

@@ -232,7 +232,7 @@ def _added(log: Cascades) -> NDArray[np.bool_]:
     return log.posts.get_column("post_added", default=pl.repeat(False, len(log), eager=True)).to_numpy()
 
 
-def _check_ids(log: Cascades, report: ReadReport) -> None:
+def check_ids(log: Cascades, report: ReadReport) -> None:
     """Refuse to merge different posts that share their ids. A store holds only what it has accepted."""
     taken = report.set_aside.get(TAKEN_ID)
     if (
@@ -254,7 +254,7 @@ def _check_ids(log: Cascades, report: ReadReport) -> None:
 
 def _check(log: Cascades, reading: Reading) -> None:
     report = reading.report
-    _check_ids(log, report)
+    check_ids(log, report)
     check_usable(report)
     if not len(log):
         named = ", ".join(report.files[:3]) or "The table"

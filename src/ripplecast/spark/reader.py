@@ -15,6 +15,7 @@ from ripplecast.io.assemble import assemble
 from ripplecast.io.columns import POST_COLUMNS
 from ripplecast.io.events import EVENT_SCHEMA, events_of
 from ripplecast.io.options import Reading
+from ripplecast.io.read import check_ids
 from ripplecast.io.report import LINE, ReadReport
 from ripplecast.io.tables import memory_table
 from ripplecast.io.times import INSTANT
@@ -88,7 +89,10 @@ class Reader:
 
     def log_of(self, blocks: pa.Table) -> Cascades:
         parts = [pl.read_ipc_stream(block.as_py()) for block in blocks["block"]]
-        return self._complete(assemble(pl.concat(parts, how="diagonal"), timezone=self._timezone))
+        report = ReadReport()
+        log = assemble(pl.concat(parts, how="diagonal"), timezone=self._timezone, report=report)
+        check_ids(log, report)
+        return self._complete(log)
 
     def empty_log(self) -> Cascades:
         time = pl.lit(0).cast(INSTANT if True in self.survey.dated else pl.Duration("us"))
