@@ -44,8 +44,12 @@ def events_of(
     _offer_times(tables, matches, reading)
 
     def stated(table: Table, matched: dict[str, str]) -> Iterator[pl.DataFrame]:
-        implied = action_of(table) if action_of else "view" if holds_views(table, reading) else None
-        action = None if "action" in matched else implied
+        action = None
+        if "action" not in matched:
+            if action_of:
+                action = action_of(table)
+            elif holds_views(matched):
+                action = "view"
         for batch in renamed(table, matched, reading):
             yield batch.with_columns(action=pl.lit(action, ACTION)) if action else batch
 
@@ -56,9 +60,9 @@ def events_of(
     reading.all_times = None
 
 
-def holds_views(table: Table, reading: Reading) -> bool:
-    """Whether the table is timed by a column such as `read_time`."""
-    return is_among(match_columns(table.columns, reading.options.columns).get("time", ""), VIEW_TIME_NAMES)
+def holds_views(matched: Mapping[str, str]) -> bool:
+    """Whether a table with these matched columns is timed by one such as `read_time`."""
+    return is_among(matched.get("time", ""), VIEW_TIME_NAMES)
 
 
 def _offer_times(tables: Sequence[Table], matches: Sequence[Mapping[str, str]], reading: Reading) -> None:
@@ -251,7 +255,7 @@ def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl
         unreadable = read.is_null() & ~values.is_blank(raw)
         if reading.options.strict or (raw.name == "degree" and unreadable.sum() > read.count()):
             values.refuse(unreadable, raw, f"which is no {raw.name.replace('_', ' ')}")
-        reading.repaired(f'an unreadable "{name}", taken as unknown', lines.filter(unreadable))
+        reading.unreadable(name, lines.filter(unreadable))
     return read
 
 

@@ -128,6 +128,9 @@ class Reading:
     def repaired(self, reason: str, lines: pl.Series) -> None:
         self.report.count(self.report.repairs, reason, len(lines), lines.head(EXAMPLES))
 
+    def unreadable(self, column: str, lines: pl.Series) -> None:
+        self.repaired(f'an unreadable "{column}", taken as unknown', lines)
+
     def skip(self, reason: str, lines: pl.Series) -> None:
         self.report.count(self.report.skipped, reason, len(lines), lines.head(EXAMPLES))
 

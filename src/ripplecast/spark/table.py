@@ -47,8 +47,9 @@ class Table:
         reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
         matched = match_columns(events.columns, reading.get("columns"))
         # An empty table with the same names gets the local reader's errors for missing columns.
-        _read_locally(pl.DataFrame(schema=events.columns), Reading.of(**reading))
-        layout = recognise(InMemory(pl.DataFrame(schema=events.columns), Reading.of(**reading)))
+        empty = pl.DataFrame(schema=events.columns)
+        _read_locally(empty, Reading.of(**reading))
+        layout = recognise(InMemory(empty, Reading.of(**reading)))
         if layout not in (None, "events") and "action" not in matched:
             raise RipplecastError(
                 f"This table has the layout {layout}, and Spark takes the event table. Give each row its "

@@ -55,10 +55,14 @@ def _facts(matched: dict[str, str]) -> set[str]:
 
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     tables = event_tables(sources, reading)
-    if not any(holds_views(table, reading) for table in tables):
+
+    def action_of(table: Table) -> str:
+        return "view" if holds_views(match_columns(table.columns, reading.options.columns)) else "share"
+
+    if "view" not in map(action_of, tables):
         return events_of(tables, reading)
     # Where views have a table of their own, so have shares, and neither holds the post.
-    return events_of(tables, reading, lambda table: "view" if holds_views(table, reading) else "share")
+    return events_of(tables, reading, action_of)
 
 
 def event_tables(sources: list[Source], reading: Reading) -> list[Table]:

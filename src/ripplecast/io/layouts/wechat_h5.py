@@ -28,11 +28,12 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
         kind = values.as_labels(batch["action"], {word: word for word in ("share", "view", "userinfo")})
         if "details" not in batch.columns:
             batch = batch.with_columns(details=pl.lit(None, pl.String))
-        _check_details(batch["details"].cast(pl.String), batch[LINE], reading)
+        batch = batch.with_columns(channel=_detail("shareType"))
+        _check_details(batch.filter(pl.col("channel").is_null()), reading)
         profiles.append(batch.filter(kind == "userinfo").select("user", "details"))
         is_event = kind.is_in(("share", "view")).fill_null(True)
         reading.skip("neither a view nor a share", batch[LINE].filter(~is_event))
-        events = batch.filter(is_event).with_columns(channel=_detail("shareType")).drop("details")
+        events = batch.filter(is_event).drop("details")
         parts.append(typed(events, reading, names))
     if parts:
         reading.users.append(_users(pl.concat(profiles, how="vertical_relaxed")))
@@ -43,12 +44,13 @@ def _detail(name: str) -> pl.Expr:
     return pl.col("details").cast(pl.String).str.json_path_match(f"$.{name}").replace("", None)
 
 
-def _check_details(details: pl.Series, lines: pl.Series, reading: Reading) -> None:
+def _check_details(rows: pl.DataFrame, reading: Reading) -> None:
+    details, lines = rows["details"].cast(pl.String), rows[LINE]
     unreadable = details.str.json_path_match("$").is_null() & ~values.is_blank(details)
     if reading.options.strict:
         with reading.placing(lines, "JSON"):
             values.refuse(unreadable, details, "which is not JSON")
-    reading.repaired('an unreadable "JSON", taken as unknown', lines.filter(unreadable))
+    reading.unreadable("JSON", lines.filter(unreadable))
 
 
 def _users(profiles: pl.DataFrame) -> pl.DataFrame:
