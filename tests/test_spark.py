@@ -140,6 +140,10 @@ def test_what_cannot_be_used_is_refused_on_the_driver(on_spark, table):
         spark.trees(on_spark(pl.DataFrame({"cascade": ["a"], "time": [OPENING], "degree": [-5]})))
     with pytest.raises(rc.RipplecastError, match="layout messages"):
         spark.trees(on_spark(pl.DataFrame({"tweet_id": ["b"], "retweeted_id": ["a"], "time": [OPENING]})))
+    stated = pl.DataFrame({"tweet_id": ["b"], "retweeted_id": ["a"], "action": ["share"], "time": [OPENING]})
+    with pytest.raises(rc.RipplecastError, match="layout messages"):
+        spark.trees(on_spark(stated))
+    assert spark.forecast(on_spark(stated.with_columns(cascade="retweeted_id")), model="prior").count() == 1
     with pytest.raises(rc.RipplecastError, match="fitted on the other cascades"):
         spark.forecast(table, model="seismic-tuned")
 

@@ -50,10 +50,11 @@ class Table:
         empty = pl.DataFrame(schema=events.columns)
         _read_locally(empty, Reading.of(**reading))
         layout = recognise(InMemory(empty, Reading.of(**reading)))
-        if layout not in (None, "events") and "action" not in matched:
+        if layout == "messages" or (layout not in (None, "events") and "action" not in matched):
             raise RipplecastError(
                 f"This table has the layout {layout}, and Spark takes the event table. Give each row its "
-                "post's id and an `action` (post, share or view), or use `ripplecast convert` first."
+                "post's id as `cascade` and an `action` (post, share or view), "
+                "or use `ripplecast convert` first."
             )
         names = list(dict.fromkeys(matched.values()))
         # Spark's Arrow functions stumble over names with dots, so the columns travel under plain ones.
