@@ -12,10 +12,10 @@ import polars as pl
 
 import ripplecast as rc
 from benchmarks.measure import parser, report
-from ripplecast.clock import WEEK, spell
-from ripplecast.forecasting.moments import Moments, final_sizes, shares_by
-from ripplecast.forecasting.settings import Settings
-from ripplecast.progress import muted
+from ripplecast._core.durations import WEEK, format_duration
+from ripplecast._core.progress import muted
+from ripplecast.cascades import Cutoffs
+from ripplecast.models.settings import Settings
 from scripts.fit_prior import fit_prior
 
 AGES = (600, 3_600, 21_600)
@@ -26,8 +26,8 @@ FEW, DRAWS, MIN_SHARES, LEVEL = 200, 5, 10, (76, 84)
 
 
 class CountSoFar:
-    def predict(self, log: rc.Cascades, moments: Moments, _settings: Settings) -> pl.DataFrame:
-        return pl.DataFrame({"forecast": 1.0 * shares_by(log, moments)})
+    def predict(self, log: rc.Cascades, cutoffs: Cutoffs, _settings: Settings) -> pl.DataFrame:
+        return pl.DataFrame({"forecast": 1.0 * log.counts.by(cutoffs)})
 
 
 def score(name: str, log: rc.Cascades, prior: object, **split: object) -> pl.DataFrame:
@@ -59,7 +59,7 @@ def show(title: str, scores: pl.DataFrame) -> None:
     print(f"\n{title}\n\n| set | age | cascades | {' | '.join(SHOWN)} |\n{'| --- ' * (len(SHOWN) + 3)}|")
     for name, age, count, *errors in wide(scores, "ape").select("set", "age", "cascades", *SHOWN).rows():
         figures = " | ".join(f"{error:.3f}" if np.isfinite(error) else "∞" for error in errors)
-        print(f"| {name} | {spell(age)} | {count:,} | {figures} |")
+        print(f"| {name} | {format_duration(age)} | {count:,} | {figures} |")
     print()
 
 
@@ -81,10 +81,10 @@ def coverage_from_few(log: rc.Cascades) -> float:
     for draw in range(DRAWS):
         shuffled = np.random.default_rng(draw).permutation(finished)
         model = rc.train(log, now=None if log.simulated else LONG_AFTER, among=shuffled[:FEW])
-        moments = Moments.grid(np.sort(shuffled[FEW:]), AGES)
-        moments = moments[shares_by(log, moments) >= MIN_SHARES]
-        final = pl.lit(final_sizes(log, moments.cascade, WEEK))
-        table = model.predict(log, moments, Settings())
+        cutoffs = Cutoffs.grid(np.sort(shuffled[FEW:]), AGES)
+        cutoffs = cutoffs[log.counts.by(cutoffs) >= MIN_SHARES]
+        final = pl.lit(log.counts.final(cutoffs.cascade, WEEK))
+        table = model.predict(log, cutoffs, Settings())
         covered.append(table.select(final.is_between("low", "high").mean()).item())
     return 100 * float(np.mean(covered))
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ripplecast.forecasting.memory import DEFAULT_KERNEL
-from ripplecast.io.output import atomic
+from ripplecast._core.output import atomic
+from ripplecast.models.seismic.memory import DEFAULT_KERNEL
 
 POSTS, EVENTS, USERS, LARGEST = 1_500_000, 30_000_000, 5_000_000, 110_000
 MIDNIGHT, DAY = 1_772_582_400, 86_400

@@ -13,10 +13,10 @@ from cynetdiff.models import IndependentCascadeModel
 
 import ripplecast as rc
 from benchmarks.measure import RIPPLECAST, best_of, parser, report, run
-from ripplecast.diffusion.experiments import CANDIDATES
-from ripplecast.diffusion.profile import svfr_profile
-from ripplecast.diffusion.stream import demo_stream
-from ripplecast.parallel import thread_count
+from ripplecast._core.parallel import thread_count
+from ripplecast.datasets.stream import demo_stream
+from ripplecast.diffusion.svfr.profile import svfr_profile
+from ripplecast.reproduction.experiments import CANDIDATES
 
 _HUGE = """
 import ripplecast as rc

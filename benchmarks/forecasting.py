@@ -10,8 +10,8 @@ import polars as pl
 import ripplecast as rc
 from benchmarks.day import wechat_day
 from benchmarks.measure import RIPPLECAST, best_of, parser, report, run
-from ripplecast.forecasting.memory import DEFAULT_KERNEL
-from ripplecast.progress import muted
+from ripplecast._core.progress import muted
+from ripplecast.models.seismic.memory import DEFAULT_KERNEL
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "shares.csv"
 POLARS_FLOOR = """

@@ -19,7 +19,7 @@ from benchmarks.day import wechat_day
 from benchmarks.measure import RIPPLECAST, parser, report
 from ripplecast.live import training
 from ripplecast.live.files import ingest
-from ripplecast.live.store import Store
+from ripplecast.store.writer import Store
 
 BATCH, SENDERS, PROBES = 10_000, 2, 8
 HELD_BACK = 0.1

@@ -10,7 +10,7 @@ import polars as pl
 import ripplecast as rc
 from benchmarks.day import wechat_day
 from benchmarks.measure import best_of, parser, report, run
-from ripplecast.progress import muted
+from ripplecast._core.progress import muted
 
 LAYOUT_SCALE = 0.01
 """The part of the WeChat-sized day that each layout's file holds: 300,000 events."""

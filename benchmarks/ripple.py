@@ -7,8 +7,8 @@ import numpy as np
 import ripplecast as rc
 from benchmarks.day import wechat_day
 from benchmarks.measure import RIPPLECAST, best_of, parser, report, run
-from ripplecast.diffusion.stream import demo_stream
-from ripplecast.progress import muted
+from ripplecast._core.progress import muted
+from ripplecast.datasets.stream import demo_stream
 
 TRAINING_EVENTS = 2_000_000
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ripplecast.io.output import atomic
+from ripplecast._core.output import atomic
 
 SHAPES = ("usual", "giant", "tiny", "chains", "tied", "long-ids")
 

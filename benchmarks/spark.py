@@ -13,7 +13,7 @@ from benchmarks.cluster import loopback_session
 from benchmarks.day import wechat_day
 from benchmarks.measure import parser, report
 from ripplecast import spark
-from ripplecast.progress import muted
+from ripplecast._core.progress import muted
 
 
 def core_seconds() -> float:

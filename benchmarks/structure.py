@@ -12,8 +12,8 @@ import numpy as np
 
 import ripplecast as rc
 from benchmarks.measure import best_of, parser, report
-from ripplecast.progress import muted
-from ripplecast.structure.forest import build_forest
+from ripplecast._core.progress import muted
+from ripplecast.structure.trees.forest import build_forest
 
 
 @contextmanager

@@ -14,19 +14,18 @@ import numpy as np
 from scipy.optimize import least_squares, minimize
 
 import ripplecast as rc
-from ripplecast.clock import DAY, HOUR, MINUTE
-from ripplecast.forecasting.moments import Moments, shares_by
-from ripplecast.forecasting.ripple.outlook import (
+from ripplecast._core.durations import DAY, HOUR, MINUTE
+from ripplecast.cascades import Cutoffs
+from ripplecast.models.ripple.distribution import (
     LEVELS,
     LONG_LOOK,
     SMALL,
     STAGE_ENDS,
-    Outlook,
+    GrowthDistribution,
     Values,
     outcome_scores,
 )
-from ripplecast.forecasting.ripple.prior import PACE_FRACTIONS, PRIOR, Prior, pace_of
-from ripplecast.forecasting.windows import counts_by
+from ripplecast.models.ripple.prior import PACE_FRACTIONS, PRIOR, Prior, pace_of
 
 _AGES = np.geomspace(MINUTE, 4 * DAY, 40)
 _HORIZONS = np.r_[STAGE_ENDS[2:-1], STAGE_ENDS[-2], STAGE_ENDS[-2]]
@@ -41,20 +40,20 @@ class Examples:
     further: Values
     pace: Values
 
-    def outlook(self, prior: Prior) -> Outlook:
+    def outlook(self, prior: Prior) -> GrowthDistribution:
         return prior.outlook(self.age, self.observed, self.pace, self.horizon)
 
 
 def draw_examples(log: rc.Cascades, small: bool, rng: np.random.Generator) -> Examples:
-    shares = log.without_views()
-    moments = Moments.grid(np.arange(len(log)), _AGES)
-    horizon = rng.choice(_HORIZONS, len(moments))
-    rows = np.flatnonzero(((shares_by(shares, moments) < SMALL) == small) & (horizon > 1.5 * moments.age))
+    shares = log.counted()
+    cutoffs = Cutoffs.grid(np.arange(len(log)), _AGES)
+    horizon = rng.choice(_HORIZONS, len(cutoffs))
+    rows = np.flatnonzero(((shares.counts.by(cutoffs) < SMALL) == small) & (horizon > 1.5 * cutoffs.age))
     rows = np.sort(rng.choice(rows, _EXAMPLES))
-    moments, horizon = moments[rows], horizon[rows]
-    counts = counts_by(shares, moments, PACE_FRACTIONS)
-    further = shares_by(shares, Moments(moments.cascade, horizon)) - counts[-1]
-    return Examples(moments.age, horizon, 1.0 * counts[-1], 1.0 * further, pace_of(counts))
+    cutoffs, horizon = cutoffs[rows], horizon[rows]
+    counts = shares.counts.curve(cutoffs, PACE_FRACTIONS)
+    further = shares.counts.by(Cutoffs(cutoffs.cascade, horizon)) - counts[-1]
+    return Examples(cutoffs.age, horizon, 1.0 * counts[-1], 1.0 * further, pace_of(counts))
 
 
 def fit_prior(logs: Sequence[rc.Cascades]) -> Prior:

@@ -20,7 +20,7 @@ from pathlib import Path
 import httpx
 
 import ripplecast as rc
-from ripplecast.io.store import EVENTS, SEGMENTS, StoreReader
+from ripplecast.store.catalogue import EVENTS, SEGMENTS, StoreReader
 
 SENDERS, BATCH, EPOCH = 3, 200, 1_772_582_400
 
@@ -28,8 +28,8 @@ SENDERS, BATCH, EPOCH = 3, 200, 1_772_582_400
 _SERVER = """
 import sys, threading, time
 from ripplecast.cli import main
-from ripplecast.live import upkeep
-from ripplecast.live.store import Store
+from ripplecast.store import upkeep
+from ripplecast.store.writer import Store
 
 def compact(store=Store(sys.argv[3])):
     while True:

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from ripplecast import RipplecastError
-from ripplecast.clock import each_in_seconds, seconds, spell
+from ripplecast._core.durations import each_in_seconds, format_duration, seconds
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def test_ages_are_sorted_and_distinct():
 
 
 def test_a_length_is_spelled_in_its_two_largest_units():
-    assert [spell(s) for s in (0, 59, 600, 5_400, 86_430, 93_784)] == [
+    assert [format_duration(s) for s in (0, 59, 600, 5_400, 86_430, 93_784)] == [
         "0s",
         "59s",
         "10m",

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ripplecast._core.progress import muted
 from ripplecast.cascades import SHARE, UNKNOWN, VIEW, Cascades
 from ripplecast.io.posts import completeness_note, shares_found
 from ripplecast.io.read import read
 from ripplecast.io.report import Finding, ReadReport
-from ripplecast.progress import muted
-from ripplecast.structure.forest import build_forest, false_stars_note, link_repairs
+from ripplecast.structure.trees.forest import build_forest, false_stars_note, link_repairs
 
 _LINK_RULES = {
     "unknown parent": "an unknown parent, hung from the poster",

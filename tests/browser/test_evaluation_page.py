@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import ripplecast as rc
-from ripplecast.forecasting.evaluation.backtest import REPORT_AGES
+from ripplecast.evaluation.backtest import REPORT_AGES
 from ripplecast.server.workspace import Files, Workspace
 
 

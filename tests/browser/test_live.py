@@ -4,11 +4,11 @@ import pytest
 from playwright.sync_api import expect
 
 import ripplecast as rc
-from ripplecast.forecasting.settings import Settings
 from ripplecast.live import alerts, days, marks, service
 from ripplecast.live.service import Live, LiveOptions
-from ripplecast.live.store import Store
+from ripplecast.models.settings import Settings
 from ripplecast.server.live.source import workspace_of
+from ripplecast.store.writer import Store
 from tests.live.feeds import event, feed, shares, simulated
 
 HOSTILE = "<img src=x onerror=alert(1)>"

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 import ripplecast as rc
-from ripplecast.clock import HOUR, WEEK
+from ripplecast._core.durations import HOUR, WEEK
 
 SUFFIXES = {"K": 1e3, "M": 1e6}
 
@@ -18,7 +18,7 @@ SUFFIXES = {"K": 1e3, "M": 1e6}
 @pytest.fixture(scope="module")
 def finished(stream):
     """The ids of the finished posts, the most shared first."""
-    sizes = np.where(stream.ages_at(stream.end) >= WEEK, stream.without_views().sizes, 0)
+    sizes = np.where(stream.ages_at(stream.end) >= WEEK, stream.counted().sizes, 0)
     return stream.ids.gather(np.argsort(-sizes, kind="stable")).to_list()
 
 

@@ -3,8 +3,8 @@ import pytest
 from playwright.sync_api import expect
 
 import ripplecast as rc
-from ripplecast.diffusion import calibration
-from ripplecast.diffusion.profile import log_profile
+from ripplecast.diffusion.svfr import fit as calibration
+from ripplecast.diffusion.svfr.profile import log_profile
 from ripplecast.server.workspace import Files, Workspace
 
 

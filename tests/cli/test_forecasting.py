@@ -6,7 +6,7 @@ import pytest
 from rich.cells import cell_len
 
 import ripplecast as rc
-from tests.forecasting.logs import many, table
+from tests.logs import many, table
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import ripplecast as rc
-from ripplecast.diffusion import calibration
-from ripplecast.diffusion.profile import log_profile, svfr_profile
-from ripplecast.diffusion.search import Effort
+from ripplecast.diffusion.svfr import fit as calibration
+from ripplecast.diffusion.svfr.profile import log_profile, svfr_profile
+from ripplecast.diffusion.svfr.search import Effort
 from ripplecast.io.write import write
 
 NETWORK = rc.scale_free_network(5_000, rng=1)
@@ -33,7 +33,7 @@ def test_the_papers_three_settings_are_told_apart(beta, alpha):
 
 
 def test_a_log_without_views_needs_gamma_and_is_held_against_share_trees():
-    log = rc.simulate_svfr(NETWORK, beta=0.3, alpha=0.8, gamma=0.15, messages=10_000, rng=2).without_views()
+    log = rc.simulate_svfr(NETWORK, beta=0.3, alpha=0.8, gamma=0.15, messages=10_000, rng=2).counted()
     with pytest.raises(rc.RipplecastError, match=r"no views.*--gamma"):
         fit(log)
     result = fit(log, gamma=0.15)
@@ -75,7 +75,7 @@ def test_too_little_to_fit_is_refused():
 
 def test_the_quick_profile_is_that_of_whole_simulated_logs():
     log = rc.simulate_svfr(messages=40_000, rng=5)
-    for part in (log, log.without_views()):
+    for part in (log, log.counted()):
         model = svfr_profile(beta=0.3, alpha=0.8, gamma=0.091, views=part.has_views, min_size=5)
         data = log_profile(part, min_size=5)
         assert model.sizes["low"][0] == 5

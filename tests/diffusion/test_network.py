@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import ripplecast as rc
-from ripplecast.diffusion.network import degree_distribution
+from ripplecast.diffusion.networks.network import degree_distribution
 from tests.diffusion import naive
 
 LINKS = {("1", "2"), ("1", "30"), ("2", "30"), ("30", "4")}

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import ripplecast as rc
-from ripplecast.diffusion import spreading
-from ripplecast.structure.sizes import binned_slope, likelihood_exponent
+from ripplecast.diffusion.svfr import spreading
+from ripplecast.structure.sizes.fit import binned_slope, likelihood_exponent
 from tests.diffusion import naive
 
 HOUSE = nx.Graph([(0, 1), (0, 2), (1, 2), (1, 3), (2, 3), (2, 4), (3, 4), (4, 5)])
@@ -95,7 +95,7 @@ def test_summaries_describe_the_trees_of_the_same_seed():
     log, table = rc.simulate_svfr(**settings), rc.summarize_svfr(**settings)
     shared = ["cascade", "size", "depth", "structural_virality", "degree_variance", "forwarders"]
     assert_frame_equal(table.select(shared), rc.trees(log).select(shared))
-    senders = log.without_views().to_polars().group_by("cascade", maintain_order=True)
+    senders = log.counted().to_polars().group_by("cascade", maintain_order=True)
     expected = senders.agg(pl.first("user"), pl.max("degree"))
     assert table.select("cascade", "source", "max_forwarder_degree").rows() == expected.rows()
     assert (len(log), log.simulated, table["size"].min()) == (1_200, True, 1)

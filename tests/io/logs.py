@@ -5,10 +5,10 @@ from pathlib import Path
 import polars as pl
 
 import ripplecast as rc
-from ripplecast.io.events import check_usable, events_of
+from ripplecast.io.assembly.events import check_usable, events_of
+from ripplecast.io.formats.tables import memory_table
 from ripplecast.io.options import Reading
 from ripplecast.io.report import LINE
-from ripplecast.io.tables import memory_table
 from ripplecast.io.write import flatten
 
 SAMPLES = Path(__file__).parent / "samples"

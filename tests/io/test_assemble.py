@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ripplecast as rc
-from ripplecast.io.assemble import assemble
-from ripplecast.io.codes import Codebook
+from ripplecast.io.assembly.assemble import assemble
+from ripplecast.io.assembly.codes import Codebook
 from ripplecast.io.write import flatten
 from tests.io import naive
 from tests.io.logs import NINE, by_cascade, column, event_table, read_text

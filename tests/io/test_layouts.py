@@ -37,7 +37,7 @@ def sample_lines(name):
 def test_each_sample_gives_the_same_cascade(name):
     layout, tree, start, has_degrees = EXPECTED[name]
     log = rc.read(SAMPLES / name)
-    first = log.without_views().take([0])
+    first = log.counted().take([0])
     assert log.report.layout == layout
     assert not log.report.set_aside
     assert first.age.tolist() == DELAYS
@@ -81,7 +81,7 @@ def test_wechat_tables_bring_their_side_tables():
     log = rc.read(SAMPLES / "wechat_tables")
     assert log.posts["title"].to_list() == ["=早安, <b>周三</b>"]
     assert rc.trees(log)["forward_probability"][0] == pytest.approx(5 / 7)
-    assert column(log.without_views(), "region") == [None, "四川", "北京", "广东", "四川", "北京"]
+    assert column(log.counted(), "region") == [None, "四川", "北京", "广东", "四川", "北京"]
     assert column(log, "user")[0] == "u0"
 
 
@@ -113,7 +113,7 @@ def test_x_retweets_are_found_in_any_letter_case():
 def test_h5_profiles_belong_to_no_page():
     log = rc.read(SAMPLES / "wechat_h5.tsv")
     assert log.ids.to_list() == ["0"]
-    assert column(log.without_views(), "gender") == [None, None, None, "female", None, None]
+    assert column(log.counted(), "gender") == [None, None, None, "female", None, None]
 
 
 def test_h5_views_from_the_official_account_hang_from_the_root_and_later_views_are_no_parents():

@@ -4,10 +4,10 @@ import polars as pl
 import pytest
 
 import ripplecast as rc
-from ripplecast.io.numbers import as_counts, as_numbers
+from ripplecast.io.parsing.numbers import as_counts, as_numbers
+from ripplecast.io.parsing.times import parse_moment
+from ripplecast.io.parsing.values import as_actions, as_ids
 from ripplecast.io.report import ReadReport
-from ripplecast.io.times import parse_moment
-from ripplecast.io.values import as_actions, as_ids
 from tests.io.logs import NINE, event_table
 
 

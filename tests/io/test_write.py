@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ripplecast as rc
-from ripplecast.io.output import TABLE_SUFFIXES, atomic
+from ripplecast._core.output import TABLE_SUFFIXES, atomic
 from ripplecast.io.write import MEDIA_TYPES, flatten, to_bytes
 from tests.io.logs import NINE, SAMPLES
 

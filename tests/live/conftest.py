@@ -2,10 +2,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from ripplecast.forecasting.settings import Settings
 from ripplecast.live import service
 from ripplecast.live.service import Live, LiveOptions
-from ripplecast.live.store import Store
+from ripplecast.models.settings import Settings
+from ripplecast.store.writer import Store
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import ripplecast as rc
-from ripplecast.clock import DAY, HOUR, MICROSECONDS
+from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
 from ripplecast.live import days, service
 from tests.live.feeds import event, feed, shares, simulated
 

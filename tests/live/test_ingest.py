@@ -8,10 +8,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import ripplecast as rc
-from ripplecast.io.store import StoreError
 from ripplecast.io.write import flatten
 from ripplecast.live import files, kafka
 from ripplecast.live.batches import parse
+from ripplecast.store.catalogue import StoreError
 from tests.live.feeds import event
 
 INPUTS = next(Path(__file__).parents[1].rglob("wechat_tables")).parent

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import ripplecast as rc
-from ripplecast.clock import DAY, HOUR, MICROSECONDS
+from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
 from ripplecast.io.write import flatten
 from ripplecast.live import training
 from ripplecast.live.clock import FeedClock
 from ripplecast.live.shelf import Shelf
-from ripplecast.live.store import Store
 from ripplecast.live.tracker import Tracker
+from ripplecast.store.writer import Store
 from tests.live.feeds import START, assert_equals_batch, event, feed, part, shares, simulated
 
 

@@ -10,12 +10,13 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import ripplecast as rc
-from ripplecast.clock import DAY
-from ripplecast.io.store import CATALOGUE, EVENTS, SEGMENTS, StoreError, StoreReader
+from ripplecast._core.durations import DAY
 from ripplecast.io.write import flatten
-from ripplecast.live import alerts, days, marks, upkeep
+from ripplecast.live import alerts, days, marks
 from ripplecast.live.service import Live
-from ripplecast.live.store import KeyConflict, Receipt, Store
+from ripplecast.store import upkeep
+from ripplecast.store.catalogue import CATALOGUE, EVENTS, SEGMENTS, StoreError, StoreReader
+from ripplecast.store.writer import KeyConflict, Receipt, Store
 from scripts.soak import soak
 from tests.live.feeds import event, feed, part, shares, simulated
 

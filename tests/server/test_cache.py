@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from fastapi import HTTPException
 
-from ripplecast.progress import note, task
+from ripplecast._core.progress import note, task
 from ripplecast.server import cache
 from ripplecast.server.cache import Cache, collecting_notes
 

@@ -12,15 +12,16 @@ import pytest
 from fastapi.testclient import TestClient
 
 import ripplecast as rc
-from ripplecast.clock import DAY
-from ripplecast.live import batches, service, store
+from ripplecast._core.durations import DAY
+from ripplecast.live import batches, service
 from ripplecast.live.replay import Replay
 from ripplecast.live.service import Live, LiveOptions
-from ripplecast.live.store import Store
 from ripplecast.server.app import create_app
 from ripplecast.server.live import admission
 from ripplecast.server.live.source import workspace_of
 from ripplecast.server.workspace import Workspace
+from ripplecast.store import writer as store
+from ripplecast.store.writer import Store
 from tests.live.feeds import assert_equals_batch, event, feed, shares, simulated
 
 

@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ripplecast as rc
-from ripplecast.clock import DAY, HOUR, WEEK
-from ripplecast.forecasting.settings import Settings
+from ripplecast._core.durations import DAY, HOUR, WEEK
+from ripplecast.models.settings import Settings
 from ripplecast.server.app import create_app
 from ripplecast.server.post.exploration import MOST_DOTS_IN_GROUP, RIVERS
 from ripplecast.server.post.propagation import MOST_ARCS, line_cuts
 from ripplecast.server.post.tree import MOST_MARKS
 from ripplecast.server.workspace import Files, Workspace
-from ripplecast.structure.trees import tree_nodes
+from ripplecast.structure.trees.tables import tree_nodes
 
 ODD_ID = "a/b?c=1&d 帖"
 LATER = "2030-01-01"

@@ -12,7 +12,7 @@ import pytest
 from scipy import optimize, stats
 
 import ripplecast as rc
-from ripplecast.structure import chance
+from ripplecast._core import random as chance
 from tests.structure import naive
 from tests.structure.naive import events_of, log_of
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 import ripplecast as rc
-from ripplecast.structure import tails
-from ripplecast.structure.sizes import binned_slope, likelihood_exponent, size_distribution
+from ripplecast.structure.sizes import tails
+from ripplecast.structure.sizes.fit import binned_slope, likelihood_exponent, size_distribution
 
 
 @pytest.fixture(scope="module")

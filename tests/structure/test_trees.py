@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import ripplecast as rc
 from ripplecast.structure.curves import shape_curves
-from ripplecast.structure.forest import LINKS, build_forest, link_repairs
+from ripplecast.structure.trees.forest import LINKS, build_forest, link_repairs
 from tests.structure import naive
 from tests.structure.naive import log_of
 

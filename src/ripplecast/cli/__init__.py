@@ -3,9 +3,10 @@
 import sys
 from importlib import import_module
 
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Option, Wording, worded
 from ripplecast.cli.app import app, program
 from ripplecast.cli.console import fail, showing_progress
-from ripplecast.errors import RipplecastError
 
 # Each module under its heading in `--help`.
 _COMMAND_MODULES = {
@@ -36,15 +37,16 @@ _add_commands()
 
 def main() -> None:
     """Run a command, and turn each expected failure into one message and a non-zero exit."""
-    try:
-        with showing_progress():
-            program()(prog_name="ripplecast")
-    except RipplecastError as error:
-        fail(str(error))
-    except OSError as error:
-        fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except MemoryError:
-        fail("This needs more memory than the machine has.")
-    else:
-        return
+    with worded(Wording(Option.as_flag)):
+        try:
+            with showing_progress():
+                program()(prog_name="ripplecast")
+        except RipplecastError as error:
+            fail(str(error))
+        except OSError as error:
+            fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        except MemoryError:
+            fail("This needs more memory than the machine has.")
+        else:
+            return
     sys.exit(1)

@@ -9,7 +9,7 @@ from functools import cache
 from threading import Timer
 from typing import TYPE_CHECKING
 
-from ripplecast.progress import Advance, logger, reporting
+from ripplecast._core.progress import Advance, logger, reporting
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.progress import note
 from ripplecast.cli.app import app, examples, fit, simulate
 from ripplecast.cli.fits import AsJson, Plot, SeedOption, show_fit
 from ripplecast.cli.logs import takes_log
 from ripplecast.cli.printing import print_table
 from ripplecast.cli.structure import Finished, Level
 from ripplecast.cli.tables import Output, check_table_output, present
-from ripplecast.errors import RipplecastError
-from ripplecast.progress import note
 
 if TYPE_CHECKING:
     from ripplecast.cascades import Cascades
-    from ripplecast.diffusion.network import Network
+    from ripplecast.diffusion.networks.network import Network
 
 EdgeList = Annotated[
     Path | None, typer.Option("--network", metavar="FILE", help="Your own network, as an edge list.")
@@ -32,7 +32,7 @@ def _network(edge_list: Path | None, directed: bool) -> "Network | None":
         if directed:
             raise RipplecastError("--directed describes an edge list. Give one with --network.")
         return None
-    from ripplecast.diffusion.graphs import as_network
+    from ripplecast.diffusion.networks.graphs import as_network
 
     network = as_network(edge_list, directed=directed or None)
     note(f"Read {network}.")
@@ -70,8 +70,8 @@ def simulate_svfr(
 ) -> None:
     """Susceptible-View-Forward-Removed cascades on a network, with their views and forwards."""
     check_table_output(output)
-    from ripplecast.diffusion import svfr
-    from ripplecast.structure.chance import seed_of
+    from ripplecast._core.random import seed_of
+    from ripplecast.diffusion.svfr import simulation as svfr
 
     seed = seed_of(seed)
     result = (svfr.summarize_svfr if summaries else svfr.simulate_svfr)(
@@ -120,9 +120,9 @@ def stream(
         raise RipplecastError(f"-o and --posts-output both name {output}. Give each a file of its own.")
     from dataclasses import replace
 
-    from ripplecast.diffusion.stream import simulate_stream
-    from ripplecast.forecasting.memory import DEFAULT_KERNEL, MemoryKernel
-    from ripplecast.structure.chance import seed_of
+    from ripplecast._core.random import seed_of
+    from ripplecast.datasets.stream import simulate_stream
+    from ripplecast.models.seismic.memory import DEFAULT_KERNEL, MemoryKernel
 
     seed = seed_of(seed)
     log = simulate_stream(
@@ -176,7 +176,7 @@ def fit_svfr(
 ) -> None:
     """SVFR's view probability β, its fall with degree α, and the forward probability γ."""
     check_table_output(output)
-    from ripplecast.diffusion.calibration import fit_svfr
+    from ripplecast.diffusion.svfr.fit import fit_svfr
 
     result = fit_svfr(
         log,
@@ -207,8 +207,8 @@ def reproduce(
     seed: SeedOption = 0,
 ) -> None:
     """The SVFR paper's model figures, and its numbers beside ours. A LOG stands in for its WeChat data."""
-    from ripplecast.diffusion.reproduction import reproduce
-    from ripplecast.structure.trees import finished_cascades
+    from ripplecast.reproduction.run import reproduce
+    from ripplecast.structure.trees.tables import finished_cascades
 
     if finished and log is not None:
         log = finished_cascades(log)

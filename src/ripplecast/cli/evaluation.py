@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ripplecast._core.output import check_output
+from ripplecast._core.progress import note
 from ripplecast.cli import model_options as shared
 from ripplecast.cli.app import app, examples
 from ripplecast.cli.logs import takes_log
 from ripplecast.cli.printing import print_table
 from ripplecast.cli.tables import Output, present
-from ripplecast.io.output import check_output
-from ripplecast.progress import note
 
 if TYPE_CHECKING:
     import polars as pl
@@ -92,9 +92,9 @@ def evaluate(
     window: shared.Window = "moving",
 ) -> None:
     """Backtest the models on the finished posts, out of sample."""
-    from ripplecast.forecasting.evaluation.backtest import REPORT_AGES, backtest
-    from ripplecast.forecasting.evaluation.scores import APE_BINS
-    from ripplecast.forecasting.models import MODELS
+    from ripplecast.evaluation.backtest import REPORT_AGES, backtest
+    from ripplecast.evaluation.scores import APE_BINS
+    from ripplecast.models.registry import MODELS
 
     result = backtest(
         log,

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Protocol
 
 import typer
 
+from ripplecast._core.progress import note
 from ripplecast.cli.console import printable
-from ripplecast.progress import note
 
 
 def _checked_figure(path: Path | None) -> Path | None:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ripplecast._core.progress import note
 from ripplecast.cli import model_options as shared
 from ripplecast.cli.app import app, examples
 from ripplecast.cli.logs import takes_log
 from ripplecast.cli.tables import Output, present
-from ripplecast.progress import note
 
 if TYPE_CHECKING:
     import polars as pl
@@ -53,7 +53,7 @@ def forecast(
     window: shared.Window = "moving",
 ) -> None:
     """Forecast how many shares each post will end with."""
-    from ripplecast.forecasting.forecast import forecast
+    from ripplecast.forecasting import forecast
 
     table = forecast(
         log,
@@ -103,7 +103,7 @@ def rank(
     window: shared.Window = "moving",
 ) -> None:
     """List the growing posts with the largest forecasts, and why."""
-    from ripplecast.forecasting.forecast import rank
+    from ripplecast.forecasting import rank
 
     table = rank(
         log,

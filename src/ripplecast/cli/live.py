@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ripplecast._core.durations import seconds
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.progress import note
 from ripplecast.cli.app import app, examples
 from ripplecast.cli.logs import takes_reading
-from ripplecast.clock import seconds
-from ripplecast.errors import RipplecastError
-from ripplecast.progress import note
 
 if TYPE_CHECKING:
     from ripplecast.live.service import LiveOptions
@@ -85,7 +85,7 @@ def ingest(
     """Add events to a store, from files, standard input or Kafka."""
     from ripplecast.io.options import ReadOptions
     from ripplecast.live import files, kafka
-    from ripplecast.live.store import Store
+    from ripplecast.store.writer import Store
 
     if "where" in reading:
         raise RipplecastError("A store takes every post. Give --where to the command that reads it.")
@@ -119,8 +119,8 @@ def backup(
     ],
 ) -> None:
     """Copy a store as it stands at one moment. The copy is a store itself."""
-    from ripplecast.io.store import StoreReader
-    from ripplecast.live.store import back_up
+    from ripplecast.store.catalogue import StoreReader
+    from ripplecast.store.writer import back_up
 
     back_up(StoreReader(store), target.expanduser())
     note(f"Copied {store} to {target}.")
@@ -148,8 +148,8 @@ def serving_store(
     from ripplecast.io.options import ReadOptions
     from ripplecast.live.files import ingest
     from ripplecast.live.service import Live
-    from ripplecast.live.store import Store
     from ripplecast.server.live.source import workspace_of
+    from ripplecast.store.writer import Store
 
     if unused := reading.keys() & {"where"} or (not log and reading.keys() - {"timezone"}):
         raise RipplecastError(f"--{min(unused).replace('_', '-')} does not apply to a store that is served.")
@@ -165,13 +165,13 @@ def replaying_demo(address: str, token: str | None, speed: float) -> Iterator["W
     """A temporary store with the demo's past, to which its last day is posted at this server's `address`."""
     import httpx
 
-    from ripplecast.diffusion.stream import demo_stream
+    from ripplecast._core.progress import muted
+    from ripplecast.datasets.stream import demo_stream
     from ripplecast.live.files import ingest
     from ripplecast.live.replay import Replay
     from ripplecast.live.service import Live
-    from ripplecast.live.store import Store
-    from ripplecast.progress import muted
     from ripplecast.server.live.source import workspace_of
+    from ripplecast.store.writer import Store
 
     log = demo_stream(views=False, end=_DEMO_END)
     replay = Replay.of(log, speed)

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.output import check_not_input, check_output
 from ripplecast.cli.tables import Output, check_table_output
-from ripplecast.errors import RipplecastError
-from ripplecast.io.output import check_not_input, check_output
 
 Command = Callable[..., None]
 

@@ -10,7 +10,7 @@ _PANEL = "SEISMIC and WeSeer"
 def _checked(parameter: typer.CallbackParam, value: Any) -> Any:
     """Refuse a bad setting before a large log is read."""
     if value is not None:
-        from ripplecast.forecasting.settings import Settings
+        from ripplecast.models.settings import Settings
 
         setting: dict[Any, Any] = {parameter.name: value}
         Settings.of(**setting)
@@ -18,7 +18,7 @@ def _checked(parameter: typer.CallbackParam, value: Any) -> Any:
 
 
 def _known_model(model: str) -> str:
-    from ripplecast.forecasting.models import resolve_model
+    from ripplecast.models.registry import resolve_model
 
     resolve_model(model)
     return model

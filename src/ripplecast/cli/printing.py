@@ -9,8 +9,8 @@ from datetime import datetime
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
+from ripplecast._core.durations import format_duration
 from ripplecast.cli.console import printable
-from ripplecast.clock import spell
 
 if TYPE_CHECKING:
     import polars as pl
@@ -124,7 +124,7 @@ def _text(value: object, form: str, duration: bool) -> str:
         case int() | float() if not math.isfinite(value):
             return "–" if math.isnan(value) else "∞"
         case int() | float() if duration:
-            return spell(value)
+            return format_duration(value)
         case int():
             return f"{value:,}"
         case float():

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 import typer
 
+from ripplecast._core.errors import RipplecastError
 from ripplecast.cli import live
 from ripplecast.cli import model_options as shared
 from ripplecast.cli.app import app, examples
 from ripplecast.cli.logs import takes_reading
-from ripplecast.errors import RipplecastError
 
 Port = Annotated[int, typer.Option(metavar="N", min=0, max=65_535, help="The port. 0 takes any free one.")]
 Host = Annotated[
@@ -36,7 +36,7 @@ def demo(
     speed: live.Speed = 240,
 ) -> None:
     """Open the web app on a simulated WeChat-like log."""
-    from ripplecast.diffusion.stream import demo_stream
+    from ripplecast.datasets.stream import demo_stream
     from ripplecast.server.app import create_app
     from ripplecast.server.running import address_of, listen, run
     from ripplecast.server.workspace import Files, Workspace
@@ -86,8 +86,8 @@ def serve(
     quiet_after: live.QuietAfter = "5m",
 ) -> None:
     """Run the web app and the HTTP API on a log, or live on a store."""
-    from ripplecast.forecasting.models import MODELS, resolve_model
-    from ripplecast.forecasting.settings import Settings
+    from ripplecast.models.registry import MODELS, resolve_model
+    from ripplecast.models.settings import Settings
     from ripplecast.server.app import create_app
     from ripplecast.server.running import listen, run
     from ripplecast.server.workspace import Files, Workspace

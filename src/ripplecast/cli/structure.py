@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.output import check_output
+from ripplecast._core.progress import note
 from ripplecast.cli.app import app, examples, fit, simulate
 from ripplecast.cli.fits import AsJson, Plot, SeedOption, show_fit
 from ripplecast.cli.logs import takes_log, takes_reading
 from ripplecast.cli.tables import Output, check_table_output, present
-from ripplecast.errors import RipplecastError
-from ripplecast.io.output import check_output
-from ripplecast.progress import note
 
 if TYPE_CHECKING:
     from ripplecast.cascades import Cascades
@@ -58,8 +58,7 @@ def trees(
     output: Output = None,
 ) -> None:
     """Each cascade's tree: its size, depth, breadth, structural virality and more."""
-    from ripplecast.structure import export
-    from ripplecast.structure import trees as tables
+    from ripplecast.structure.trees import export, tables
 
     check_table_output(output)
     check_output(graphml, (".graphml",))
@@ -91,7 +90,7 @@ def spreaders(
     output: Output = None,
 ) -> None:
     """The users through whom posts reached the most others."""
-    from ripplecast.structure.trees import spreaders
+    from ripplecast.structure.trees.tables import spreaders
 
     table = spreaders(log, cascade, top=top, views=views, posters=posters)
     present(table, output, durations=["age"], most_rows=top)
@@ -128,7 +127,7 @@ def fit_sizes(
     output: Numbers = None,
 ) -> None:
     """The exponent of the size distribution, and whether a lognormal fits better."""
-    from ripplecast.structure.sizes import fit_sizes
+    from ripplecast.structure.sizes.fit import fit_sizes
 
     check_table_output(output)
     logs = _read(log, reading, by, compare, labels)
@@ -180,8 +179,8 @@ def fit_rrt(
     output: Numbers = None,
 ) -> None:
     """How viral or broadcast the trees are: θ of the random recursive tree."""
-    from ripplecast.structure.fit_rrt import fit_rrt
-    from ripplecast.structure.rrt_results import RrtByCascade
+    from ripplecast.structure.rrt.fit import fit_rrt
+    from ripplecast.structure.rrt.results import RrtByCascade
 
     check_table_output(output)
     if by == "cascade" and compare:
@@ -204,8 +203,8 @@ def simulate_rrt(
     output: Output = None,
 ) -> None:
     """Random recursive trees: a new node joins one of degree d with probability ∝ d^θ."""
-    from ripplecast.structure.chance import seed_of
-    from ripplecast.structure.rrt import simulate_rrt
+    from ripplecast._core.random import seed_of
+    from ripplecast.structure.rrt.simulation import simulate_rrt
 
     check_table_output(output)
     seed = seed_of(seed)

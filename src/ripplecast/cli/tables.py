@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ripplecast._core.output import check_output
+from ripplecast._core.progress import note
 from ripplecast.cli.printing import print_table
-from ripplecast.io.output import check_output
-from ripplecast.progress import note
 
 if TYPE_CHECKING:
     import polars as pl

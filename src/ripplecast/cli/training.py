@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ripplecast._core.progress import note
 from ripplecast.cli import model_options as shared
 from ripplecast.cli.app import app, examples, fit
 from ripplecast.cli.fits import AsJson, Plot, SeedOption, show_fit
 from ripplecast.cli.logs import takes_log
-from ripplecast.progress import note
 
 if TYPE_CHECKING:
     from ripplecast.cascades import Cascades
@@ -36,7 +36,7 @@ def train(
     ] = None,
 ) -> None:
     """Learn how this log's posts grow, and save a model file for --model."""
-    from ripplecast.forecasting.ripple.training import train
+    from ripplecast.models.ripple.training import train
 
     model = train(log, now=now, pattern=pattern)
     model.save(output)
@@ -60,6 +60,6 @@ def fit_kernel(
     plot: Plot = None,
 ) -> None:
     """How long people take to share what reaches them: the memory kernel, for --kernel."""
-    from ripplecast.forecasting.fit_kernel import fit_kernel
+    from ripplecast.models.seismic.fit_kernel import fit_kernel
 
     show_fit(fit_kernel(log, now=now, level=level, rng=seed), as_json, plot)

@@ -6,16 +6,16 @@ from typing import Any
 
 import polars as pl
 
-from ripplecast.clock import seconds
-from ripplecast.errors import RipplecastError
-from ripplecast.io.columns import match_columns, squash
-from ripplecast.io.events import renamed
-from ripplecast.io.numbers import as_amounts
+from ripplecast._core.durations import seconds
+from ripplecast._core.errors import RipplecastError
+from ripplecast.io.assembly.events import renamed
+from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
+from ripplecast.io.parsing.columns import match_columns, squash
+from ripplecast.io.parsing.numbers import as_amounts
+from ripplecast.io.parsing.values import BadValue, as_ids, as_text, refuse, shorten
 from ripplecast.io.read import naming, open_tables
 from ripplecast.io.report import LINE
-from ripplecast.io.tables import Table
-from ripplecast.io.values import BadValue, as_ids, as_text, refuse, shorten
 
 FORECAST_SCHEMA = {
     "model": pl.String,

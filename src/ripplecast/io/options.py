@@ -9,10 +9,10 @@ from zoneinfo import available_timezones
 
 import polars as pl
 
-from ripplecast.errors import RipplecastError
-from ripplecast.io.columns import EVENT_COLUMNS, POST_COLUMNS, POST_PREFIX
+from ripplecast._core.errors import RipplecastError
+from ripplecast.io.parsing.columns import EVENT_COLUMNS, POST_COLUMNS, POST_PREFIX
+from ripplecast.io.parsing.values import BadValue
 from ripplecast.io.report import EXAMPLES, ReadReport
-from ripplecast.io.values import BadValue
 
 BEIJING = "Asia/Shanghai"
 

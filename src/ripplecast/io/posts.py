@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
-from ripplecast.errors import RipplecastError
-from ripplecast.io.columns import match_columns, squash
-from ripplecast.io.values import as_ids, shorten
+from ripplecast.io.parsing.columns import match_columns, squash
+from ripplecast.io.parsing.values import as_ids, shorten
 
 
 def post_column(log: Cascades, name: str) -> pl.Series:
@@ -47,7 +47,7 @@ def select(log: Cascades, where: Mapping[str, Any]) -> Cascades:
 
 def shares_found(log: Cascades) -> NDArray[np.int64]:
     """How many shares each post has in the log."""
-    return log.without_views().sizes - 1
+    return log.counts.latest()
 
 
 def completeness(log: Cascades) -> pl.Series | None:

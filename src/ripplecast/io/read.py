@@ -14,21 +14,21 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.output import check_not_input, check_output
+from ripplecast._core.progress import note, task
 from ripplecast.cascades import UNKNOWN, Cascades
-from ripplecast.errors import RipplecastError
-from ripplecast.io.assemble import assemble
-from ripplecast.io.columns import VAGUE_PARENT_NAMES, is_among, squash
-from ripplecast.io.events import check_usable, side_of
+from ripplecast.io.assembly.assemble import assemble
+from ripplecast.io.assembly.events import check_usable, side_of
+from ripplecast.io.formats.sources import InMemory, Source, find
+from ripplecast.io.formats.tables import Table, ahead, memory_table
 from ripplecast.io.layouts.events import is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
 from ripplecast.io.options import Reading, ReadOptions
-from ripplecast.io.output import check_not_input, check_output
+from ripplecast.io.parsing.columns import VAGUE_PARENT_NAMES, is_among, squash
 from ripplecast.io.posts import completeness_note, select
 from ripplecast.io.report import TAKEN_ID, ColumnError, ReadReport
-from ripplecast.io.sources import InMemory, Source, find
-from ripplecast.io.tables import Table, ahead, memory_table
 from ripplecast.io.write import flatten, write
-from ripplecast.progress import note, task
 
 # What a folder holds beside its log is passed over unless it has one of these suffixes.
 _DATA_SUFFIXES = {".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".gz"}

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from itertools import islice
 from typing import Any
 
-from ripplecast.errors import RipplecastError
+from ripplecast._core.errors import RipplecastError
 
 EXAMPLES = 5
 REPEATED_ROW = "a repeated row, counted once"

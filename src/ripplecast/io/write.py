@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.output import TABLE_SUFFIXES, atomic, check_output
 from ripplecast.cascades import Cascades
-from ripplecast.errors import RipplecastError
-from ripplecast.io.columns import POST_COLUMNS, POST_PREFIX
-from ripplecast.io.output import TABLE_SUFFIXES, atomic, check_output
-from ripplecast.io.tables import as_polars
+from ripplecast.io.formats.tables import as_polars
+from ripplecast.io.parsing.columns import POST_COLUMNS, POST_PREFIX
 
 MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",

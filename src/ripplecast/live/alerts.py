@@ -12,14 +12,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast.clock import HOUR
-from ripplecast.errors import RipplecastError
-from ripplecast.forecasting.models import Model
-from ripplecast.forecasting.ripple.prior import PRIOR
+from ripplecast._core.durations import HOUR
+from ripplecast._core.errors import RipplecastError
 from ripplecast.live.clock import local_time
 from ripplecast.live.journal import record, timestamp
 from ripplecast.live.ranking import Field, Posts, plain_rows
-from ripplecast.live.store import Store
+from ripplecast.models.registry import Model
+from ripplecast.models.ripple.prior import PRIOR
+from ripplecast.store.writer import Store
 
 MOST_RULES = 20
 MOST_ATTEMPTS = 30

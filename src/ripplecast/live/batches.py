@@ -7,15 +7,15 @@ from io import BytesIO
 
 import polars as pl
 
-from ripplecast.clock import HOUR, MICROSECONDS
-from ripplecast.errors import RipplecastError
-from ripplecast.io.columns import match_columns
-from ripplecast.io.events import EVENT_SCHEMA, events_of, side_of
+from ripplecast._core.durations import HOUR, MICROSECONDS
+from ripplecast._core.errors import RipplecastError
+from ripplecast.io.assembly.events import EVENT_SCHEMA, events_of, side_of
+from ripplecast.io.formats.tables import memory_table
 from ripplecast.io.options import Reading, ReadOptions
+from ripplecast.io.parsing.columns import match_columns
+from ripplecast.io.parsing.values import shorten
 from ripplecast.io.report import LINE
-from ripplecast.io.store import EVENTS
-from ripplecast.io.tables import memory_table
-from ripplecast.io.values import shorten
+from ripplecast.store.catalogue import EVENTS
 
 MOST_BYTES = 32_000_000
 MOST_ROWS = 1_000_000

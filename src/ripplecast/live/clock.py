@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplecast.clock import HOUR, MICROSECONDS, MINUTE, WEEK
+from ripplecast._core.durations import HOUR, MICROSECONDS, MINUTE, WEEK
 
 WITNESSES = 6
 """So many distinct times together move the clock by any distance."""

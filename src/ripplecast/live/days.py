@@ -8,16 +8,16 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
-from ripplecast.clock import MICROSECONDS
-from ripplecast.forecasting.models import Model
-from ripplecast.forecasting.moments import Moments, shares_by
-from ripplecast.forecasting.settings import Settings
+from ripplecast._core.durations import MICROSECONDS
+from ripplecast.cascades import Cutoffs
 from ripplecast.live.clock import local_time
 from ripplecast.live.journal import timestamp
 from ripplecast.live.ranking import Field, plain_rows
 from ripplecast.live.shelf import Shelf
-from ripplecast.live.store import Store
 from ripplecast.live.tracker import Tracker
+from ripplecast.models.registry import Model
+from ripplecast.models.settings import Settings
+from ripplecast.store.writer import Store
 
 Json = dict[str, Any]
 
@@ -92,9 +92,9 @@ def outcome_of(tracker: Tracker, made: Json) -> Json:
     looked = 2 * len(listed)
     while True:
         log = tracker.cascades(list({*listed, *bounds["cascade"].head(looked)}))
-        moments = Moments(np.arange(len(log)), log.ages_at(now).clip(0, made["horizon"]))
+        cutoffs = Cutoffs(np.arange(len(log)), log.ages_at(now).clip(0, made["horizon"]))
         titles = log.posts.select(pl.selectors.by_name("cascade", "title", require_all=False))
-        counts = titles.with_columns(actual=shares_by(log, moments))
+        counts = titles.with_columns(actual=log.counts.by(cutoffs))
         counts = counts.with_columns(place=pl.col("actual").rank("min", descending=True))
         # A place is known where no post that was passed over could stand higher.
         passed_over = bounds["shares"][looked] if looked < len(bounds) else 0

@@ -15,17 +15,17 @@ from typing import Any
 
 import polars as pl
 
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.progress import note, task
 from ripplecast.cascades import LABELS
-from ripplecast.errors import RipplecastError
-from ripplecast.io.events import check_usable
+from ripplecast.io.assembly.events import check_usable
 from ripplecast.io.options import Reading
 from ripplecast.io.read import typed_batches
 from ripplecast.io.report import LINE
-from ripplecast.io.store import EVENTS, POSTS
 from ripplecast.live.batches import MOST_BYTES, storable, storable_posts
-from ripplecast.live.store import Part, Receipt, Store
-from ripplecast.live.upkeep import compact
-from ripplecast.progress import note, task
+from ripplecast.store.catalogue import EVENTS, POSTS
+from ripplecast.store.upkeep import compact
+from ripplecast.store.writer import Part, Receipt, Store
 
 _PAUSE = 1.0
 _STRETCH_LINES = 1 << 18

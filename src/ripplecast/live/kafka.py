@@ -8,11 +8,11 @@ from typing import Any
 import polars as pl
 from filelock import FileLock, Timeout
 
-from ripplecast.errors import RipplecastError
+from ripplecast._core.errors import RipplecastError
 from ripplecast.live.batches import MOST_BYTES, parse
 from ripplecast.live.journal import record
-from ripplecast.live.store import Part, Receipt, Statement, Store
-from ripplecast.live.upkeep import compact
+from ripplecast.store.upkeep import compact
+from ripplecast.store.writer import Part, Receipt, Statement, Store
 
 SCHEME = "kafka://"
 

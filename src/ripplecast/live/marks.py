@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ripplecast.live.journal import timestamp
-from ripplecast.live.store import Store
+from ripplecast.store.writer import Store
 
 Mark = Literal["watch", "promote", "check", "dismissed"]
 

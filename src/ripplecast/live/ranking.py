@@ -12,14 +12,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast.cascades import Cascades
-from ripplecast.clock import MICROSECONDS
-from ripplecast.forecasting.forecast import forecast_table, ranked
-from ripplecast.forecasting.models import Model, predict
-from ripplecast.forecasting.moments import Moments
-from ripplecast.forecasting.settings import Settings
+from ripplecast._core.durations import MICROSECONDS
+from ripplecast.cascades import Cascades, Cutoffs
+from ripplecast.forecasting import forecast_table, ranked
 from ripplecast.live.shelf import Positions, Shelf
 from ripplecast.live.tracker import NEVER
+from ripplecast.models.registry import Model, predict
+from ripplecast.models.settings import Settings
 
 Posts = list[tuple[Cascades, Positions]]
 
@@ -74,7 +73,7 @@ class Field:
         """The bare forecasts of these posts."""
         settings, tables = replace(self.settings, reasons=False, passing=passing), []
         for log, positions in posts:
-            table = predict(model, log, Moments(positions, log.ages_at(self.now)[positions]), settings)
+            table = predict(model, log, Cutoffs(positions, log.ages_at(self.now)[positions]), settings)
             wanted = pl.selectors.by_name("observed", "forecast", "probability", require_all=False)
             tables.append(table.select(wanted, cascade=log.ids.gather(positions)))
         return pl.concat(tables)
@@ -87,7 +86,7 @@ class Field:
             named = positions[log.ids.gather(positions).is_in(ids.implode()).to_numpy()]
             if len(named) or not tables:
                 tables.append(
-                    forecast_table(model, log, Moments(named, log.ages_at(self.now)[named]), settings)
+                    forecast_table(model, log, Cutoffs(named, log.ages_at(self.now)[named]), settings)
                 )
         return pl.concat(tables, how="diagonal_relaxed")
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast.cascades import Cascades
-from ripplecast.clock import DAY, MICROSECONDS
 from ripplecast.io.write import flatten
 
 

@@ -14,23 +14,24 @@ import httpx
 import polars as pl
 from filelock import FileLock, Timeout
 
+from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE, format_duration
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.progress import muted
 from ripplecast.cascades import Cascades
-from ripplecast.clock import DAY, HOUR, MICROSECONDS, MINUTE, spell
-from ripplecast.errors import RipplecastError
-from ripplecast.forecasting.models import DEFAULT_MODEL, ModelChoice, resolve_model
-from ripplecast.forecasting.ripple.files import from_json
-from ripplecast.forecasting.ripple.prior import PRIOR
-from ripplecast.forecasting.settings import Settings
-from ripplecast.io.store import EVENTS, StoreError
-from ripplecast.live import alerts, days, training, upkeep
+from ripplecast.live import alerts, days, training
 from ripplecast.live.clock import FeedClock, local_time
 from ripplecast.live.journal import record
 from ripplecast.live.metrics import Metrics
 from ripplecast.live.ranking import Field
 from ripplecast.live.shelf import Shelf
-from ripplecast.live.store import Part, Receipt, Store
 from ripplecast.live.tracker import NEVER, Tracker
-from ripplecast.progress import muted
+from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
+from ripplecast.models.ripple.files import from_json
+from ripplecast.models.ripple.prior import PRIOR
+from ripplecast.models.settings import Settings
+from ripplecast.store import upkeep
+from ripplecast.store.catalogue import EVENTS, StoreError
+from ripplecast.store.writer import Part, Receipt, Store
 
 MOST_TOP = 1_000
 
@@ -59,8 +60,8 @@ class LiveOptions:
             raise RipplecastError(f"--top must be from 1 to {MOST_TOP:,}, not {self.top}.")
         if self.retention is not None and self.retention < (least := self.settings.horizon + DAY):
             raise RipplecastError(
-                f"A retention of {spell(self.retention)} would delete posts before their outcome is known. "
-                f"It must be {spell(least)} or more: the horizon and a day."
+                f"A retention of {format_duration(self.retention)} would delete posts before their outcome is known. "
+                f"It must be {format_duration(least)} or more: the horizon and a day."
             )
         if self.webhook is not None:
             alerts.check_webhook(self.webhook)

@@ -11,12 +11,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast.cascades import UNKNOWN, Cascades, offsets_of, to_microseconds
-from ripplecast.clock import MICROSECONDS
-from ripplecast.forecasting.moments import first_after
-from ripplecast.io.codes import Codebook
+from ripplecast._core.durations import MICROSECONDS
+from ripplecast._core.parallel import jit
+from ripplecast.cascades import UNKNOWN, Cascades, first_after, offsets_of, to_microseconds
+from ripplecast.io.assembly.codes import Codebook
 from ripplecast.live.tracker import NEVER, Tracker
-from ripplecast.parallel import kernel
 
 Positions = NDArray[np.int64]
 
@@ -133,7 +132,7 @@ def _spliced_labels(old: Cascades, new: Cascades, runs: Positions, offsets: Posi
     return pl.concat(both, how="diagonal_relaxed")[order]
 
 
-@kernel
+@jit
 def _copy_runs(
     source: NDArray[np.uint8], bounds: Positions, places: Positions, target: NDArray[np.uint8]
 ) -> None:
@@ -143,7 +142,7 @@ def _copy_runs(
             into[at] = piece[at]
 
 
-@kernel
+@jit
 def _ends(
     age: NDArray[np.float64], first: Positions, last: Positions, limit: NDArray[np.float64]
 ) -> Positions:

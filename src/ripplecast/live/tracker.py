@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ripplecast._core.parallel import jit, map_threads
 from ripplecast.cascades import POST, UNKNOWN, VIEW, Cascades
-from ripplecast.io.assemble import assemble
-from ripplecast.io.codes import Codebook
-from ripplecast.io.events import EVENT_SCHEMA
-from ripplecast.io.store import EVENTS, POSTS, StoreReader, latest_facts
-from ripplecast.io.tables import batches
+from ripplecast.io.assembly.assemble import assemble
+from ripplecast.io.assembly.codes import Codebook
+from ripplecast.io.assembly.events import EVENT_SCHEMA
+from ripplecast.io.formats.tables import batches
 from ripplecast.live.clock import FeedClock
-from ripplecast.parallel import kernel, map_threads
+from ripplecast.store.catalogue import EVENTS, POSTS, StoreReader, latest_facts
 
 NEVER = np.iinfo(np.int64).max
 
@@ -331,7 +331,7 @@ class Tracker:
         return gather(EVENTS), gather(POSTS)
 
 
-@kernel
+@jit
 def _wanted_rows(
     codes: NDArray[np.int32], times: NDArray[np.int64], wanted: NDArray[np.bool_], since: NDArray[np.int64]
 ) -> NDArray[np.uint32]:

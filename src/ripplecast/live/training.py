@@ -10,10 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast.cascades import Cascades
-from ripplecast.forecasting.ripple.teaching import checkpoints
-from ripplecast.forecasting.ripple.training import learn
-from ripplecast.io.assemble import assemble
-from ripplecast.io.store import EVENTS, StoreReader
+from ripplecast.io.assembly.assemble import assemble
+from ripplecast.models.ripple.teaching import checkpoints
+from ripplecast.models.ripple.training import learn
+from ripplecast.store.catalogue import EVENTS, StoreReader
 
 MOST_EVENTS = 10_000_000
 """From a larger store, training takes a sample of whole posts."""

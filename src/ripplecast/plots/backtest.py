@@ -11,9 +11,9 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ripplecast.clock import spell
-from ripplecast.forecasting.evaluation.scores import APE_BINS
-from ripplecast.forecasting.fitted import BASELINES
+from ripplecast._core.durations import format_duration
+from ripplecast.evaluation.scores import APE_BINS
+from ripplecast.models.baselines import BASELINES
 from ripplecast.plots.style import COLORS, INK, MARKERS, MUTED, figure, literal
 
 _BIN_COLORS = {
@@ -103,5 +103,7 @@ def _model_panels(panels: list[Axes], table: pl.DataFrame) -> Iterator[tuple[Axe
 
 def _label_ages(axes: Axes, ages: pl.Series, rotation: float = 0) -> None:
     step = math.ceil(len(ages) / 12)
-    axes.set_xticks(range(0, len(ages), step), [spell(age) for age in ages[::step]], rotation=rotation)
+    axes.set_xticks(
+        range(0, len(ages), step), [format_duration(age) for age in ages[::step]], rotation=rotation
+    )
     axes.set_xlabel("Age at the forecast")

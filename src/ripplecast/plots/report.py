@@ -11,19 +11,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 import ripplecast
-from ripplecast.clock import spell
-from ripplecast.io.output import atomic
+from ripplecast._core.durations import format_duration
+from ripplecast._core.output import atomic
 from ripplecast.plots.backtest import plot_ape_bins, plot_coverage_grid, plot_scores
 
 if TYPE_CHECKING:
-    from ripplecast.forecasting.evaluation.result import Backtest
+    from ripplecast.evaluation.result import Backtest
 
 
 def write_report(backtest: "Backtest", path: str | os.PathLike[str]) -> None:
     templates = Environment(
         loader=PackageLoader("ripplecast.plots", "."), autoescape=True, undefined=StrictUndefined
     )
-    templates.filters.update(spell=spell, number=_number, image=_image)
+    templates.filters.update(format_duration=format_duration, number=_number, image=_image)
     summary = backtest.summary()
     page = templates.get_template("report.html").render(
         backtest=backtest,

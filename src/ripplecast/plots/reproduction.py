@@ -7,10 +7,8 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ripplecast.diffusion.comparison import PAPER_EXPONENT, STRAIGHT_PART
-from ripplecast.diffusion.network import PAPER_NODES
-from ripplecast.diffusion.reproduction import Reproduction
-from ripplecast.diffusion.svfr import PAPER_BETA, PAPER_GAMMA
+from ripplecast.diffusion.networks.network import PAPER_NODES
+from ripplecast.diffusion.svfr.simulation import PAPER_BETA, PAPER_GAMMA
 from ripplecast.plots.structure import (
     draw_model_curves,
     draw_shape_curves,
@@ -29,6 +27,8 @@ from ripplecast.plots.style import (
     legend_below,
     log_axis,
 )
+from ripplecast.reproduction.comparison import PAPER_EXPONENT, STRAIGHT_PART
+from ripplecast.reproduction.run import Reproduction
 
 _FEWEST_IN_BIN = 3
 

@@ -22,8 +22,8 @@ from ripplecast.plots.style import (
     log_axis,
 )
 from ripplecast.structure.curves import CURVES, size_bins
-from ripplecast.structure.rrt_results import RrtByCascade, RrtComparison, RrtFit
-from ripplecast.structure.size_results import Exponent, SizeComparison, SizeFit
+from ripplecast.structure.rrt.results import RrtByCascade, RrtComparison, RrtFit
+from ripplecast.structure.sizes.results import Exponent, SizeComparison, SizeFit
 
 _SIZE = "Cascade size (users)"
 _CURVE_NAMES = ("Structural virality", "Degree standard deviation")

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from ripplecast.io.output import atomic, check_output
+from ripplecast._core.output import atomic, check_output
 
 FigurePath = str | PathLike[str]
 

@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ripplecast.diffusion.svfr_fit import SvfrFit
+from ripplecast.diffusion.svfr.results import SvfrFit
 from ripplecast.plots.structure import (
     draw_model_curves,
     draw_shape_curves,

@@ -10,7 +10,7 @@ from starlette.types import Lifespan
 import ripplecast
 from ripplecast.server import evaluation, overview, ranking, replay, structure, uploads
 from ripplecast.server.guard import Guard
-from ripplecast.server.live import desk, feed, intake
+from ripplecast.server.live import analyst_routes, feed, intake
 from ripplecast.server.post import routes as post
 from ripplecast.server.replies import explain_failures
 from ripplecast.server.workspace import Workspace
@@ -27,7 +27,7 @@ _ROUTERS = [
     post.router,
     intake.router,
     feed.router,
-    desk.router,
+    analyst_routes.router,
 ]
 
 

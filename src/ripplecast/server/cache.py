@@ -14,8 +14,8 @@ from typing import Any, Generic, TypeVar
 import polars as pl
 from fastapi import HTTPException, Response
 
+from ripplecast._core.progress import Advance, logger, reporting
 from ripplecast.cascades import Cascades
-from ripplecast.progress import Advance, logger, reporting
 from ripplecast.server.replies import reply
 
 Result = TypeVar("Result")

@@ -10,13 +10,13 @@ import polars as pl
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
+from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, WEEK
+from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
-from ripplecast.clock import DAY, HOUR, MICROSECONDS, WEEK
-from ripplecast.errors import RipplecastError
-from ripplecast.forecasting.evaluation.backtest import REPORT_AGES, backtest
-from ripplecast.forecasting.evaluation.result import Backtest
-from ripplecast.forecasting.evaluation.scores import APE_BINS
-from ripplecast.forecasting.settings import LONGEST_HORIZON, SHORTEST_HORIZON
+from ripplecast.evaluation.backtest import REPORT_AGES, backtest
+from ripplecast.evaluation.result import Backtest
+from ripplecast.evaluation.scores import APE_BINS
+from ripplecast.models.settings import LONGEST_HORIZON, SHORTEST_HORIZON
 from ripplecast.server.workspace import Current, Workspace
 
 router = APIRouter(prefix="/api/evaluation", tags=["evaluation"])

@@ -11,14 +11,14 @@ from fastapi import APIRouter, Query, Response
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from ripplecast.cascades import Cascades
-from ripplecast.forecasting import triage
-from ripplecast.forecasting.forecast import forecast_table, note_caveats, ranked
-from ripplecast.forecasting.models import ModelChoice
-from ripplecast.forecasting.moments import Moments, resolve_now, shares_by
-from ripplecast.forecasting.standings import Standings
+from ripplecast._core.parallel import map_threads
+from ripplecast.cascades import Cascades, Cutoffs
+from ripplecast.explain import triage
+from ripplecast.forecasting import forecast_table, note_caveats, ranked
+from ripplecast.io.clock import resolve_now
 from ripplecast.io.write import MEDIA_TYPES, to_bytes
-from ripplecast.parallel import map_threads
+from ripplecast.models.registry import ModelChoice
+from ripplecast.ranking import Standings
 from ripplecast.server.cache import collecting_notes
 from ripplecast.server.replay import opening_moment, replay
 from ripplecast.server.replies import reply
@@ -113,7 +113,7 @@ def export(
 def find_posts(workspace: Current, search: Annotated[str, Query(max_length=200)] = "") -> Response:
     """The largest posts, finished or not, whose id, title or publisher holds this text."""
     log = workspace.log
-    posts = log.posts.with_columns(shares=log.without_views().sizes - 1).filter(_mentions(log, search))
+    posts = log.posts.with_columns(shares=log.counts.latest()).filter(_mentions(log, search))
     exact = pl.col("cascade") == search.strip()
     largest = posts.lazy().sort(exact, "shares", descending=True).head(_MOST_MATCHES).collect()
     title = pl.col("title") if "title" in largest else pl.lit(None).alias("title")
@@ -162,10 +162,10 @@ def _rank_log(workspace: Workspace, choice: Choice) -> Ranking:
     for table in described:
         new = new.filter(~pl.col("cascade").is_in(table["cascade"].implode()))
     if len(new) or not described:
-        moments = Moments(*(column.to_numpy() for column in new.sort("position")["position", "age"]))
-        table = _describe(workspace, standings.model, log, moments, now, passing)
+        cutoffs = Cutoffs(*(column.to_numpy() for column in new.sort("position")["position", "age"]))
+        table = _describe(workspace, standings.model, log, cutoffs, now, passing)
         described[:] = [pl.concat([*described, table]).unique("cascade")]
-    growing = standings.moments.cascade
+    growing = standings.cutoffs.cascade
     matching = len(growing) if among is None else int(among[growing].sum())
     rows = _rows(best, described[0], choice)
     note_caveats(standings.model, log, rows, workspace.settings)
@@ -179,10 +179,10 @@ def _rank_running(workspace: Workspace, choice: Choice, running: Running) -> Ran
         scores = scores.filter(pl.col("cascade").is_in(snapshot.ids.filter(among).implode()))
     best = _best(scores, choice)
     log = source.posts(best["cascade"].to_list())
-    moments = Moments(np.arange(len(log)), log.ages_at(running.now).clip(0))
+    cutoffs = Cutoffs(np.arange(len(log)), log.ages_at(running.now).clip(0))
     model = getattr(source, "model", None) or workspace.model(choice.model)
     passing = _breakout_size(running.scores) if choice.passing is None else choice.passing
-    described = _describe(workspace, model, log, moments, running.now, passing)
+    described = _describe(workspace, model, log, cutoffs, running.now, passing)
     return Ranking(running.now, running.growing, len(scores), passing, _rows(best, described, choice))
 
 
@@ -193,17 +193,17 @@ def _best(scores: pl.DataFrame, choice: Choice) -> pl.DataFrame:
 
 
 def _describe(
-    workspace: Workspace, model: ModelChoice, log: Cascades, moments: Moments, now: int, passing: float
+    workspace: Workspace, model: ModelChoice, log: Cascades, cutoffs: Cutoffs, now: int, passing: float
 ) -> pl.DataFrame:
     """All that a row shows: the forecast with its reasons, the flags, and the sparkline."""
     checkpoint = triage.peer_checkpoint(log, now)
 
     def flags() -> pl.DataFrame:
         peers = workspace.cached(("peers", checkpoint), lambda: triage.peers_at(workspace.log, checkpoint))
-        return pl.DataFrame([triage.flags(log, moments, peers), _sparklines(log, moments)])
+        return pl.DataFrame([triage.flags(log, cutoffs, peers), _sparklines(log, cutoffs)])
 
     def forecasts() -> pl.DataFrame:
-        return forecast_table(model, log, moments, replace(workspace.settings, reasons=True, passing=passing))
+        return forecast_table(model, log, cutoffs, replace(workspace.settings, reasons=True, passing=passing))
 
     return pl.DataFrame.hstack(*map_threads(lambda part: part(), [forecasts, flags]))
 
@@ -254,8 +254,8 @@ def _breakout_size(scores: pl.DataFrame) -> float:
     return next(step * decade for step in (1, 2, 5, 10) if step * decade >= size)
 
 
-def _sparklines(log: Cascades, moments: Moments) -> pl.Series:
+def _sparklines(log: Cascades, cutoffs: Cutoffs) -> pl.Series:
     """The shares in equal parts of each post's life so far."""
-    ages = moments.age[:, None] * (np.arange(1, _SPARK_BINS + 1) / _SPARK_BINS)
-    totals = shares_by(log, Moments(np.repeat(moments.cascade, _SPARK_BINS), ages.ravel()))
+    ages = cutoffs.age[:, None] * (np.arange(1, _SPARK_BINS + 1) / _SPARK_BINS)
+    totals = log.counts.by(Cutoffs(np.repeat(cutoffs.cascade, _SPARK_BINS), ages.ravel()))
     return pl.Series("spark", np.diff(totals.reshape(-1, _SPARK_BINS), prepend=0))

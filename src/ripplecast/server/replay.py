@@ -9,9 +9,9 @@ import polars as pl
 from fastapi import APIRouter, Query, Response
 from numpy.typing import NDArray
 
+from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE
+from ripplecast._core.parallel import map_ranges
 from ripplecast.cascades import SHARE, Cascades, to_microseconds
-from ripplecast.clock import DAY, HOUR, MICROSECONDS, MINUTE
-from ripplecast.parallel import map_ranges
 from ripplecast.server.replies import reply
 from ripplecast.server.workspace import Current, Workspace
 

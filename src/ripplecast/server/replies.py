@@ -13,7 +13,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from ripplecast.errors import RipplecastError
+from ripplecast._core.errors import RipplecastError
 
 _IDS = ("cascade", "user", "parent")
 _ISO = "%Y-%m-%dT%H:%M:%S%.f%:z"

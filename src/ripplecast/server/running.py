@@ -9,8 +9,8 @@ from urllib.parse import quote
 import uvicorn
 from fastapi import FastAPI
 
-from ripplecast.errors import RipplecastError
-from ripplecast.progress import note
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.progress import note
 from ripplecast.server.guard import is_loopback
 from ripplecast.server.ranking import prepare
 

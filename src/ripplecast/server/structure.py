@@ -11,12 +11,12 @@ import polars as pl
 from fastapi import APIRouter, Query, Response
 
 import ripplecast as rc
+from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
-from ripplecast.errors import RipplecastError
 from ripplecast.server.replies import reply
 from ripplecast.server.workspace import Current
-from ripplecast.structure.forest import build_forest
-from ripplecast.structure.rrt import rrt_curves
+from ripplecast.structure.rrt.simulation import rrt_curves
+from ripplecast.structure.trees.forest import build_forest
 
 router = APIRouter(prefix="/api/structure", tags=["structure"])
 
@@ -43,7 +43,7 @@ def simulate_rrt(
 ) -> Response:
     """The shape curves of random recursive trees of up to `largest` nodes, with their deviations."""
 
-    from ripplecast.diffusion.profile import SMALLEST_SHAPE
+    from ripplecast.diffusion.svfr.profile import SMALLEST_SHAPE
 
     def grow() -> pl.DataFrame:
         sizes = np.geomspace(SMALLEST_SHAPE, largest, _BAND_POINTS)
@@ -61,7 +61,7 @@ def simulate_svfr(
     min_size: Annotated[int, Query(ge=1, le=10**9)] = 1,
 ) -> Response:
     """The sizes and shape curves of SVFR cascades. The work is bounded, whatever the setting."""
-    from ripplecast.diffusion.profile import svfr_profile
+    from ripplecast.diffusion.svfr.profile import svfr_profile
 
     views = workspace.log.has_views
     profile = workspace.cached(
@@ -82,7 +82,7 @@ def calibrate(workspace: Current, gamma: Gamma) -> Response:
 
 
 def _measure(log: Cascades) -> dict[str, Any]:
-    from ripplecast.diffusion.profile import log_profile
+    from ripplecast.diffusion.svfr.profile import log_profile
 
     sizes = build_forest(log).sizes
     smallest = int(sizes.min()) if len(log) else 1

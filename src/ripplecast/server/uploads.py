@@ -13,17 +13,17 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, HTTPException, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.progress import muted
 from ripplecast.cascades import Cascades
-from ripplecast.errors import RipplecastError
-from ripplecast.io.columns import match_columns
+from ripplecast.io.parsing.columns import match_columns
 from ripplecast.io.read import read
 from ripplecast.io.report import ColumnError
-from ripplecast.io.store import CATALOGUE
-from ripplecast.progress import muted
 from ripplecast.server.cache import Cache
 from ripplecast.server.overview import summarize
 from ripplecast.server.replies import reply
 from ripplecast.server.workspace import Current, Files
+from ripplecast.store.catalogue import CATALOGUE
 
 router = APIRouter(prefix="/api/uploads", tags=["uploads"])
 

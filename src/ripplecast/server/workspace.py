@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from fastapi import Depends, HTTPException, Request, Response
 
+from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
-from ripplecast.errors import RipplecastError
-from ripplecast.forecasting.models import DEFAULT_MODEL, MODELS, ModelChoice
-from ripplecast.forecasting.settings import Settings
+from ripplecast.models.registry import DEFAULT_MODEL, MODELS, ModelChoice
+from ripplecast.models.settings import Settings
 from ripplecast.server.cache import Cache, Result
 
 MODEL_FILE = "file"

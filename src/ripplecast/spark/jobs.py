@@ -9,20 +9,20 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
+from ripplecast import forecasting as local
+from ripplecast._core.durations import Duration, each_in_seconds
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.progress import muted, note
 from ripplecast.cascades import Cascades
-from ripplecast.clock import Duration, each_in_seconds
-from ripplecast.errors import RipplecastError
-from ripplecast.forecasting import forecast as local
-from ripplecast.forecasting.fitted import FittedModel
-from ripplecast.forecasting.models import DEFAULT_MODEL, Model, ModelChoice, resolve_model
-from ripplecast.forecasting.moments import Now, resolve_now
-from ripplecast.forecasting.ripple import teaching, training
-from ripplecast.forecasting.ripple.model import Trained
-from ripplecast.forecasting.ripple.prior import PRIOR
-from ripplecast.progress import muted, note
+from ripplecast.io.clock import Now, resolve_now
+from ripplecast.models.baselines import FittedModel
+from ripplecast.models.registry import DEFAULT_MODEL, Model, ModelChoice, resolve_model
+from ripplecast.models.ripple import teaching, training
+from ripplecast.models.ripple.model import Trained
+from ripplecast.models.ripple.prior import PRIOR
 from ripplecast.spark.table import READING_OPTIONS, Table
-from ripplecast.structure.forest import NO_PARENTS, build_forest, has_links
-from ripplecast.structure.trees import measure_trees
+from ripplecast.structure.trees.forest import NO_PARENTS, build_forest, has_links
+from ripplecast.structure.trees.tables import measure_trees
 
 SAMPLE_EVENTS = 10_000_000
 """About how many events one executor learns from."""
@@ -82,7 +82,7 @@ def trees(events: DataFrame, *, views: bool = True, **reading: Any) -> DataFrame
         raise TypeError(f"Unknown option {next(iter(reading))!r}. Choose from {', '.join(READING_OPTIONS)}.")
     if not has_links(table.reader.empty_log()):
         note(NO_PARENTS)
-    has_views = views and table.reader.survey.has_views
+    has_views = views and table.reader.summary.has_views
     return table.map(lambda log: measure_trees(build_forest(log, views=views), has_views=has_views))
 
 

@@ -11,21 +11,21 @@ import polars as pl
 import pyarrow as pa
 
 from ripplecast.cascades import LABELS, UNKNOWN, Cascades
-from ripplecast.io.assemble import assemble
-from ripplecast.io.columns import POST_COLUMNS
-from ripplecast.io.events import EVENT_SCHEMA, events_of
+from ripplecast.io.assembly.assemble import assemble
+from ripplecast.io.assembly.events import EVENT_SCHEMA, events_of
+from ripplecast.io.formats.tables import memory_table
 from ripplecast.io.options import Reading
+from ripplecast.io.parsing.columns import POST_COLUMNS
+from ripplecast.io.parsing.times import INSTANT
 from ripplecast.io.read import check_ids
 from ripplecast.io.report import LINE, ReadReport
-from ripplecast.io.tables import memory_table
-from ripplecast.io.times import INSTANT
 
 _ROWS_AT_ONCE = 500_000
 _NOT_KEPT = {"post_time", "simulated", "post_added"}
 
 
 @dataclass
-class Survey:
+class Summary:
     """What is known of some typed events. Surveys of parts add up to that of the whole."""
 
     events: int = 0
@@ -38,7 +38,7 @@ class Survey:
     examples: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, events: pl.DataFrame) -> "Survey":
+    def of(cls, events: pl.DataFrame) -> "Summary":
         times = events.select(
             pl.selectors.by_name("time", "post_time", require_all=False).to_physical().max()
         )
@@ -50,8 +50,8 @@ class Survey:
             filled={column.name for column in events if column.count()},
         )
 
-    def __add__(self, other: "Survey") -> "Survey":
-        return Survey(
+    def __add__(self, other: "Summary") -> "Summary":
+        return Summary(
             self.events + other.events,
             max(self.end, other.end),
             self.has_views or other.has_views,
@@ -71,7 +71,7 @@ class Reader:
     options: Mapping[str, Any]
     settled: Mapping[str, Any]
     """How the times are written."""
-    survey: Survey = field(default_factory=Survey)
+    summary: Summary = field(default_factory=Summary)
 
     def typed(self, batches: Iterable[pa.RecordBatch], report: ReadReport) -> Iterator[pl.DataFrame]:
         reading = Reading.of(report, **self.options)
@@ -80,12 +80,12 @@ class Reader:
             for events in events_of([memory_table(rows.rename_columns(self.names), report)], reading):
                 yield events.drop(LINE)
 
-    def look_over(self, batches: Iterable[pa.RecordBatch]) -> Survey:
+    def look_over(self, batches: Iterable[pa.RecordBatch]) -> Summary:
         report = ReadReport()
-        survey = sum(map(Survey.of, self.typed(batches, report)), Survey())
+        summary = sum(map(Summary.of, self.typed(batches, report)), Summary())
         for reason, finding in report.set_aside.items():
-            survey.set_aside[reason], survey.examples[reason] = finding.count, unplaced(finding.first)
-        return survey
+            summary.set_aside[reason], summary.examples[reason] = finding.count, unplaced(finding.first)
+        return summary
 
     def log_of(self, blocks: pa.Table) -> Cascades:
         parts = [pl.read_ipc_stream(block.as_py()) for block in blocks["block"]]
@@ -95,7 +95,7 @@ class Reader:
         return self._complete(log)
 
     def empty_log(self) -> Cascades:
-        time = pl.lit(0).cast(INSTANT if True in self.survey.dated else pl.Duration("us"))
+        time = pl.lit(0).cast(INSTANT if True in self.summary.dated else pl.Duration("us"))
         return self._complete(
             assemble(pl.select(cascade=pl.lit(""), time=time), timezone=self._timezone)
         ).take([])
@@ -106,7 +106,7 @@ class Reader:
 
     def _complete(self, log: Cascades) -> Cascades:
         """Add, as unknown, the columns that the table has and these cascades happen to lack."""
-        filled, events = self.survey.filled, len(log.age)
+        filled, events = self.summary.filled, len(log.age)
 
         def with_all(table: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
             lacking = [name for name in names if name in filled and name not in table.columns]

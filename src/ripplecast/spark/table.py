@@ -16,19 +16,19 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.progress import muted, note
+from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades
-from ripplecast.errors import RipplecastError
-from ripplecast.forecasting.moments import Now, with_day
-from ripplecast.io.columns import match_columns
-from ripplecast.io.events import check_usable, events_of
+from ripplecast.io.assembly.events import check_usable, events_of
+from ripplecast.io.clock import Now, with_day
+from ripplecast.io.formats.sources import InMemory
+from ripplecast.io.formats.tables import memory_table
 from ripplecast.io.layouts.registry import recognise
 from ripplecast.io.options import Reading
+from ripplecast.io.parsing.columns import match_columns
 from ripplecast.io.report import Finding, ReadReport
-from ripplecast.io.sources import InMemory
-from ripplecast.io.tables import memory_table
-from ripplecast.progress import muted, note
-from ripplecast.spark.reader import Reader, Survey, unplaced
-from ripplecast.structure.limits import whole
+from ripplecast.spark.reader import Reader, Summary, unplaced
 
 READING_OPTIONS = ("columns", "timezone", "dates", "numeric_times", "repeated_hour", "strict")
 _EVENTS_PER_BUCKET = 1_000_000
@@ -66,12 +66,12 @@ class Table:
         surveys = _collect(
             self.events.mapInArrow(lambda rows: iter([_parcel(reader.look_over, rows)]), _PARCEL)
         )
-        self.reader = replace(reader, survey=_checked(sum(surveys, Survey())))
+        self.reader = replace(reader, summary=_checked(sum(surveys, Summary())))
 
     def now(self, given: Now, *, needed: bool) -> Now:
         """The moment that every bucket must use: by default the table's last event, and not its own."""
         empty = self.reader.empty_log()
-        end = self.reader.survey.end
+        end = self.reader.summary.end
         if given is not None:
             return with_day(given, empty, end) if empty.dated else given
         if not (empty.dated or needed):
@@ -93,7 +93,7 @@ class Table:
                 return _for_spark(work(reader.log_of(blocks))).select(schema.names).cast(arrow_schema)
 
         cores = self.events.sparkSession.sparkContext.defaultParallelism
-        buckets = max(math.ceil(reader.survey.events / _EVENTS_PER_BUCKET), cores * _BUCKETS_PER_CORE)
+        buckets = max(math.ceil(reader.summary.events / _EVENTS_PER_BUCKET), cores * _BUCKETS_PER_CORE)
         # An explicit count, as Spark would judge the work by its few, well packed rows and merge the tasks.
         return (
             self._blocks(buckets).repartition(buckets, "bucket").groupBy("bucket").applyInArrow(run, schema)
@@ -102,7 +102,7 @@ class Table:
     def on_sample(self, work: Callable[[Cascades], Any], events: int) -> Any:
         """What `work` makes, on one executor, of a random sample of whole cascades with about `events`."""
         reader = self.reader
-        share = min(whole("sample", events) / reader.survey.events, 1.0)
+        share = min(check_int("sample", events) / reader.summary.events, 1.0)
         if share < 1:
             note(f"Learning from a random {share * 100:.2g}% of the cascades. `sample` sets how many events.")
 
@@ -164,21 +164,21 @@ def _read_locally(table: pl.DataFrame, reading: Reading) -> None:
     list(events_of([memory_table(table, reading.report)], reading))
 
 
-def _checked(survey: Survey) -> Survey:
+def _checked(summary: Summary) -> Summary:
     findings = {
-        reason: Finding(count, first=survey.examples[reason]) for reason, count in survey.set_aside.items()
+        reason: Finding(count, first=summary.examples[reason]) for reason, count in summary.set_aside.items()
     }
-    report = ReadReport(rows=survey.events + survey.set_aside.total(), set_aside=findings)
+    report = ReadReport(rows=summary.events + summary.set_aside.total(), set_aside=findings)
     check_usable(report)
-    if not survey.events:
+    if not summary.events:
         raise RipplecastError("The table is empty: there are no posts, shares or views in it.")
-    if False in survey.dated and (True in survey.dated or "post_time" in survey.filled):
+    if False in summary.dated and (True in summary.dated or "post_time" in summary.filled):
         raise RipplecastError(
             "Some times count from the post and others are dates. Give every row a date, or its post's time."
         )
     for message in report.notes():
         note(message)
-    return survey
+    return summary
 
 
 def _for_spark(table: pl.DataFrame) -> pa.Table:

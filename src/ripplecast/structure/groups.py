@@ -5,12 +5,12 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.progress import muted, note, task
 from ripplecast.cascades import Cascades
-from ripplecast.errors import RipplecastError
 from ripplecast.io.posts import post_column
 from ripplecast.io.read import read
-from ripplecast.progress import muted, note, task
-from ripplecast.structure.trees import finished_cascades
+from ripplecast.structure.trees.tables import finished_cascades
 
 Logs = Cascades | Mapping[str, Cascades]
 Result = TypeVar("Result")

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ripplecast.io.columns import POSTER
-from ripplecast.io.events import typed
+from ripplecast.io.assembly.events import typed
+from ripplecast.io.formats.records import TEXT, decode
+from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import Reading
-from ripplecast.io.records import TEXT, decode
+from ripplecast.io.parsing.columns import POSTER
 from ripplecast.io.report import LINE, REPEATED_ROW
-from ripplecast.io.sources import Source
 
 TIMEZONE = "UTC"
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ripplecast.clock import DAY
-from ripplecast.io.columns import POSTER
-from ripplecast.io.events import typed
+from ripplecast._core.durations import DAY
+from ripplecast.io.assembly.events import typed
+from ripplecast.io.formats.records import TEXT
+from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import BEIJING, Reading
-from ripplecast.io.records import TEXT
+from ripplecast.io.parsing.columns import POSTER
+from ripplecast.io.parsing.times import as_span, as_times
 from ripplecast.io.report import LINE
-from ripplecast.io.sources import Source
-from ripplecast.io.times import as_span, as_times
 
 TIMEZONE = BEIJING
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ripplecast.io.columns import POST_COLUMNS, match_columns
-from ripplecast.io.events import events_of, holds_views, side_of
+from ripplecast.io.assembly.events import events_of, holds_views, side_of
+from ripplecast.io.formats.sources import Source
+from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
-from ripplecast.io.sources import Source
-from ripplecast.io.tables import Table
+from ripplecast.io.parsing.columns import POST_COLUMNS, match_columns
 
 TIMEZONE = "UTC"
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ripplecast.io import values
-from ripplecast.io.columns import ORIGINAL_NAMES, POST_PREFIX, is_among, match_columns, squash
-from ripplecast.io.events import fixed_columns, typed
+from ripplecast.io.assembly.events import fixed_columns, typed
+from ripplecast.io.formats.sources import Source
+from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
+from ripplecast.io.parsing import values
+from ripplecast.io.parsing.columns import ORIGINAL_NAMES, POST_PREFIX, is_among, match_columns, squash
 from ripplecast.io.report import LINE
-from ripplecast.io.sources import Source
-from ripplecast.io.tables import Table
 
 TIMEZONE = "UTC"
 

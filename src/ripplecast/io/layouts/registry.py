@@ -6,9 +6,9 @@ from typing import Protocol, cast
 
 import polars as pl
 
-from ripplecast.errors import RipplecastError
+from ripplecast._core.errors import RipplecastError
+from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import Reading
-from ripplecast.io.sources import Source
 
 # Tried in this order, so the event table, which takes almost anything, comes last.
 LAYOUTS = (

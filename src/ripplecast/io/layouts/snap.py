@@ -7,18 +7,18 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
-from ripplecast.clock import DAY
-from ripplecast.errors import RipplecastError
-from ripplecast.io.codes import at_codes
-from ripplecast.io.columns import match_columns
-from ripplecast.io.events import fixed_columns, has_columns, typed
-from ripplecast.io.numbers import as_amounts, as_counts, as_numbers
+from ripplecast._core.durations import DAY
+from ripplecast._core.errors import RipplecastError
+from ripplecast.io.assembly.codes import at_codes
+from ripplecast.io.assembly.events import fixed_columns, has_columns, typed
+from ripplecast.io.formats.sources import Source
+from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
+from ripplecast.io.parsing.columns import match_columns
+from ripplecast.io.parsing.numbers import as_amounts, as_counts, as_numbers
+from ripplecast.io.parsing.times import as_span
+from ripplecast.io.parsing.values import ACTION, as_ids, refuse
 from ripplecast.io.report import LINE
-from ripplecast.io.sources import Source
-from ripplecast.io.tables import Table
-from ripplecast.io.times import as_span
-from ripplecast.io.values import ACTION, as_ids, refuse
 
 TIMEZONE = "UTC"
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ripplecast.io.formats.sources import Source
+from ripplecast.io.formats.tables import batches
 from ripplecast.io.options import Reading
-from ripplecast.io.sources import Source
-from ripplecast.io.store import EVENTS, POSTS, StoreReader, is_store
-from ripplecast.io.tables import batches
+from ripplecast.store.catalogue import EVENTS, POSTS, StoreReader, is_store
 
 TIMEZONE = "UTC"
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ripplecast.clock import MINUTE
-from ripplecast.io.events import typed
+from ripplecast._core.durations import MINUTE
+from ripplecast.io.assembly.events import typed
+from ripplecast.io.formats.records import TEXT, split_lines
+from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import Reading
-from ripplecast.io.records import TEXT, split_lines
+from ripplecast.io.parsing.times import as_span
 from ripplecast.io.report import LINE
-from ripplecast.io.sources import Source
-from ripplecast.io.times import as_span
 
 TIMEZONE = "UTC"
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ripplecast.io import values
-from ripplecast.io.columns import POSTER
-from ripplecast.io.events import fixed_columns, has_columns, typed
+from ripplecast.io.assembly.events import fixed_columns, has_columns, typed
+from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import BEIJING, Reading
+from ripplecast.io.parsing import values
+from ripplecast.io.parsing.columns import POSTER
 from ripplecast.io.report import LINE
-from ripplecast.io.sources import Source
 
 TIMEZONE = BEIJING
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ripplecast.io import values
-from ripplecast.io.columns import POSTER
-from ripplecast.io.events import typed
-from ripplecast.io.numbers import as_counts
+from ripplecast.io.assembly.events import typed
+from ripplecast.io.formats.records import decode
+from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import BEIJING, Reading
-from ripplecast.io.records import decode
+from ripplecast.io.parsing import values
+from ripplecast.io.parsing.columns import POSTER
+from ripplecast.io.parsing.numbers import as_counts
 from ripplecast.io.report import LINE
-from ripplecast.io.sources import Source
 
 TIMEZONE = BEIJING
 

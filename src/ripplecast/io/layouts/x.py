@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from ripplecast.io.events import typed
+from ripplecast.io.assembly.events import typed
+from ripplecast.io.formats.records import TEXT, decode
+from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import Reading
-from ripplecast.io.records import TEXT, decode
 from ripplecast.io.report import LINE
-from ripplecast.io.sources import Source
 
 TIMEZONE = "UTC"
 

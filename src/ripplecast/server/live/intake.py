@@ -8,16 +8,16 @@ import polars as pl
 from fastapi import APIRouter, Header, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from ripplecast.errors import RipplecastError
+from ripplecast._core.errors import RipplecastError
 from ripplecast.io.report import ColumnError
-from ripplecast.io.store import EVENTS, POSTS, StoreError
 from ripplecast.live.batches import TooLarge, parse
 from ripplecast.live.journal import record
 from ripplecast.live.service import Live
-from ripplecast.live.store import KeyConflict, Part, Receipt
 from ripplecast.server.live import admission
 from ripplecast.server.live.source import Stored, StoreSource
 from ripplecast.server.replies import reply
+from ripplecast.store.catalogue import EVENTS, POSTS, StoreError
+from ripplecast.store.writer import KeyConflict, Part, Receipt
 
 router = APIRouter(prefix="/api", tags=["ingestion"])
 

@@ -10,9 +10,9 @@ import polars as pl
 from fastapi import Depends, HTTPException
 
 from ripplecast.cascades import Cascades
-from ripplecast.forecasting.models import Model, predict
-from ripplecast.forecasting.standings import growing_at
 from ripplecast.live.service import Live
+from ripplecast.models.registry import Model, predict
+from ripplecast.ranking import growing_at
 from ripplecast.server.cache import Cache
 from ripplecast.server.live.admission import Admission
 from ripplecast.server.workspace import Current, Files, Running, Workspace

@@ -7,21 +7,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast.cascades import VIEW, Cascades
-from ripplecast.clock import DAY, HOUR
-from ripplecast.forecasting.models import Model, ModelChoice, predict
-from ripplecast.forecasting.moments import Moments, shares_by
-from ripplecast.forecasting.papers import PAPER_MODELS, PaperModel, forecast_paper
-from ripplecast.forecasting.patterns import patterns
-from ripplecast.forecasting.timeline import ape, try_mean_degree
-from ripplecast.forecasting.whatif import without_shares
-from ripplecast.server.post.study import Study
+from ripplecast._core.durations import DAY, HOUR
+from ripplecast.cascades import VIEW, Cascades, Cutoffs
+from ripplecast.explain.timeline import ape, try_mean_degree
+from ripplecast.explain.whatif import without_shares
+from ripplecast.models.patterns import patterns
+from ripplecast.models.registry import Model, ModelChoice, predict
+from ripplecast.models.seismic.model import PAPER_MODELS, PaperModel, forecast_paper
+from ripplecast.server.post.analysis import PostAnalysis
 
 _PRESET_FACTORS = (1 / 14, 1 / 3, 3.5, 14)
 _SHARES_PER_BIN, _MOST_BINS_IN_FRAME = 12, 5
 
 
-def overview(study: Study) -> dict[str, Any]:
+def overview(study: PostAnalysis) -> dict[str, Any]:
     """All that needs no learned model. JSON has no infinity, so supercritical forecasts are flagged."""
     post, shares, settings, timeline = study.post, study.shares, study.settings, study.timeline
     initial = settings.initial_degree or settings.mean_degree
@@ -37,7 +36,7 @@ def overview(study: Study) -> dict[str, Any]:
         "views": len(post.age) - len(shares.age),
         "poster_degree": degrees[0],
         "unknown_degrees": np.count_nonzero(np.isnan(degrees[1:])),
-        "pattern": patterns(post, Moments.grid([0], study.ends[-1:]))[0],
+        "pattern": patterns(post, Cutoffs.grid([0], study.ends[-1:]))[0],
         "frames": timeline.with_columns(
             seismic_supercritical=pl.col("seismic").is_infinite(),
             speed_supercritical=pl.col("speed_forecast").is_infinite(),
@@ -55,29 +54,29 @@ def overview(study: Study) -> dict[str, Any]:
     }
 
 
-def tried(study: Study, initial: float) -> dict[str, Any]:
+def tried(study: PostAnalysis, initial: float) -> dict[str, Any]:
     frames = try_mean_degree(study.timeline, study.sizes, initial, study.settings)
     return {"initial": initial, "frames": frames.drop("age")}
 
 
-def model_course(model: ModelChoice, log: Cascades, study: Study) -> pl.DataFrame:
+def model_course(model: ModelChoice, log: Cascades, study: PostAnalysis) -> pl.DataFrame:
     """A model's forecast, range, reasons and APE at each timeframe's end. It may learn from all of `log`."""
-    moments = Moments.grid([log.index(study.post.ids[0])], study.ends)
-    table = predict(model, log, moments, replace(study.settings, reasons=True))
+    cutoffs = Cutoffs.grid([log.index(study.post.ids[0])], study.ends)
+    table = predict(model, log, cutoffs, replace(study.settings, reasons=True))
     return table.with_columns(ape2=ape(pl.col("forecast"), pl.lit(study.sizes[1], pl.Int64)))
 
 
 def left_out(
-    study: Study, frame: int, shares: NDArray[np.int64], initial: float | None, more: dict[str, Model]
+    study: PostAnalysis, frame: int, shares: NDArray[np.int64], initial: float | None, more: dict[str, Model]
 ) -> dict[str, Any]:
     """The papers' models and `more` at a timeframe's end, with and without these of `study.shares`."""
     settings = study.settings if initial is None else replace(study.settings, initial_degree=initial)
-    moments = Moments.grid([0], study.ends[frame : frame + 1])
+    cutoffs = Cutoffs.grid([0], study.ends[frame : frame + 1])
     models = more | {name: PaperModel(name) for name in PAPER_MODELS}
 
     def state(post: Cascades) -> dict[str, Any]:
-        terms = forecast_paper("speed", post, moments, settings)
-        forecasts = {name: predict(model, post, moments, settings) for name, model in models.items()}
+        terms = forecast_paper("speed", post, cutoffs, settings)
+        forecasts = {name: predict(model, post, cutoffs, settings) for name, model in models.items()}
         return {
             **terms.select("observed", "adjusted_infectiousness", "safe_mean_degree").row(0, named=True),
             "forecasts": {
@@ -94,13 +93,13 @@ def left_out(
     }
 
 
-def _volume(study: Study) -> pl.DataFrame:
+def _volume(study: PostAnalysis) -> pl.DataFrame:
     """Shares per hour and in all, with the first day's timeframes cut as finely as there are shares for."""
     early = study.timeline.filter(pl.col("start") < DAY)
     parts = int(np.clip(early["observed"][-1] // (len(early) * _SHARES_PER_BIN), 1, _MOST_BINS_IN_FRAME))
     inner = np.linspace(early["start"].to_numpy(), early["age"].to_numpy(), parts + 1)[1:]
     ends = np.unique(np.append(inner, study.ends))
-    total = shares_by(study.shares, Moments.grid([0], ends))
+    total = study.shares.counts.by(Cutoffs.grid([0], ends))
     length = np.diff(ends, prepend=0)
     rate = np.diff(total, prepend=0) * HOUR / np.where(length > 0, length, np.inf)
     return pl.DataFrame({"start": ends - length, "age": ends, "per_hour": rate, "total": total})

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast.cascades import UNKNOWN, VIEW, Cascades
-from ripplecast.structure.forest import LINKS, UNNAMED
+from ripplecast.structure.trees.forest import LINKS, UNNAMED
 
 MOST_ARCS = 500
 MOST_EARLIER_FRAMES = 7

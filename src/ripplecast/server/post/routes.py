@@ -14,15 +14,15 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from pydantic import BeforeValidator, Field
 
 from ripplecast.cascades import SHARE, Cascades, to_microseconds
-from ripplecast.forecasting.models import DEFAULT_MODEL, Model, resolve_model
-from ripplecast.forecasting.moments import complete_until
-from ripplecast.forecasting.papers import PAPER_MODELS
-from ripplecast.forecasting.whatif import BIG_NODE, frame_what_ifs
+from ripplecast.explain.whatif import BIG_NODE, frame_what_ifs
+from ripplecast.io.clock import complete_until
+from ripplecast.models.registry import DEFAULT_MODEL, Model, resolve_model
+from ripplecast.models.seismic.model import PAPER_MODELS
 from ripplecast.server.post import prediction
+from ripplecast.server.post.analysis import PostAnalysis, Sharers, settled_age
 from ripplecast.server.post.exploration import assign_dots, exploration
 from ripplecast.server.post.portrait import FRIEND_BANDS
 from ripplecast.server.post.propagation import line_cuts, propagation
-from ripplecast.server.post.study import Sharers, Study, settled_age
 from ripplecast.server.post.tree import whole_tree
 from ripplecast.server.replies import reply
 from ripplecast.server.workspace import Current, Workspace
@@ -49,10 +49,10 @@ class Subject:
     cascade: str
     age: float
 
-    def study(self) -> Study:
+    def study(self) -> PostAnalysis:
         return self.workspace.cached(
             ("post", self.cascade, self.age),
-            lambda: Study.of(_find(self.workspace, self.cascade), self.age, self.workspace.settings),
+            lambda: PostAnalysis.of(_find(self.workspace, self.cascade), self.age, self.workspace.settings),
         )
 
     def sharers(self) -> Sharers:
@@ -67,7 +67,7 @@ class Subject:
             return None
         if name != "ripple":
             return resolve_model(self.workspace.model(name))
-        from ripplecast.forecasting.ripple.teaching import taught
+        from ripplecast.models.ripple.teaching import taught
 
         study = self.study()
         first, last = study.post.start[0] + to_microseconds(study.ends[[0, -1]])

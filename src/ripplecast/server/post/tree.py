@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ripplecast.cascades import Cascades
 from ripplecast.server.replies import Columns
-from ripplecast.structure.forest import LINKS, UNNAMED
-from ripplecast.structure.trees import spreaders
+from ripplecast.structure.trees.forest import LINKS, UNNAMED
+from ripplecast.structure.trees.tables import spreaders
 
 MOST_MARKS = 5_000
 TOP_SPREADERS = 10

@@ -1,0 +1,36 @@
+from ._core.errors import RipplecastError as RipplecastError
+from .cascades import Cascades as Cascades
+from .datasets.stream import simulate_stream as simulate_stream
+from .diffusion.networks.graphs import as_network as as_network
+from .diffusion.networks.network import Network as Network
+from .diffusion.networks.network import scale_free_network as scale_free_network
+from .diffusion.svfr.fit import fit_svfr as fit_svfr
+from .diffusion.svfr.simulation import simulate_svfr as simulate_svfr
+from .diffusion.svfr.simulation import summarize_svfr as summarize_svfr
+from .evaluation.backtest import backtest as backtest
+from .evaluation.backtest import evaluate as evaluate
+from .explain.timeline import timeline as timeline
+from .explain.triage import triage as triage
+from .explain.whatif import what_if as what_if
+from .forecasting import forecast as forecast
+from .forecasting import rank as rank
+from .inspection import inspect as inspect
+from .io.read import convert as convert
+from .io.read import read as read
+from .io.write import write as write
+from .models.ripple.files import load_model as load_model
+from .models.ripple.training import train as train
+from .models.seismic.fit_kernel import fit_kernel as fit_kernel
+from .models.seismic.memory import MemoryKernel as MemoryKernel
+from .reproduction.run import reproduce as reproduce
+from .structure.rrt.fit import fit_rrt as fit_rrt
+from .structure.rrt.simulation import rrt_curves as rrt_curves
+from .structure.rrt.simulation import simulate_rrt as simulate_rrt
+from .structure.sizes.fit import fit_sizes as fit_sizes
+from .structure.trees.export import to_networkx as to_networkx
+from .structure.trees.export import write_graphml as write_graphml
+from .structure.trees.tables import spreaders as spreaders
+from .structure.trees.tables import tree_nodes as tree_nodes
+from .structure.trees.tables import trees as trees
+
+__version__: str

@@ -1,0 +1,1 @@
+"""What every layer uses: compilation, threads, random streams, validation, durations, errors and notes."""

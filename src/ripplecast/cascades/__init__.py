@@ -1,0 +1,36 @@
+"""The one data type, the cut-offs at which it is looked at, and its counts."""
+
+from ripplecast.cascades.counts import Counts, first_after
+from ripplecast.cascades.cutoffs import Cutoffs, offsets_of, to_microseconds
+from ripplecast.cascades.log import (
+    ACTIONS,
+    COMMENT,
+    LABELS,
+    LIKE,
+    MEASURES,
+    POST,
+    READING,
+    SHARE,
+    UNKNOWN,
+    VIEW,
+    Cascades,
+)
+
+__all__ = [
+    "ACTIONS",
+    "COMMENT",
+    "LABELS",
+    "LIKE",
+    "MEASURES",
+    "POST",
+    "READING",
+    "SHARE",
+    "UNKNOWN",
+    "VIEW",
+    "Cascades",
+    "Counts",
+    "Cutoffs",
+    "first_after",
+    "offsets_of",
+    "to_microseconds",
+]

@@ -1,0 +1,1 @@
+"""Social networks to simulate on."""

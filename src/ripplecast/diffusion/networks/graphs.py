@@ -1,0 +1,105 @@
+"""Turn the user's own network into a `Network`: an edge list, NetworkX, igraph or a SciPy matrix."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.validation import MOST_NODES, check_int, require_memory
+from ripplecast.diffusion.networks.network import Network
+
+_BYTES_PER_NODE = 40
+
+
+def as_network(graph: Any, *, directed: bool | None = None) -> Network:
+    """A network for `simulate_svfr` and `fit_svfr`. Loops, repeated links and weights are dropped.
+
+    Args:
+        graph: An edge list (a file, a table, or a list or array of pairs), a NetworkX or igraph graph, or a
+            sparse SciPy matrix.
+        directed: Whether a link carries messages only from its first node to its second. By default a graph
+            says so itself, a matrix is directed unless it is symmetric, and an edge list only if its columns
+            are `follower` and `followee`.
+    """
+    if isinstance(graph, Network):
+        return graph
+    libraries = {kind.__module__.partition(".")[0] for kind in type(graph).__mro__}
+    ids = None
+    if "networkx" in libraries:
+        number = {node: place for place, node in enumerate(graph)}
+        ends = np.fromiter((number[end] for link in graph.edges() for end in link), dtype=np.int32)
+        sources, targets, nodes, own = ends[::2], ends[1::2], len(number), graph.is_directed()
+        ids = pl.Series([str(node) for node in number], dtype=pl.String)
+    elif "igraph" in libraries:
+        sources, targets = np.array(graph.get_edgelist(), dtype=np.int32).reshape(-1, 2).T
+        nodes, own = graph.vcount(), graph.is_directed()
+        if "name" in graph.vs.attributes():
+            ids = pl.Series([str(name) for name in graph.vs["name"]], dtype=pl.String)
+    elif "scipy" in libraries:
+        if graph.ndim != 2 or graph.shape[0] != graph.shape[1]:
+            raise RipplecastError(f"The matrix has the shape {graph.shape}, but a network's must be square.")
+        nodes = check_int("The number of nodes", graph.shape[0], most=MOST_NODES)
+        require_memory(nodes * _BYTES_PER_NODE, f"A network of {nodes:,} nodes")
+        linked = graph.tocsr() != 0
+        (sources, targets), own = linked.nonzero(), (linked != linked.T).nnz > 0
+    else:
+        sources, targets, ids, own = _from_edge_list(graph)
+        nodes = len(ids)
+    if ids is not None and ids.n_unique() < len(ids):
+        raise RipplecastError(f'Two nodes have the name "{ids.filter(ids.is_duplicated())[0]}". Rename one.')
+    return _compress(sources, targets, nodes, ids, bool(own if directed is None else directed))
+
+
+def _from_edge_list(edges: Any) -> tuple[Any, Any, pl.Series, bool]:
+    from ripplecast.diffusion.networks.edges import read_edges
+
+    if isinstance(edges, list | tuple | np.ndarray):
+        edges = _pairs(edges)
+    elif not hasattr(edges, "columns") and not hasattr(edges, "__fspath__") and not isinstance(edges, str):
+        raise RipplecastError(
+            f"A {type(edges).__name__} is not a network. "
+            "Give an edge list, a NetworkX or igraph graph, or a sparse SciPy matrix."
+        )
+    sources, targets, directed = read_edges(edges)
+    # Numbered in the order of their ids, so that the order of the rows changes nothing.
+    ids = pl.concat([sources, targets]).unique().sort().rename("user")
+    codes = pl.Enum(ids)
+    return (
+        sources.cast(codes).to_physical().to_numpy(),
+        targets.cast(codes).to_physical().to_numpy(),
+        ids,
+        directed,
+    )
+
+
+def _pairs(edges: Any) -> pl.DataFrame:
+    pairs = edges if isinstance(edges, np.ndarray) else np.array(edges, dtype=object)
+    if pairs.ndim != 2 or pairs.shape[1] != 2:
+        raise RipplecastError(
+            f"The links have the shape {pairs.shape}, but must be pairs. "
+            "For an adjacency matrix, give scipy.sparse.csr_array(matrix)."
+        )
+    if pairs.dtype == object:
+        rows = [[None if end is None else str(end) for end in pair] for pair in pairs]
+        return pl.DataFrame(rows, schema={"source": pl.String, "target": pl.String}, orient="row")
+    return pl.DataFrame({"source": pairs[:, 0], "target": pairs[:, 1]})
+
+
+def _compress(
+    sources: ArrayLike, targets: ArrayLike, nodes: int, ids: pl.Series | None, directed: bool
+) -> Network:
+    sources, targets = np.asarray(sources, dtype=np.int64), np.asarray(targets, dtype=np.int64)
+    proper = sources != targets
+    if not proper.any():
+        raise RipplecastError(
+            "The network has no links between different nodes, so nothing can spread on it."
+        )
+    sources, targets = sources[proper], targets[proper]
+    links = sources << 32 | targets
+    if not directed:
+        links = np.concatenate([links, targets << 32 | sources])
+    links.sort()
+    links = links[np.append(True, links[1:] != links[:-1])]
+    return Network(np.searchsorted(links, np.arange(nodes + 1) << 32), links.astype(np.int32), ids, directed)

@@ -1,0 +1,1 @@
+"""The Susceptible-View-Forward-Removed model: its simulation and its fit."""

@@ -1,0 +1,106 @@
+"""A finished backtest, and the tables that can be drawn from it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast._core.durations import format_duration
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.progress import muted, task
+from ripplecast._core.validation import check_int
+from ripplecast.cascades import Cutoffs
+from ripplecast.evaluation import scores
+from ripplecast.evaluation.splits import Split
+from ripplecast.evaluation.svm import svm_accuracy, svm_features
+from ripplecast.models.registry import Model
+from ripplecast.models.settings import Settings
+
+THRESHOLDS = (200, 300, 500, 800, 1000)
+
+
+@dataclass(frozen=True, repr=False)
+class Backtest:
+    forecasts: pl.DataFrame
+    """A row per model, cascade and age, with `observed`, `final`, `forecast`, `low`, `high` and `ape`."""
+    top: int
+    """M, the length of the lists that breakout coverage compares."""
+    min_shares: int
+    seed: int
+    settings: Settings
+    split: Split
+    models: Mapping[str, Model]
+    cascades: NDArray[np.int64]
+    """The positions in the log of the finished cascades that may be scored."""
+
+    def __repr__(self) -> str:
+        return f"Backtest({self.description})"
+
+    @property
+    def description(self) -> str:
+        """What was scored, and how, in one line."""
+        kind = "simulated posts" if self.split.log.simulated else "posts"
+        return (
+            f"{self.forecasts['cascade'].n_unique():,} finished {kind} with {self.min_shares} or more shares "
+            f"at each age; size at {format_duration(self.settings.horizon)}; {self.split}; "
+            f"breakouts are the top {self.top}"
+        )
+
+    def summary(self) -> pl.DataFrame:
+        """A row per age and model: APE percentiles and bins, MSLE, the interval's record, and breakouts."""
+        return scores.summarise(self.forecasts, self.top)
+
+    def coverage_grid(self) -> pl.DataFrame:
+        """`model`, `age`, `rank`, `cascade`, `final`, `covered`: which of the true top each model found."""
+        return scores.coverage_grid(self.forecasts, self.top)
+
+    def differences(self, against: str | None = None) -> pl.DataFrame:
+        """Each model's median APE minus that of `against` (or the first), with a paired 95 % interval."""
+        names = self.forecasts["model"].unique(maintain_order=True).to_list()
+        if against is not None and against not in names:
+            raise RipplecastError(f'"{against}" was not scored. Choose from {", ".join(names)}.')
+        with task("Resampling the differences"):
+            return scores.differences(self.forecasts, against or names[0], self.seed)
+
+    def median_accuracy(self, thresholds: Sequence[int] = THRESHOLDS) -> pl.DataFrame:
+        """After the first X shares, how often each model tells whether a cascade ends above the median.
+
+        The median is over the cascades that reach X. `svm` is always cross-validated, as in the paper.
+        """
+        log = self.split.log
+        shares = log.counted()
+        finals = log.counts.final(self.cascades, self.settings.horizon)
+        thresholds = sorted(check_int("A threshold", threshold) for threshold in thresholds)
+        position, column = np.nonzero(finals[:, None] >= thresholds)
+        cascades, final = self.cascades[position], finals[position]
+        cutoffs = Cutoffs(
+            cascades, shares.age[shares.offsets[cascades] + np.array(thresholds, np.int64)[column]]
+        )
+        forecasts = {}
+        with task("Median accuracy", len(self.models)) as advance, muted():
+            for name, model in self.models.items() if len(cutoffs) else ():
+                forecasts[name] = self.split.predict(model, cutoffs, self.settings)["forecast"].to_numpy()
+                advance(1)
+        rows = []
+        for index, threshold in enumerate(thresholds):
+            reached = column == index
+            row: dict[str, float | None] = {"shares": threshold, "cascades": int(reached.sum())}
+            if reached.sum() > 1:
+                row["median"] = median = float(np.median(final[reached]))
+                above = final[reached] > median
+                row["svm"] = svm_accuracy(svm_features(log, cutoffs[reached]), above, self.seed)
+                row |= {
+                    name: np.mean((sizes[reached] > median) == above) for name, sizes in forecasts.items()
+                }
+            rows.append(row)
+        accuracies = dict.fromkeys(["median", "svm", *self.models], pl.Float64)
+        return pl.DataFrame(rows, schema={"shares": pl.Int64, "cascades": pl.Int64, **accuracies})
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page with the tables, the APE distribution and the top-M coverage."""
+        from ripplecast.plots.report import write_report
+
+        write_report(self, path)

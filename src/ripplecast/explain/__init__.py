@@ -1,0 +1,1 @@
+"""Look into posts: by timeframe, by sharer, and for what is unusual."""

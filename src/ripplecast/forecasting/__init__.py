@@ -1,1 +1,0 @@
-"""How big each post will get: the models, their rankings and their backtests."""

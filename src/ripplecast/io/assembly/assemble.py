@@ -1,0 +1,244 @@
+"""Step two of reading: typed events and side tables become sorted, sound `Cascades`.
+
+The result depends on the rows' content alone: not on their order, their batches, or the other cascades.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast._core.durations import MICROSECONDS
+from ripplecast._core.parallel import map_ranges
+from ripplecast.cascades import LABELS, POST, SHARE, UNKNOWN, Cascades
+from ripplecast.io.assembly import ordering
+from ripplecast.io.assembly.codes import Codebook, at_codes, spread
+from ripplecast.io.assembly.gathering import Gathered
+from ripplecast.io.assembly.ordering import UNSTATED, Rows
+from ripplecast.io.formats.tables import batches
+from ripplecast.io.parsing.columns import POST_COLUMNS, POST_PREFIX, POSTER
+from ripplecast.io.report import EXAMPLES, REPEATED_ROW, TAKEN_ID, ReadReport
+
+Side = pl.DataFrame | Sequence[pl.DataFrame] | None
+
+_POSTER = POSTER.removeprefix(POST_PREFIX)
+_NEVER = np.iinfo(np.int64).max
+
+
+def assemble(
+    events: pl.DataFrame | pl.LazyFrame | Iterable[pl.DataFrame],
+    *,
+    users: Side = None,
+    posts: Side = None,
+    timezone: str = "UTC",
+    report: ReadReport | None = None,
+) -> Cascades:
+    """Sort typed events, merge repeats, add missing posts and join the side tables.
+
+    A null action is not stated: the cascade's earliest row is then its post. Lists of side tables are
+    looked at only after the last batch, and in them a later table overrides an earlier one.
+    """
+    report = report or ReadReport()
+    gathered = Gathered(batches(events) if isinstance(events, pl.DataFrame | pl.LazyFrame) else events)
+    facts = gathered.facts()
+    for name, column in _look_up(posts, "cascade", gathered.cascades, report).items():
+        both = name in facts.columns and facts[name].dtype == column.dtype
+        facts = facts.with_columns(column.fill_null(facts[name]) if both else column)
+
+    start, added, anchors = _starts(gathered, facts)
+    report.count(report.repairs, "a missing post row, added", int(added.sum()))
+    gathered.add_posts(np.flatnonzero(added), start[added])
+    shown = start if gathered.dated else anchors
+    by_start = _post_order(facts["cascade"], shown)
+    place = np.empty(len(by_start), np.int32)
+    place[by_start] = np.arange(len(by_start))
+    order, offsets = ordering.group(gathered.take("cascade"), place)
+    facts, start, added = facts[by_start], start[by_start], added[by_start]
+
+    named = [name for name in (_POSTER, "publisher") if name in facts.columns]
+    posters = facts.select(pl.when(pl.lit(added)).then(pl.coalesce(named))).to_series() if named else None
+    publishers = None if posters is None else gathered.users.encode(posters)
+    rows = Rows(
+        gathered.take("time"),
+        gathered.take("action"),
+        degree=gathered.take_if_any("degree"),
+        user=gathered.take_if_any("user"),
+        parent=gathered.take_if_any("parent"),
+        labels=gathered.take_labels(),
+        user_ids=gathered.users.ids(),
+    )
+    fate = ordering.arrange(rows, order, offsets, start)
+    if fate.any():
+        _account(fate, order, gathered, report)
+        gone = np.flatnonzero(fate)
+        order, offsets = np.delete(order, gone), offsets - np.searchsorted(gone, offsets)
+
+    age = _reorder(rows, order, offsets, start)
+    _describe_posts(rows, offsets, added, publishers, facts)
+    _join_users(rows, _look_up(users, "user", gathered.users, report))
+    return Cascades(
+        posts=_tidy(facts, added),
+        start=np.zeros_like(start) if shown is None else shown[by_start],
+        offsets=offsets,
+        age=age,
+        action=rows.action,
+        degree=rows.degree,
+        user=rows.user,
+        parent=rows.parent,
+        user_ids=None if rows.user is None and rows.parent is None else rows.user_ids,
+        labels=rows.labels,
+        dated=shown is not None,
+        timezone=timezone,
+        simulated="simulated" in facts.columns and facts["simulated"].any(),
+        report=report,
+    )
+
+
+def _look_up(tables: Side, key: str, book: Codebook, report: ReadReport) -> dict[str, pl.Series]:
+    """The side tables' columns, with a row for each code in `book`."""
+    columns: dict[str, pl.Series] = {}
+    for table in [tables] if isinstance(tables, pl.DataFrame) else tables or ():
+        table = table.select(name for name, dtype in table.schema.items() if not dtype.is_nested())
+        codes = book.encode(table[key], grow=False)
+        if len(table) and (codes == UNKNOWN).all():
+            report.warnings.append(f'No {key} in a side table, such as "{table[key][0]}", is in the log.')
+        if np.bincount(codes[codes != UNKNOWN]).max(initial=0) > 1:
+            # Rows that disagree are settled by their content, not by their order.
+            table = table.group_by(key).max()
+            codes = book.encode(table[key], grow=False)
+        for values in table.drop(key):
+            column = spread(values, codes, book.size)
+            earlier = columns.get(values.name)
+            both = earlier is not None and earlier.dtype == column.dtype
+            columns[values.name] = column.fill_null(earlier) if both else column
+    return {name: column for name, column in columns.items() if column.count()}
+
+
+def _starts(
+    gathered: Gathered, facts: pl.DataFrame
+) -> tuple[NDArray[np.int64], NDArray[np.bool_], NDArray[np.int64] | None]:
+    """Each post's time on the scale of the rows, whether it has no row, and post times for an undated log."""
+    earliest, posted, unstated = np.full((3, len(facts)), _NEVER)
+    actions = dict(gathered.pieces("action"))
+    pieces = list(zip(gathered.pieces("cascade"), gathered.pieces("time"), strict=True))
+    for (first, cascade), (_, time) in pieces:
+        np.minimum.at(earliest, cascade, time)
+        action = actions.get(first, np.full(len(time), UNSTATED))
+        for times, kind in ((posted, POST), (unstated, UNSTATED)):
+            rows = np.flatnonzero(action == kind)
+            np.minimum.at(times, cascade[rows], time[rows])
+
+    given = np.full(len(facts), _NEVER)
+    if "post_time" in facts.columns:
+        given = facts["post_time"].to_physical().fill_null(_NEVER).to_numpy(writable=True)
+    if gathered.dated:
+        start = np.where(given == _NEVER, earliest, given)
+    else:
+        start = np.where(unstated == earliest, np.maximum(earliest, 0), 0)
+    start = np.where(posted == _NEVER, start, posted)
+
+    has_row = (posted == start) | (unstated == start)
+    if (unstated < start).any():
+        for (first, cascade), (_, time) in pieces:
+            has_row[cascade[(time == start[cascade]) & (actions.get(first, UNSTATED) == UNSTATED)]] = True
+    return start, ~has_row, given if (given != _NEVER).all() else None
+
+
+def _post_order(ids: pl.Series, start: NDArray[np.int64] | None) -> NDArray[np.uint32]:
+    """By time, then by id, shorter first so that 2 comes before 10."""
+    table = pl.DataFrame({"start": 0 if start is None else start, "length": ids.str.len_bytes(), "id": ids})
+    return table.select(pl.arg_sort_by(table.columns)).to_series().to_numpy()
+
+
+def _account(
+    fate: NDArray[np.uint8], order: NDArray[np.int32], gathered: Gathered, report: ReadReport
+) -> None:
+    for kind, findings, reason in (
+        (ordering.REPEATED, report.repairs, REPEATED_ROW),
+        (ordering.BEFORE_THE_POST, report.set_aside, "before the post"),
+        (ordering.SECOND_POST, report.set_aside, "a second post row"),
+        (ordering.OTHER_POST, report.set_aside, TAKEN_ID),
+    ):
+        rows = np.sort(order[fate == kind])
+        report.count(findings, reason, len(rows), gathered.lines(rows[:EXAMPLES]))
+
+
+def _reorder(
+    rows: Rows, order: NDArray[np.int32], offsets: NDArray[np.int64], start: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """Put the columns in `order`, one at a time to keep memory low, and give up the times for ages."""
+
+    def gather(column: NDArray[Any]) -> NDArray[Any]:
+        result = np.empty(len(order), column.dtype)
+
+        def work(first: int, last: int) -> None:
+            span = slice(offsets[first], offsets[last])
+            column.take(order[span], out=result[span], mode="clip")
+
+        map_ranges(work, offsets)
+        return result
+
+    for name in ("time", "action", "degree", "user", "parent"):
+        if getattr(rows, name) is not None:
+            setattr(rows, name, gather(getattr(rows, name)))
+    rows.labels = None if rows.labels is None else rows.labels[order]
+    rows.action[rows.action == UNSTATED] = SHARE
+    rows.action[offsets[:-1]] = POST
+    age = rows.time.view(np.float64)
+
+    def to_ages(first: int, last: int) -> None:
+        span = slice(offsets[first], offsets[last])
+        since = rows.time[span] - np.repeat(start[first:last], np.diff(offsets[first : last + 1]))
+        np.divide(since, MICROSECONDS, out=age[span])
+
+    map_ranges(to_ages, offsets)
+    return age
+
+
+def _describe_posts(
+    rows: Rows,
+    offsets: NDArray[np.int64],
+    added: NDArray[np.bool_],
+    publishers: NDArray[np.int32] | None,
+    facts: pl.DataFrame,
+) -> None:
+    """Give post rows the user and the degree that they lack, as far as those can be told."""
+    posts = offsets[:-1]
+    if rows.user is not None:
+        if publishers is not None:
+            rows.user[posts[added]] = publishers[added]
+        if rows.parent is not None:
+            nameless = posts[added & (rows.user[posts] == UNKNOWN) & (np.diff(offsets) > 1)]
+            user, source = rows.user[nameless + 1], rows.parent[nameless + 1]
+            # An event without a user tells nothing, just as it would in a log with no such column.
+            rows.user[nameless] = np.where((source == user) | (user == UNKNOWN), UNKNOWN, source)
+    if "subscribers" in facts.columns:
+        if rows.degree is None:
+            rows.degree = np.full(len(rows.action), np.nan, np.float32)
+        own = rows.degree[posts]
+        rows.degree[posts] = np.where(np.isnan(own), facts["subscribers"].to_numpy(), own)
+
+
+def _join_users(rows: Rows, users: dict[str, pl.Series]) -> None:
+    """Fill in what an event's own row does not say of its user."""
+    if rows.user is not None and "degree" in users:
+        degree = np.append(users["degree"].to_numpy(), np.nan).astype(np.float32)[rows.user]
+        rows.degree = degree if rows.degree is None else np.where(np.isnan(rows.degree), degree, rows.degree)
+    labels = {} if rows.labels is None else rows.labels.to_dict()
+    for name in LABELS:
+        if rows.user is not None and name in users:
+            joined = at_codes(users[name], rows.user)
+            labels[name] = labels[name].fill_null(joined) if name in labels else joined
+    rows.labels = pl.DataFrame({name: labels[name] for name in LABELS if name in labels}) if labels else None
+
+
+def _tidy(facts: pl.DataFrame, added: NDArray[np.bool_]) -> pl.DataFrame:
+    if "post_added" in facts.columns:
+        added = added | facts["post_added"].fill_null(False).to_numpy()
+    facts = facts.drop("post_time", "simulated", "post_added", _POSTER, strict=False)
+    if added.any():
+        facts = facts.with_columns(post_added=added)
+    ours = [name for name in ("cascade", *POST_COLUMNS) if name in facts.columns]
+    return facts.select(pl.selectors.by_name(*ours, *sorted(set(facts.columns) - set(ours))))

@@ -1,0 +1,311 @@
+"""Step one of reading: any table becomes the typed event table, row by row."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import polars as pl
+
+from ripplecast._core.errors import RipplecastError
+from ripplecast.io.formats.tables import Table, merged
+from ripplecast.io.options import Reading
+from ripplecast.io.parsing import values
+from ripplecast.io.parsing.columns import (
+    POST_PREFIX,
+    POSTER,
+    VIEW_TIME_NAMES,
+    is_among,
+    match_columns,
+    squash,
+)
+from ripplecast.io.parsing.numbers import as_counts
+from ripplecast.io.parsing.times import INSTANT, SPAN, as_times
+from ripplecast.io.parsing.values import ACTION, shorten
+from ripplecast.io.report import LINE, ColumnError, ReadReport
+
+EVENT_SCHEMA: dict[str, Any] = {
+    **{"cascade": pl.String, "time": INSTANT, "user": pl.String, "parent": pl.String, "action": ACTION},
+    **{"degree": pl.Float32, "channel": pl.String, "parent_channel": pl.String},
+    **{"gender": pl.String, "age": pl.Float32, "region": pl.String},
+    **{"title": pl.String, "link": pl.String, "category": pl.String, "length": pl.Int64},
+    **{"publisher": pl.String, "subscribers": pl.Int64, "post_time": INSTANT, "reported": pl.Int64},
+    **{"simulated": pl.Boolean, "post_added": pl.Boolean},
+}
+UNREADABLE_TIME = "an unreadable time"
+
+_TOTALS = ("total", "totals", "grandtotal", "合计", "总计")
+_TOO_MANY_UNREADABLE = 0.2
+"""A few unreadable times are damage. This many are a spelling that we do not know."""
+_WORDS = {
+    "channel": values.CHANNEL_WORDS,
+    "parent_channel": values.CHANNEL_WORDS,
+    "gender": values.GENDER_WORDS,
+}
+
+
+def events_of(
+    tables: Sequence[Table], reading: Reading, action_of: Callable[[Table], str | None] | None = None
+) -> Iterator[pl.DataFrame]:
+    """The typed rows of event tables, in batches. `action_of` serves tables without that column."""
+    matches = [_match(table, reading) for table in tables]
+    _offer_times(tables, matches, reading)
+
+    def stated(table: Table, matched: dict[str, str]) -> Iterator[pl.DataFrame]:
+        action = None
+        if "action" not in matched:
+            if action_of:
+                action = action_of(table)
+            elif holds_views(matched):
+                action = "view"
+        for batch in renamed(table, matched, reading):
+            yield batch.with_columns(action=pl.lit(action, ACTION)) if action else batch
+
+    for matched, alike in groupby(zip(tables, matches, strict=True), key=lambda pair: pair[1]):
+        for batch in merged(batch for pair in alike for batch in stated(*pair)):
+            if len(events := typed(batch, reading, matched)):
+                yield events
+    reading.all_times = None
+
+
+def holds_views(matched: Mapping[str, str]) -> bool:
+    """Whether a table with these matched columns is timed by one such as `read_time`."""
+    return is_among(matched.get("time", ""), VIEW_TIME_NAMES)
+
+
+def _offer_times(tables: Sequence[Table], matches: Sequence[Mapping[str, str]], reading: Reading) -> None:
+    reading.all_times = lambda: (
+        batch[matched["time"]]
+        for table, matched in zip(tables, matches, strict=True)
+        if "time" in matched
+        for batch in table.batches([matched["time"]], lambda _lines: None)
+    )
+
+
+def has_columns(table: Table, names: Iterable[str]) -> bool:
+    return set(map(squash, names)) <= set(map(squash, table.columns))
+
+
+def fixed_columns(
+    tables: Sequence[Table], needed: Mapping[str, str], optional: Mapping[str, str], reading: Reading
+) -> Iterator[tuple[pl.DataFrame, dict[str, str]]]:
+    """Untyped batches of a layout with fixed names, given as {ours: theirs}, each with the names found."""
+    wanted = {**needed, **optional, **(reading.options.columns or {})}
+    matches = []
+    for table in tables:
+        available = {squash(name): name for name in table.columns}
+        matched = {
+            ours: available[squash(name)] for ours, name in wanted.items() if squash(name) in available
+        }
+        require(table, matched, list(needed), wanted)
+        matches.append(_with_kept(table, matched, reading))
+    _offer_times(tables, matches, reading)
+    for table, matched in zip(tables, matches, strict=True):
+        for batch in renamed(table, matched, reading):
+            yield batch, matched
+    reading.all_times = None
+
+
+def renamed(table: Table, matched: Mapping[str, str], reading: Reading) -> Iterator[pl.DataFrame]:
+    """A table's batches under our names, without empty rows and repeats of the header."""
+    for batch in table.batches(list(dict.fromkeys(matched.values())), reading.broken):
+        batch = pl.DataFrame([batch[LINE], *(batch[theirs].alias(ours) for ours, theirs in matched.items())])
+        if sum(column.has_nulls() for column in batch) >= len(matched) - 1:
+            batch = batch.filter(~_is_empty(batch.drop(LINE)))
+        if len(batch) and _is_totals(batch.tail(1).drop(LINE)):
+            reading.skip("a row of totals", batch[LINE].tail(1))
+            batch = batch.head(-1)
+        key = "time" if "time" in matched else next(iter(matched))
+        if batch[key].dtype == pl.String and len(matched) > 1 and (batch[key] == matched[key]).any():
+            batch = batch.filter(batch[key].ne_missing(matched[key]))
+        yield batch
+
+
+def _is_totals(row: pl.DataFrame) -> bool:
+    """Whether a word such as Total stands for the row's id, or in any cell of a row without one."""
+    key = row[next((name for name in ("cascade", "user") if name in row.columns), row.columns[0])]
+    cells = [key] if key.count() else row.get_columns()
+    return any(squash(cell.item() or "") in _TOTALS for cell in cells if cell.dtype == pl.String)
+
+
+def _is_empty(batch: pl.DataFrame) -> pl.Series:
+    """Whether each row holds nothing but spaces, which then all stand in one cell."""
+    empty = batch.select(pl.sum_horizontal(pl.all().is_not_null()) <= 1).to_series()
+    few = empty.arg_true()
+    blank = batch[few].with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+    return empty.scatter(few, blank.select(pl.all_horizontal(pl.all().is_null())).to_series())
+
+
+def _match(table: Table, reading: Reading) -> dict[str, str]:
+    chosen = reading.options.columns or {}
+    matched = match_columns(table.columns, chosen)
+    needed = ["cascade", "time", *(ours for ours in ("user", "parent", "action") if chosen.get(ours))]
+    # The other choices may be meant for a side table, and are checked once all is read.
+    require(table, matched, needed, chosen)
+    return _with_kept(table, matched, reading)
+
+
+def _with_kept(table: Table, matched: dict[str, str], reading: Reading) -> dict[str, str]:
+    """The match with the further columns that the user asked for, once it is in the report."""
+    spare = {squash(name): name for name in table.columns if name not in matched.values()}
+    matched |= {
+        POST_PREFIX + name: spare[squash(name)] for name in reading.options.keep if squash(name) in spare
+    }
+    _record_match(table, matched, reading.report)
+    return matched
+
+
+def require(
+    table: Table, matched: Mapping[str, str], needed: Sequence[str], chosen: Mapping[str, str]
+) -> None:
+    """Raise unless each needed column was matched, and to the user's choice where there is one."""
+    missing = [
+        ours
+        for ours in needed
+        if ours not in matched or (chosen.get(ours) and squash(chosen[ours]) != squash(matched[ours]))
+    ]
+    if missing:
+        wanted = " or ".join(f'"{chosen.get(ours) or ours}"' for ours in missing)
+        listed = ", ".join(map(shorten, table.columns[:30])) or "none"
+        advice = " ".join(f"--column {ours}=NAME" for ours in missing)
+        message = f"{table.name} has no {wanted} column. Its columns are: {listed}. Choose with {advice}."
+        raise ColumnError(message, missing, table.columns, matched)
+
+
+def _record_match(table: Table, matched: Mapping[str, str], report: ReadReport) -> None:
+    report.columns = {ours: name for ours, name in matched.items() if "\0" not in ours} | report.columns
+    unmatched = [name for name in table.columns if name not in matched.values()]
+    report.unmatched = list(dict.fromkeys(report.unmatched + unmatched))
+
+
+def typed(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str] | None = None) -> pl.DataFrame:
+    """Rows under our column names, beside LINE, with our types and without those that cannot be used.
+
+    `names` gives the file's own name for each column, for messages.
+    """
+    names = names or {}
+    reading.report.rows += len(batch)
+    if "date" in batch.columns:
+        batch = _with_date(batch)
+    events = _convert(batch, reading, names)
+    faults: list[tuple[str, str, Callable[[pl.Series], pl.Series], str]] = [
+        ("time", "no time", values.is_blank, "is empty"),
+        ("time", UNREADABLE_TIME, pl.Series.is_not_null, 'holds "{}", which is not a date or a time'),
+        ("cascade", "no post id", lambda raw: raw.is_null() | True, "is empty"),
+        ("action", "no action", values.is_blank, "is empty"),
+        (
+            "action",
+            "an unknown action",
+            pl.Series.is_not_null,
+            'holds "{}", which is not post, share or view',
+        ),
+    ]
+    for column, reason, applies, detail in faults:
+        if column in events.columns and events[column].has_nulls():
+            wrong = events[column].is_null() & applies(batch[column])
+            if wrong.any():
+                detail = detail.format(values.first_of(batch[column], wrong))
+                reading.set_aside(
+                    reason, batch[LINE].filter(wrong), f'"{names.get(column, column)}" {detail}'
+                )
+                events, batch = events.filter(~wrong), batch.filter(~wrong)
+    if events["time"].dtype == SPAN and "post_time" in events.columns and not events["post_time"].has_nulls():
+        events = events.with_columns(time=pl.col("post_time") + pl.col("time"))
+    return events
+
+
+def _with_date(batch: pl.DataFrame) -> pl.DataFrame:
+    """Join a column of dates to the times, where those are only times of day."""
+    if batch["time"].dtype not in (pl.String, pl.Time) or batch["date"].dtype.is_nested():
+        return batch.drop("date")
+    # A workbook gives a time of day a date in 1899, and a date the time 00:00.
+    time = pl.col("time").cast(pl.String).str.replace(r"^1899-12-3\d ", "")
+    date = pl.col("date").cast(pl.String).str.replace(r"[T ]00:00:00\S*$", "")
+    joined = pl.when(time.str.contains(r"^\s*\d\d?:\d\d")).then(date + " " + time).otherwise(time)
+    return batch.with_columns(time=joined).drop("date")
+
+
+def _convert(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str]) -> pl.DataFrame:
+    lines, columns = batch[LINE], []
+    for raw in batch:
+        name = names.get(raw.name, raw.name)
+        with reading.placing(lines, name):
+            columns.append(_column(raw, name, lines, reading).alias(raw.name))
+    return pl.DataFrame(columns)
+
+
+def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl.Series:
+    match raw.name:
+        case ours if ours in ("cascade", "user", "parent", "publisher", POSTER):
+            return values.as_ids(raw)
+        case "time":
+            return as_times(raw, reading)
+        case "action":
+            return raw if raw.dtype == ACTION else values.as_actions(raw)
+        case "channel" | "parent_channel" | "gender" | "region":
+            return values.as_labels(raw, _WORDS.get(raw.name, {}))
+        case "simulated" | "post_added":
+            return values.as_text(raw).str.to_lowercase().is_in(("true", "1", "yes"))
+        case "title" | "link" | "category":
+            return values.as_text(raw)
+        case "post_time":
+            read = as_times(raw, reading, dated=True).cast(INSTANT)
+        case "degree" | "age" | "length" | "subscribers" | "reported":
+            read = as_counts(raw)
+            if raw.name == "degree":
+                values.refuse(read < 0, raw, "but a degree cannot be negative. Leave an unknown one empty")
+            read = read.set(read < 0, None) if (read < 0).any() else read
+            dtype = EVENT_SCHEMA[raw.name]
+            read = (read.round() if dtype == pl.Int64 else read).cast(dtype)
+        case _:
+            return values.as_text(raw) if raw.dtype == pl.String else raw
+    if read.null_count() > raw.null_count():
+        unreadable = read.is_null() & ~values.is_blank(raw)
+        if reading.options.strict or (raw.name == "degree" and unreadable.sum() > read.count()):
+            values.refuse(unreadable, raw, f"which is no {raw.name.replace('_', ' ')}")
+        reading.unreadable(name, lines.filter(unreadable))
+    return read
+
+
+def side_of(table: Table, key: str, reading: Reading) -> pl.DataFrame:
+    """A table of users or posts. A table of posts keeps its other columns too."""
+    chosen = reading.options.columns or {}
+    matched = match_columns(table.columns, chosen, key=key)
+    require(table, matched, [key], {})
+    if key == "cascade":
+        others = [name for name in table.columns if name not in matched.values() and name not in matched]
+        matched |= {POST_PREFIX + name: name for name in others}
+    elif len(matched) == 1:
+        raise ColumnError(
+            f"{table.name} has no degree, gender, age or region column. Its columns are: "
+            f"{', '.join(map(shorten, table.columns[:30]))}. Choose with --column degree=NAME.",
+            ["degree"],
+            table.columns,
+            matched,
+        )
+    reading.report.columns |= {
+        ours: theirs
+        for ours, theirs in matched.items()
+        if ours not in reading.report.columns and not ours.startswith(POST_PREFIX)
+    }
+    parts = [_convert(batch, reading, matched) for batch in renamed(table, matched, reading)]
+    if not parts:
+        return pl.DataFrame(schema={key: pl.String})
+    side = pl.concat(parts).drop(LINE).drop_nulls(key)
+    return side.rename(lambda name: name.removeprefix(POST_PREFIX))
+
+
+def check_usable(report: ReadReport) -> None:
+    """Raise if so many rows were set aside that the file cannot have been understood."""
+    unreadable = report.set_aside.get(UNREADABLE_TIME)
+    if unreadable and unreadable.count >= _TOO_MANY_UNREADABLE * report.rows:
+        raise RipplecastError(
+            f"{unreadable.first}. {unreadable.count:,} of {report.rows:,} rows have such a time. "
+            "Write times like 2026-03-04 09:00:00, or choose another column with --column time=NAME."
+        )
+    if report.unusable * 2 > report.rows:
+        reason, worst = max(report.set_aside.items(), key=lambda item: item[1].count)
+        advice = " If that column holds no actions, leave it out with --column action=" * ("action" in reason)
+        raise RipplecastError(
+            f"{report.unusable:,} of {report.rows:,} rows cannot be used, most for this reason: {reason}. "
+            f"{worst.first or ', '.join(worst.examples)}.{advice}"
+        )

@@ -1,0 +1,162 @@
+"""Put events in the one order that their content decides, and find those that must go."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast._core.parallel import jit, map_ranges
+from ripplecast.cascades import POST, UNKNOWN, offsets_of
+from ripplecast.io.assembly.codes import at_codes
+
+UNSTATED = 3
+"""The action of a row from a table that has none."""
+KEPT, REPEATED, BEFORE_THE_POST, SECOND_POST, OTHER_POST = range(5)
+
+# At one time: the post, then a row that may be the post, then views, which lead to shares.
+_POST_TURN, _CANDIDATE_TURN = 0, 1
+_TURNS = np.array([_POST_TURN, 4, 3, 4], np.uint8)
+
+
+@dataclass
+class Rows:
+    """Events as codes and numbers, in the order in which they were read."""
+
+    time: NDArray[np.int64]
+    action: NDArray[np.uint8]
+    degree: NDArray[np.float32] | None
+    user: NDArray[np.int32] | None
+    parent: NDArray[np.int32] | None
+    labels: pl.DataFrame | None
+    user_ids: pl.Series
+
+
+def group(
+    cascade: NDArray[np.int32], place: NDArray[np.int32]
+) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """The rows in order of their cascade's `place`, and each place's offset: a stable counting sort."""
+    sizes = np.zeros(len(place), np.int64)
+    _count(cascade, sizes)
+    placed = np.empty_like(sizes)
+    placed[place] = sizes
+    offsets = offsets_of(placed)
+    order = np.empty(len(cascade), np.int32)
+    _deal(cascade, offsets[place].astype(np.int32), order)
+    return order, offsets
+
+
+@jit
+def _count(cascade: NDArray[np.int32], sizes: NDArray[np.int64]) -> None:
+    for code in cascade:
+        sizes[code] += 1
+
+
+@jit
+def _deal(cascade: NDArray[np.int32], free: NDArray[np.int32], order: NDArray[np.int32]) -> None:
+    for row in range(len(cascade)):
+        order[free[cascade[row]]] = row
+        free[cascade[row]] += 1
+
+
+def arrange(
+    rows: Rows, order: NDArray[np.int32], offsets: NDArray[np.int64], start: NDArray[np.int64]
+) -> NDArray[np.uint8]:
+    """Sort each cascade's part of `order` in place, and give the fate of each row in that order."""
+    fate = np.zeros(len(order), np.uint8)
+
+    def work(first: int, last: int) -> None:
+        span = slice(offsets[first], offsets[last])
+        _arrange(rows, order[span], np.diff(offsets[first : last + 1]), start[first:last], fate[span])
+
+    map_ranges(work, offsets)
+    return fate
+
+
+def _arrange(
+    rows: Rows,
+    order: NDArray[np.int32],
+    sizes: NDArray[np.int64],
+    start: NDArray[np.int64],
+    fate: NDArray[np.uint8],
+) -> None:
+    cascade = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    age = rows.time.take(order) - np.repeat(start, sizes)
+    inside = cascade[1:] == cascade[:-1]
+    if (inside & (age[1:] < age[:-1])).any():
+        moves = _by_cascade_and_age(cascade, age)
+        order[:], age = order[moves], age[moves]
+    fate[age < 0] = BEFORE_THE_POST
+
+    follows = np.append(False, inside & (age[1:] == age[:-1]))
+    tied = np.flatnonzero(follows | np.append(follows[1:], False))
+    if len(tied):
+        order[tied], repeated = _break_ties(rows, order[tied], np.cumsum(~follows[tied]), age[tied] == 0)
+        fate[tied[repeated]] = REPEATED
+
+    at_start = np.flatnonzero(age == 0)
+    posts, others = at_start[~follows[at_start]], at_start[follows[at_start]]
+    action = rows.action.take(order)
+    action[posts] = UNSTATED
+    again = np.flatnonzero((action == POST) & (fate == KEPT))
+    differs = age[again] > 0
+    if rows.user is not None:
+        posters = rows.user[order[posts]]
+        user, poster = rows.user[order[again]], posters[cascade[again]]
+        differs = np.where((user == UNKNOWN) | (poster == UNKNOWN), differs, user != poster)
+        user, poster = rows.user[order[others]], posters[cascade[others]]
+        fate[others[(action[others] == UNSTATED) & (user == poster) & (user != UNKNOWN)]] = REPEATED
+    fate[again] = np.where(differs, OTHER_POST, SECOND_POST)
+
+
+def _by_cascade_and_age(cascade: NDArray[np.int32], age: NDArray[np.int64]) -> NDArray[np.integer]:
+    span = int(age.max()) - int(age.min()) + 1
+    if span * (int(cascade[-1]) + 1) < 2**62:
+        return np.argsort(cascade * np.int64(span) + age)
+    return pl.select(pl.arg_sort_by(pl.lit(cascade), pl.lit(age))).to_series().to_numpy()
+
+
+def _break_ties(
+    rows: Rows, order: NDArray[np.int32], run: NDArray[np.int64], at_start: NDArray[np.bool_]
+) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+    """Rows that share a `run` in order of their content, and which of them repeat the row before."""
+    action = rows.action[order]
+    turn = _TURNS[action]
+    candidates = np.flatnonzero(at_start & (action == UNSTATED))
+    turn[candidates] = _CANDIDATE_TURN
+    if rows.parent is not None:
+        parent = rows.parent[order[candidates]]
+        own = UNKNOWN if rows.user is None else rows.user[order[candidates]]
+        turn[candidates] += (parent != UNKNOWN) & (parent != own)
+    run = run * 8 + turn
+
+    repeated = np.zeros(len(order), np.bool_)
+    if rows.user is not None:
+        user = rows.user[order]
+        moves = _sorting([pl.Series(run), at_codes(rows.user_ids, user)])
+        order, run, user = order[moves], run[moves], user[moves]
+        same = np.append(False, (run[1:] == run[:-1]) & (user[1:] == user[:-1]))
+        repeated = same & (user != UNKNOWN)
+        alike = np.flatnonzero(same | np.append(same[1:], False))
+        run = np.cumsum(~same[alike])
+    else:
+        alike = np.arange(len(order))
+
+    # Of repeated rows the first is kept, so one that says more sorts before one that says less.
+    rest, keys = order[alike], [pl.Series(run)]
+    if rows.parent is not None:
+        parent = rows.parent[rest]
+        if rows.user is not None:
+            parent[parent == rows.user[rest]] = UNKNOWN
+        keys.append(at_codes(rows.user_ids, parent))
+    if rows.degree is not None:
+        keys.append(pl.Series(-rows.degree[rest], nan_to_null=True))
+    if rows.labels is not None:
+        keys.extend(rows.labels[rest])
+    order[alike] = rest[_sorting(keys)]
+    return order, repeated
+
+
+def _sorting(keys: list[pl.Series]) -> NDArray[np.uint32]:
+    table = pl.DataFrame({str(index): key for index, key in enumerate(keys)})
+    return table.select(pl.arg_sort_by(table.columns, nulls_last=True)).to_series().to_numpy()

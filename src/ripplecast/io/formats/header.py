@@ -1,0 +1,39 @@
+"""Find the header among a table's first rows, below any titles."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from ripplecast._core.errors import RipplecastError
+from ripplecast.io.parsing.columns import match_columns
+
+HEADER_WITHIN = 100
+
+_MOST_COLUMNS = 2_000
+
+
+def best_header(rows: Iterable[Sequence[str]], chosen: Mapping[str, str] | None) -> tuple[int, int]:
+    """The position of the first row that holds known column names, and how many it holds.
+
+    A title may hold a known word by chance, so a row that names a post and a time wins, and failing that
+    the row with most known names, and then most cells.
+    """
+    best, position = (0, 0), 0
+    for index, cells in enumerate(rows):
+        filled = [cell.strip() for cell in cells[:_MOST_COLUMNS] if cell.strip()]
+        matched = match_columns(filled, chosen) if len(filled) > 1 else {}
+        if {"cascade", "time"} <= set(matched):
+            return index, _MOST_COLUMNS + len(matched)
+        if (len(matched), len(filled)) > best:
+            best, position = (len(matched), len(filled)), index
+    return position, best[0]
+
+
+def column_names(cells: Sequence[str], name: str) -> list[str]:
+    if len(cells) > _MOST_COLUMNS:
+        raise RipplecastError(f"{name} has {len(cells):,} columns, and the limit is {_MOST_COLUMNS:,}.")
+    names: dict[str, None] = {}
+    for position, cell in enumerate(cells, start=1):
+        column = cell.strip().strip("\ufeff\0") or f"column {position}"
+        while column in names:
+            column += " again"
+        names[column] = None
+    return list(names)

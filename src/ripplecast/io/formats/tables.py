@@ -1,0 +1,128 @@
+"""A table of any origin, as named columns that can be streamed in batches."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import dataclass
+from datetime import timezone
+from typing import Any
+
+import polars as pl
+
+from ripplecast._core.errors import RipplecastError
+from ripplecast.io.report import LINE, ReadReport
+
+BATCH_ROWS = 250_000
+_END = "\0end"
+
+OnBroken = Callable[[pl.Series], object]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: Sequence[str]
+    batches: Callable[[Sequence[str], OnBroken], Iterator[pl.DataFrame]]
+    """The wanted columns and LINE, in batches. The lines that cannot be split go to the callback."""
+
+
+def batches(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """A table in pieces of a size that keeps memory low and the cores busy."""
+    if isinstance(frame, pl.DataFrame):
+        yield from frame.iter_slices(BATCH_ROWS)
+        return
+    # After a panic, as over a damaged page of Parquet, Polars ends the stream as if it were complete.
+    # A last row of our own tells the two apart.
+    marked = pl.concat([frame.with_columns(pl.lit(False).alias(_END)), _end_row(frame)])
+    for piece in marked.collect_batches(chunk_size=BATCH_ROWS, engine="streaming"):
+        ended = bool(piece[_END].last())
+        if len(piece) > ended:
+            yield piece.drop(_END).head(len(piece) - ended)
+        if ended:
+            return
+    raise pl.exceptions.ComputeError("its data is damaged, and breaks off before the end.")
+
+
+def _end_row(frame: pl.LazyFrame) -> pl.LazyFrame:
+    return frame.clear(1).with_columns(pl.lit(True).alias(_END))
+
+
+def merged(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The pieces, with small neighbours of one schema joined: each batch has a fixed cost."""
+    waiting: list[pl.DataFrame] = []
+    rows = 0
+    for piece in pieces:
+        if waiting and (piece.schema != waiting[0].schema or rows + len(piece) > BATCH_ROWS // 2):
+            yield pl.concat(waiting, rechunk=len(waiting) > 1)
+            waiting, rows = [], 0
+        waiting.append(piece)
+        rows += len(piece)
+    if waiting:
+        yield pl.concat(waiting, rechunk=len(waiting) > 1)
+
+
+def ahead(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same pieces, each made on another thread while the one before it is being used."""
+    context = copy_context()
+
+    def advance() -> pl.DataFrame | None:
+        return context.run(lambda: next(pieces, None))
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(advance)
+        while (piece := coming.result()) is not None:
+            coming = pool.submit(advance)
+            yield piece
+
+
+def numbered(pieces: Iterator[pl.DataFrame], first: int) -> Iterator[pl.DataFrame]:
+    """The pieces with LINE added, counting from `first`."""
+    for piece in pieces:
+        yield piece.with_columns(pl.int_range(first, first + len(piece), eager=True).alias(LINE))
+        first += len(piece)
+
+
+def frame_table(frame: pl.DataFrame | pl.LazyFrame, name: str, first: int) -> Table:
+    """A typed frame whose first row is at the place `first`."""
+    return Table(
+        name,
+        frame.collect_schema().names(),
+        lambda wanted, _broken: numbered(batches(frame.select(pl.selectors.by_name(wanted))), first),
+    )
+
+
+def memory_table(table: Any, report: ReadReport) -> Table:
+    """A Polars, pandas or Arrow table."""
+    frame = as_polars(table)
+    if frame is None:
+        raise RipplecastError(
+            f"A {type(table).__name__} is not a log. Give paths, or a Polars, pandas or Arrow table."
+        )
+    return frame_table(frame, "The table", report.origin("", "row") + 1)
+
+
+def as_polars(table: Any) -> pl.DataFrame | pl.LazyFrame | None:
+    """A Polars, pandas or Arrow table in Polars, and None for anything else."""
+    try:
+        if type(table).__module__.partition(".")[0] == "pandas" and hasattr(table, "columns"):
+            table = _from_pandas(table)
+        elif isinstance(table, dict) or (
+            hasattr(table, "__arrow_c_stream__") and not isinstance(table, pl.DataFrame)
+        ):
+            table = pl.DataFrame(table)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise RipplecastError(f"The table cannot be read: {error}") from error
+    return table if isinstance(table, pl.DataFrame | pl.LazyFrame) else None
+
+
+def _from_pandas(table: Any) -> pl.DataFrame:
+    if any(name is not None and name not in table.columns for name in table.index.names):
+        table = table.reset_index()
+    # An object column may mix numbers, text and times, which Arrow refuses.
+    mixed = {name: "string" for name, dtype in table.dtypes.items() if dtype == "object"}
+    table = table.astype(mixed)
+    for name, dtype in table.dtypes.items():
+        # Polars knows zones by name, and not every fixed offset has one.
+        if isinstance(getattr(dtype, "tz", None), timezone):
+            table[name] = table[name].dt.tz_convert("UTC")
+    return pl.from_pandas(table)

@@ -1,0 +1,1 @@
+"""From a table's headers and cells to columns, times, numbers and ids."""

@@ -1,0 +1,332 @@
+"""Times in any usual spelling, as UTC timestamps or as spans since the post."""
+
+import re
+from collections.abc import Iterable
+from datetime import date, datetime
+
+import polars as pl
+
+from ripplecast._core.durations import DAY, MICROSECONDS
+from ripplecast._core.errors import RipplecastError
+from ripplecast.io.options import Reading
+from ripplecast.io.parsing.numbers import as_numbers
+from ripplecast.io.parsing.values import BadValue, as_text, beyond_the_calendar, refuse
+
+INSTANT = pl.Datetime("us", "UTC")
+SPAN = pl.Duration("us")
+
+_LOCAL = pl.Datetime("us")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z| UTC|([+-]\d\d):?(\d\d)?|)", re.ASCII)
+_TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}", re.ASCII)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = f"({'|'.join(_MONTHS)})[a-z]*\\.?"
+# Each of these brings a spelling nearer to the one that _PARTS takes apart.
+_REWRITES = (
+    (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? *| *(?:星期|周).| *\(.*\)$", ""),
+    (r"^([a-z]+ +\d+) (\d+:\S+(?: \S+)?) (\d{4})$", "${1} ${3} ${2}"),
+    (rf"^{_MONTH} +(\d\d?)(?:st|nd|rd|th)?,? +(\d{{4}})", "${3}-${1}-${2}"),
+    (rf"^(\d\d?)(?:st|nd|rd|th|\.)?[ -]?{_MONTH}[ ,-]*(\d{{4}})", "${3}-${2}-${1}"),
+    (rf"^(\d\d?)-{_MONTH}-(\d\d)\b", "20${3}-${2}-${1}"),
+    (r"^(\d{4})(\d\d)(\d\d)[t _]?(\d\d):?(\d\d):?(\d\d)?", "${1}-${2}-${3} ${4}:${5}:${6}"),
+    (r"^(\d{4})(\d\d)(\d\d)$", "${1}-${2}-${3}"),
+)
+_PARTS = (
+    r"^(?<a>[0-9]{1,4}) ?(?<mark>[-/.年]) ?(?<b>[0-9]{1,2}|[a-z]{3}) ?[-/.月] ?(?<c>[0-9]{1,4}) ?日?"
+    r"(?:(?:[t_, ]*| at )(?<lead>上午|下午|晚上)? ?(?<hour>[0-9]{1,2})[:时点](?<minute>[0-9]{1,2})[:分]?"
+    r"(?<second>[0-9]{1,2}(?:[.,][0-9]+)?)?秒? ?(?<half>[ap])?(?:\.?m\.?)?"
+    r" ?(?<utc>z|utc|gmt)?(?:(?<sign>[+-])(?<hours>[0-9]{1,2}):?(?<minutes>[0-9]{2})?)?(?: utc|\[.*\])?)?$"
+)
+_READ_AS_UTC = (
+    "Times without an offset were read as UTC. For local times, give --timezone, like Asia/Shanghai."
+)
+_EPOCH_SIZED = 1e9
+"""As seconds since 1970 this is 2001; as an age it is 31 years."""
+_BEFORE_THE_WEB = 6e8
+_EXCEL_1970 = 25_569
+_EXCEL_DAYS = (36_526, 54_789)  # The years 2000 to 2049.
+_LATEST = 7_258_118_400 * MICROSECONDS  # The year 2200.
+
+
+def as_times(values: pl.Series, reading: Reading, *, dated: bool = False) -> pl.Series:
+    """INSTANT values, or SPAN values for numbers that count from the post; null where unreadable.
+
+    `dated` says that numbers cannot be spans.
+    """
+    dtype = values.dtype
+    if isinstance(dtype, pl.Duration):
+        return values.cast(SPAN)
+    if dtype in (pl.Datetime, pl.Date) and (absurd := beyond_the_calendar(values)).any():
+        values = values.set(absurd, None)
+    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
+        reading.shown_timezone = reading.shown_timezone or dtype.time_zone
+        times = values.dt.convert_time_zone("UTC").cast(INSTANT)
+    elif dtype in (pl.Datetime, pl.Date):
+        times = _localise(values.cast(_LOCAL), values, reading)
+    elif dtype.is_numeric():
+        if dtype == pl.Float32:
+            refuse(values > 2**24, values, "a time that its 32-bit float column has rounded")
+        times = _from_numbers(values, reading, dated)
+    else:
+        times = _from_text(values if dtype == pl.String else as_text(values), reading, dated)
+    # Databases stand the years 1 and 9999 in for a missing time.
+    outside = ~times.to_physical().is_between(-_LATEST // 4, _LATEST)
+    return times.set(outside, None) if outside.any() else times
+
+
+def parse_moment(value: str | datetime | date | float, timezone: str = "UTC") -> int:
+    """One time in any usual spelling, as microseconds since 1970 UTC. A number is an epoch time."""
+    # As text, a datetime keeps any kind of offset.
+    written = value.isoformat() if isinstance(value, date) else str(value)
+    reading = Reading(timezone=timezone)
+    try:
+        moment = as_times(pl.Series([written]), reading, dated=True).to_physical()[0]
+    except BadValue:
+        raise RipplecastError(f'"{value}" is ambiguous. Write it like 2026-03-04T09:00:00+08:00.') from None
+    if moment is None:
+        raise RipplecastError(
+            f'"{value}" is not a time. Write it like 2026-03-04 09:00 or 2026-03-04T01:00Z.'
+        )
+    return moment
+
+
+def _from_text(text: pl.Series, reading: Reading, dated: bool) -> pl.Series:
+    if _TWITTER.fullmatch(str(text.drop_nulls().first())):
+        times = text.str.to_datetime("%a %b %d %H:%M:%S %z %Y", time_unit="us", strict=False)
+    else:
+        times = _from_iso(text, reading)
+    if times.null_count() == text.null_count():
+        return times
+    rest = text.set(times.is_not_null(), None) if times.count() else text
+    numbers = as_numbers(rest)
+    if numbers.count() and numbers.dtype.is_float():
+        refuse(
+            rest.str.contains("E+", literal=True) & rest.str.contains(r"^\d[.,]\d{1,5}E\+(09|1\d)$"),
+            rest,
+            "a time that a spreadsheet has rounded. Export the file again with the times as text",
+        )
+    if numbers.count() * 2 > text.count():
+        counted = _from_numbers(numbers, reading, dated)
+        if counted.dtype == SPAN:
+            return counted
+        times = times.fill_null(counted)
+    elif numbers.count():
+        # Among dates, only a number of the size of an epoch time is one.
+        times = times.fill_null(_from_epoch(numbers.set(numbers < _BEFORE_THE_WEB, None)))
+    rest = rest.set(numbers.is_not_null(), None)
+    return times.fill_null(_from_spelling(rest, reading)) if rest.count() else times
+
+
+def _from_iso(text: pl.Series, reading: Reading) -> pl.Series:
+    """The quick way, for the values that are ISO times with the same ending as the first."""
+    first = text.drop_nulls().first()
+    shape = _ISO.fullmatch(str(first))
+    if shape is None:
+        return pl.repeat(None, len(text), dtype=INSTANT, eager=True)
+    between, ending, hours, minutes = shape.groups()
+    whole = pl.col("text").str.head(19)
+    fraction = pl.col("text").str.slice(19).str.strip_suffix(ending)
+    extra = pl.when(fraction == "").then(0.0).when(fraction.str.starts_with("."))
+    local = (
+        text.to_frame("text")
+        .select(
+            pl.when(pl.col("text").str.ends_with(ending)).then(
+                whole.str.to_datetime(f"%Y-%m-%d{between}%H:%M:%S", time_unit="us", strict=False, cache=False)
+                + _microseconds(extra.then(fraction.cast(pl.Float64, strict=False))).cast(SPAN)
+            )
+        )
+        .to_series()
+    )
+    if not ending:
+        return _localise(local, text, reading)
+    offset = int(hours) * 3600 + int(hours[0] + (minutes or "0")) * 60 if hours else 0
+    return (local.to_physical() - offset * MICROSECONDS).cast(INSTANT)
+
+
+def as_span(amount: pl.Expr, unit: float | pl.Expr = 1.0) -> pl.Expr:
+    """A number of units of so many seconds, perhaps written as text, as a SPAN; null where it is none."""
+    seconds = amount.cast(pl.Float64, strict=False) * unit
+    return _microseconds(pl.when(seconds.abs() < 4 * _EPOCH_SIZED).then(seconds)).cast(SPAN)
+
+
+def _microseconds(seconds: pl.Expr) -> pl.Expr:
+    return (seconds * MICROSECONDS).round().cast(pl.Int64, strict=False)
+
+
+def _localise(local: pl.Series, written: pl.Series, reading: Reading) -> pl.Series:
+    if reading.timezone == "UTC":
+        if reading.options.timezone is None and local.count() and _READ_AS_UTC not in reading.report.warnings:
+            reading.report.warnings.append(_READ_AS_UTC)
+        return local.to_physical().cast(INSTANT)
+    choice = reading.options.repeated_hour
+    times = local.dt.replace_time_zone(reading.timezone, ambiguous=choice or "null", non_existent="null")  # type: ignore[arg-type]
+    if times.null_count() > local.null_count():
+        early = local.dt.replace_time_zone(reading.timezone, ambiguous="earliest", non_existent="null")
+        refuse(
+            times.is_null() & early.is_not_null(),
+            written,
+            f"which came twice in {reading.timezone}, as the clocks went back. "
+            "Give times with offsets, or choose with --repeated-hour earliest or latest",
+        )
+    return times.dt.convert_time_zone("UTC")
+
+
+def _from_numbers(values: pl.Series, reading: Reading, dated: bool) -> pl.Series:
+    numbers = as_numbers(values)
+    if numbers.count() == 0:
+        return pl.repeat(None, len(values), dtype=INSTANT, eager=True)
+    kind = reading.options.numeric_times or reading.settled.get("numbers")
+    if dated and kind not in ("excel", "compact", "recent epoch"):
+        if reading.options.numeric_times is None:
+            _refuse_days(numbers)
+        epoch = "recent epoch" if _middle(numbers) >= _EPOCH_SIZED else "epoch"
+        kind = "compact" if _is_compact(numbers) else epoch
+    elif kind is None:
+        kind = reading.settled["numbers"] = _kind_of_numbers(numbers, reading)
+    number = pl.lit(numbers).cast(pl.Float64)
+    match kind:
+        case "relative":
+            age = pl.when(number.abs() < _EPOCH_SIZED).then(number)
+            return pl.select(_microseconds(age)).to_series().cast(SPAN)
+        case "excel":
+            # A day's fraction is good to about a microsecond, which would part times that are equal.
+            local = pl.select(_microseconds(((number - _EXCEL_1970) * DAY).round(3))).to_series()
+            return _localise(local.cast(_LOCAL), values, reading)
+        case "compact":
+            return _from_spelling(numbers.cast(pl.Int64, strict=False).cast(pl.String), reading)
+        case "recent epoch":
+            # Here a 0 stands for no time, and a short number was cut off.
+            return _from_epoch(numbers.set(numbers < _BEFORE_THE_WEB, None))
+        case _:
+            return _from_epoch(numbers)
+
+
+def _is_compact(numbers: pl.Series) -> bool:
+    """Whether numbers are dates such as 20260304090000, which as epoch times would be absurd."""
+    return any(1995 * size <= _middle(numbers) < 2100 * size for size in (1e4, 1e8, 1e10))
+
+
+def _kind_of_numbers(numbers: pl.Series, reading: Reading) -> str:
+    middle = _middle(numbers)
+    if middle < _EPOCH_SIZED and not (middle > 0 and (numbers == 0).any()):
+        numbers = pl.concat(as_numbers(times).cast(pl.Float64) for times in _all_times(numbers, reading))
+        middle = _middle(numbers)
+    if _is_compact(numbers) and not (middle < _EPOCH_SIZED and (numbers == 0).any()):
+        return "compact"
+    if middle >= _EPOCH_SIZED:
+        return "recent epoch"
+    if middle < _BEFORE_THE_WEB and (numbers == 0).any():
+        return "relative"
+    _refuse_days(numbers)
+    return "epoch"
+
+
+def _middle(numbers: pl.Series) -> float:
+    return numbers.cast(pl.Float64).quantile(0.5, "higher") or 0.0
+
+
+def _refuse_days(numbers: pl.Series) -> None:
+    if numbers.cast(pl.Float64).is_between(*_EXCEL_DAYS).all():
+        raise BadValue(
+            0,
+            f"holds numbers such as {numbers.min()!s}, which could be a spreadsheet's days or could be "
+            "seconds. Choose with --numeric-times excel, epoch or relative",
+        )
+
+
+def _all_times(these: pl.Series, reading: Reading) -> Iterable[pl.Series]:
+    yield these
+    if reading.all_times is not None:
+        yield from (
+            times for times in reading.all_times() if times.dtype.is_numeric() or times.dtype == pl.String
+        )
+
+
+def _from_epoch(numbers: pl.Series) -> pl.Series:
+    """Each value's unit follows from its own size."""
+    size = pl.lit(numbers).cast(pl.Float64)
+    nanoseconds = pl.lit(numbers).cast(pl.Int64, strict=False)
+    scale = pl.when(size < 1e11).then(1.0).when(size < 1e14).then(1e-3).otherwise(1e-6)
+    microseconds = (
+        pl.when(size >= 1e17)
+        .then(nanoseconds // 1000)
+        .otherwise((size * (scale * MICROSECONDS).round()).round().cast(pl.Int64, strict=False))
+    )
+    return pl.select(microseconds).to_series().cast(INSTANT)
+
+
+def _parts(text: pl.Series) -> pl.DataFrame:
+    text = text.str.strip_chars().str.to_lowercase()
+    parts = text.str.extract_groups(_PARTS).struct.unnest()
+    if parts["b"].cast(pl.Int8, strict=False).null_count() > text.null_count():
+        text = text.str.normalize("NFKC").str.replace_all(r"\s\s+", " ").str.strip_chars_start("'")
+        for pattern, replacement in _REWRITES:
+            if text.str.contains(pattern).any():
+                text = text.str.replace_all(pattern, replacement)
+        parts = text.str.extract_groups(_PARTS).struct.unnest()
+    named = pl.col("b").replace_strict(_MONTHS, range(1, 13), default=None)
+    return parts.with_columns(
+        pl.col("a", "c", "hour", "minute", "hours", "minutes").cast(pl.Int64),
+        b=pl.coalesce(pl.col("b").cast(pl.Int64, strict=False), named),
+        second=pl.col("second").str.replace(",", ".", literal=True).cast(pl.Float64),
+        year_first=(pl.col("a").str.len_bytes() == 4) | (pl.col("mark") == "年"),
+    )
+
+
+def _from_spelling(text: pl.Series, reading: Reading) -> pl.Series:
+    written = text.unique(maintain_order=True)
+    parts = _parts(written)
+    a, b, c, hour = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("hour").fill_null(0)
+    try:
+        order = _date_order(parts, written, reading)
+        year_first = pl.col("year_first") | (order == "year-first")
+        month_first = ~year_first & (order == "month-first")
+        year = pl.when(year_first).then(a).otherwise(c)
+        month = pl.when(month_first).then(a).otherwise(b)
+        day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
+        digits = pl.when(year < 100).then(year + 2000).otherwise(year) * 10_000 + month * 100 + day
+        half = pl.coalesce("half", pl.col("lead").replace({"上午": "a", "下午": "p", "晚上": "p"}))
+        minute, second = pl.col("minute").fill_null(0), pl.col("second").fill_null(0)
+        clock = pl.when(half == "p").then(hour % 12 + 12).when(half == "a").then(hour % 12).otherwise(hour)
+        sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+        local, offset = parts.select(
+            pl.when(hour <= 24, minute < 60, second < 61, day < 32).then(
+                digits.cast(pl.String).str.to_date("%Y%m%d", strict=False).cast(_LOCAL)
+                + _microseconds(clock * 3600 + minute * 60 + second).cast(SPAN)
+            ),
+            offset=pl.coalesce(
+                sign * (pl.col("hours") * 3600 + pl.col("minutes").fill_null(0) * 60),
+                pl.when(pl.col("utc").is_not_null()).then(0),
+            ),
+        )
+        zoned = _localise(local.set(offset.is_not_null(), None), written, reading)
+    except BadValue as error:
+        raise BadValue(text.index_of(written[error.row]) or 0, str(error)) from None
+    times = zoned.zip_with(offset.is_null(), (local.to_physical() - offset * MICROSECONDS).cast(INSTANT))
+    return times if len(written) == len(text) else text.replace_strict(written, times, return_dtype=INSTANT)
+
+
+def _date_order(parts: pl.DataFrame, written: pl.Series, reading: Reading) -> str:
+    """How to read 04/03/2026: as the user says, or as the only way that fits every date in the log."""
+    if order := reading.options.dates or reading.settled.get("dates"):
+        return order
+    # With dots, the day is first in every country that uses them.
+    open_ = ~pl.col("year_first") & ((pl.col("mark") != ".") | (pl.col("b") > 12))
+    doubtful = parts.select(open_ & ((pl.col("a") != pl.col("b")) | (pl.col("c") < 100))).to_series()
+    if not doubtful.any():
+        return "day-first"
+    fits = {"day-first", "month-first", "year-first"}
+    for times in _all_times(written, reading):
+        dates = times.cast(pl.String).str.extract(r"^\s*(\d+[-/.]\d+[-/.]\d+)").unique()
+        a, b, c = _parts(dates).filter(open_, pl.col("a") < 32, pl.col("b") < 32).select("a", "b", "c")
+        fits -= {"month-first"} if (a > 12).any() else set()
+        fits -= {"day-first", "year-first"} if (b > 12).any() else set()
+        fits -= {"year-first"} if (c > 31).any() else set()
+    if len(fits) != 1:
+        choices = " or ".join(f"--dates {order}" for order in sorted(fits or ("day-first", "month-first")))
+        if fits:
+            cause = "which is ambiguous: the day or the month could come first"
+        else:
+            cause = "but some dates here have the day first and others the month"
+        refuse(doubtful, written, f"{cause}. Choose with {choices}")
+    reading.settled["dates"] = fits.pop()
+    return reading.settled["dates"]

@@ -1,0 +1,1 @@
+"""The model interface, and the built-in models."""

@@ -1,0 +1,1 @@
+"""SEISMIC and WeSeer, with their memory kernel."""

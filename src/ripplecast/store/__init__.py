@@ -1,0 +1,1 @@
+"""The store: Parquet segments that never change, listed in an SQLite catalogue."""

@@ -1,0 +1,158 @@
+"""Read a store: Parquet segments that never change, listed in an SQLite catalogue.
+
+Each kind of row is numbered in the order stored, and a segment covers a stretch of those numbers. Compaction
+keeps them, so a reader whose next file has been merged away carries on from the same number in the new one.
+"""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from ripplecast._core.errors import RipplecastError
+
+FORMAT = 1
+CATALOGUE, SEGMENTS = "ripplecast.sqlite", "segments"
+EVENTS, POSTS = "events", "posts"
+
+_PATIENCE = 60.0
+
+
+class StoreError(RipplecastError):
+    """The store cannot be read or written, through no fault of the rows."""
+
+
+class Segment(NamedTuple):
+    """The rows numbered from `first` up to `end`, of which retention has left `rows`."""
+
+    file: str
+    kind: str
+    first: int
+    end: int
+    rows: int
+    earliest: int | None
+    latest: int | None
+
+    @property
+    def whole(self) -> bool:
+        return self.rows == self.end - self.first
+
+
+def is_store(path: Path) -> bool:
+    return (path / CATALOGUE).is_file()
+
+
+class StoreReader:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser().absolute()
+        if not is_store(self.path):
+            raise RipplecastError(f"{path} is not a store: it has no {CATALOGUE}.")
+        version = self.query("PRAGMA user_version")[0][0]
+        if version > FORMAT:
+            raise RipplecastError(
+                f"{path} is a store of format {version}, and this release reads up to {FORMAT}. "
+                "Upgrade Ripplecast."
+            )
+
+    @contextmanager
+    def connect(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(
+                sqlite3.connect(self.path / CATALOGUE, timeout=_PATIENCE, isolation_level=None)
+            ) as database:
+                yield database
+        except sqlite3.Error as error:
+            raise StoreError(f"The store {self.path} cannot be used: {error}.") from error
+
+    def query(self, statement: str, *values: Any) -> list[Any]:
+        with self.connect() as database:
+            return database.execute(statement, values).fetchall()
+
+    def setting(self, name: str, default: Any = None) -> Any:
+        found = self.query("SELECT value FROM settings WHERE name = ?", name)
+        return found[0][0] if found else default
+
+    @property
+    def timezone(self) -> str:
+        return self.setting("timezone", "UTC")
+
+    def ends(self) -> dict[str, int]:
+        """How many rows of each kind have ever been stored."""
+        return dict(self.query("SELECT kind, stored FROM counts"))
+
+    def segments(self, kind: str, after: int = 0) -> list[Segment]:
+        statement = "SELECT * FROM segments WHERE kind = ? AND end > ? ORDER BY first"
+        return [Segment(*row) for row in self.query(statement, kind, after)]
+
+    def frames(
+        self,
+        kind: str,
+        first: int = 0,
+        end: int | None = None,
+        *,
+        where: pl.Expr | None = None,
+        columns: Sequence[str] | None = None,
+        between: tuple[int, int] | None = None,
+    ) -> Iterator[pl.DataFrame]:
+        """The rows numbered from `first` up to `end`, which is by default the end as of the first frame.
+
+        `between` passes over the segments that have no event in that span of microseconds.
+        """
+        end = self.ends()[kind] if end is None else end
+        waiting = self.segments(kind, first)[::-1] if first < end else []
+        while waiting and waiting[-1].first < end:
+            segment = waiting.pop()
+            if between is None or (segment.latest >= between[0] and segment.earliest <= between[1]):  # type: ignore[operator]
+                try:
+                    yield self.load(segment, first, end, where=where, columns=columns)
+                except FileNotFoundError:
+                    waiting = self.segments(kind, first)[::-1]
+                    if segment in waiting:
+                        raise StoreError(
+                            f"The store {self.path} lacks its file {segment.file}. Restore it from a backup."
+                        ) from None
+                    continue
+            first = segment.end
+
+    def load(
+        self,
+        segment: Segment,
+        first: int = 0,
+        end: int | None = None,
+        *,
+        where: pl.Expr | None = None,
+        columns: Sequence[str] | None = None,
+    ) -> pl.DataFrame:
+        first, end = max(first, segment.first), min(segment.end if end is None else end, segment.end)
+        partly = (first, end) != (segment.first, segment.end)
+        if partly and not segment.whole:
+            raise StoreError(f"Old posts were deleted from {self.path} while it was being read. Try again.")
+        # An open file stays readable when compaction removes its name.
+        with self.file_of(segment).open("rb") as file:
+            try:
+                rows = pl.scan_parquet(file)
+                rows = rows.slice(first - segment.first, end - first) if partly else rows
+                rows = rows if where is None else rows.filter(where)
+                wanted = pl.all() if columns is None else pl.selectors.by_name(columns, require_all=False)
+                return rows.select(wanted).collect()
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+                raise StoreError(
+                    f"The file {segment.file} of the store {self.path} is damaged. Restore it from a backup."
+                ) from error
+
+    def file_of(self, segment: Segment) -> Path:
+        return self.path / SEGMENTS / Path(segment.file).name
+
+    def posts(self, end: int | None = None, where: pl.Expr | None = None) -> pl.DataFrame | None:
+        """What tables of posts have said, a row per post."""
+        return latest_facts(list(self.frames(POSTS, 0, end, where=where)))
+
+
+def latest_facts(tables: Sequence[pl.DataFrame]) -> pl.DataFrame | None:
+    """A row per post, with the last value given for each column."""
+    if not tables:
+        return None
+    return pl.concat(tables, how="diagonal_relaxed").group_by("cascade").last(ignore_nulls=True)

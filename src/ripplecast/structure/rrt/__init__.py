@@ -1,0 +1,1 @@
+"""Random recursive trees: their simulation, and the fit of θ."""

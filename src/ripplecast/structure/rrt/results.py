@@ -1,0 +1,246 @@
+"""What a fit of the random recursive tree returns, and its verdict in plain words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from ripplecast._core.provenance import Estimate, Provenance, as_record, text_table
+from ripplecast.structure.rrt.arrivals import HIGHEST_THETA
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MEANINGS = {
+    "viral": "posts pass from person to person, and hubs hardly form",
+    "mostly viral": "well-connected users draw more of the audience, but no hub takes over",
+    "mixed": "users draw newcomers in step with their links, so hubs of every size form",
+    "mostly broadcast": "a few hubs draw much of the audience, and more so in larger cascades",
+    "broadcast": "one hub draws nearly the whole audience",
+}
+MODES = tuple(_MEANINGS)
+MODE_EDGES = (0.5, 0.9, 1.1, 1.5)
+
+# With thousands of trees any two estimates differ significantly. These are the gaps that matter.
+_THETA_GAP, _CURVE_GAP = 0.1, 0.15
+_MANY_UNKNOWN, _MANY_TIED = 0.1, 0.5
+_MOST_ROWS = 20
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RrtFit:
+    """θ for one set of trees."""
+
+    theta: float
+    """By exact likelihood, from the order of arrival."""
+    theta_low: float
+    theta_high: float
+    curve_theta: float
+    """By matching the two shape curves. Only this compares with the 1.2 that the paper found for WeChat."""
+    curve_theta_low: float
+    curve_theta_high: float
+    curve_gap: float
+    """How far the data's curves typically lie from the matched model's, as a share."""
+    mode: str
+    trees: int
+    smallest: int
+    largest: int
+    links: int
+    """The arrivals that add a term to the likelihood."""
+    unknown_links: float
+    tied: float
+    simulated: bool
+    curves: pl.DataFrame
+    """The figure's numbers: a row per size bin, for the data and for the model at each θ."""
+    provenance: Provenance
+
+    @property
+    def by_likelihood(self) -> Estimate:
+        return Estimate(self.theta, self.theta_low, self.theta_high)
+
+    @property
+    def by_curves(self) -> Estimate:
+        return Estimate(self.curve_theta, self.curve_theta_low, self.curve_theta_high)
+
+    @property
+    def estimates_agree(self) -> bool:
+        """False where the two θ lie more than 0.1 apart, and their intervals do not meet."""
+        apart = self.theta_low > self.curve_theta_high or self.curve_theta_low > self.theta_high
+        return not apart or abs(self.theta - self.curve_theta) <= _THETA_GAP
+
+    @property
+    def verdict(self) -> str:
+        sentences = [f"{self.mode.capitalize()}: {_MEANINGS[self.mode]}."]
+        if self.theta >= HIGHEST_THETA:
+            sentences.append(f"The trees are stars, so θ is {HIGHEST_THETA:g} or more.")
+        elif not self.estimates_agree:
+            sentences.append("The two estimates disagree, so one θ does not describe how these trees grew.")
+        elif self.curve_gap > _CURVE_GAP and self.curve_theta_low <= self.curve_theta_high:
+            sentences.append(f"No θ matches both curves: the best lies about {self.curve_gap:.0%} off.")
+        if self.unknown_links > _MANY_UNKNOWN:
+            sentences.append(
+                f"{self.unknown_links:.0%} of the links are unknown and hang from the root, "
+                "which pushes the curves, but not the likelihood, toward broadcast."
+            )
+        if self.tied > _MANY_TIED:
+            sentences.append(
+                f"{self.tied:.0%} of the times tie, so the order of arrival is partly drawn by lot."
+            )
+        return " ".join(sentences)
+
+    def __repr__(self) -> str:
+        trees = f"{self.trees:,} {'simulated ' * self.simulated}tree{'s' * (self.trees > 1)}"
+        return "\n".join(
+            [
+                f"Random recursive tree, fitted to {trees} of {_span(self.smallest, self.largest)} nodes",
+                f"  θ by likelihood      {self.by_likelihood:.3f}",
+                f"  θ by curve matching  {self.by_curves:.3f}",
+                self.verdict,
+                self.provenance.footer(),
+            ]
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return as_record(self, verdict=self.verdict, estimates_agree=self.estimates_agree)
+
+    def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
+        """Both shape curves beside the model's. `path` also saves the figure, as PNG, SVG or PDF."""
+        from ripplecast.plots.structure import plot_rrt
+
+        return plot_rrt(self, path)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RrtComparison:
+    """θ for several groups of trees, weighted to the same mix of sizes."""
+
+    table: pl.DataFrame
+    """A row per group: both θ with their intervals, and the mean of each shape. `equal_sizes` is false for a
+    group that shares too few sizes with the rest, and is shown at its own."""
+    differences: pl.DataFrame
+    """A row per pair at equal sizes: the first's θ by likelihood less the second's, with its interval.
+    `clear` says that it is beyond chance, allowing for the number of pairs."""
+    fits: Mapping[str, RrtFit]
+    """Each group's own fit, over all its sizes."""
+    provenance: Provenance
+
+    @property
+    def curves(self) -> pl.DataFrame:
+        """The figure's numbers: every group's curves."""
+        return pl.concat(
+            fit.curves.select(pl.lit(name).alias("group"), pl.all()) for name, fit in self.fits.items()
+        )
+
+    @property
+    def labels(self) -> list[str]:
+        """The groups' names, with a star on those that are not at equal sizes."""
+        return [name + " *" * (not equal) for name, equal in self.table.select("group", "equal_sizes").rows()]
+
+    def estimates(self, key: str) -> list[Estimate]:
+        """Each group's `theta` or `curve_theta`, at equal sizes."""
+        return [
+            Estimate(*row) for row in self.table.select(key, f"{key}_low", f"{key}_high").to_numpy().tolist()
+        ]
+
+    @property
+    def verdict(self) -> str:
+        clear = self.differences.filter("clear")
+        if self.differences.is_empty():
+            sentences = ["No two groups have trees of the same sizes, so none can be called more viral."]
+        elif clear.is_empty():
+            sentences = ["The groups' θ differ by no more than chance would make them."]
+        else:
+            viral, broadcast, *gap, _ = clear.sort(pl.col("difference").abs()).row(-1)
+            if gap[0] > 0:
+                viral, broadcast = broadcast, viral
+            lower = Estimate(*gap) if gap[0] > 0 else Estimate(-gap[0], -gap[2], -gap[1])
+            sentences = [
+                f"{viral} spreads more virally than {broadcast}: its θ by likelihood is lower by {lower:.3f}."
+            ]
+            curve = dict(self.table.select("group", "curve_theta").iter_rows())
+            if curve[viral] > curve[broadcast]:
+                sentences.append("Curve matching puts them the other way round, so the order is not settled.")
+        if misfits := [name for name, fit in self.fits.items() if not fit.estimates_agree]:
+            sentences.append(
+                f"The two estimates disagree for {', '.join(misfits)}, "
+                "so one θ does not describe how those trees grew."
+            )
+        return " ".join(sentences)
+
+    def __repr__(self) -> str:
+        equal = self.table.filter("equal_sizes")
+        simulated = any(fit.simulated for fit in self.fits.values())
+        columns = {
+            "group": self.labels,
+            "trees": [f"{trees:,}" for trees in self.table["trees"]],
+            "θ by likelihood": [f"{estimate:.3f}" for estimate in self.estimates("theta")],
+            "θ by curve matching": [f"{estimate:.3f}" for estimate in self.estimates("curve_theta")],
+            "structural virality": [f"{mean:.2f}" for mean in self.table["structural_virality"]],
+            "mode": self.table["mode"].to_list(),
+        }
+        sizes = _span(min(equal["smallest"]), max(equal["largest"])) if len(equal) else None
+        heading = f"Random recursive tree, {f'at equal sizes of {sizes} nodes' if sizes else 'by group'}"
+        lines = [heading + ", on simulated data" * simulated, text_table(columns)]
+        if len(equal) < len(self.table):
+            lines.append("  * At its own sizes, which overlap too little with the others' for a comparison.")
+        return "\n".join([*lines, self.verdict, self.provenance.footer()])
+
+    def to_dict(self) -> dict[str, Any]:
+        return as_record(
+            self,
+            theta=dict(self.table.select("group", "theta").iter_rows()),
+            fits={name: fit.to_dict() for name, fit in self.fits.items()},
+            verdict=self.verdict,
+        )
+
+    def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
+        """Every group's shape curves and θ. `path` also saves the figure, as PNG, SVG or PDF."""
+        from ripplecast.plots.structure import plot_rrt_comparison
+
+        return plot_rrt_comparison(self, path)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RrtByCascade:
+    """θ by likelihood for each tree on its own."""
+
+    table: pl.DataFrame
+    """A row per cascade. θ is null where the tree is too small to tell anything."""
+    simulated: bool
+    provenance: Provenance
+
+    def __repr__(self) -> str:
+        fitted = self.table.drop_nulls("theta")
+        largest = fitted.sort("size", descending=True, maintain_order=True).head(_MOST_ROWS)
+        estimates = largest.select("theta", "theta_low", "theta_high").rows()
+        columns = {
+            "cascade": largest["cascade"].to_list(),
+            "size": [f"{size:,}" for size in largest["size"]],
+            "θ by likelihood": [str(Estimate(*row)) for row in estimates],
+            "mode": largest["mode"].to_list(),
+        }
+        counts = ", ".join(f"{(fitted['mode'] == mode).sum():,} {mode}" for mode in MODES)
+        return "\n".join(
+            [
+                f"Random recursive tree, for each of {len(fitted):,} {'simulated ' * self.simulated}trees"
+                + f". The largest {_MOST_ROWS}:" * (len(fitted) > _MOST_ROWS),
+                text_table(columns),
+                f"The median θ is {fitted.select(pl.median('theta')).item():.2f}: {counts}.",
+                self.provenance.footer(),
+            ]
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return as_record(self, theta=dict(self.table.select("cascade", "theta").iter_rows()))
+
+    def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
+        """Each tree's θ against its size. `path` also saves the figure, as PNG, SVG or PDF."""
+        from ripplecast.plots.structure import plot_rrt_by_cascade
+
+        return plot_rrt_by_cascade(self, path)
+
+
+def _span(smallest: int, largest: int) -> str:
+    return f"{smallest:,}" if smallest == largest else f"{smallest:,} to {largest:,}"

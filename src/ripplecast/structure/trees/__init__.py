@@ -1,0 +1,1 @@
+"""Cascade trees and their shapes."""
