@@ -1,15 +1,16 @@
 """Say what a log holds, how it was read, and what was repaired or set aside."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from ripplecast._core.messages import Message
 from ripplecast._core.progress import muted
 from ripplecast.cascades import SHARE, UNKNOWN, VIEW, Cascades
-from ripplecast.io.posts import completeness_note, shares_found
+from ripplecast.io.posts import completeness_note
 from ripplecast.io.read import read
 from ripplecast.io.report import Finding, ReadReport
 from ripplecast.structure.trees.forest import build_forest, false_stars_note, link_repairs
@@ -39,11 +40,11 @@ class Inspection:
     known: dict[str, float]
     """For each optional column that the log has, the part of the events with a value."""
     post_columns: list[str]
-    completeness: str | None
+    completeness: Message | None
     """A sentence, where the source reports clearly more shares than the log holds."""
     links: dict[str, int]
     """How many links to a parent were not sound, by fault."""
-    false_stars: str | None
+    false_stars: Message | str | None
     """A sentence, where most links are unknown."""
     report: ReadReport
 
@@ -52,7 +53,10 @@ class Inspection:
         times = {
             name: time and time.isoformat() for name, time in (("first", self.first), ("last", self.last))
         }
-        return asdict(self) | times | {"report": self.report.to_dict()}
+        notes = {
+            name: getattr(self, name) and str(getattr(self, name)) for name in ("completeness", "false_stars")
+        }
+        return vars(self) | times | notes | {"report": self.report.to_dict()}
 
     def __repr__(self) -> str:
         report = self.report
@@ -75,7 +79,7 @@ class Inspection:
             "Tree shapes": "yes" if "parent" in self.known else "no, as the log names no parents",
         }
         columns = {ours: f'from "{theirs}"' for ours, theirs in report.columns.items()}
-        links = {_LINK_RULES[fault]: Finding(count) for fault, count in self.links.items() if count}
+        links = {fault: Finding(_LINK_RULES[fault], count) for fault, count in self.links.items() if count}
         blocks = [
             "\n".join(_aligned(facts)),
             _block("Columns", _aligned(columns | {"not used": ", ".join(report.unmatched)})),
@@ -86,17 +90,31 @@ class Inspection:
             self.completeness,
             self.false_stars,
         ]
-        return "\n\n".join(filter(None, blocks))
+        return "\n\n".join(str(block) for block in blocks if block)
 
 
 def inspect(source: Any, **options: Any) -> Inspection:
-    """Read a log with the options of `read`, and account for it. Print the result, or use its fields."""
+    """Read a log, and say what it holds and how it was read.
+
+    Args:
+        source: Anything that `read` takes.
+        **options: Those of `read`.
+
+    Returns:
+        An account to print, or to use field by field.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> found = rc.inspect("examples/shares.csv")
+        >>> found.posts, found.shares
+        (160, 4994)
+    """
     with muted():
         log = read(source, **options)
     first, last = (
         log.as_times(np.array([log.start.min(), log.end])) if log.dated and len(log) else (None, None)
     )
-    shares, links = shares_found(log), link_repairs(log)
+    shares, links = log.counts.latest(), link_repairs(log)
     return Inspection(
         posts=len(log),
         shares=int(np.count_nonzero(log.action == SHARE)),
@@ -148,8 +166,8 @@ def _block(title: str, lines: list[str]) -> str:
 def _findings(findings: dict[str, Finding]) -> list[str]:
     width = max((len(f"{finding.count:,}") for finding in findings.values()), default=0)
     lines = []
-    for reason, finding in findings.items():
-        lines.append(f"{finding.count:>{width},}  {reason}")
+    for finding in findings.values():
+        lines.append(f"{finding.count:>{width},}  {finding.reason}")
         if finding.examples:
             # One file's name need not be repeated before each line number.
             lead = finding.examples[0].rpartition(" ")[0] + " "

@@ -127,6 +127,12 @@ def _pairs(texts: Iterable[str], flag: str, example: str) -> list[tuple[str, str
     for text in texts:
         name, equals, value = text.partition("=")
         if not equals:
-            raise RipplecastError(f'{flag} was given "{text}". Write it like {flag} {example}.')
+            raise RipplecastError(
+                "not_a_pair",
+                '{flag} was given "{text}". Write it like {flag} {example}.',
+                flag=flag,
+                text=text,
+                example=example,
+            )
         pairs.append((name.strip(), value.strip()))
     return pairs

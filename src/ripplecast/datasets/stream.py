@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
+from ripplecast._core.messages import Message
 from ripplecast._core.parallel import map_threads
 from ripplecast._core.progress import task
 from ripplecast._core.random import Seed, generator, seed_of
@@ -56,6 +57,15 @@ def simulate_stream(
         end: When the log ends: Beijing time, unless it has an offset.
         kernel: The distribution of the delay from a share to a view.
         reveal: Add each post's `true_pattern` and `true_appeal`, which no real log would have.
+
+    Returns:
+        A log that is marked as simulated.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> log = rc.simulate_stream(posts=20, days=2, users=10_000, rng=1)
+        >>> len(log), log.simulated
+        (20, True)
     """
     posts, users = check_int("posts", posts), check_int("users", users, least=1_000, most=10**9)
     days, reach = (
@@ -66,7 +76,8 @@ def simulate_stream(
     last, seed = parse_moment(end, BEIJING) // MICROSECONDS + _UTC_OFFSET, seed_of(rng)
     events_expected = posts * _SHARES_PER_POST * max(reach, 0.2) * (_EVENTS_PER_SHARE if views else 1)
     require_memory(
-        events_expected * _BYTES_PER_EVENT + users * _BYTES_PER_USER, f"A stream of {posts:,} posts"
+        events_expected * _BYTES_PER_EVENT + users * _BYTES_PER_USER,
+        Message("stream_of_posts", "A stream of {posts} posts", posts=posts),
     )
     rng = generator(seed)
 

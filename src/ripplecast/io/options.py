@@ -10,9 +10,10 @@ from zoneinfo import available_timezones
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message, Option
 from ripplecast.io.parsing.columns import EVENT_COLUMNS, POST_COLUMNS, POST_PREFIX
 from ripplecast.io.parsing.values import BadValue
-from ripplecast.io.report import EXAMPLES, ReadReport
+from ripplecast.io.report import EXAMPLES, THE_TABLE, ReadReport, key_of
 
 BEIJING = "Asia/Shanghai"
 
@@ -50,15 +51,21 @@ class ReadOptions:
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise RipplecastError(
-                    f'--{name.replace("_", "-")} is "{getattr(self, name)}". '
-                    f"Choose from {', '.join(choices)}."
+                    "not_a_read_choice",
+                    '{option} is "{found}". Choose from {choices}.',
+                    option=Option(name),
+                    found=getattr(self, name),
+                    choices=choices,
                 )
         known = (*EVENT_COLUMNS, "date", *POST_COLUMNS)
         for name in self.columns or ():
             if name not in known and not name.startswith(POST_PREFIX):
                 raise RipplecastError(
-                    f'--column names "{name}", which is none of ours: {", ".join(known)}. '
-                    "Ours comes first, as in --column time=sent_at."
+                    "not_our_column",
+                    '{@columns} names "{name}", which is none of ours: {known}. '
+                    "Ours comes first, as in {@columns:time=sent_at}.",
+                    name=name,
+                    known=known,
                 )
         if self.timezone is not None:
             object.__setattr__(self, "timezone", _zone(self.timezone))
@@ -67,7 +74,9 @@ class ReadOptions:
                 "".encode(self.encoding)
             except (LookupError, ValueError):
                 raise RipplecastError(
-                    f'"{self.encoding}" is not an encoding. Try utf-8 or gb18030.'
+                    "not_an_encoding",
+                    '"{name}" is not an encoding. Try utf-8 or gb18030.',
+                    name=self.encoding,
                 ) from None
 
 
@@ -79,7 +88,11 @@ def _zone(name: str) -> str:
         spellings = (f"{hours:+}", f"{hours:+03}", f"{hours:+03}00", f"{hours:+03}:00")
         zones |= {lead + end: f"Etc/GMT{-hours:+}" for lead in ("", "utc") for end in spellings}
     if name.strip().casefold() not in zones:
-        raise RipplecastError(f'"{name}" is not a time zone. Write it like Asia/Shanghai, UTC or +08:00.')
+        raise RipplecastError(
+            "not_a_time_zone",
+            '"{name}" is not a time zone. Write it like Asia/Shanghai, UTC or +08:00.',
+            name=name,
+        )
     return zones[name.strip().casefold()]
 
 
@@ -105,15 +118,17 @@ class Reading:
         chosen = ReadOptions(**options)
         return cls(chosen, report or ReadReport(), chosen.timezone or "UTC")
 
-    def set_aside(self, reason: str, lines: pl.Series, detail: str | None = None) -> None:
+    def set_aside(self, reason: Message | str, lines: pl.Series, detail: Message | str | None = None) -> None:
         """Count rows that cannot be used. `detail` describes the first of them."""
         if len(lines) == 0:
             return
-        problem = f"{self.report.place(lines[0])}: {detail or reason}"
+        problem = Message(
+            "at_place", "{place}: {problem}", place=self.report.place(lines[0]), problem=detail or reason
+        )
         if self.options.strict:
-            raise RipplecastError(f"{problem}.")
+            raise RipplecastError("unusable_row", "{problem}.", problem=problem)
         self.report.count(self.report.set_aside, reason, len(lines), lines.head(EXAMPLES))
-        finding = self.report.set_aside[reason]
+        finding = self.report.set_aside[key_of(reason)]
         finding.first = finding.first or problem
 
     @contextmanager
@@ -122,21 +137,30 @@ class Reading:
         try:
             yield
         except BadValue as error:
-            place = self.report.place(lines[error.row]) if len(lines) else "The table"
-            raise RipplecastError(f'{place}: "{column}" {error}.') from None
+            raise RipplecastError(
+                "bad_value",
+                '{place}: "{column}" {problem}.',
+                place=self.report.place(lines[error.row]) if len(lines) else THE_TABLE,
+                column=column,
+                problem=error.message,
+            ) from None
 
-    def repaired(self, reason: str, lines: pl.Series) -> None:
+    def repaired(self, reason: Message | str, lines: pl.Series) -> None:
         self.report.count(self.report.repairs, reason, len(lines), lines.head(EXAMPLES))
 
     def unreadable(self, column: str, lines: pl.Series) -> None:
-        self.repaired(f'an unreadable "{column}", taken as unknown', lines)
+        self.repaired(
+            Message("unreadable_value", 'an unreadable "{column}", taken as unknown', column=column), lines
+        )
 
-    def skip(self, reason: str, lines: pl.Series) -> None:
+    def skip(self, reason: Message | str, lines: pl.Series) -> None:
         self.report.count(self.report.skipped, reason, len(lines), lines.head(EXAMPLES))
 
     def broken(self, lines: pl.Series) -> None:
         """Count lines that could not be split into fields."""
         self.report.rows += len(lines)
         self.set_aside(
-            "a broken line", lines, "the line is broken (cut short, or stray quotes or separators)"
+            Message("broken_line", "a broken line"),
+            lines,
+            Message("line_is_broken", "the line is broken (cut short, or stray quotes or separators)"),
         )

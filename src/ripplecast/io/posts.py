@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast.cascades import Cascades
 from ripplecast.io.parsing.columns import match_columns, squash
 from ripplecast.io.parsing.values import as_ids, shorten
@@ -20,8 +19,10 @@ def post_column(log: Cascades, name: str) -> pl.Series:
     found = name if name in log.posts.columns else columns.get(squash(name)) or columns.get(squash(ours))
     if found is None:
         raise RipplecastError(
-            f'The posts have no column "{name}", only {", ".join(log.posts.columns)}. '
-            "Give a table that has it with --posts."
+            "no_post_column",
+            'The posts have no column "{name}", only {columns}. Give a table that has it with {@posts}.',
+            name=name,
+            columns=log.posts.columns,
         )
     return log.posts[found]
 
@@ -37,28 +38,28 @@ def select(log: Cascades, where: Mapping[str, Any]) -> Cascades:
         if not matches.any():
             matches = texts.str.to_lowercase().is_in([each.lower() for each in wanted])
         if not matches.any():
-            found = ", ".join(map(shorten, texts.unique().sort().head(10)))
-            raise RipplecastError(f"No post has {name}={' or '.join(wanted)}. Its values include: {found}.")
+            raise RipplecastError(
+                "no_post_has_value",
+                "No post has {name}={wanted}. Its values include: {found}.",
+                name=name,
+                wanted=wanted,
+                found=[shorten(text) for text in texts.unique().sort().head(10)],
+            )
         keep &= matches
     if not keep.any():
-        raise RipplecastError("No post meets every --where at once.")
+        raise RipplecastError("no_post_meets_all", "No post meets every {@where} at once.")
     return log if keep.all() else log.take(keep.arg_true().to_numpy())
-
-
-def shares_found(log: Cascades) -> NDArray[np.int64]:
-    """How many shares each post has in the log."""
-    return log.counts.latest()
 
 
 def completeness(log: Cascades) -> pl.Series | None:
     """For each post, the shares in the log as a part of the count that its source reports, at most 1."""
     if "reported" not in log.posts.columns or not len(log):
         return None
-    found = pl.Series(shares_found(log))
+    found = pl.Series(log.counts.latest())
     return (found / log.posts["reported"]).fill_nan(1).clip(upper_bound=1).alias("completeness")
 
 
-def completeness_note(log: Cascades) -> str | None:
+def completeness_note(log: Cascades) -> Message | None:
     """A sentence on how much is missing, if the log holds clearly fewer shares than its source reports."""
     parts = completeness(log)
     if parts is None:
@@ -67,7 +68,11 @@ def completeness_note(log: Cascades) -> str | None:
     found, total = round((parts * reported).sum()), int(reported.sum())
     if found >= 0.95 * total:
         return None
-    return (
-        f"The crawl is {found / total:.0%} complete: it holds {found:,} of the {total:,} shares that the "
-        "source reports. Counts and forecasts are of the crawled shares only."
+    return Message(
+        "incomplete_crawl",
+        "The crawl is {part:.0%} complete: it holds {found} of the {total} shares that the source reports. "
+        "Counts and forecasts are of the crawled shares only.",
+        part=found / total,
+        found=found,
+        total=total,
     )

@@ -1,7 +1,7 @@
 """Read a log from files or from a table in memory."""
 
 import os
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from io import IOBase
@@ -15,6 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast._core.output import check_not_input, check_output
 from ripplecast._core.progress import note, task
 from ripplecast.cascades import UNKNOWN, Cascades
@@ -24,10 +25,10 @@ from ripplecast.io.formats.sources import InMemory, Source, find
 from ripplecast.io.formats.tables import Table, ahead, memory_table
 from ripplecast.io.layouts.events import is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
-from ripplecast.io.options import Reading, ReadOptions
+from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import VAGUE_PARENT_NAMES, is_among, squash
 from ripplecast.io.posts import completeness_note, select
-from ripplecast.io.report import TAKEN_ID, ColumnError, ReadReport
+from ripplecast.io.report import TAKEN_ID, THE_TABLE, ColumnError, ReadReport, key_of
 from ripplecast.io.write import flatten, write
 
 # What a folder holds beside its log is passed over unless it has one of these suffixes.
@@ -42,23 +43,58 @@ def read(
     users: Any = None,
     posts: Any = None,
     where: Mapping[str, Any] | None = None,
-    **options: Any,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    timezone: str | None = None,
+    dates: str | None = None,
+    numeric_times: str | None = None,
+    repeated_hour: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    keep: str | Sequence[str] = (),
+    strict: bool = False,
 ) -> Cascades:
-    """A log from files, a folder, a glob, a store, bytes, or a Polars, pandas or Arrow table.
+    """Read a log. Every function that takes a log also takes these options.
 
-    `users` and `posts` are side tables, as paths or tables. `where={"category": "news"}` selects posts.
-    The other options are those of `ReadOptions`: `format`, `columns={"time": "sent_at"}`, `timezone`,
-    `dates`, `numeric_times`, `repeated_hour`, `encoding`, `sheet`, `keep` and `strict`.
-    `Cascades` pass through. The result's `report` says what was matched, repaired and set aside.
+    Args:
+        source: Files, a folder, a glob, a store, bytes, a Polars, pandas or Arrow table, or a log.
+        users: A table of users, as a path or in memory: degree, gender, age, region.
+        posts: A table of posts: title, category, post time and any other columns.
+        where: Keep only these posts, as in `{"category": "news"}`.
+        format: The layout, where it should not be recognised from the content.
+        columns: The file's name for any of ours, as in `{"time": "sent_at"}`. An empty name leaves one out.
+        timezone: The zone of times that have no offset.
+        dates: day-first, month-first or year-first, for dates such as 04/03/26.
+        numeric_times: epoch, relative (seconds since the post) or excel, for times that are numbers.
+        repeated_hour: earliest or latest, for a local time that came twice because the clocks went back.
+        encoding: The text encoding, where it should not be recognised.
+        sheet: The sheet of a workbook.
+        keep: Further columns of the log to keep as facts about each post.
+        strict: Whether a row that cannot be used is an error.
+
+    Returns:
+        The log. Its `report` says what was matched, repaired and set aside.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.read("examples/shares.csv", posts="examples/posts.csv")
+        Cascades(160 posts, 4,994 shares, simulated)
     """
-    keep = options.pop("keep", ())
+    reading = Reading.of(
+        format=format,
+        columns=columns,
+        timezone=timezone or (source.timezone if isinstance(source, Cascades) else None),
+        dates=dates,
+        numeric_times=numeric_times,
+        repeated_hour=repeated_hour,
+        encoding=encoding,
+        sheet=sheet,
+        keep=[*([keep] if isinstance(keep, str) else keep), *(where or ())],
+        strict=strict,
+    )
     if isinstance(source, Cascades) and users is None and posts is None:
-        if zone := ReadOptions(**options).timezone:
-            source = replace(source, timezone=zone)
-        return select(source, where) if where else source
-    if isinstance(source, Cascades):
-        options.setdefault("timezone", source.timezone)
-    reading = Reading.of(keep=[*([keep] if isinstance(keep, str) else keep), *(where or ())], **options)
+        log = replace(source, timezone=reading.timezone) if timezone else source
+        return select(log, where) if where else log
     with (
         task("Reading the log"),
         closing(typed_batches(source, reading, users=users, posts=posts)) as batches,
@@ -67,7 +103,8 @@ def read(
     _check(log, reading)
     if users is not None and log.user is None:
         raise RipplecastError(
-            "The log has no user column to join the table of users on. Try --column user=NAME."
+            "no_user_to_join",
+            "The log has no user column to join the table of users on. Try {@columns:user=NAME}.",
         )
     log = replace(
         _without_false_parents(log, reading),
@@ -80,7 +117,22 @@ def read(
 
 
 def convert(source: Any, output: str | Path, **options: Any) -> Cascades:
-    """Read a log with the options of `read`, and write it as an event table that reads back the same."""
+    """Write any log in the standard layout, sorted and repaired, so that it reads back the same.
+
+    Args:
+        source: Anything that `read` takes.
+        output: The file to write, in the format of its suffix.
+        **options: Those of `read`.
+
+    Returns:
+        The log.
+
+    Example:
+        >>> import tempfile, ripplecast as rc
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     rc.convert("examples/shares.csv", f"{folder}/shares.parquet")
+        Cascades(160 posts, 4,994 shares, simulated)
+    """
     check_output(output)
     log = read(source, **options)
     check_not_input(output, input_files(log, options))
@@ -120,10 +172,15 @@ def naming(files: Iterable[str]) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        names = list(files) or ["The table"]
-        named = names[0] if len(names) == 1 else f"One of {names[0]} and {len(names) - 1:,} more"
-        problem = str(error).partition("\n")[0]
-        raise RipplecastError(f"{named} cannot be read: {problem}") from error
+        first, *more = list(files) or [THE_TABLE]
+        raise RipplecastError(
+            "cannot_be_read",
+            "{file} cannot be read: {problem}",
+            file=Message("one_of_files", "One of {first} and {more} more", first=first, more=len(more))
+            if more
+            else first,
+            problem=str(error).partition("\n")[0],
+        ) from error
 
 
 def _events(source: Any, reading: Reading, scratch: Path) -> Iterator[pl.DataFrame]:
@@ -177,9 +234,15 @@ def _by_layout(named: list[Source], reading: Reading) -> tuple[dict[str, list[So
     if not groups and (sides or strangers):
         return {forced or "events": sides + strangers}, []
     if not groups:
-        raise RipplecastError(f"{', '.join(source.name for source in named) or 'The list'} holds no log.")
+        raise RipplecastError(
+            "holds_no_log", "{files} holds no log.", files=[source.name for source in named] or "[]"
+        )
     for source in strangers:
-        note(f"Passed over {source.name}: it has no known layout, nor columns for the post and the time.")
+        note(
+            "file_passed_over",
+            "Passed over {file}: it has no known layout, nor columns for the post and the time.",
+            file=source.name,
+        )
     reading.report.passed_over = [source.name for source in strangers]
     return groups, sides
 
@@ -194,7 +257,7 @@ def open_tables(source: Any, reading: Reading, scratch: Path) -> list[Table]:
     with naming(file.name for file in files):
         tables = [table for file in files for table in file.tables]
     if not tables:
-        raise RipplecastError(f"{', '.join(map(str, paths))} is empty.")
+        raise RipplecastError("files_are_empty", "{files} is empty.", files=paths)
     return tables
 
 
@@ -222,8 +285,12 @@ def _without_false_parents(log: Cascades, reading: Reading) -> Cascades:
     if np.isin(parents, users, kind="table").any():
         return log
     report.unmatched.append(report.columns.pop("parent"))
-    report.warnings.append(
-        f'"{name}" names no user of the log, so it is not used. Insist with --column parent={name}.'
+    report.warn(
+        Message(
+            "false_parents",
+            '"{name}" names no user of the log, so it is not used. Insist with {@columns:parent={name}}.',
+            name=name,
+        )
     )
     return replace(log, parent=None)
 
@@ -234,21 +301,28 @@ def _added(log: Cascades) -> NDArray[np.bool_]:
 
 def check_ids(log: Cascades, report: ReadReport) -> None:
     """Refuse to merge different posts that share their ids. A store holds only what it has accepted."""
-    taken = report.set_aside.get(TAKEN_ID)
+    taken = report.set_aside.get(key_of(TAKEN_ID))
     if (
         taken
         and report.layout != "store"
         and taken.count >= max(_MANY_TAKEN_IDS, _MANY_TAKEN_PART * len(log))
     ):
-        first = f", first at {taken.examples[0]}" if taken.examples else ""
-        advice = (
-            "Read the files separately (`fit rrt` and `fit sizes` take --compare), or give each its own ids."
-            if len(report.files) > 1
-            else "Give each post its own id, or choose another column with --column cascade=NAME."
+        apart = Message(
+            "read_files_apart",
+            "Read the files separately (`ripplecast fit rrt --compare` sets them side by side), "
+            "or give each its own ids.",
+        )
+        own = Message(
+            "give_own_ids",
+            "Give each post its own id, or choose another column with {@columns:cascade=NAME}.",
         )
         raise RipplecastError(
-            f"{taken.count:,} posts have the id of a different post, by another user or at another "
-            f"time{first}. Their shares cannot be told apart. {advice}"
+            "ids_taken",
+            "{count} posts have the id of a different post, by another user or at another time.{first} "
+            "Their shares cannot be told apart. {advice}",
+            count=taken.count,
+            first=Message("first_at", " First at {place}.", place=taken.places[0]) if taken.places else "",
+            advice=apart if len(report.files) > 1 else own,
         )
 
 
@@ -257,15 +331,24 @@ def _check(log: Cascades, reading: Reading) -> None:
     check_ids(log, report)
     check_usable(report)
     if not len(log):
-        named = ", ".join(report.files[:3]) or "The table"
-        raise RipplecastError(f"{named} is empty: there are no posts, shares or views in it.")
-    for reason, finding in report.set_aside.items():
-        if reading.options.strict:
-            raise RipplecastError(f"{', '.join(finding.examples) or 'A row'}: {reason}.")
+        raise RipplecastError(
+            "log_is_empty",
+            "{files} is empty: there are no posts, shares or views in it.",
+            files=report.files[:3] or THE_TABLE,
+        )
+    for finding in report.set_aside.values() if reading.options.strict else ():
+        problem = Message(
+            "at_place", "{place}: {problem}", place=finding.places or THE_TABLE, problem=finding.reason
+        )
+        raise RipplecastError("unusable_row", "{problem}.", problem=problem)
     for ours, theirs in (reading.options.columns or {}).items():
         if theirs and squash(report.columns.get(ours, "")) != squash(theirs):
             available = [*report.columns.values(), *report.unmatched]
-            message = (
-                f'There is no column "{theirs}" to take as {ours}. The columns are: {", ".join(available)}.'
+            message = Message(
+                "chosen_column_missing",
+                'There is no column "{theirs}" to take as {ours}. The columns are: {columns}.',
+                theirs=theirs,
+                ours=ours,
+                columns=available,
             )
             raise ColumnError(message, [ours], available, report.columns)

@@ -39,9 +39,18 @@ _FORECAST_FORMATS = {
 
 
 def write(table: Any, path: str | Path) -> None:
-    """Write a Polars, pandas or Arrow table, or a log as its event table, in the format of the suffix.
+    """Write a table or a log to a file. If this fails, a file already at `path` stays as it was.
 
-    If this fails, a file already at `path` stays as it was.
+    Args:
+        table: A Polars, pandas or Arrow table, or a log, which is written so that it reads back the same.
+        path: Its suffix chooses the format: .csv, .tsv, .json, .jsonl, .parquet, .xlsx, .csv.gz or .jsonl.gz.
+
+    Example:
+        >>> import tempfile, ripplecast as rc
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     rc.write(rc.read("examples/shares.csv"), f"{folder}/shares.parquet")
+        ...     len(rc.read(f"{folder}/shares.parquet"))
+        160
     """
     check_output(path)
     suffix = next(suffix for suffix in TABLE_SUFFIXES if str(path).lower().endswith(suffix))
@@ -52,7 +61,12 @@ def write(table: Any, path: str | Path) -> None:
 def to_bytes(table: pl.DataFrame | Cascades, format: str) -> bytes:
     """What `write` would put in a file of this format, one of MEDIA_TYPES."""
     if format not in MEDIA_TYPES:
-        raise RipplecastError(f'"{format}" is not a format. Choose from {", ".join(MEDIA_TYPES)}.')
+        raise RipplecastError(
+            "not_a_file_format",
+            '"{name}" is not a format. Choose from {formats}.',
+            name=format,
+            formats=list(MEDIA_TYPES),
+        )
     file = BytesIO()
     _write(_as_frame(table), file, format)
     return file.getvalue()
@@ -93,7 +107,9 @@ def _as_frame(table: Any) -> pl.DataFrame:
     frame = flatten(table) if isinstance(table, Cascades) else as_polars(table)
     if frame is None:
         raise RipplecastError(
-            f"A {type(table).__name__} cannot be written. Give a log, or a Polars, pandas or Arrow table."
+            "cannot_write_type",
+            "A {type} cannot be written. Give a log, or a Polars, pandas or Arrow table.",
+            type=type(table).__name__,
         )
     return frame.collect() if isinstance(frame, pl.LazyFrame) else frame
 
@@ -160,10 +176,17 @@ def _write_sheet(table: pl.DataFrame, formats: dict[str, str], file: IO[bytes]) 
 
     if len(table) > _SHEET_ROWS:
         raise RipplecastError(
-            f"A sheet holds {_SHEET_ROWS:,} rows, and this table has {len(table):,}. Write .csv or .parquet."
+            "too_long_for_sheet",
+            "A sheet holds {most} rows, and this table has {rows}. Write .csv or .parquet.",
+            most=_SHEET_ROWS,
+            rows=len(table),
         )
     if any((column.str.len_chars() > _CELL_LENGTH).any() for column in table.select(cs.string())):
-        raise RipplecastError(f"A sheet's cell holds {_CELL_LENGTH:,} characters. Write .csv or .parquet.")
+        raise RipplecastError(
+            "too_long_for_cell",
+            "A sheet's cell holds {most} characters. Write .csv or .parquet.",
+            most=_CELL_LENGTH,
+        )
     table = table.with_columns(
         column.cast(pl.String)
         for column in table.select(cs.integer())

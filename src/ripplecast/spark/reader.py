@@ -137,6 +137,6 @@ def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(waiting)
 
 
-def unplaced(message: str | None) -> str:
+def unplaced(message: object) -> str:
     """A Spark table's rows have no numbers, so those within a batch would mislead."""
-    return re.sub(r"^row \d+", "In one row", message or "")
+    return re.sub(r"^row \d+", "In one row", str(message or ""))

@@ -166,7 +166,8 @@ def _read_locally(table: pl.DataFrame, reading: Reading) -> None:
 
 def _checked(summary: Summary) -> Summary:
     findings = {
-        reason: Finding(count, first=summary.examples[reason]) for reason, count in summary.set_aside.items()
+        reason: Finding(reason, count, first=summary.examples[reason])
+        for reason, count in summary.set_aside.items()
     }
     report = ReadReport(rows=summary.events + summary.set_aside.total(), set_aside=findings)
     check_usable(report)

@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import MICROSECONDS
+from ripplecast._core.messages import Message
 from ripplecast._core.parallel import map_ranges
 from ripplecast.cascades import LABELS, POST, SHARE, UNKNOWN, Cascades
 from ripplecast.io.assembly import ordering
@@ -48,7 +49,7 @@ def assemble(
         facts = facts.with_columns(column.fill_null(facts[name]) if both else column)
 
     start, added, anchors = _starts(gathered, facts)
-    report.count(report.repairs, "a missing post row, added", int(added.sum()))
+    report.count(report.repairs, Message("post_row_added", "a missing post row, added"), int(added.sum()))
     gathered.add_posts(np.flatnonzero(added), start[added])
     shown = start if gathered.dated else anchors
     by_start = _post_order(facts["cascade"], shown)
@@ -103,7 +104,14 @@ def _look_up(tables: Side, key: str, book: Codebook, report: ReadReport) -> dict
         table = table.select(name for name, dtype in table.schema.items() if not dtype.is_nested())
         codes = book.encode(table[key], grow=False)
         if len(table) and (codes == UNKNOWN).all():
-            report.warnings.append(f'No {key} in a side table, such as "{table[key][0]}", is in the log.')
+            report.warn(
+                Message(
+                    "side_table_unmatched",
+                    'No {key:word} in a side table, such as "{id}", is in the log.',
+                    key=key,
+                    id=table[key][0],
+                )
+            )
         if np.bincount(codes[codes != UNKNOWN]).max(initial=0) > 1:
             # Rows that disagree are settled by their content, not by their order.
             table = table.group_by(key).max()
@@ -157,8 +165,8 @@ def _account(
 ) -> None:
     for kind, findings, reason in (
         (ordering.REPEATED, report.repairs, REPEATED_ROW),
-        (ordering.BEFORE_THE_POST, report.set_aside, "before the post"),
-        (ordering.SECOND_POST, report.set_aside, "a second post row"),
+        (ordering.BEFORE_THE_POST, report.set_aside, Message("before_the_post", "before the post")),
+        (ordering.SECOND_POST, report.set_aside, Message("second_post_row", "a second post row")),
         (ordering.OTHER_POST, report.set_aside, TAKEN_ID),
     ):
         rows = np.sort(order[fate == kind])

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message, Option
 from ripplecast.io.formats.tables import Table, merged
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing import values
@@ -21,7 +22,7 @@ from ripplecast.io.parsing.columns import (
 from ripplecast.io.parsing.numbers import as_counts
 from ripplecast.io.parsing.times import INSTANT, SPAN, as_times
 from ripplecast.io.parsing.values import ACTION, shorten
-from ripplecast.io.report import LINE, ColumnError, ReadReport
+from ripplecast.io.report import LINE, ColumnError, ReadReport, key_of
 
 EVENT_SCHEMA: dict[str, Any] = {
     **{"cascade": pl.String, "time": INSTANT, "user": pl.String, "parent": pl.String, "action": ACTION},
@@ -31,8 +32,20 @@ EVENT_SCHEMA: dict[str, Any] = {
     **{"publisher": pl.String, "subscribers": pl.Int64, "post_time": INSTANT, "reported": pl.Int64},
     **{"simulated": pl.Boolean, "post_added": pl.Boolean},
 }
-UNREADABLE_TIME = "an unreadable time"
 
+_UNREADABLE_TIME = Message("unreadable_time", "an unreadable time")
+_NO_ACTION = Message("no_action", "no action")
+_UNKNOWN_ACTION = Message("unknown_action", "an unknown action")
+# The columns that a row needs: the reason for a blank cell, that for an unreadable one, and what is wrong.
+_NEEDED = {
+    "time": (
+        Message("no_time", "no time"),
+        _UNREADABLE_TIME,
+        Message("not_date_or_time", "which is not a date or a time"),
+    ),
+    "cascade": (Message("no_post_id", "no post id"), None, None),
+    "action": (_NO_ACTION, _UNKNOWN_ACTION, Message("not_an_action", "which is not post, share or view")),
+}
 _TOTALS = ("total", "totals", "grandtotal", "合计", "总计")
 _TOO_MANY_UNREADABLE = 0.2
 """A few unreadable times are damage. This many are a spelling that we do not know."""
@@ -112,7 +125,7 @@ def renamed(table: Table, matched: Mapping[str, str], reading: Reading) -> Itera
         if sum(column.has_nulls() for column in batch) >= len(matched) - 1:
             batch = batch.filter(~_is_empty(batch.drop(LINE)))
         if len(batch) and _is_totals(batch.tail(1).drop(LINE)):
-            reading.skip("a row of totals", batch[LINE].tail(1))
+            reading.skip(Message("row_of_totals", "a row of totals"), batch[LINE].tail(1))
             batch = batch.head(-1)
         key = "time" if "time" in matched else next(iter(matched))
         if batch[key].dtype == pl.String and len(matched) > 1 and (batch[key] == matched[key]).any():
@@ -164,11 +177,21 @@ def require(
         if ours not in matched or (chosen.get(ours) and squash(chosen[ours]) != squash(matched[ours]))
     ]
     if missing:
-        wanted = " or ".join(f'"{chosen.get(ours) or ours}"' for ours in missing)
-        listed = ", ".join(map(shorten, table.columns[:30])) or "none"
-        advice = " ".join(f"--column {ours}=NAME" for ours in missing)
-        message = f"{table.name} has no {wanted} column. Its columns are: {listed}. Choose with {advice}."
-        raise ColumnError(message, missing, table.columns, matched)
+        raise missing_columns(table, missing, [chosen.get(ours) or ours for ours in missing], matched)
+
+
+def missing_columns(
+    table: Table, missing: Sequence[str], wanted: Sequence[str], matched: Mapping[str, str]
+) -> ColumnError:
+    message = Message(
+        "missing_columns",
+        "{table} has no {wanted} column. Its columns are: {columns}. Choose with {options}.",
+        table=table.name,
+        wanted=[f'"{name}"' for name in wanted],
+        columns=[shorten(name) for name in table.columns[:30]],
+        options=[Option("columns", f"{ours}=NAME") for ours in missing],
+    )
+    return ColumnError(message, missing, table.columns, matched)
 
 
 def _record_match(table: Table, matched: Mapping[str, str], report: ReadReport) -> None:
@@ -187,27 +210,17 @@ def typed(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str] | None
     if "date" in batch.columns:
         batch = _with_date(batch)
     events = _convert(batch, reading, names)
-    faults: list[tuple[str, str, Callable[[pl.Series], pl.Series], str]] = [
-        ("time", "no time", values.is_blank, "is empty"),
-        ("time", UNREADABLE_TIME, pl.Series.is_not_null, 'holds "{}", which is not a date or a time'),
-        ("cascade", "no post id", lambda raw: raw.is_null() | True, "is empty"),
-        ("action", "no action", values.is_blank, "is empty"),
-        (
-            "action",
-            "an unknown action",
-            pl.Series.is_not_null,
-            'holds "{}", which is not post, share or view',
-        ),
-    ]
-    for column, reason, applies, detail in faults:
-        if column in events.columns and events[column].has_nulls():
-            wrong = events[column].is_null() & applies(batch[column])
-            if wrong.any():
-                detail = detail.format(values.first_of(batch[column], wrong))
-                reading.set_aside(
-                    reason, batch[LINE].filter(wrong), f'"{names.get(column, column)}" {detail}'
-                )
-                events, batch = events.filter(~wrong), batch.filter(~wrong)
+    for column, (missing, unreadable, problem) in _NEEDED.items():
+        if column not in events.columns or not (unusable := events[column].is_null()).any():
+            continue
+        wrong, name = unusable & ~values.is_blank(batch[column]) & bool(problem), names.get(column, column)
+        empty = Message("cell_is_empty", '"{column}" is empty', column=name)
+        reading.set_aside(missing, batch[LINE].filter(unusable & ~wrong), empty)
+        if unreadable and problem and wrong.any():
+            holds = values.holds(values.first_of(batch[column], wrong), problem)
+            detail = Message("cell_holds", '"{column}" {holds}', column=name, holds=holds)
+            reading.set_aside(unreadable, batch[LINE].filter(wrong), detail)
+        events, batch = events.filter(~unusable), batch.filter(~unusable)
     if events["time"].dtype == SPAN and "post_time" in events.columns and not events["post_time"].has_nulls():
         events = events.with_columns(time=pl.col("post_time") + pl.col("time"))
     return events
@@ -252,7 +265,11 @@ def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl
         case "degree" | "age" | "length" | "subscribers" | "reported":
             read = as_counts(raw)
             if raw.name == "degree":
-                values.refuse(read < 0, raw, "but a degree cannot be negative. Leave an unknown one empty")
+                values.refuse(
+                    read < 0,
+                    raw,
+                    Message("negative_degree", "but a degree cannot be negative. Leave an unknown one empty"),
+                )
             read = read.set(read < 0, None) if (read < 0).any() else read
             dtype = EVENT_SCHEMA[raw.name]
             read = (read.round() if dtype == pl.Int64 else read).cast(dtype)
@@ -261,7 +278,11 @@ def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl
     if read.null_count() > raw.null_count():
         unreadable = read.is_null() & ~values.is_blank(raw)
         if reading.options.strict or (raw.name == "degree" and unreadable.sum() > read.count()):
-            values.refuse(unreadable, raw, f"which is no {raw.name.replace('_', ' ')}")
+            values.refuse(
+                unreadable,
+                raw,
+                Message("not_of_kind", "which is no {kind:word}", kind=raw.name.replace("_", " ")),
+            )
         reading.unreadable(name, lines.filter(unreadable))
     return read
 
@@ -275,13 +296,7 @@ def side_of(table: Table, key: str, reading: Reading) -> pl.DataFrame:
         others = [name for name in table.columns if name not in matched.values() and name not in matched]
         matched |= {POST_PREFIX + name: name for name in others}
     elif len(matched) == 1:
-        raise ColumnError(
-            f"{table.name} has no degree, gender, age or region column. Its columns are: "
-            f"{', '.join(map(shorten, table.columns[:30]))}. Choose with --column degree=NAME.",
-            ["degree"],
-            table.columns,
-            matched,
-        )
+        raise missing_columns(table, ["degree"], ["degree", "gender", "age", "region"], matched)
     reading.report.columns |= {
         ours: theirs
         for ours, theirs in matched.items()
@@ -296,16 +311,27 @@ def side_of(table: Table, key: str, reading: Reading) -> pl.DataFrame:
 
 def check_usable(report: ReadReport) -> None:
     """Raise if so many rows were set aside that the file cannot have been understood."""
-    unreadable = report.set_aside.get(UNREADABLE_TIME)
+    unreadable = report.set_aside.get(key_of(_UNREADABLE_TIME))
     if unreadable and unreadable.count >= _TOO_MANY_UNREADABLE * report.rows:
         raise RipplecastError(
-            f"{unreadable.first}. {unreadable.count:,} of {report.rows:,} rows have such a time. "
-            "Write times like 2026-03-04 09:00:00, or choose another column with --column time=NAME."
+            "many_unreadable_times",
+            "{first}. {count} of {rows} rows have such a time. "
+            "Write times like 2026-03-04 09:00:00, or choose another column with {@columns:time=NAME}.",
+            first=unreadable.first,
+            count=unreadable.count,
+            rows=report.rows,
         )
     if report.unusable * 2 > report.rows:
-        reason, worst = max(report.set_aside.items(), key=lambda item: item[1].count)
-        advice = " If that column holds no actions, leave it out with --column action=" * ("action" in reason)
+        worst = max(report.set_aside.values(), key=lambda finding: finding.count)
+        advice = Message(
+            "leave_out_actions", " If that column holds no actions, leave it out with {@columns:action=}"
+        )
         raise RipplecastError(
-            f"{report.unusable:,} of {report.rows:,} rows cannot be used, most for this reason: {reason}. "
-            f"{worst.first or ', '.join(worst.examples)}.{advice}"
+            "mostly_unusable",
+            "{count} of {rows} rows cannot be used, most for this reason: {reason}. {first}.{advice}",
+            count=report.unusable,
+            rows=report.rows,
+            reason=worst.reason,
+            first=worst.first or worst.places,
+            advice=advice if worst.reason in (_NO_ACTION, _UNKNOWN_ACTION) else "",
         )

@@ -48,10 +48,14 @@ class Gathered:
         dated = not isinstance(batch["time"].dtype, pl.Duration)
         if self.size and dated != self.dated:
             raise RipplecastError(
-                "Some times are dates and others count from the post. Read them separately."
+                "dates_and_ages", "Some times are dates and others count from the post. Read them separately."
             )
         if self.size + len(batch) > MOST_EVENTS:
-            raise RipplecastError(f"The log has over {MOST_EVENTS:,} events. Split it by post, or use Spark.")
+            raise RipplecastError(
+                "too_many_rows",
+                "The log has over {most} rows. Split it by post, or use Spark.",
+                most=MOST_EVENTS,
+            )
         self.dated = dated
         filled = {column.name: column for column in batch if column.null_count() < len(batch)}
         arrays = {

@@ -40,7 +40,12 @@ class Layout(Protocol):
 
 def layout(name: str) -> Layout:
     if name not in LAYOUTS:
-        raise RipplecastError(f'"{name}" is not a layout. Choose from {", ".join(sorted(LAYOUTS))}.')
+        raise RipplecastError(
+            "not_a_layout",
+            '"{name}" is not a layout. Choose from {layouts}.',
+            name=name,
+            layouts=sorted(LAYOUTS),
+        )
     return cast(Layout, import_module(f"{__package__}.{name.replace('-', '_')}"))
 
 

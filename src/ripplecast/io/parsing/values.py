@@ -5,6 +5,7 @@ import polars as pl
 
 from ripplecast._core.durations import DAY
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast.cascades import ACTIONS
 
 ACTION = pl.Enum(ACTIONS[:3])
@@ -49,15 +50,19 @@ GENDER_WORDS = _words({"female": "f woman 女", "male": "m man 男"})
 class BadValue(RipplecastError):
     """A value that stops the reading. The caller knows the file and the column, and adds them."""
 
-    def __init__(self, row: int, problem: str) -> None:
+    def __init__(self, row: int, problem: Message | str) -> None:
         super().__init__(problem)
         self.row = row
 
 
-def refuse(wrong: pl.Series, values: pl.Series, problem: str) -> None:
+def refuse(wrong: pl.Series, values: pl.Series, problem: Message | str) -> None:
     """Raise for the first of `values` that is `wrong`."""
     if wrong.any():
-        raise BadValue(wrong.arg_true()[0], f'holds "{first_of(values, wrong)}", {problem}')
+        raise BadValue(wrong.arg_true()[0], holds(first_of(values, wrong), problem))
+
+
+def holds(value: str, problem: Message | str) -> Message:
+    return Message("holds_value", 'holds "{value}", {problem}', value=value, problem=problem)
 
 
 def first_of(values: pl.Series, chosen: pl.Series) -> str:
@@ -82,13 +87,16 @@ def shorten(value: object) -> str:
 def as_text(values: pl.Series) -> pl.Series:
     """Any flat column as text without padding, null where blank."""
     if values.dtype.is_nested() or values.dtype == pl.Object:
-        raise BadValue(0, "holds lists or records, where single values are needed")
+        raise BadValue(0, Message("holds_nested", "holds lists or records, where single values are needed"))
     if values.dtype.is_float():
         return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     try:
         return values.cast(pl.String).str.strip_chars().replace("", None)
     except pl.exceptions.PolarsError:
-        raise BadValue(0, f"holds values of the type {values.dtype}, which are not text") from None
+        problem = Message(
+            "holds_type", "holds values of the type {type}, which are not text", type=str(values.dtype)
+        )
+        raise BadValue(0, problem) from None
 
 
 def is_blank(values: pl.Series) -> pl.Series:
@@ -149,8 +157,11 @@ def refuse_rounded(rounded: pl.Series, ids: pl.Series) -> None:
     refuse(
         rounded,
         ids,
-        "an id that a spreadsheet or a float column has rounded, so different ids can no longer be told "
-        "apart. Export the file again with the ids as text",
+        Message(
+            "rounded_id",
+            "an id that a spreadsheet or a float column has rounded, so different ids can no longer be "
+            "told apart. Export the file again with the ids as text",
+        ),
     )
 
 
