@@ -172,13 +172,13 @@ def naming(files: Iterable[str]) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        first, *more = list(files) or [THE_TABLE]
+        first, *more = [*files] or [""]
         raise RipplecastError(
             "cannot_be_read",
             "{file} cannot be read: {problem}",
             file=Message("one_of_files", "One of {first} and {more} more", first=first, more=len(more))
             if more
-            else first,
+            else first or THE_TABLE,
             problem=str(error).partition("\n")[0],
         ) from error
 
