@@ -34,7 +34,7 @@ def test_the_papers_three_settings_are_told_apart(beta, alpha):
 
 def test_a_log_without_views_needs_gamma_and_is_held_against_share_trees():
     log = rc.simulate_svfr(NETWORK, beta=0.3, alpha=0.8, gamma=0.15, messages=10_000, rng=2).counted()
-    with pytest.raises(rc.RipplecastError, match=r"no views.*--gamma"):
+    with pytest.raises(rc.RipplecastError, match=r"no views.*`gamma`"):
         fit(log)
     result = fit(log, gamma=0.15)
     assert (result.beta, result.alpha) == (pytest.approx(0.3, abs=0.04), pytest.approx(0.8, abs=0.2))

@@ -1,7 +1,9 @@
 """What every fit carries: estimates with intervals, and the version, seed and settings that made them."""
 
 import math
-from collections.abc import Mapping, Sequence
+import sys
+from io import StringIO
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from importlib.metadata import version
 from statistics import NormalDist
@@ -10,7 +12,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from rich.cells import cell_len, set_cell_size
+
+from ripplecast._core.messages import Message
 
 
 @dataclass(frozen=True)
@@ -70,16 +73,34 @@ def as_record(fit: Any, **extra: Any) -> dict[str, Any]:
     return plain(own | extra) | plain(fit.provenance)
 
 
-def text_table(columns: Mapping[str, Sequence[str]]) -> str:
-    """Named columns of text, lined up for a fit's printed form."""
-    cells = [[name, *values] for name, values in columns.items()]
-    widths = [max(map(cell_len, column)) for column in cells]
-    rows = (map(set_cell_size, row, widths) for row in zip(*cells, strict=True))
-    return "\n".join(f"  {'  '.join(row)}".rstrip() for row in rows)
+def text_table(columns: Mapping[str, Sequence[str]], right: Collection[str] = (), spaced: bool = False) -> str:
+    """Named columns of text under a ruled header, those in `right` set flush right.
+
+    `spaced` puts an empty line between rows.
+    """
+    from rich.box import SIMPLE_HEAD
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False, leading=spaced)
+    for name in columns:
+        table.add_column(Text(name), justify="right" if name in right else "left")
+    for row in zip(*columns.values(), strict=True):
+        table.add_row(*map(Text, row))
+    console = Console(file=StringIO(), width=sys.maxsize, force_jupyter=False, legacy_windows=False)
+    return "\n".join(line.rstrip() for line in "".join(part.text for part in console.render(table)).splitlines())
+
+
+def prose(sentences: Iterable[Message]) -> str:
+    """Sentences as a paragraph, worded for the front that is listening."""
+    return " ".join(map(str, sentences)).replace("。 ", "。")
 
 
 def plain(value: Any) -> Any:
     """`value` as what JSON can hold: a table becomes a list of rows, and NaN and infinity become `None`."""
+    if isinstance(value, Message):
+        return str(value)
     if is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in fields(value)}
     elif isinstance(value, pl.DataFrame):

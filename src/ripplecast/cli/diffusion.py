@@ -30,12 +30,12 @@ Nodes = Annotated[int | None, typer.Option(help="The size of the scale-free netw
 def _network(edge_list: Path | None, directed: bool) -> "Network | None":
     if edge_list is None:
         if directed:
-            raise RipplecastError("--directed describes an edge list. Give one with --network.")
+            raise RipplecastError("directed_without_network", "--directed describes an edge list. Give one with --network.")
         return None
     from ripplecast.diffusion.networks.graphs import as_network
 
     network = as_network(edge_list, directed=directed or None)
-    note(f"Read {network}.")
+    note("read_network", "Read {network}.", network=network)
     return network
 
 
@@ -86,7 +86,7 @@ def simulate_svfr(
         retry=retry,
         rng=seed,
     )
-    note(f"Simulated {len(result):,} cascade{'s' * (len(result) > 1)} with seed {seed}.")
+    note("simulated_cascades", "Simulated {count:cascade|cascades} with seed {seed:d}.", count=len(result), seed=seed)
     present(result, output)
 
 
@@ -117,7 +117,7 @@ def stream(
     check_table_output(output)
     check_table_output(posts_output)
     if output and posts_output and output.resolve() == posts_output.resolve():
-        raise RipplecastError(f"-o and --posts-output both name {output}. Give each a file of its own.")
+        raise RipplecastError("same_outputs", "-o and --posts-output both name {path}. Give each a file of its own.", path=output)
     from dataclasses import replace
 
     from ripplecast._core.random import seed_of
@@ -136,7 +136,7 @@ def stream(
         end=end,
         kernel=DEFAULT_KERNEL if kernel is None else MemoryKernel.parse(kernel),
     )
-    note(f"Simulated {len(log):,} post{'s' * (len(log) > 1)} with seed {seed}.")
+    note("simulated_posts", "Simulated {count:post|posts} with seed {seed:d}.", count=len(log), seed=seed)
     if posts_output is not None:
         present(log.posts, posts_output)
         log = replace(log, posts=log.posts.select("cascade"))
@@ -214,4 +214,4 @@ def reproduce(
         log = finished_cascades(log)
     result = reproduce(log, output=output, format=figures, scale=scale, rng=seed)
     print_table(result.table.drop("test"))
-    note(f"Wrote Figures {', '.join(map(str, result.figures))}, their numbers and this table to {output}.")
+    note("wrote_figures", "Wrote Figures {figures}, their numbers and this table to {path}.", figures=list(result.figures), path=str(output))

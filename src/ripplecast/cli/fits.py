@@ -41,4 +41,4 @@ def show_fit(fit: Fit, as_json: bool, plot: Path | None) -> None:
     print(json.dumps(fit.to_dict(), indent=2, allow_nan=False) if as_json else printable(str(fit)))
     if plot is not None:
         fit.plot(plot)
-        note(f"Wrote the figure to {plot}.")
+        note("wrote_figure", "Wrote the figure to {path}.", path=plot)

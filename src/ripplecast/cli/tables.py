@@ -59,11 +59,11 @@ def present(
         return
     if output is not None:
         write(table, output)
-        note(f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} to {output}.")
+        note("wrote_table", "Wrote {rows:row|rows} to {path}.", rows=rows, path=output)
         return
     if isinstance(table, Cascades):
         table = flatten(table.take(range(int((table.offsets[:-1] < most_rows).sum()))))
     shown = table if columns is None else table.select(name for name in columns if name in table.columns)
     print_table(shown.head(most_rows), durations=durations, below=below)
     if rows > most_rows:
-        note(f"The first {most_rows:,} of {rows:,} rows. -o FILE writes them all.")
+        note("table_cut", "The first {shown} of {rows} rows. -o FILE writes them all.", shown=most_rows, rows=rows)

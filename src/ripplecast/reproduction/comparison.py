@@ -32,7 +32,7 @@ class Row(NamedTuple):
     test: str
 
 
-def compare(
+def compare_with_paper(
     experiments: Experiments, exponents: pl.DataFrame, observed: Observed | None, seed: int
 ) -> pl.DataFrame:
     """A row per claim. `exponents` is the table behind Figure 8."""
@@ -50,8 +50,8 @@ def compare(
 
 def straight_slope(sizes: pl.Series, seed: int) -> Estimate:
     """The exponent on the straight part of a size distribution, with a bootstrap interval."""
-    within, chance = sizes.filter(sizes.is_between(*STRAIGHT_PART)).to_numpy(), generator(seed, 3)
-    draws = [binned_slope(chance.choice(within, len(within)), *STRAIGHT_PART) for _ in range(_RESAMPLES)]
+    within, random = sizes.filter(sizes.is_between(*STRAIGHT_PART)).to_numpy(), generator(seed, 3)
+    draws = [binned_slope(random.choice(within, len(within)), *STRAIGHT_PART) for _ in range(_RESAMPLES)]
     return Estimate(binned_slope(within, *STRAIGHT_PART), *percentile_interval(np.array(draws), 0.95))
 
 

@@ -18,7 +18,7 @@ from ripplecast.diffusion.networks.network import PAPER_NODES, scale_free_networ
 from ripplecast.diffusion.svfr.fit import fit_svfr
 from ripplecast.diffusion.svfr.results import SvfrFit
 from ripplecast.diffusion.svfr.simulation import PAPER_GAMMA
-from ripplecast.diffusion.svfr.spreading import Rule, spread
+from ripplecast.diffusion.svfr.spreading import SvfrParameters, spread
 from ripplecast.structure.curves import PAPER_MIN_SIZE
 from ripplecast.structure.rrt.fit import fit_rrt
 from ripplecast.structure.rrt.results import RrtFit
@@ -92,9 +92,9 @@ def run_experiments(scale: float, seed: int) -> Experiments:
             tables = {}
             for place, setting in enumerate(settings):
                 if setting.nodes == len(network):
-                    rule, own = Rule(setting.beta, setting.alpha, PAPER_GAMMA), subseed(seed, 1, *job, place)
+                    parameters, own = SvfrParameters(setting.beta, setting.alpha, PAPER_GAMMA), subseed(seed, 1, *job, place)
                     count = messages * (_MORE_FOR_CANDIDATES if setting in CANDIDATES else 1)
-                    batches = spread(network, rule, range(count), own)
+                    batches = spread(network, parameters, range(count), own)
                     tables[setting] = pl.concat([batch.summaries(network) for batch in batches])
                     advance(1)
             return network.mean_degree, tables
@@ -128,12 +128,10 @@ def observe(log: Cascades, seed: int, *, quick: bool) -> Observed:
     table = trees(log)
     large = table.filter(pl.col("size") >= PAPER_MIN_SIZE)
     if large.is_empty():
-        raise RipplecastError(
-            f"The paper studies cascades of {PAPER_MIN_SIZE} users or more, and the log has none. "
-            "`fit rrt` and `fit sizes` take smaller ones."
-        )
+        raise RipplecastError("paper_needs_large", "The paper studies cascades of {size} users or more, and the log has none. "
+"`fit rrt` and `fit sizes` take smaller ones.", size=PAPER_MIN_SIZE)
     if not log.has_views:
-        note(f"The log has no views, so Figure 4 is left out, and its SVFR fit takes γ = {PAPER_GAMMA}.")
+        note("paper_without_views", "The log has no views, so Figure 4 is left out, and its SVFR fit takes γ = {gamma}.", gamma=PAPER_GAMMA)
     gamma = None if log.has_views else PAPER_GAMMA
     return Observed(
         name="Simulated log" if log.simulated else "Log",
@@ -157,5 +155,5 @@ def _attempt(what: str, fit: Callable[[], Fit]) -> Fit | None:
     try:
         return fit()
     except RipplecastError as error:
-        note(f"No {what}: {error}")
+        note("fit_left_out", "No {what}: {reason}", what=what, reason=error.message)
         return None

@@ -18,7 +18,7 @@ from ripplecast._core.random import Seed, seed_of
 from ripplecast._core.validation import check_number
 from ripplecast.io.read import read
 from ripplecast.io.write import write
-from ripplecast.reproduction.comparison import compare, straight_slope
+from ripplecast.reproduction.comparison import compare_with_paper, straight_slope
 from ripplecast.reproduction.experiments import (
     BY_ALPHA,
     BY_BETA,
@@ -61,7 +61,7 @@ class Reproduction:
     def plot(self, figure: int, path: str | PathLike[str] | None = None) -> "Figure":
         """The figure with this number in the paper. `path` also saves it, as PNG, SVG or PDF."""
         if figure not in self.figures:
-            raise RipplecastError(f"There is no Figure {figure}, only {', '.join(map(str, self.figures))}.")
+            raise RipplecastError("no_such_figure", "There is no Figure {figure}, only {figures}.", figure=figure, figures=list(self.figures))
         from ripplecast.plots.reproduction import plot_figure
 
         return plot_figure(self, figure, path)
@@ -95,6 +95,14 @@ def reproduce(
         format: Of the saved figures: png, svg or pdf.
         scale: A factor on the number of runs. 1 is the paper's.
         rng: A seed or a NumPy generator.
+
+    Returns:
+        The comparison as `table`, and the numbers of each figure, which `plot` draws.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> list(rc.reproduce(scale=0.01).figures)
+        [2, 6, 7, 8, 9]
     """
     scale, seed = check_number("scale", scale, least=0.01, most=100), seed_of(rng)
     log = None if log is None else read(log)
@@ -104,7 +112,7 @@ def reproduce(
     experiments = run_experiments(scale, seed)
     figures = _figures(experiments, observed, seed)
     result = Reproduction(
-        compare(experiments, figures[8], observed, seed),
+        compare_with_paper(experiments, figures[8], observed, seed),
         dict(sorted(figures.items())),
         observed,
         Provenance.of(seed, scale=scale, log=None if log is None else repr(log)),
@@ -116,10 +124,10 @@ def reproduce(
 
 def _prepare(folder: str | PathLike[str], format: str) -> Path:
     if format not in FORMATS:
-        raise RipplecastError(f'"{format}" is not a format for figures. Choose from {", ".join(FORMATS)}.')
+        raise RipplecastError("not_a_figure_format", '"{format}" is not a format for figures. Choose from {formats}.', format=format, formats=FORMATS)
     folder = Path(folder).expanduser()
     if folder.is_file():
-        raise RipplecastError(f"{folder} is a file. Name a folder for the figures.")
+        raise RipplecastError("figures_need_folder", "{path} is a file. Name a folder for the figures.", path=str(folder))
     folder.mkdir(parents=True, exist_ok=True)
     check_output(folder / "comparison.csv")
     return folder

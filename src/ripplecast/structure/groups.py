@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import muted, note, task
 from ripplecast.cascades import Cascades
@@ -50,10 +51,8 @@ def split(logs: Logs, by: str | None) -> dict[str, Cascades]:
         .sort("value", nulls_last=True)
     )
     if len(groups) > _MOST_GROUPS:
-        raise RipplecastError(
-            f'"{by}" has {len(groups):,} values, and at most {_MOST_GROUPS} groups can be compared. '
-            "Choose some with --where, or group by a coarser column."
-        )
+        raise RipplecastError("too_many_groups", '"{column}" has {values} values, and at most {most} groups can be compared. '
+"Choose some with {@where}, or group by a coarser column.", column=by, values=len(groups), most=_MOST_GROUPS)
     return {name: logs.take(members) for name, members in groups.select("name", "index").iter_rows()}
 
 
@@ -65,12 +64,12 @@ def fit_groups(groups: Mapping[str, Cascades], fit: Callable[[Cascades], Result]
             try:
                 fits[name] = fit(log)
             except RipplecastError as error:
-                refusals.append(f'"{name}": {error}')
+                refusals.append(Message("group_reason", '"{group}": {reason}', group=name, reason=error.message))
             advance(1)
     if not fits:
-        raise RipplecastError(" ".join(["No group can be fitted.", *refusals[:1]]))
+        raise RipplecastError("no_group_fits", "No group can be fitted. {reasons}", reasons=refusals[:1])
     for refusal in refusals[:_MOST_NAMED]:
-        note(f"Left out {refusal}")
+        note("group_left_out", "Left out {reason}", reason=refusal)
     if len(refusals) > _MOST_NAMED:
-        note(f"Left out {len(refusals) - _MOST_NAMED:,} more groups.")
+        note("groups_left_out", "Left out {count} more groups.", count=len(refusals) - _MOST_NAMED)
     return fits

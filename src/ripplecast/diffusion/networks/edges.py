@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats.sources import Source, find
 from ripplecast.io.formats.tables import Table, memory_table
@@ -29,7 +30,7 @@ _HEADER_WITHIN = 100
 _COMMENT = r"^\s*([#%]+(\s|$)|sep=)"
 _MARKED = r"^\s*[#%]"
 """With no space behind the mark, a line above the links may be a comment, or start with an id like #tea."""
-_ADVICE = "An edge list has two ids a line, and may have the header source,target."
+_ADVICE = Message("edges_advice", "An edge list has two ids a line, and may have the header source,target.")
 
 _Ends = tuple[pl.Series, pl.Series]
 
@@ -50,13 +51,17 @@ def read_edges(edges: Any) -> Edges:
         reading = Reading()
         source, *others = find(Path(edges), reading, Path(scratch))
         if others or source.kind in ("folder", "zip"):
-            raise RipplecastError(f"{edges} is not one file. Name the file that holds the edge list.")
+            raise RipplecastError("edges_not_one_file", "{path} is not one file. Name the file that holds the edge list.", path=str(edges))
         with naming([source.name]):
             if source.kind == "text" and "\0" not in source.head:
                 return _from_text(source)
             if not source.tables:
-                raise RipplecastError(f"{source.name} is empty. {_ADVICE}")
+                raise RipplecastError(_no_links(source.name))
             return _from_table(source.tables[0], reading.report, sheet=source.kind == "workbook")
+
+
+def _no_links(name: str) -> Message:
+    return Message("edges_empty", "{name} has no links. {advice}", name=name, advice=_ADVICE)
 
 
 def _named_ends(cells: Sequence[str]) -> tuple[int, int, bool] | None:
@@ -70,22 +75,22 @@ def _named_ends(cells: Sequence[str]) -> tuple[int, int, bool] | None:
 
 def _from_table(table: Table, report: ReadReport, *, sheet: bool = False) -> Edges:
     if len(table.columns) < 2:
-        raise RipplecastError(f"{table.name} has fewer than two columns. {_ADVICE}")
+        raise RipplecastError("edges_one_column", "{name} has fewer than two columns. {advice}", name=table.name, advice=_ADVICE)
     header = _named_ends(table.columns)
     first, second, directed = header or (0, 1, False)
     names = [table.columns[first], table.columns[second]]
     if header is None and (sheet or len(table.columns) > 2):
-        raise RipplecastError(f"{table.name}: name the two columns of ids source and target.")
+        raise RipplecastError("edges_unnamed", "{name}: name the two columns of ids source and target.", name=table.name)
     batches = list(table.batches(names, lambda lines: _refuse_broken(lines, report)))
     if not batches:
-        raise RipplecastError(f"{table.name} has no links. {_ADVICE}")
+        raise RipplecastError(_no_links(table.name))
     rows = pl.concat(batches, how="vertical_relaxed")
     return Edges(*_ends(rows[names[0]], rows[names[1]], rows[LINE], report), directed)
 
 
 def _refuse_broken(lines: pl.Series, report: ReadReport) -> None:
     if len(lines):
-        raise RipplecastError(f"{report.place(lines[0])} cannot be read. {_ADVICE}")
+        raise RipplecastError("edges_broken", "{place} cannot be read. {advice}", place=report.place(lines[0]), advice=_ADVICE)
 
 
 def _from_text(source: Source) -> Edges:
@@ -118,7 +123,7 @@ def _layout(source: Source) -> tuple[str, int, tuple[int, int, bool] | None]:
         if line.strip() and not re.match(_COMMENT, line)
     }
     if not rows:
-        raise RipplecastError(f"{source.name} has no links. {_ADVICE}")
+        raise RipplecastError(_no_links(source.name))
     plain = {place: row for place, row in rows.items() if not re.match(_MARKED, row)}
     for place, row in plain.items():
         for separator in _SEPARATORS:
@@ -155,10 +160,10 @@ def _ends(sources: pl.Series, targets: pl.Series, lines: pl.Series, report: Read
     try:
         sources, targets = as_ids(sources), as_ids(targets)
     except BadValue as error:
-        raise RipplecastError(f"{report.place(lines[error.row])} {error}.") from None
+        raise RipplecastError("edges_bad_id", "{place} {reason}.", place=report.place(lines[error.row]), reason=error.args[0]) from None
     lone = sources.is_null() != targets.is_null()
     if lone.any():
-        raise RipplecastError(f"{report.place(lines.filter(lone)[0])} names only one node. {_ADVICE}")
+        raise RipplecastError("edges_one_node", "{place} names only one node. {advice}", place=report.place(lines.filter(lone)[0]), advice=_ADVICE)
     return sources.drop_nulls(), targets.drop_nulls()
 
 
@@ -171,7 +176,5 @@ def _without_header(sources: pl.Series, targets: pl.Series, name: str) -> _Ends:
         return sources, targets
     if rest.str.contains(r"^\d+$").all():
         return sources[1:], targets[1:]
-    raise RipplecastError(
-        f'{name} starts with "{shorten(top[0])}" and "{shorten(top[1])}", which could be a header or a link. '
-        "Start it with the header source,target."
-    )
+    raise RipplecastError("edges_header_or_link", '{name} starts with "{first}" and "{second}", which could be a header or a link. '
+ "Start it with the header source,target.", name=name, first=shorten(top[0]), second=shorten(top[1]))

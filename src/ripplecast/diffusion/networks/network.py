@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import jit
 from ripplecast._core.random import Seed, below, generator, new_stream, restart, seed_of
@@ -68,7 +69,7 @@ class Network:
             return check_int("source", node, least=0, most=len(self) - 1)
         position = self.ids.index_of(str(node))
         if position is None:
-            raise RipplecastError(f'The network has no node with the id "{node}".')
+            raise RipplecastError("no_such_node", 'The network has no node with the id "{node}".', node=str(node))
         return position
 
     def to_polars(self) -> pl.DataFrame:
@@ -87,18 +88,31 @@ def scale_free_network(
     max_degree: int | None = None,
     rng: Seed = None,
 ) -> Network:
-    """A configuration model with degrees ∝ k^−exponent, and its loops and double links erased.
+    """A configuration model with degrees ∝ k^−exponent. The defaults are the paper's.
 
-    The defaults are the paper's. `max_degree` is nodes^(1 / (exponent − 1)) unless given.
+    Args:
+        nodes: How many users.
+        exponent: How fast the share of users falls with their degree.
+        min_degree: The lowest degree, before loops and double links are erased.
+        max_degree: The highest. By default nodes^(1 / (exponent − 1)).
+        rng: A seed or a NumPy generator.
+
+    Returns:
+        An undirected network, without loops or double links.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> len(rc.scale_free_network(1_000, rng=1))
+        1000
     """
     degrees, odds = degree_distribution(nodes, exponent, min_degree, max_degree)
     nodes, seed = int(nodes), seed_of(rng)
     require_memory(
-        nodes * (_BYTES_PER_NODE + _BYTES_PER_STUB * float(degrees @ odds)), f"A network of {nodes:,} nodes"
+        nodes * (_BYTES_PER_NODE + _BYTES_PER_STUB * float(degrees @ odds)), network_of(nodes)
     )
-    chance = generator(seed)
-    stubs = np.repeat(degrees, chance.multinomial(nodes, odds))
-    chance.shuffle(stubs)
+    random = generator(seed)
+    stubs = np.repeat(degrees, random.multinomial(nodes, odds))
+    random.shuffle(stubs)
     # Stubs pair up, so their number must be even.
     stubs[0] += stubs.sum() % 2 * (1 if stubs[0] < degrees[-1] else -1)
     offsets = offsets_of(stubs)
@@ -111,6 +125,10 @@ def scale_free_network(
     return Network(offsets, neighbours[: offsets[-1]])
 
 
+def network_of(nodes: int) -> Message:
+    return Message("network_of", "A network of {nodes} nodes", nodes=nodes)
+
+
 def degree_distribution(
     nodes: int, exponent: float = 2.5, min_degree: int = 10, max_degree: int | None = None
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
@@ -121,7 +139,7 @@ def degree_distribution(
     if max_degree is None:
         max_degree = int(np.clip(nodes ** (1 / (exponent - 1)) + 1e-9, min_degree, nodes - 1))
     max_degree = check_int("max_degree", max_degree, least=min_degree, most=nodes - 1)
-    require_memory(_BYTES_PER_NODE * nodes, f"A network of {nodes:,} nodes")
+    require_memory(_BYTES_PER_NODE * nodes, network_of(nodes))
     degrees = np.arange(min_degree, max_degree + 1)
     odds = (degrees / min_degree) ** -exponent
     return degrees, odds / odds.sum()

@@ -14,13 +14,13 @@ from ripplecast._core.provenance import Estimate, Provenance, z_value
 from ripplecast._core.random import Seed, seed_of, subseed
 from ripplecast._core.validation import check_int, check_number, confidence, require_memory
 from ripplecast.diffusion.networks.graphs import as_network
-from ripplecast.diffusion.networks.network import PAPER_NODES, Network, scale_free_network
+from ripplecast.diffusion.networks.network import PAPER_NODES, Network, network_of, scale_free_network
 from ripplecast.diffusion.svfr.misfit import Target
 from ripplecast.diffusion.svfr.profile import Profile, model_profile
 from ripplecast.diffusion.svfr.results import SvfrFit
 from ripplecast.diffusion.svfr.search import Effort, Floats, Surface, search
 from ripplecast.diffusion.svfr.simulation import PAPER_GAMMA
-from ripplecast.diffusion.svfr.spreading import Rule
+from ripplecast.diffusion.svfr.spreading import SvfrParameters
 from ripplecast.io.read import read
 from ripplecast.structure.trees.forest import build_forest
 from ripplecast.structure.trees.tables import finished_cascades, measure_trees
@@ -59,15 +59,22 @@ def fit_svfr(
         quick: Simulate about a quarter as much, for a rougher result.
         level: The confidence of the region and the intervals.
         rng: A seed or a NumPy generator.
+
+    Returns:
+        The fit, which prints its verdict, and has `plot` and `to_dict`.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> log = rc.simulate_svfr(nodes=2_000, gamma=0.1, messages=500, rng=1)
+        >>> round(rc.fit_svfr(log, nodes=2_000, quick=True).gamma, 1)
+        0.1
     """
     seed, level, effort = seed_of(rng), confidence(level), QUICK if quick else FULL
     log = read(log)
     views = log.has_views
     if gamma is None and not views:
-        raise RipplecastError(
-            "The log has no views, so it cannot give γ, the share of viewers who forward. "
-            f"Give it with --gamma (gamma= in Python). On WeChat it was {PAPER_GAMMA}."
-        )
+        raise RipplecastError("gamma_needs_views", "The log has no views, so it cannot give γ, the share of viewers who forward. "
+"Give it with {@gamma}. On WeChat it was {paper}.", paper=PAPER_GAMMA)
     if gamma is not None:
         gamma = check_number("gamma", gamma, least=0.0001, most=1)
     trees = measure_trees(build_forest(finished_cascades(log) if finished else log), has_views=views)
@@ -75,8 +82,8 @@ def fit_svfr(
     forwarding = _count_gamma(trees, level) if gamma is None else Estimate(gamma, math.nan, math.nan)
     networks = _networks(network, nodes, effort, seed)
     if trees["size"].to_numpy().max() > len(networks[0]):
-        note(f"The largest cascade has more users than the network's {len(networks[0]):,}. See --nodes.")
-    target, rule = Target.of(data, min_size), Rule(0, 0, forwarding.value, views=views)
+        note("network_too_small", "The largest cascade has more users than the network's {nodes}. See {@nodes}.", nodes=len(networks[0]))
+    target, parameters = Target.of(data, min_size), SvfrParameters(0, 0, forwarding.value, views=views)
 
     final_work = _FINAL_RUNS * effort.grid_work[-1]
     with task("Fitting SVFR", effort.total + final_work) as advance:
@@ -85,7 +92,7 @@ def fit_svfr(
             # A seed of its own for each setting, so that smoothing averages their errors out.
             own = subseed(seed, 1, round(-1e6 * log_beta), round(1e6 * alpha))
             used = networks[: math.ceil(work / _WORK_PER_NETWORK)]
-            setting = replace(rule, beta=math.exp(log_beta), alpha=alpha)
+            setting = replace(parameters, beta=math.exp(log_beta), alpha=alpha)
             profile = model_profile(used, setting, work, own, min_size)
             advance(work)
             return profile
@@ -98,10 +105,8 @@ def fit_svfr(
         model = profile_at(log_beta, alpha, final_work)
 
     if not model.trees:
-        raise RipplecastError(
-            f"With γ = {forwarding.value:.3g}, the model hardly ever gives trees of {min_size:,} nodes "
-            "or more on this network, so there is nothing to compare. Try a higher --gamma or more --nodes."
-        )
+        raise RipplecastError("svfr_trees_too_small", "With γ = {gamma:.3g}, the model hardly ever gives trees of {size} nodes or more on this "
+"network, so there is nothing to compare. Try a higher {@gamma} or more {@nodes}.", gamma=forwarding.value, size=min_size)
     region = _region(surface)
     features = target.features_of(model)
     size_gap, curve_gap = target.gaps(features)
@@ -142,14 +147,9 @@ def _data_profile(trees: pl.DataFrame, min_size: int | None) -> tuple[Profile, i
     smallest = min(trees["size"].unique(), default=1) if min_size is None else check_int("min_size", min_size)
     data = Profile.of(trees, smallest)
     if data.trees < _FEWEST_TREES:
-        which = "" if min_size is None else f" of {smallest:,} nodes or more"
-        raise RipplecastError(
-            f"Fitting SVFR needs at least {_FEWEST_TREES} cascades{which}, and the log has {data.trees:,}."
-        )
+        raise RipplecastError("svfr_few_cascades", "Fitting SVFR needs at least {least} cascades, and the log has {found} of size {size} or more.", least=_FEWEST_TREES, found=data.trees, size=smallest)
     if len(data.sizes) < 2:
-        raise RipplecastError(
-            "All cascades in the log are of about one size, so there is no size distribution to fit SVFR to."
-        )
+        raise RipplecastError("svfr_one_size", "All cascades in the log are of about one size, so there is no size distribution to fit SVFR to.")
     return data, smallest
 
 
@@ -157,7 +157,7 @@ def _count_gamma(trees: pl.DataFrame, level: float) -> Estimate:
     """Forwarders over viewers in all trees together, with an interval that lets γ vary between them."""
     forwarders, viewers = trees["forwarders"].to_numpy(), trees["size"].to_numpy() - 1
     if not forwarders.any():
-        raise RipplecastError("Nobody in the log forwards, so it cannot give γ. Give it with --gamma.")
+        raise RipplecastError("nobody_forwards", "Nobody in the log forwards, so it cannot give γ. Give it with {@gamma}.")
     gamma = float(forwarders.sum() / viewers.sum())
     error = math.sqrt(((forwarders - gamma * viewers) ** 2).sum()) / int(viewers.sum())
     margin = z_value(level) * error
@@ -167,12 +167,12 @@ def _count_gamma(trees: pl.DataFrame, level: float) -> Estimate:
 def _networks(network: Any, nodes: int | None, effort: Effort, seed: int) -> list[Network]:
     if network is not None:
         if nodes is not None:
-            raise RipplecastError("`nodes` builds scale-free networks. Give it or a network.")
+            raise RipplecastError("nodes_or_network", "{@nodes} builds scale-free networks. Give it or a network.")
         return [as_network(network)]
     size = PAPER_NODES if nodes is None else check_int("nodes", nodes)
     # Large networks differ less from each other, so fewer will do.
     count = int(np.clip(effort.networks * PAPER_NODES // size, 1, effort.networks))
-    require_memory(count * size * _BYTES_PER_NODE, f"A network of {size:,} nodes")
+    require_memory(count * size * _BYTES_PER_NODE, network_of(size))
     with task("Building networks"):
         return map_threads(lambda index: scale_free_network(size, rng=subseed(seed, 0, index)), range(count))
 

@@ -11,7 +11,7 @@ from ripplecast._core.random import Seed, seed_of, subseed
 from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades
 from ripplecast.diffusion.networks.network import Network, scale_free_network
-from ripplecast.diffusion.svfr.spreading import Rule, spread
+from ripplecast.diffusion.svfr.spreading import SvfrParameters, spread
 from ripplecast.structure.curves import shape_curves
 from ripplecast.structure.sizes.fit import size_distribution
 from ripplecast.structure.trees.forest import build_forest
@@ -71,9 +71,9 @@ def svfr_profile(
 
     `views=False` gives the trees of those who forwarded, to set beside a log without views.
     """
-    rule = Rule(beta, alpha, gamma, views=views)
+    parameters = SvfrParameters(beta, alpha, gamma, views=views)
     return model_profile(
-        [paper_network()], rule, _PREVIEW_WORK, seed_of(rng), check_int("min_size", min_size)
+        [paper_network()], parameters, _PREVIEW_WORK, seed_of(rng), check_int("min_size", min_size)
     )
 
 
@@ -82,11 +82,11 @@ def paper_network() -> Network:
     return scale_free_network(rng=subseed(0, 0))
 
 
-def model_profile(networks: Sequence[Network], rule: Rule, work: float, seed: int, min_size: int) -> Profile:
+def model_profile(networks: Sequence[Network], parameters: SvfrParameters, work: float, seed: int, min_size: int) -> Profile:
     """The profile of as many cascades as fit in `work` links looked at, shared out over the networks."""
     shapes = []
     for index, network in enumerate(networks):
         messages = range(index * _MESSAGES_PER_NETWORK, (index + 1) * _MESSAGES_PER_NETWORK)
-        for batch in spread(network, rule, messages, seed, work=work / len(networks)):
+        for batch in spread(network, parameters, messages, seed, work=work / len(networks)):
             shapes.append(forest_shapes(batch.offsets, batch.parent))
     return Profile.of(pl.concat(shapes), min_size)

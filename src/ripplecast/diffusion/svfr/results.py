@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ripplecast._core.provenance import Estimate, Provenance, as_record
+from ripplecast._core.messages import Message
+from ripplecast._core.provenance import Estimate, Provenance, as_record, prose
 from ripplecast.diffusion.svfr.profile import Profile
 from ripplecast.diffusion.svfr.search import HIGHEST_ALPHA, LOWEST_BETA
 
@@ -55,29 +56,32 @@ class SvfrFit:
         return self.misfit <= _POOR_MISFIT
 
     @property
-    def verdict(self) -> str:
-        gaps = f"it puts {self.size_gap:.1%} of the cascades in other size bins"
+    def findings(self) -> list[Message]:
+        """The sentences of the verdict."""
+        gaps = Message("size_gap", "it puts {share:.1%} of the cascades in other size bins", share=self.size_gap)
         if self.curve_gap > 0.5:
-            gaps += f", and its shape curves are off by a factor of about {1 + self.curve_gap:.1f}"
+            gaps = Message("curve_factor", "{sizes}, and its shape curves are off by a factor of about {factor:.1f}", sizes=gaps, factor=1 + self.curve_gap)
         elif not math.isnan(self.curve_gap):
-            gaps += f", and its shape curves lie about {self.curve_gap:.1%} off"
+            gaps = Message("curve_gap", "{sizes}, and its shape curves lie about {gap:.1%} off", sizes=gaps, gap=self.curve_gap)
         if not self.fits_well:
-            sentences = [f"SVFR does not describe this log: even at its best, {gaps}."]
+            found = [Message("svfr_misfits", "SVFR does not describe this log: even at its best, {gaps}.", gaps=gaps)]
         else:
-            sentences = [f"SVFR describes this log about as well as chance allows: {gaps}."]
+            found = [Message("svfr_fits", "SVFR describes this log about as well as chance allows: {gaps}.", gaps=gaps)]
             if self.alpha_high - self.alpha_low >= _WIDE_ALPHAS:
-                sentences.append("These cascades say little about α.")
+                found.append(Message("alpha_unknown", "These cascades say little about α."))
             elif self.alpha_low > 0:
-                sentences.append("Users with more friends are less likely to view.")
+                found.append(Message("alpha_positive", "Users with more friends are less likely to view."))
         if self.alpha_high >= HIGHEST_ALPHA or self.beta_high > 0.999 or self.beta_low < 1.001 * LOWEST_BETA:
-            sentences.append("The region reaches the edge of the search.")
+            found.append(Message("region_at_edge", "The region reaches the edge of the search."))
         if math.isnan(self.curve_gap):
-            sentences.append("Too few trees have a shape, so only the sizes were fitted.")
+            found.append(Message("only_sizes_fitted", "Too few trees have a shape, so only the sizes were fitted."))
         if not self.views:
-            sentences.append(
-                "Without views the log tells only the product of β and γ, so β rests on the γ given."
-            )
-        return " ".join(sentences)
+            found.append(Message("beta_rests_on_gamma", "Without views the log tells only the product of β and γ, so β rests on the γ given."))
+        return found
+
+    @property
+    def verdict(self) -> str:
+        return prose(self.findings)
 
     def __repr__(self) -> str:
         trees = (

@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ripplecast.structure.rrt.simulation import NODE_COUNT, trees_of
+from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import jit, map_threads, thread_count
 from ripplecast._core.progress import Advance, task
@@ -17,7 +19,7 @@ from ripplecast._core.validation import MOST_NODES, check_int, require_memory
 from ripplecast.cascades import POST, SHARE, UNKNOWN, VIEW, Cascades, offsets_of
 from ripplecast.diffusion.networks.graphs import as_network
 from ripplecast.diffusion.networks.network import PAPER_NODES, Network, scale_free_network
-from ripplecast.diffusion.svfr.spreading import ANY_SOURCE, Batch, Rule, spread
+from ripplecast.diffusion.svfr.spreading import ANY_SOURCE, Batch, SvfrParameters, spread
 
 Part = TypeVar("Part")
 
@@ -45,21 +47,30 @@ def simulate_svfr(
 ) -> Cascades:
     """Spread messages by the Susceptible-View-Forward-Removed model, and return their trees as a log.
 
-    Each user has one row: a share if they forwarded, and otherwise a view. Its time is the step, in seconds.
-
     Args:
         network: Whatever `as_network` takes. Without it, `networks` scale-free ones of `nodes` are built.
         beta: The probability of viewing a message that a friend forwards, as a mean over the nodes.
         alpha: A node of degree d views with probability ∝ d^−alpha. At 0 all are alike.
         gamma: The probability of forwarding after a view.
         messages: How many cascades, on each network.
+        nodes: The size of the scale-free networks, 100,000 by default.
+        networks: How many of them.
         source: The id of the node that posts. By default each message has a random one.
         retry: Try a user at every exposure, not only the first. With `gamma=1` and `alpha=0` this is the
             independent cascade model.
         rng: A seed or a NumPy generator.
+
+    Returns:
+        A simulated log, with one row for each user: a share if they forwarded, and otherwise a view. Its
+        time is the step, in seconds.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.simulate_svfr([("a", "b"), ("b", "c")], beta=1, gamma=1, source="a", messages=1)
+        Cascades(1 posts, 2 shares, simulated)
     """
-    job = _Job.of(network, Rule(beta, alpha, gamma, retry), messages, nodes, networks, source, rng)
-    check_int("The number of nodes in all networks", job.networks * job.nodes, most=MOST_NODES)
+    job = _Job.of(network, SvfrParameters(beta, alpha, gamma, retry), messages, nodes, networks, source, rng)
+    check_int(NODE_COUNT, job.networks * job.nodes, most=MOST_NODES)
     parts = job.run(_events, bytes_per_node=_BYTES_PER_EVENT)
     sizes, user, parent, age, action, degree = (
         column[0] if len(column) == 1 else np.concatenate(column) for column in zip(*parts, strict=True)
@@ -92,12 +103,22 @@ def summarize_svfr(
     retry: bool = False,
     rng: Seed = None,
 ) -> pl.DataFrame:
-    """The cascades of `simulate_svfr` as a row each, without keeping their trees: for millions of runs.
+    """The cascades of `simulate_svfr`, without keeping their trees: for millions of runs.
 
-    `forwarders` leaves out the poster. `max_forwarder_degree` is the highest degree in the network among
-    those who forwarded, the poster included.
+    Args:
+        network, beta, alpha, gamma, messages, nodes, networks, source, retry, rng: As in `simulate_svfr`.
+
+    Returns:
+        A row per cascade. `forwarders` leaves out the poster. `max_forwarder_degree` is the highest degree
+        in the network among those who forwarded, the poster included.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> chain = [("a", "b"), ("b", "c")]
+        >>> rc.summarize_svfr(chain, beta=1, gamma=1, source="a", messages=1).select("size", "depth").row(0)
+        (3, 2)
     """
-    job = _Job.of(network, Rule(beta, alpha, gamma, retry), messages, nodes, networks, source, rng)
+    job = _Job.of(network, SvfrParameters(beta, alpha, gamma, retry), messages, nodes, networks, source, rng)
 
     def summaries(batch: Batch, graph: Network, first_code: int) -> pl.DataFrame:
         table = batch.summaries(graph)
@@ -113,7 +134,7 @@ def summarize_svfr(
 @dataclass(frozen=True)
 class _Job:
     network: Network | None
-    rule: Rule
+    parameters: SvfrParameters
     messages: int
     nodes: int
     networks: int
@@ -124,7 +145,7 @@ class _Job:
     def of(
         cls,
         network: Any,
-        rule: Rule,
+        parameters: SvfrParameters,
         messages: int,
         nodes: int | None,
         networks: int,
@@ -136,14 +157,14 @@ class _Job:
             check_int("networks", networks),
             seed_of(rng),
         )
-        require_memory(messages * networks * _BYTES_PER_TREE, f"{messages * networks:,} cascades")
+        require_memory(messages * networks * _BYTES_PER_TREE, Message("cascade_count", "{count} cascades", count=messages * networks))
         if network is None:
             nodes = check_int("nodes", PAPER_NODES if nodes is None else nodes)
-            return cls(None, rule, messages, nodes, networks, source, seed)
+            return cls(None, parameters, messages, nodes, networks, source, seed)
         if nodes is not None or networks != 1:
-            raise RipplecastError("`nodes` and `networks` build scale-free networks. Give them or a network.")
+            raise RipplecastError("networks_or_network", "{@nodes} and {@networks} build scale-free networks. Give them or a network.")
         network = as_network(network)
-        return cls(network, rule, messages, len(network), 1, source, seed)
+        return cls(network, parameters, messages, len(network), 1, source, seed)
 
     def run(self, keep: Callable[[Batch, Network, int], Part], *, bytes_per_node: int) -> list[Part]:
         """What `keep` makes of each batch, given its network and the code of that network's node 0."""
@@ -163,7 +184,7 @@ class _Job:
 
         def piece(messages: range, work: float = np.inf) -> tuple[list[Part], int]:
             parts, trees, nodes = [], 0, 0
-            for batch in spread(network, self.rule, messages, self.seed, source=source, work=work):
+            for batch in spread(network, self.parameters, messages, self.seed, source=source, work=work):
                 trees, nodes = trees + len(batch), nodes + len(batch.node)
                 self._require_room(trees, nodes, bytes_per_node)
                 parts.append(keep(batch, network, index * self.nodes))
@@ -184,7 +205,7 @@ class _Job:
         expected = nodes * max(1, self.messages * self.networks / (trees + 20))
         if expected * bytes_per_node > 1e8:
             require_memory(
-                expected * bytes_per_node, f"Keeping these trees, about {expected:,.0f} nodes in all,"
+                expected * bytes_per_node, trees_of(round(expected))
             )
 
 

@@ -23,7 +23,7 @@ _WORK_PER_MESSAGE = 20
 
 
 @dataclass(frozen=True)
-class Rule:
+class SvfrParameters:
     """How users react to a message."""
 
     beta: float
@@ -86,7 +86,7 @@ def view_probabilities(counts: NDArray[np.int64], beta: float, alpha: float) -> 
 
 def spread(
     network: Network,
-    rule: Rule,
+    parameters: SvfrParameters,
     messages: range,
     seed: int,
     *,
@@ -97,9 +97,9 @@ def spread(
 
     A message's tree depends on the seed and its own number alone. A batch's arrays are reused for the next.
     """
-    chances = view_probabilities(network.feed_counts, float(rule.beta), float(rule.alpha))
-    gamma = float(rule.gamma)
-    if not rule.views:
+    chances = view_probabilities(network.feed_counts, float(parameters.beta), float(parameters.alpha))
+    gamma = float(parameters.gamma)
+    if not parameters.views:
         # To those downstream, a viewer who does not forward is the same as one who ignores.
         chances, gamma = chances * gamma, 1.0
     # Pages are only taken up once written, so room for the largest possible tree costs nothing.
@@ -107,7 +107,7 @@ def spread(
     node, parent, rivals, queue = (np.empty(room, dtype=np.int32) for _ in range(4))
     forwarded, offsets = np.empty(room, dtype=np.bool_), np.empty(_BATCH_NODES + 1, dtype=np.int64)
     graph = network.offsets, network.neighbours, network.feeds
-    odds = chances, float(chances.max()), gamma, bool(rule.retry), rule.alpha == 0
+    odds = chances, float(chances.max()), gamma, bool(parameters.retry), parameters.alpha == 0
     first = messages.start
     while first < messages.stop and work > 0:
         marks = np.zeros(len(network), dtype=np.uint32)

@@ -56,9 +56,23 @@ def fit_rrt(
 ) -> RrtFit | RrtComparison | RrtByCascade:
     """Fit θ, how strongly well-connected users attract the next one: 0 is viral, and above 1 is broadcast.
 
-    `by`, a column of the posts, or a dict of named logs, gives a comparison at equal sizes, and
-    `by="cascade"` a θ per tree. Trees under `min_size` are left out. It is 100, as in the paper, where 30
-    trees are that large, and otherwise 4. Per tree, none is left out by default.
+    Args:
+        log: Whatever `read` takes, or a dict of named logs to compare.
+        by: A column of the posts, whose groups are compared at equal sizes. `"cascade"` gives a θ per tree.
+        min_size: Smaller trees are left out. It is 100, as in the paper, where 30 trees are that large, and
+            otherwise 4. Per tree, none is left out by default.
+        views: Whether users who only viewed the post are in its tree.
+        finished: Keep only the cascades that start and end inside the log.
+        level: The coverage of the intervals.
+        rng: A seed or a NumPy generator.
+
+    Returns:
+        The fit, the comparison or the table of trees. Each prints its verdict, and has `plot` and `to_dict`.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> round(rc.fit_rrt(rc.simulate_rrt(size=200, theta=0.7, count=50, rng=1)).theta, 1)
+        0.7
     """
     seed, level = seed_of(rng), confidence(level)
     log = prepare(log, by, finished)
@@ -114,10 +128,7 @@ def _fit_each(log: Cascades, min_size: int, views: bool, level: float) -> pl.Dat
     )
     table = table.filter(pl.col("size") >= min_size)
     if table["theta"].is_null().all():
-        raise RipplecastError(
-            f"No tree can be fitted: none of the {len(log):,} has known parents and "
-            f"{max(min_size, SMALLEST_TREE):,} nodes or more."
-        )
+        raise RipplecastError("no_tree_fits", "No tree can be fitted: none of the {trees} has known parents and {size} nodes or more.", trees=len(log), size=max(min_size, SMALLEST_TREE))
     return table
 
 
@@ -132,15 +143,12 @@ class _Sample:
         self.arrivals = arrivals_of(forest.take(self.trees["index"].to_numpy()))
         self.links = int(np.count_nonzero(self.arrivals.joined))
         if self.links < _FEWEST_LINKS or not self.arrivals.scores(1.0)[1].any():
-            raise RipplecastError(
-                f"Too few trees to fit θ: {len(self.trees):,} of {len(log):,} have known parents and "
-                f"{min_size:,} nodes or more, with {self.links:,} links to learn from. "
-                f"It takes at least {_FEWEST_LINKS} links."
-            )
+            raise RipplecastError("too_few_trees", "Too few trees to fit θ: {usable} of {trees} have known parents and {size} nodes or more, "
+"with {links} links to learn from. It takes at least {least} links.", usable=len(self.trees), trees=len(log), size=min_size, links=self.links, least=_FEWEST_LINKS)
         self.level, self.simulated = level, log.simulated
         self.bins = self.trees["bin"].to_numpy()
         self.curves = shape_curves(self.trees, min_size=min_size)
-        # Each group gets luck of its own, so that the resamples of two groups are independent.
+        # Each group gets a seed of its own, so that the resamples of two groups are independent.
         seed = subseed(seed, len(self.trees), self.links)
         self.bootstrap = Bootstrap(len(self.trees), seed)
         self.matcher = CurveMatcher(self.trees, self.curves, self.bootstrap, seed)

@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ripplecast._core.provenance import Estimate, Provenance, as_record, text_table
+from ripplecast._core.messages import Message
+from ripplecast._core.provenance import Estimate, Provenance, as_record, prose, text_table
 from ripplecast.structure.rrt.arrivals import HIGHEST_THETA
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MEANINGS = {
-    "viral": "posts pass from person to person, and hubs hardly form",
-    "mostly viral": "well-connected users draw more of the audience, but no hub takes over",
-    "mixed": "users draw newcomers in step with their links, so hubs of every size form",
-    "mostly broadcast": "a few hubs draw much of the audience, and more so in larger cascades",
-    "broadcast": "one hub draws nearly the whole audience",
+    "viral": Message("mode_viral", "Viral: posts pass from person to person, and hubs hardly form."),
+    "mostly viral": Message("mode_mostly_viral", "Mostly viral: well-connected users draw more of the audience, but no hub takes over."),
+    "mixed": Message("mode_mixed", "Mixed: users draw newcomers in step with their links, so hubs of every size form."),
+    "mostly broadcast": Message("mode_mostly_broadcast", "Mostly broadcast: a few hubs draw much of the audience, and more so in larger cascades."),
+    "broadcast": Message("mode_broadcast", "Broadcast: one hub draws nearly the whole audience."),
 }
 MODES = tuple(_MEANINGS)
 MODE_EDGES = (0.5, 0.9, 1.1, 1.5)
@@ -71,24 +72,26 @@ class RrtFit:
         return not apart or abs(self.theta - self.curve_theta) <= _THETA_GAP
 
     @property
-    def verdict(self) -> str:
-        sentences = [f"{self.mode.capitalize()}: {_MEANINGS[self.mode]}."]
+    def findings(self) -> list[Message]:
+        """The sentences of the verdict."""
+        found = [_MEANINGS[self.mode]]
         if self.theta >= HIGHEST_THETA:
-            sentences.append(f"The trees are stars, so θ is {HIGHEST_THETA:g} or more.")
+            found.append(Message("trees_are_stars", "The trees are stars, so θ is {theta:g} or more.", theta=HIGHEST_THETA))
         elif not self.estimates_agree:
-            sentences.append("The two estimates disagree, so one θ does not describe how these trees grew.")
+            found.append(Message("thetas_disagree", "The two estimates disagree, so one θ does not describe how these trees grew."))
         elif self.curve_gap > _CURVE_GAP and self.curve_theta_low <= self.curve_theta_high:
-            sentences.append(f"No θ matches both curves: the best lies about {self.curve_gap:.0%} off.")
+            found.append(Message("curves_unmatched", "No θ matches both curves: the best lies about {gap:.0%} off.", gap=self.curve_gap))
         if self.unknown_links > _MANY_UNKNOWN:
-            sentences.append(
-                f"{self.unknown_links:.0%} of the links are unknown and hang from the root, "
-                "which pushes the curves, but not the likelihood, toward broadcast."
-            )
+            found.append(Message("many_unknown_links",
+                "{share:.0%} of the links are unknown and hang from the root, "
+                "which pushes the curves, but not the likelihood, toward broadcast.", share=self.unknown_links))
         if self.tied > _MANY_TIED:
-            sentences.append(
-                f"{self.tied:.0%} of the times tie, so the order of arrival is partly drawn by lot."
-            )
-        return " ".join(sentences)
+            found.append(Message("many_ties", "{share:.0%} of the times tie, so the order of arrival is partly random.", share=self.tied))
+        return found
+
+    @property
+    def verdict(self) -> str:
+        return prose(self.findings)
 
     def __repr__(self) -> str:
         trees = f"{self.trees:,} {'simulated ' * self.simulated}tree{'s' * (self.trees > 1)}"
@@ -145,29 +148,29 @@ class RrtComparison:
         ]
 
     @property
-    def verdict(self) -> str:
+    def findings(self) -> list[Message]:
+        """The sentences of the verdict."""
         clear = self.differences.filter("clear")
         if self.differences.is_empty():
-            sentences = ["No two groups have trees of the same sizes, so none can be called more viral."]
+            found = [Message("no_equal_sizes", "No two groups have trees of the same sizes, so none can be called more viral.")]
         elif clear.is_empty():
-            sentences = ["The groups' θ differ by no more than chance would make them."]
+            found = [Message("thetas_alike", "The groups' θ differ by no more than chance would make them.")]
         else:
             viral, broadcast, *gap, _ = clear.sort(pl.col("difference").abs()).row(-1)
             if gap[0] > 0:
                 viral, broadcast = broadcast, viral
             lower = Estimate(*gap) if gap[0] > 0 else Estimate(-gap[0], -gap[2], -gap[1])
-            sentences = [
-                f"{viral} spreads more virally than {broadcast}: its θ by likelihood is lower by {lower:.3f}."
-            ]
+            found = [Message("more_viral", "{viral} spreads more virally than {broadcast}: its θ by likelihood is lower by {gap:.3f}.", viral=viral, broadcast=broadcast, gap=lower)]
             curve = dict(self.table.select("group", "curve_theta").iter_rows())
             if curve[viral] > curve[broadcast]:
-                sentences.append("Curve matching puts them the other way round, so the order is not settled.")
+                found.append(Message("order_unsettled", "Curve matching puts them the other way round, so the order is not settled."))
         if misfits := [name for name, fit in self.fits.items() if not fit.estimates_agree]:
-            sentences.append(
-                f"The two estimates disagree for {', '.join(misfits)}, "
-                "so one θ does not describe how those trees grew."
-            )
-        return " ".join(sentences)
+            found.append(Message("groups_disagree", "The two estimates disagree for {groups}, so one θ does not describe how those trees grew.", groups=misfits))
+        return found
+
+    @property
+    def verdict(self) -> str:
+        return prose(self.findings)
 
     def __repr__(self) -> str:
         equal = self.table.filter("equal_sizes")
@@ -184,7 +187,7 @@ class RrtComparison:
         heading = f"Random recursive tree, {f'at equal sizes of {sizes} nodes' if sizes else 'by group'}"
         lines = [heading + ", on simulated data" * simulated, text_table(columns)]
         if len(equal) < len(self.table):
-            lines.append("  * At its own sizes, which overlap too little with the others' for a comparison.")
+            lines.append("* At its own sizes, which overlap too little with the others' for a comparison.")
         return "\n".join([*lines, self.verdict, self.provenance.footer()])
 
     def to_dict(self) -> dict[str, Any]:

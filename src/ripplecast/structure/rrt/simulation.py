@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import jit, map_ranges
 from ripplecast._core.random import (
@@ -28,21 +29,34 @@ _STAR_THETA = 32.0
 _GROUPS = 32
 _BYTES_PER_NODE, _BYTES_PER_TREE = 40, 64
 _FEWEST_RUNS = 4
+NODE_COUNT = Message("node_count", "The number of nodes in all")
 
 
 def simulate_rrt(
     *, size: int | Sequence[int] | NDArray[np.integer], theta: float, count: int = 1, rng: Seed = None
 ) -> Cascades:
-    """`count` trees of `size` nodes, or of each size in a list, as a simulated log.
+    """Grow random recursive trees.
 
-    At `theta` 0 every node is as likely a parent, at 1 the trees are scale-free, and far above 1 they are
-    stars. A node's time is its place in the order of arrival, in seconds.
+    Args:
+        size: The nodes in a tree, or a list of sizes.
+        theta: At 0 every node is as likely a parent, at 1 the trees are scale-free, and far above 1 they
+            are stars.
+        count: How many trees of each size.
+        rng: A seed or a NumPy generator.
+
+    Returns:
+        A simulated log. A node's time is its place in the order of arrival, in seconds.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.simulate_rrt(size=100, theta=1.2, count=3, rng=1)
+        Cascades(3 posts, 297 shares, simulated)
     """
     sizes, count = _checked(size), check_int("count", count)
     theta, seed = check_number("theta", theta), seed_of(rng)
     nodes, trees = int(sizes.sum()) * count, len(sizes) * count
-    require_memory(nodes * _BYTES_PER_NODE + trees * _BYTES_PER_TREE, f"Trees of {nodes:,} nodes in all")
-    check_int("The number of nodes in all", nodes, most=MOST_NODES)
+    require_memory(nodes * _BYTES_PER_NODE + trees * _BYTES_PER_TREE, trees_of(nodes))
+    check_int(NODE_COUNT, nodes, most=MOST_NODES)
 
     offsets = offsets_of(np.repeat(sizes, count))
     weight = _weights(theta, int(sizes.max()))
@@ -66,14 +80,28 @@ def simulate_rrt(
 def rrt_curves(
     theta: float, sizes: ArrayLike, *, runs: int = 200, nodes_per_size: int | None = None, rng: Seed = 0
 ) -> pl.DataFrame:
-    """The model's shape curves: a row per distinct size, with means and deviations over `runs` trees.
+    """The mean structural virality and degree deviation of random recursive trees, by size.
 
     A tree's first n nodes are a tree of size n, so each run is grown once and measured along the way.
-    `nodes_per_size` bounds the work, by giving large sizes fewer runs.
+
+    Args:
+        theta: As in `simulate_rrt`.
+        sizes: The sizes at which to measure.
+        runs: How many trees to grow.
+        nodes_per_size: Bounds the work, by giving large sizes fewer runs.
+        rng: A seed or a NumPy generator.
+
+    Returns:
+        A row per distinct size, with each curve's mean and standard deviation.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.rrt_curves(0, [100], runs=2000)["structural_virality"].round(1).to_list()
+        [6.5]
     """
     sizes = np.unique(_checked(np.rint(sizes), least=2))
     theta, runs, seed = check_number("theta", theta), check_int("runs", runs), seed_of(rng)
-    require_memory(2 * _BYTES_PER_NODE * int(sizes[-1]) + 16 * runs * len(sizes), "Growing these trees")
+    require_memory(2 * _BYTES_PER_NODE * int(sizes[-1]) + 16 * runs * len(sizes), trees_of(int(sizes[-1]) * runs))
     trees = np.full(len(sizes), runs)
     if nodes_per_size is not None:
         trees = np.minimum(trees, np.maximum(nodes_per_size // sizes, _FEWEST_RUNS))
@@ -90,10 +118,14 @@ def rrt_curves(
     return pl.DataFrame(columns)
 
 
+def trees_of(nodes: int) -> Message:
+    return Message("trees_of", "Trees of {nodes} nodes in all", nodes=nodes)
+
+
 def _checked(size: ArrayLike, least: int = 1) -> NDArray[np.int64]:
     sizes = np.ravel(size)
     if not len(sizes):
-        raise RipplecastError("The list of sizes is empty. Give at least one.")
+        raise RipplecastError("no_sizes", "The list of sizes is empty. Give at least one.")
     for value in np.unique(sizes).tolist():
         check_int("size", value, least=least, most=MOST_NODES)
     return sizes.astype(np.int64)

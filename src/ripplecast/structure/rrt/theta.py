@@ -91,7 +91,7 @@ class CurveMatcher:
     def __init__(self, trees: pl.DataFrame, curves: pl.DataFrame, bootstrap: Bootstrap, seed: int) -> None:
         self.member = np.searchsorted(curves["bin"].to_numpy(), trees["bin"].to_numpy())
         self.trees, self.bootstrap = trees, bootstrap
-        self.luck = np.append(0, generator(seed, 1).standard_normal(len(bootstrap.times) - 1))
+        self.noise = np.append(0, generator(seed, 1).standard_normal(len(bootstrap.times) - 1))
         sizes, runs = curves["size"].to_numpy(), subseed(seed, 2)
         # Every θ gets the same random numbers, which keeps the distance smooth in θ.
         self.model = cache(
@@ -125,12 +125,12 @@ class CurveMatcher:
         fine = np.arange(thetas[0], thetas[-1] + _FINE_STEP / 2, _FINE_STEP).round(3)
         simulated = np.log([model[list(CURVES)].to_numpy().T for model in models])
         expected = PchipInterpolator(thetas, simulated)(fine)
-        # The simulated curves err too: a lucky hub lowers the first at all sizes, and lifts the second.
+        # The simulated curves err too: a hub that arises by chance lowers the first at all sizes, and lifts the second.
         central = models[len(models) // 2]
         errors = np.array(
             [central[f"{name}_sd"] / central[name] / central["trees"].sqrt() for name in CURVES]
         )
-        shifted = observed + np.einsum("c,r,cb->crb", [-1, 1], self.luck, errors)
+        shifted = observed + np.einsum("c,r,cb->crb", [-1, 1], self.noise, errors)
         distance = np.einsum("rb,fb->rf", counts, (expected**2).sum(axis=1))
         weighted = np.ascontiguousarray((shifted * counts).swapaxes(0, 1))
         distance -= 2 * np.einsum("rcb,fcb->rf", weighted, expected)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import map_threads
 from ripplecast._core.provenance import Provenance, percentile_interval
@@ -72,17 +73,33 @@ def fit_sizes(
     level: float = 0.95,
     rng: Seed = 0,
 ) -> SizeFit | SizeComparison:
-    """Fit a power law to the sizes of a log's trees, or to a list of sizes, and try a lognormal against it.
+    """Fit a power law to the sizes of cascades, and try a lognormal against it.
 
-    The tail starts at `min_size`, by default where a power law fits best. The slope is taken over
-    `slope_range`, by default over that tail as far as its bins are well filled. `by`, a column of the posts,
-    or a dict of named logs, gives a fit per group.
+    Args:
+        log: Whatever `read` takes, a dict of named logs, or a list of sizes.
+        by: A column of the posts, for a fit per group.
+        min_size: Where the tail starts. By default, where a power law fits best.
+        slope_range: The sizes for the log-binned slope. By default the tail, as far as its bins are well
+            filled.
+        views: Whether users who only viewed the post are in its tree.
+        finished: Keep only the cascades that start and end inside the log.
+        level: The coverage of the intervals.
+        rng: A seed or a NumPy generator.
+
+    Returns:
+        The fit, or one per group. It prints its verdict, and has `plot` and `to_dict`.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> sizes = np.random.default_rng(1).zipf(2.5, 10_000)
+        >>> round(rc.fit_sizes(sizes, min_size=1).likelihood.value, 1)
+        2.5
     """
     seed, level = seed_of(rng), confidence(level)
     min_size = None if min_size is None else check_int("min_size", min_size)
     if slope_range is not None:
-        low = check_int("The start of the slope's range", slope_range[0])
-        slope_range = low, check_int("The end of the slope's range", slope_range[1], least=low + 1)
+        low = check_int(Message("slope_start", "The start of the slope's range"), slope_range[0])
+        slope_range = low, check_int(Message("slope_end", "The end of the slope's range"), slope_range[1], least=low + 1)
     provenance = Provenance.of(
         seed,
         by=by,
@@ -101,7 +118,7 @@ def fit_sizes(
 
     if _lists_sizes(log):
         if by is not None or finished:
-            raise RipplecastError("`by` and `finished` need a log, and this is a list of sizes.")
+            raise RipplecastError("sizes_are_no_log", "{@by} and {@finished} need a log, and this is a list of sizes.")
         return _fit(log, min_size, slope_range, level, False, provenance)
     logs = prepare(log, by, finished)
     if isinstance(logs, Cascades) and by is None:
@@ -175,10 +192,10 @@ def _lognormal(values: NDArray[np.float64], counts: NDArray[np.int64], start: fl
 def _histogram(sizes: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     sizes = np.asarray(sizes)
     if sizes.ndim != 1 or sizes.dtype.kind not in "iuf":
-        raise RipplecastError("Give a log, or a flat list of sizes that are all numbers.")
+        raise RipplecastError("sizes_not_numbers", "Give a log, or a flat list of sizes that are all numbers.")
     values, counts = np.unique(sizes, return_counts=True)
     for value in values[~((values >= 1) & (np.floor(values) == values) & np.isfinite(values))][:1].tolist():
-        check_int("A size", value)
+        check_int(Message("a_size", "A size"), value)
     return values.astype(np.float64), counts
 
 
@@ -189,15 +206,11 @@ def _starts(
     in_tail = values >= (min_size or 1)
     tail = int(counts[in_tail].sum())
     if tail < _FEWEST_IN_TAIL:
-        have = f"{tail:,} have a size of {min_size:,} or more" if min_size else f"there are {tail:,}"
-        raise RipplecastError(
-            f"Too few cascades to fit their sizes: {have}. It takes at least {_FEWEST_IN_TAIL}."
-        )
+        raise RipplecastError("too_few_sizes", "Too few cascades to fit their sizes: {found} have a size of {size} or more. "
+"It takes at least {least}.", found=tail, size=min_size or 1, least=_FEWEST_IN_TAIL)
     if in_tail.sum() < 3:
-        raise RipplecastError(
-            f"The cascades have only {in_tail.sum()} different size{'s' * int(in_tail.sum() > 1)}, "
-            "so there is no distribution to fit. It takes at least 3."
-        )
+        raise RipplecastError("too_few_different_sizes", "The cascades have only {found:different size|different sizes}, so there is no distribution "
+"to fit. It takes at least 3.", found=int(in_tail.sum()))
     if min_size is not None:
         return np.array([float(min_size)])
     from_here = np.cumsum(counts[::-1])[::-1]

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ripplecast._core.provenance import Estimate, Provenance, as_record, text_table
+from ripplecast._core.messages import Message
+from ripplecast._core.provenance import Estimate, Provenance, as_record, prose, text_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SIGNIFICANT = 0.1
-_SHORT_TAIL = "tail spans less than a factor of 10, which is too little to show a power law."
+_SHORT_TAIL = Message("short_tail", "The tail spans less than a factor of 10, which is too little to show a power law.")
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,13 @@ class Lognormal:
             return "neither"
         return "lognormal" if self.log_likelihood_ratio > 0 else "power law"
 
-    def describe(self) -> str:
+    def describe(self) -> Message:
         finding = {
-            "neither": "a lognormal fits no better than a power law",
-            "lognormal": "a lognormal fits better than a power law",
-            "power law": "a power law fits better than a lognormal",
+            "neither": Message("lognormal_ties", "a lognormal fits no better than a power law"),
+            "lognormal": Message("lognormal_wins", "a lognormal fits better than a power law"),
+            "power law": Message("power_law_wins", "a power law fits better than a lognormal"),
         }[self.better]
-        chance = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
-        return f"{finding} (log likelihood ratio {self.log_likelihood_ratio:,.1f}, {chance})"
+        return Message("likelihood_ratio", "{finding} (log likelihood ratio {ratio:,.1f}, {p})", finding=finding, ratio=self.log_likelihood_ratio, p="p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -89,13 +89,18 @@ class SizeFit:
         return self.likelihood.largest < 10 * self.likelihood.smallest
 
     @property
-    def verdict(self) -> str:
-        sentences = [f"In the tail, {self.lognormal.describe()}."]
+    def findings(self) -> list[Message]:
+        """The sentences of the verdict."""
+        found = [Message("in_the_tail", "In the tail, {finding}.", finding=self.lognormal.describe())]
         if self.short_tail:
-            sentences.append(f"The {_SHORT_TAIL}")
+            found.append(_SHORT_TAIL)
         if self.likelihood.count < self.cascades:
-            sentences.append(f"Over all sizes, {self.lognormal_overall.describe()}.")
-        return " ".join(sentences)
+            found.append(Message("over_all_sizes", "Over all sizes, {finding}.", finding=self.lognormal_overall.describe()))
+        return found
+
+    @property
+    def verdict(self) -> str:
+        return prose(self.findings)
 
     def __repr__(self) -> str:
         bound = "chosen by fit" if self.provenance.settings["min_size"] is None else "as given"
@@ -144,7 +149,7 @@ class SizeComparison:
         heading = f"Sizes by group{', on simulated data' * any(fit.simulated for fit in fits)}"
         lines = [heading, text_table(columns)]
         if short := [name for name, fit in self.fits.items() if fit.short_tail]:
-            lines.append(f"For {', '.join(short)}, the {_SHORT_TAIL}")
+            lines.append(f"{', '.join(short)}: {_SHORT_TAIL}")
         return "\n".join([*lines, self.provenance.footer()])
 
     def to_dict(self) -> dict[str, Any]:

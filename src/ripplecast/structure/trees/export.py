@@ -22,15 +22,27 @@ _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 
 
 def to_networkx(log: Cascades, cascade: str | None = None, *, views: bool = True) -> "networkx.DiGraph":
-    """A directed graph from parent to child, with the columns of `tree_nodes` as attributes.
+    """The trees as a NetworkX graph.
 
-    One cascade's nodes are named by user id, and a whole log's by (cascade, user id). A node without a user
-    gets its number in the tree instead, as an int.
+    Args:
+        log: Whatever `read` takes.
+        cascade: The id of one post.
+        views: Whether users who only viewed the post are in its tree.
+
+    Returns:
+        A directed graph from parent to child, with the columns of `tree_nodes` as attributes. One cascade's
+        nodes are named by user id, and a whole log's by (cascade, user id). A node without a user gets its
+        number in the tree instead, as an int.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.to_networkx(rc.simulate_rrt(size=10, theta=1, rng=1)).number_of_edges()
+        9
     """
     try:
         import networkx
     except ImportError:
-        raise RipplecastError("This needs NetworkX: pip install networkx.") from None
+        raise RipplecastError("needs_networkx", "This needs NetworkX: pip install networkx.") from None
 
     log = read(log)
     nodes = tree_nodes(log, cascade, views=views)
@@ -52,7 +64,20 @@ def to_networkx(log: Cascades, cascade: str | None = None, *, views: bool = True
 def write_graphml(
     log: Cascades, path: str | PathLike[str], cascade: str | None = None, *, views: bool = True
 ) -> None:
-    """Write every tree, or one cascade's, as one directed graph. Ids and the rest are node attributes."""
+    """Write every tree, or one cascade's, as one directed graph. Ids and the rest are node attributes.
+
+    Args:
+        log: Whatever `read` takes.
+        path: A file whose name ends in .graphml.
+        cascade: The id of one post.
+        views: Whether users who only viewed the post are in its tree.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     rc.write_graphml("examples/shares.csv", f"{folder}/trees.graphml")
+    """
     check_output(Path(path), (".graphml",))
     log = read(log)
     nodes = tree_nodes(log, cascade, views=views).with_row_index("row")

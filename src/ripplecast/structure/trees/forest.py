@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import jit, map_ranges
 from ripplecast.cascades import UNKNOWN, VIEW, Cascades, offsets_of
@@ -12,7 +13,8 @@ from ripplecast.cascades import UNKNOWN, VIEW, Cascades, offsets_of
 # What became of a node's link. From UNNAMED on it is unknown, and the node hangs from the root.
 SOUND, EARLY, UNNAMED, ABSENT, LOOP, CYCLE = range(6)
 LINKS = ("sound", "before parent", "no parent named", "parent not in cascade", "loop", "cycle")
-NO_PARENTS = (
+NO_PARENTS = Message(
+    "no_parents",
     "The log does not say from whom each user had the post (it needs `user` and `parent`), "
     "so its trees have no shapes."
 )
@@ -110,16 +112,17 @@ def link_repairs(log: Cascades) -> dict[str, int]:
     }
 
 
-def false_stars_note(forest: Forest) -> str | None:
+def false_stars_note(forest: Forest) -> Message | None:
     """A sentence, if most links are unknown in the trees that name any parent."""
     links = forest.sizes - 1
     shaped = forest.count(forest.link == UNNAMED) < links
     unknown, total = forest.count(forest.link >= UNNAMED)[shaped].sum(), links[shaped].sum()
     if not forest.linked or 2 * unknown <= total:
         return None
-    return (
-        f"{unknown / total:.0%} of the links name no known parent and hang from the poster, so the trees "
-        "look more like stars than they are. Check that `parent` holds the same kind of id as `user`."
+    return Message(
+        "false_stars",
+        "{share:.0%} of the links name no known parent and hang from the poster, so the trees "
+        "look more like stars than they are. Check that `parent` holds the same kind of id as `user`.", share=unknown / total
     )
 
 

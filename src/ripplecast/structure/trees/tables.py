@@ -26,11 +26,21 @@ _SILENCE = int(DAY * MICROSECONDS)
 
 
 def trees(log: Cascades, *, views: bool = True, finished: bool = False) -> pl.DataFrame:
-    """A row per cascade, with the size and shape of its tree.
+    """The size and shape of each cascade's tree.
 
-    `views=False` leaves out those who only viewed. `finished=True` keeps the cascades that start and end
-    inside the log. What the log cannot tell is null: shapes without parents, and the forward probability
-    without views.
+    Args:
+        log: Whatever `read` takes.
+        views: Whether users who only viewed the post are in its tree.
+        finished: Keep only the cascades that start and end inside the log.
+
+    Returns:
+        A row per cascade. What the log cannot tell is null: shapes without parents, and the forward
+        probability without views.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.trees(rc.simulate_rrt(size=3, theta=1, rng=1)).select("size", "max_degree").row(0)
+        (3, 2)
     """
     log = read(log)
     forest = build_forest(finished_cascades(log) if finished else log, views=views)
@@ -38,7 +48,7 @@ def trees(log: Cascades, *, views: bool = True, finished: bool = False) -> pl.Da
     if not forest.linked:
         note(NO_PARENTS)
     elif unlinked := table["depth"].null_count():
-        note(f"{unlinked:,} of {len(table):,} cascades name no parents, so their trees have no shapes.")
+        note("some_without_parents", "{count} of {total} cascades name no parents, so their trees have no shapes.", count=unlinked, total=len(table))
     if warning := false_stars_note(forest):
         note(warning)
     return table
@@ -70,14 +80,12 @@ def measure_trees(forest: Forest, *, has_views: bool) -> pl.DataFrame:
 def finished_cascades(log: Cascades) -> Cascades:
     """The cascades that start inside the log, and whose last event is followed by a silent day."""
     if not log.dated:
-        raise RipplecastError(
-            "This log's times count from each post, so it does not tell which cascades had finished. "
-            "Leave out --finished, or give each post's time."
-        )
+        raise RipplecastError("finished_needs_dates", "This log's times count from each post, so it does not tell which cascades had finished. "
+"Leave out {@finished}, or give each post's time.")
     keep = log.start + to_microseconds(log.age[log.offsets[1:] - 1]) + _SILENCE <= log.end
     if "post_added" in log.posts.columns:
         keep &= _started_inside(log, log.posts["post_added"].fill_null(False).to_numpy())
-    note(f"{keep.sum():,} of {len(log):,} cascades start and end inside the log.")
+    note("finished_count", "{count} of {total} cascades start and end inside the log.", count=keep.sum(), total=len(log))
     return log.take(np.flatnonzero(keep))
 
 
@@ -92,10 +100,22 @@ def _started_inside(log: Cascades, added: NDArray[np.bool_]) -> NDArray[np.bool_
 
 
 def tree_nodes(log: Cascades, cascade: str | None = None, *, views: bool = True) -> pl.DataFrame:
-    """A row per node of every tree, or of one cascade's, in order of arrival.
+    """The nodes of every tree, or of one cascade's, in order of arrival.
 
-    `node` counts from 0 within a tree, and `parent_node` refers to it. `direct` counts the users who name
-    this one as their parent, and `reach` all users below it. `event` is the row of `log` behind the node.
+    Args:
+        log: Whatever `read` takes.
+        cascade: The id of one post.
+        views: Whether users who only viewed the post are in its tree.
+
+    Returns:
+        A row per node. `node` counts from 0 within a tree, and `parent_node` refers to it. `direct` counts
+        the users who name this one as their parent, and `reach` all users below it. `event` is the row of
+        `log` behind the node.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.tree_nodes(rc.simulate_rrt(size=10, theta=1, rng=1))["reach"][0]
+        9
     """
     log = read(log)
     require_links(log)
