@@ -59,10 +59,10 @@ def test_stubs_pair_up_as_in_the_plain_configuration_model():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"nodes": 10}, "nodes is 10"),
+        ({"nodes": 10}, "`nodes` is 10"),
         ({"nodes": 1000.5}, "whole number"),
-        ({"exponent": 1}, "exponent is 1"),
-        ({"nodes": 100, "max_degree": 100}, "max_degree is 100"),
+        ({"exponent": 1}, "`exponent` is 1"),
+        ({"nodes": 100, "max_degree": 100}, "`max_degree` is 100"),
         ({"nodes": 2 * 10**9, "min_degree": 10_000}, "GB of memory"),
     ],
 )

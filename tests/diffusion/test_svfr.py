@@ -120,10 +120,10 @@ def test_nobody_views_at_beta_zero(retry):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"beta": 1.5}, "beta is 1.5"),
-        ({"alpha": -1}, "alpha is -1"),
-        ({"gamma": float("nan")}, "gamma is nan"),
-        ({"messages": 0}, "messages is 0"),
+        ({"beta": 1.5}, "`beta` is 1.5"),
+        ({"alpha": -1}, "`alpha` is -1"),
+        ({"gamma": float("nan")}, "`gamma` is nan"),
+        ({"messages": 0}, "`messages` is 0"),
         ({"messages": 10**13}, "GB of memory"),
         ({"nodes": 20_000, "beta": 1, "gamma": 1, "messages": 10**7}, "GB of memory"),
         ({"network": HOUSE, "source": "ann"}, 'no node with the id "ann"'),

@@ -76,13 +76,13 @@ def test_a_seed_gives_the_same_result_on_any_number_of_threads(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"theta": -1}, "theta is -1"),
-        ({"theta": math.nan}, "theta is nan"),
-        ({"size": 0}, "size is 0"),
-        ({"size": 2.5}, "size is 2.5"),
-        ({"size": 10**30}, "size is 1000"),
-        ({"count": 0}, "count is 0"),
-        ({"rng": -1}, "seed is -1"),
+        ({"theta": -1}, "`theta` is -1"),
+        ({"theta": math.nan}, "`theta` is nan"),
+        ({"size": 0}, "`size` is 0"),
+        ({"size": 2.5}, "`size` is 2.5"),
+        ({"size": 10**30}, "`size` is 1000"),
+        ({"count": 0}, "`count` is 0"),
+        ({"rng": -1}, "`rng` is -1"),
         ({"size": 10**9, "count": 10**9}, "GB of memory"),
     ],
 )

@@ -86,7 +86,7 @@ def test_the_density_is_the_share_of_cascades_per_size():
         ([1.5] * 100, {}, "A size is 1.5"),
         ([[1, 2], [3, 4]], {}, "Give a log"),
         (range(1, 100), {"slope_range": (50, 10)}, "end of the slope's range"),
-        (range(1, 100), {"level": 95}, "level is 95"),
+        (range(1, 100), {"level": 95}, "`level` is 95"),
     ],
 )
 def test_what_cannot_be_fitted_is_refused(sizes, options, message):
@@ -104,4 +104,4 @@ def test_groups_are_named_as_posts_are_selected(by):
 def test_a_comparison_names_the_groups_whose_tail_is_too_short():
     sizes = {"narrow": [5, 6, 7, 8] * 10, "wide": [5, 10, 20, 80] * 10}
     logs = {name: rc.simulate_rrt(size=each, theta=1, rng=0) for name, each in sizes.items()}
-    assert "For narrow, the tail spans less than a factor of 10" in repr(rc.fit_sizes(logs, min_size=5))
+    assert "narrow: The tail spans less than a factor of 10" in repr(rc.fit_sizes(logs, min_size=5))

@@ -2,10 +2,10 @@
 
 import math
 import sys
-from io import StringIO
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from importlib.metadata import version
+from io import StringIO
 from statistics import NormalDist
 from typing import Any
 
@@ -73,7 +73,9 @@ def as_record(fit: Any, **extra: Any) -> dict[str, Any]:
     return plain(own | extra) | plain(fit.provenance)
 
 
-def text_table(columns: Mapping[str, Sequence[str]], right: Collection[str] = (), spaced: bool = False) -> str:
+def text_table(
+    columns: Mapping[str, Sequence[str]], right: Collection[str] = (), spaced: bool = False
+) -> str:
     """Named columns of text under a ruled header, those in `right` set flush right.
 
     `spaced` puts an empty line between rows.
@@ -89,7 +91,9 @@ def text_table(columns: Mapping[str, Sequence[str]], right: Collection[str] = ()
     for row in zip(*columns.values(), strict=True):
         table.add_row(*map(Text, row))
     console = Console(file=StringIO(), width=sys.maxsize, force_jupyter=False, legacy_windows=False)
-    return "\n".join(line.rstrip() for line in "".join(part.text for part in console.render(table)).splitlines())
+    return "\n".join(
+        line.rstrip() for line in "".join(part.text for part in console.render(table)).splitlines()
+    )
 
 
 def prose(sentences: Iterable[Message]) -> str:

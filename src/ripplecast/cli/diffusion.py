@@ -30,7 +30,9 @@ Nodes = Annotated[int | None, typer.Option(help="The size of the scale-free netw
 def _network(edge_list: Path | None, directed: bool) -> "Network | None":
     if edge_list is None:
         if directed:
-            raise RipplecastError("directed_without_network", "--directed describes an edge list. Give one with --network.")
+            raise RipplecastError(
+                "directed_without_network", "--directed describes an edge list. Give one with --network."
+            )
         return None
     from ripplecast.diffusion.networks.graphs import as_network
 
@@ -86,7 +88,12 @@ def simulate_svfr(
         retry=retry,
         rng=seed,
     )
-    note("simulated_cascades", "Simulated {count:cascade|cascades} with seed {seed:d}.", count=len(result), seed=seed)
+    note(
+        "simulated_cascades",
+        "Simulated {count:cascade|cascades} with seed {seed:d}.",
+        count=len(result),
+        seed=seed,
+    )
     present(result, output)
 
 
@@ -117,7 +124,11 @@ def stream(
     check_table_output(output)
     check_table_output(posts_output)
     if output and posts_output and output.resolve() == posts_output.resolve():
-        raise RipplecastError("same_outputs", "-o and --posts-output both name {path}. Give each a file of its own.", path=output)
+        raise RipplecastError(
+            "same_outputs",
+            "-o and --posts-output both name {path}. Give each a file of its own.",
+            path=output,
+        )
     from dataclasses import replace
 
     from ripplecast._core.random import seed_of
@@ -214,4 +225,9 @@ def reproduce(
         log = finished_cascades(log)
     result = reproduce(log, output=output, format=figures, scale=scale, rng=seed)
     print_table(result.table.drop("test"))
-    note("wrote_figures", "Wrote Figures {figures}, their numbers and this table to {path}.", figures=list(result.figures), path=str(output))
+    note(
+        "wrote_figures",
+        "Wrote Figures {figures}, their numbers and this table to {path}.",
+        figures=list(result.figures),
+        path=str(output),
+    )

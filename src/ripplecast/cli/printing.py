@@ -4,11 +4,9 @@ import math
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
-from itertools import zip_longest
-from typing import TYPE_CHECKING, NamedTuple
 from textwrap import indent
+from typing import TYPE_CHECKING, NamedTuple
 
 from ripplecast._core.durations import format_duration
 from ripplecast.cli.console import printable
@@ -52,7 +50,9 @@ def print_table(
         rows = text_table(cells, right, spaced=bool(prose)).split("\n\n")
         for row, texts in enumerate(zip(*prose, strict=True)):
             for text in filter(None, texts):
-                rows[row] += "\n" + indent(_wrap(printable(text), min(width, _WIDEST_PROSE) - len(_INDENT)), _INDENT)
+                rows[row] += "\n" + indent(
+                    _wrap(printable(text), min(width, _WIDEST_PROSE) - len(_INDENT)), _INDENT
+                )
         blocks.append("\n".join(rows))
         prose = []
     print(*[printable(title)] if title else [], "\n\n".join(blocks), sep="\n")

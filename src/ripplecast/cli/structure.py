@@ -184,7 +184,9 @@ def fit_rrt(
 
     check_table_output(output)
     if by == "cascade" and compare:
-        raise RipplecastError("each_tree_compared", "--by cascade fits each tree of one log, so it cannot go with --compare.")
+        raise RipplecastError(
+            "each_tree_compared", "--by cascade fits each tree of one log, so it cannot go with --compare."
+        )
     logs = _read(log, reading, None if by == "cascade" else by, compare, labels)
     result = fit_rrt(logs, by=by, min_size=min_size, views=views, finished=finished, level=level, rng=seed)
     show_fit(result, as_json, plot)
@@ -222,12 +224,21 @@ def _read(
     keep = [] if by is None else [by]
     if not compare:
         if labels:
-            raise RipplecastError("labels_without_compare", "--label names the logs of a comparison. Add --compare.")
+            raise RipplecastError(
+                "labels_without_compare", "--label names the logs of a comparison. Add --compare."
+            )
         return read(paths, keep=keep, **reading)
     stems = [Path(path).stem for path in paths]
     names = labels or (stems if len(set(stems)) == len(paths) else paths)
     if len(set(paths)) < max(len(paths), 2):
-        raise RipplecastError("compare_one_log", "--compare takes two or more different LOGs. A folder counts as one: name its files.")
+        raise RipplecastError(
+            "compare_one_log",
+            "--compare takes two or more different LOGs. A folder counts as one: name its files.",
+        )
     if len(names) != len(paths) or len(set(names)) != len(paths):
-        raise RipplecastError("labels_unlike_logs", "Give a different --label for each of the {logs} LOGs, or none.", logs=len(paths))
+        raise RipplecastError(
+            "labels_unlike_logs",
+            "Give a different --label for each of the {logs} LOGs, or none.",
+            logs=len(paths),
+        )
     return {name: read(path, keep=keep, **reading) for name, path in zip(names, paths, strict=True)}

@@ -66,4 +66,9 @@ def present(
     shown = table if columns is None else table.select(name for name in columns if name in table.columns)
     print_table(shown.head(most_rows), durations=durations, below=below)
     if rows > most_rows:
-        note("table_cut", "The first {shown} of {rows} rows. -o FILE writes them all.", shown=most_rows, rows=rows)
+        note(
+            "table_cut",
+            "The first {shown} of {rows} rows. -o FILE writes them all.",
+            shown=most_rows,
+            rows=rows,
+        )

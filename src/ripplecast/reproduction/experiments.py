@@ -92,7 +92,10 @@ def run_experiments(scale: float, seed: int) -> Experiments:
             tables = {}
             for place, setting in enumerate(settings):
                 if setting.nodes == len(network):
-                    parameters, own = SvfrParameters(setting.beta, setting.alpha, PAPER_GAMMA), subseed(seed, 1, *job, place)
+                    parameters, own = (
+                        SvfrParameters(setting.beta, setting.alpha, PAPER_GAMMA),
+                        subseed(seed, 1, *job, place),
+                    )
                     count = messages * (_MORE_FOR_CANDIDATES if setting in CANDIDATES else 1)
                     batches = spread(network, parameters, range(count), own)
                     tables[setting] = pl.concat([batch.summaries(network) for batch in batches])
@@ -128,10 +131,18 @@ def observe(log: Cascades, seed: int, *, quick: bool) -> Observed:
     table = trees(log)
     large = table.filter(pl.col("size") >= PAPER_MIN_SIZE)
     if large.is_empty():
-        raise RipplecastError("paper_needs_large", "The paper studies cascades of {size} users or more, and the log has none. "
-"`fit rrt` and `fit sizes` take smaller ones.", size=PAPER_MIN_SIZE)
+        raise RipplecastError(
+            "paper_needs_large",
+            "The paper studies cascades of {size} users or more, and the log has none. "
+            "`fit rrt` and `fit sizes` take smaller ones.",
+            size=PAPER_MIN_SIZE,
+        )
     if not log.has_views:
-        note("paper_without_views", "The log has no views, so Figure 4 is left out, and its SVFR fit takes γ = {gamma}.", gamma=PAPER_GAMMA)
+        note(
+            "paper_without_views",
+            "The log has no views, so Figure 4 is left out, and its SVFR fit takes γ = {gamma}.",
+            gamma=PAPER_GAMMA,
+        )
     gamma = None if log.has_views else PAPER_GAMMA
     return Observed(
         name="Simulated log" if log.simulated else "Log",

@@ -61,7 +61,12 @@ class Reproduction:
     def plot(self, figure: int, path: str | PathLike[str] | None = None) -> "Figure":
         """The figure with this number in the paper. `path` also saves it, as PNG, SVG or PDF."""
         if figure not in self.figures:
-            raise RipplecastError("no_such_figure", "There is no Figure {figure}, only {figures}.", figure=figure, figures=list(self.figures))
+            raise RipplecastError(
+                "no_such_figure",
+                "There is no Figure {figure}, only {figures}.",
+                figure=figure,
+                figures=list(self.figures),
+            )
         from ripplecast.plots.reproduction import plot_figure
 
         return plot_figure(self, figure, path)
@@ -124,10 +129,17 @@ def reproduce(
 
 def _prepare(folder: str | PathLike[str], format: str) -> Path:
     if format not in FORMATS:
-        raise RipplecastError("not_a_figure_format", '"{format}" is not a format for figures. Choose from {formats}.', format=format, formats=FORMATS)
+        raise RipplecastError(
+            "not_a_figure_format",
+            '"{format}" is not a format for figures. Choose from {formats}.',
+            format=format,
+            formats=FORMATS,
+        )
     folder = Path(folder).expanduser()
     if folder.is_file():
-        raise RipplecastError("figures_need_folder", "{path} is a file. Name a folder for the figures.", path=str(folder))
+        raise RipplecastError(
+            "figures_need_folder", "{path} is a file. Name a folder for the figures.", path=str(folder)
+        )
     folder.mkdir(parents=True, exist_ok=True)
     check_output(folder / "comparison.csv")
     return folder

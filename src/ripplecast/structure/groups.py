@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast._core.progress import muted, note, task
 from ripplecast.cascades import Cascades
 from ripplecast.io.posts import post_column
@@ -51,8 +51,14 @@ def split(logs: Logs, by: str | None) -> dict[str, Cascades]:
         .sort("value", nulls_last=True)
     )
     if len(groups) > _MOST_GROUPS:
-        raise RipplecastError("too_many_groups", '"{column}" has {values} values, and at most {most} groups can be compared. '
-"Choose some with {@where}, or group by a coarser column.", column=by, values=len(groups), most=_MOST_GROUPS)
+        raise RipplecastError(
+            "too_many_groups",
+            '"{column}" has {values} values, and at most {most} groups can be compared. '
+            "Choose some with {@where}, or group by a coarser column.",
+            column=by,
+            values=len(groups),
+            most=_MOST_GROUPS,
+        )
     return {name: logs.take(members) for name, members in groups.select("name", "index").iter_rows()}
 
 
@@ -64,7 +70,9 @@ def fit_groups(groups: Mapping[str, Cascades], fit: Callable[[Cascades], Result]
             try:
                 fits[name] = fit(log)
             except RipplecastError as error:
-                refusals.append(Message("group_reason", '"{group}": {reason}', group=name, reason=error.message))
+                refusals.append(
+                    Message("group_reason", '"{group}": {reason}', group=name, reason=error.message)
+                )
             advance(1)
     if not fits:
         raise RipplecastError("no_group_fits", "No group can be fitted. {reasons}", reasons=refusals[:1])

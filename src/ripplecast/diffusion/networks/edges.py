@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast.io.formats.sources import Source, find
 from ripplecast.io.formats.tables import Table, memory_table
 from ripplecast.io.options import Reading
@@ -51,7 +51,11 @@ def read_edges(edges: Any) -> Edges:
         reading = Reading()
         source, *others = find(Path(edges), reading, Path(scratch))
         if others or source.kind in ("folder", "zip"):
-            raise RipplecastError("edges_not_one_file", "{path} is not one file. Name the file that holds the edge list.", path=str(edges))
+            raise RipplecastError(
+                "edges_not_one_file",
+                "{path} is not one file. Name the file that holds the edge list.",
+                path=str(edges),
+            )
         with naming([source.name]):
             if source.kind == "text" and "\0" not in source.head:
                 return _from_text(source)
@@ -75,12 +79,16 @@ def _named_ends(cells: Sequence[str]) -> tuple[int, int, bool] | None:
 
 def _from_table(table: Table, report: ReadReport, *, sheet: bool = False) -> Edges:
     if len(table.columns) < 2:
-        raise RipplecastError("edges_one_column", "{name} has fewer than two columns. {advice}", name=table.name, advice=_ADVICE)
+        raise RipplecastError(
+            "edges_one_column", "{name} has fewer than two columns. {advice}", name=table.name, advice=_ADVICE
+        )
     header = _named_ends(table.columns)
     first, second, directed = header or (0, 1, False)
     names = [table.columns[first], table.columns[second]]
     if header is None and (sheet or len(table.columns) > 2):
-        raise RipplecastError("edges_unnamed", "{name}: name the two columns of ids source and target.", name=table.name)
+        raise RipplecastError(
+            "edges_unnamed", "{name}: name the two columns of ids source and target.", name=table.name
+        )
     batches = list(table.batches(names, lambda lines: _refuse_broken(lines, report)))
     if not batches:
         raise RipplecastError(_no_links(table.name))
@@ -90,7 +98,9 @@ def _from_table(table: Table, report: ReadReport, *, sheet: bool = False) -> Edg
 
 def _refuse_broken(lines: pl.Series, report: ReadReport) -> None:
     if len(lines):
-        raise RipplecastError("edges_broken", "{place} cannot be read. {advice}", place=report.place(lines[0]), advice=_ADVICE)
+        raise RipplecastError(
+            "edges_broken", "{place} cannot be read. {advice}", place=report.place(lines[0]), advice=_ADVICE
+        )
 
 
 def _from_text(source: Source) -> Edges:
@@ -160,10 +170,17 @@ def _ends(sources: pl.Series, targets: pl.Series, lines: pl.Series, report: Read
     try:
         sources, targets = as_ids(sources), as_ids(targets)
     except BadValue as error:
-        raise RipplecastError("edges_bad_id", "{place} {reason}.", place=report.place(lines[error.row]), reason=error.args[0]) from None
+        raise RipplecastError(
+            "edges_bad_id", "{place} {reason}.", place=report.place(lines[error.row]), reason=error.args[0]
+        ) from None
     lone = sources.is_null() != targets.is_null()
     if lone.any():
-        raise RipplecastError("edges_one_node", "{place} names only one node. {advice}", place=report.place(lines.filter(lone)[0]), advice=_ADVICE)
+        raise RipplecastError(
+            "edges_one_node",
+            "{place} names only one node. {advice}",
+            place=report.place(lines.filter(lone)[0]),
+            advice=_ADVICE,
+        )
     return sources.drop_nulls(), targets.drop_nulls()
 
 
@@ -176,5 +193,11 @@ def _without_header(sources: pl.Series, targets: pl.Series, name: str) -> _Ends:
         return sources, targets
     if rest.str.contains(r"^\d+$").all():
         return sources[1:], targets[1:]
-    raise RipplecastError("edges_header_or_link", '{name} starts with "{first}" and "{second}", which could be a header or a link. '
- "Start it with the header source,target.", name=name, first=shorten(top[0]), second=shorten(top[1]))
+    raise RipplecastError(
+        "edges_header_or_link",
+        '{name} starts with "{first}" and "{second}", which could be a header or a link. '
+        "Start it with the header source,target.",
+        name=name,
+        first=shorten(top[0]),
+        second=shorten(top[1]),
+    )

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from ripplecast.structure.rrt.simulation import NODE_COUNT
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.validation import MOST_NODES, check_int, require_memory
 from ripplecast.diffusion.networks.network import Network, network_of
+from ripplecast.structure.rrt.simulation import NODE_COUNT
 
 _BYTES_PER_NODE = 40
 
@@ -48,7 +48,11 @@ def as_network(graph: Any, *, directed: bool | None = None) -> Network:
             ids = pl.Series([str(name) for name in graph.vs["name"]], dtype=pl.String)
     elif "scipy" in libraries:
         if graph.ndim != 2 or graph.shape[0] != graph.shape[1]:
-            raise RipplecastError("matrix_not_square", "The matrix has the shape {shape}, but a network's must be square.", shape=str(graph.shape))
+            raise RipplecastError(
+                "matrix_not_square",
+                "The matrix has the shape {shape}, but a network's must be square.",
+                shape=str(graph.shape),
+            )
         nodes = check_int(NODE_COUNT, graph.shape[0], most=MOST_NODES)
         require_memory(nodes * _BYTES_PER_NODE, network_of(nodes))
         linked = graph.tocsr() != 0
@@ -57,7 +61,11 @@ def as_network(graph: Any, *, directed: bool | None = None) -> Network:
         sources, targets, ids, own = _from_edge_list(graph)
         nodes = len(ids)
     if ids is not None and ids.n_unique() < len(ids):
-        raise RipplecastError("node_named_twice", 'Two nodes have the name "{name}". Rename one.', name=ids.filter(ids.is_duplicated())[0])
+        raise RipplecastError(
+            "node_named_twice",
+            'Two nodes have the name "{name}". Rename one.',
+            name=ids.filter(ids.is_duplicated())[0],
+        )
     return _compress(sources, targets, nodes, ids, bool(own if directed is None else directed))
 
 
@@ -67,8 +75,12 @@ def _from_edge_list(edges: Any) -> tuple[Any, Any, pl.Series, bool]:
     if isinstance(edges, list | tuple | np.ndarray):
         edges = _pairs(edges)
     elif not hasattr(edges, "columns") and not hasattr(edges, "__fspath__") and not isinstance(edges, str):
-        raise RipplecastError("not_a_network", "A {kind} is not a network. "
-"Give an edge list, a NetworkX or igraph graph, or a sparse SciPy matrix.", kind=type(edges).__name__)
+        raise RipplecastError(
+            "not_a_network",
+            "A {kind} is not a network. "
+            "Give an edge list, a NetworkX or igraph graph, or a sparse SciPy matrix.",
+            kind=type(edges).__name__,
+        )
     sources, targets, directed = read_edges(edges)
     # Numbered in the order of their ids, so that the order of the rows changes nothing.
     ids = pl.concat([sources, targets]).unique().sort().rename("user")
@@ -84,8 +96,12 @@ def _from_edge_list(edges: Any) -> tuple[Any, Any, pl.Series, bool]:
 def _pairs(edges: Any) -> pl.DataFrame:
     pairs = edges if isinstance(edges, np.ndarray) else np.array(edges, dtype=object)
     if pairs.ndim != 2 or pairs.shape[1] != 2:
-        raise RipplecastError("links_not_pairs", "The links have the shape {shape}, but must be pairs. "
-"For an adjacency matrix, give scipy.sparse.csr_array(matrix).", shape=str(pairs.shape))
+        raise RipplecastError(
+            "links_not_pairs",
+            "The links have the shape {shape}, but must be pairs. "
+            "For an adjacency matrix, give scipy.sparse.csr_array(matrix).",
+            shape=str(pairs.shape),
+        )
     if pairs.dtype == object:
         rows = [[None if end is None else str(end) for end in pair] for pair in pairs]
         return pl.DataFrame(rows, schema={"source": pl.String, "target": pl.String}, orient="row")
@@ -98,7 +114,10 @@ def _compress(
     sources, targets = np.asarray(sources, dtype=np.int64), np.asarray(targets, dtype=np.int64)
     proper = sources != targets
     if not proper.any():
-        raise RipplecastError("network_unlinked", "The network has no links between different nodes, so nothing can spread on it.")
+        raise RipplecastError(
+            "network_unlinked",
+            "The network has no links between different nodes, so nothing can spread on it.",
+        )
     sources, targets = sources[proper], targets[proper]
     links = sources << 32 | targets
     if not directed:

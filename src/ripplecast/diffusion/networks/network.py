@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast._core.parallel import jit
 from ripplecast._core.random import Seed, below, generator, new_stream, restart, seed_of
 from ripplecast._core.validation import MOST_NODES, check_int, check_number, require_memory
@@ -69,7 +69,9 @@ class Network:
             return check_int("source", node, least=0, most=len(self) - 1)
         position = self.ids.index_of(str(node))
         if position is None:
-            raise RipplecastError("no_such_node", 'The network has no node with the id "{node}".', node=str(node))
+            raise RipplecastError(
+                "no_such_node", 'The network has no node with the id "{node}".', node=str(node)
+            )
         return position
 
     def to_polars(self) -> pl.DataFrame:
@@ -107,9 +109,7 @@ def scale_free_network(
     """
     degrees, odds = degree_distribution(nodes, exponent, min_degree, max_degree)
     nodes, seed = int(nodes), seed_of(rng)
-    require_memory(
-        nodes * (_BYTES_PER_NODE + _BYTES_PER_STUB * float(degrees @ odds)), network_of(nodes)
-    )
+    require_memory(nodes * (_BYTES_PER_NODE + _BYTES_PER_STUB * float(degrees @ odds)), network_of(nodes))
     random = generator(seed)
     stubs = np.repeat(degrees, random.multinomial(nodes, odds))
     random.shuffle(stubs)

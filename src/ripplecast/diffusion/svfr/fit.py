@@ -73,8 +73,12 @@ def fit_svfr(
     log = read(log)
     views = log.has_views
     if gamma is None and not views:
-        raise RipplecastError("gamma_needs_views", "The log has no views, so it cannot give γ, the share of viewers who forward. "
-"Give it with {@gamma}. On WeChat it was {paper}.", paper=PAPER_GAMMA)
+        raise RipplecastError(
+            "gamma_needs_views",
+            "The log has no views, so it cannot give γ, the share of viewers who forward. "
+            "Give it with {@gamma}. On WeChat it was {paper}.",
+            paper=PAPER_GAMMA,
+        )
     if gamma is not None:
         gamma = check_number("gamma", gamma, least=0.0001, most=1)
     trees = measure_trees(build_forest(finished_cascades(log) if finished else log), has_views=views)
@@ -82,7 +86,11 @@ def fit_svfr(
     forwarding = _count_gamma(trees, level) if gamma is None else Estimate(gamma, math.nan, math.nan)
     networks = _networks(network, nodes, effort, seed)
     if trees["size"].to_numpy().max() > len(networks[0]):
-        note("network_too_small", "The largest cascade has more users than the network's {nodes}. See {@nodes}.", nodes=len(networks[0]))
+        note(
+            "network_too_small",
+            "The largest cascade has more users than the network's {nodes}. See {@nodes}.",
+            nodes=len(networks[0]),
+        )
     target, parameters = Target.of(data, min_size), SvfrParameters(0, 0, forwarding.value, views=views)
 
     final_work = _FINAL_RUNS * effort.grid_work[-1]
@@ -105,8 +113,13 @@ def fit_svfr(
         model = profile_at(log_beta, alpha, final_work)
 
     if not model.trees:
-        raise RipplecastError("svfr_trees_too_small", "With γ = {gamma:.3g}, the model hardly ever gives trees of {size} nodes or more on this "
-"network, so there is nothing to compare. Try a higher {@gamma} or more {@nodes}.", gamma=forwarding.value, size=min_size)
+        raise RipplecastError(
+            "svfr_trees_too_small",
+            "With γ = {gamma:.3g}, the model hardly ever gives trees of {size} nodes or more on this "
+            "network, so there is nothing to compare. Try a higher {@gamma} or more {@nodes}.",
+            gamma=forwarding.value,
+            size=min_size,
+        )
     region = _region(surface)
     features = target.features_of(model)
     size_gap, curve_gap = target.gaps(features)
@@ -147,9 +160,18 @@ def _data_profile(trees: pl.DataFrame, min_size: int | None) -> tuple[Profile, i
     smallest = min(trees["size"].unique(), default=1) if min_size is None else check_int("min_size", min_size)
     data = Profile.of(trees, smallest)
     if data.trees < _FEWEST_TREES:
-        raise RipplecastError("svfr_few_cascades", "Fitting SVFR needs at least {least} cascades, and the log has {found} of size {size} or more.", least=_FEWEST_TREES, found=data.trees, size=smallest)
+        raise RipplecastError(
+            "svfr_few_cascades",
+            "Fitting SVFR needs at least {least} cascades, and the log has {found} of size {size} or more.",
+            least=_FEWEST_TREES,
+            found=data.trees,
+            size=smallest,
+        )
     if len(data.sizes) < 2:
-        raise RipplecastError("svfr_one_size", "All cascades in the log are of about one size, so there is no size distribution to fit SVFR to.")
+        raise RipplecastError(
+            "svfr_one_size",
+            "All cascades in the log are of about one size, so there is no size distribution to fit SVFR to.",
+        )
     return data, smallest
 
 
@@ -157,7 +179,9 @@ def _count_gamma(trees: pl.DataFrame, level: float) -> Estimate:
     """Forwarders over viewers in all trees together, with an interval that lets γ vary between them."""
     forwarders, viewers = trees["forwarders"].to_numpy(), trees["size"].to_numpy() - 1
     if not forwarders.any():
-        raise RipplecastError("nobody_forwards", "Nobody in the log forwards, so it cannot give γ. Give it with {@gamma}.")
+        raise RipplecastError(
+            "nobody_forwards", "Nobody in the log forwards, so it cannot give γ. Give it with {@gamma}."
+        )
     gamma = float(forwarders.sum() / viewers.sum())
     error = math.sqrt(((forwarders - gamma * viewers) ** 2).sum()) / int(viewers.sum())
     margin = z_value(level) * error
@@ -167,7 +191,9 @@ def _count_gamma(trees: pl.DataFrame, level: float) -> Estimate:
 def _networks(network: Any, nodes: int | None, effort: Effort, seed: int) -> list[Network]:
     if network is not None:
         if nodes is not None:
-            raise RipplecastError("nodes_or_network", "{@nodes} builds scale-free networks. Give it or a network.")
+            raise RipplecastError(
+                "nodes_or_network", "{@nodes} builds scale-free networks. Give it or a network."
+            )
         return [as_network(network)]
     size = PAPER_NODES if nodes is None else check_int("nodes", nodes)
     # Large networks differ less from each other, so fewer will do.

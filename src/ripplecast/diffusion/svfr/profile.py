@@ -82,7 +82,9 @@ def paper_network() -> Network:
     return scale_free_network(rng=subseed(0, 0))
 
 
-def model_profile(networks: Sequence[Network], parameters: SvfrParameters, work: float, seed: int, min_size: int) -> Profile:
+def model_profile(
+    networks: Sequence[Network], parameters: SvfrParameters, work: float, seed: int, min_size: int
+) -> Profile:
     """The profile of as many cascades as fit in `work` links looked at, shared out over the networks."""
     shapes = []
     for index, network in enumerate(networks):

@@ -58,15 +58,35 @@ class SvfrFit:
     @property
     def findings(self) -> list[Message]:
         """The sentences of the verdict."""
-        gaps = Message("size_gap", "it puts {share:.1%} of the cascades in other size bins", share=self.size_gap)
+        gaps = Message(
+            "size_gap", "it puts {share:.1%} of the cascades in other size bins", share=self.size_gap
+        )
         if self.curve_gap > 0.5:
-            gaps = Message("curve_factor", "{sizes}, and its shape curves are off by a factor of about {factor:.1f}", sizes=gaps, factor=1 + self.curve_gap)
+            gaps = Message(
+                "curve_factor",
+                "{sizes}, and its shape curves are off by a factor of about {factor:.1f}",
+                sizes=gaps,
+                factor=1 + self.curve_gap,
+            )
         elif not math.isnan(self.curve_gap):
-            gaps = Message("curve_gap", "{sizes}, and its shape curves lie about {gap:.1%} off", sizes=gaps, gap=self.curve_gap)
+            gaps = Message(
+                "curve_gap",
+                "{sizes}, and its shape curves lie about {gap:.1%} off",
+                sizes=gaps,
+                gap=self.curve_gap,
+            )
         if not self.fits_well:
-            found = [Message("svfr_misfits", "SVFR does not describe this log: even at its best, {gaps}.", gaps=gaps)]
+            found = [
+                Message(
+                    "svfr_misfits", "SVFR does not describe this log: even at its best, {gaps}.", gaps=gaps
+                )
+            ]
         else:
-            found = [Message("svfr_fits", "SVFR describes this log about as well as chance allows: {gaps}.", gaps=gaps)]
+            found = [
+                Message(
+                    "svfr_fits", "SVFR describes this log about as well as chance allows: {gaps}.", gaps=gaps
+                )
+            ]
             if self.alpha_high - self.alpha_low >= _WIDE_ALPHAS:
                 found.append(Message("alpha_unknown", "These cascades say little about α."))
             elif self.alpha_low > 0:
@@ -74,9 +94,16 @@ class SvfrFit:
         if self.alpha_high >= HIGHEST_ALPHA or self.beta_high > 0.999 or self.beta_low < 1.001 * LOWEST_BETA:
             found.append(Message("region_at_edge", "The region reaches the edge of the search."))
         if math.isnan(self.curve_gap):
-            found.append(Message("only_sizes_fitted", "Too few trees have a shape, so only the sizes were fitted."))
+            found.append(
+                Message("only_sizes_fitted", "Too few trees have a shape, so only the sizes were fitted.")
+            )
         if not self.views:
-            found.append(Message("beta_rests_on_gamma", "Without views the log tells only the product of β and γ, so β rests on the γ given."))
+            found.append(
+                Message(
+                    "beta_rests_on_gamma",
+                    "Without views the log tells only the product of β and γ, so β rests on the γ given.",
+                )
+            )
         return found
 
     @property

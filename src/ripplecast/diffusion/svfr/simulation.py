@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast.structure.rrt.simulation import NODE_COUNT, trees_of
-from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast._core.parallel import jit, map_threads, thread_count
 from ripplecast._core.progress import Advance, task
 from ripplecast._core.random import Seed, seed_of, simulated_ids, subseed
@@ -20,6 +19,7 @@ from ripplecast.cascades import POST, SHARE, UNKNOWN, VIEW, Cascades, offsets_of
 from ripplecast.diffusion.networks.graphs import as_network
 from ripplecast.diffusion.networks.network import PAPER_NODES, Network, scale_free_network
 from ripplecast.diffusion.svfr.spreading import ANY_SOURCE, Batch, SvfrParameters, spread
+from ripplecast.structure.rrt.simulation import NODE_COUNT, trees_of
 
 Part = TypeVar("Part")
 
@@ -157,12 +157,18 @@ class _Job:
             check_int("networks", networks),
             seed_of(rng),
         )
-        require_memory(messages * networks * _BYTES_PER_TREE, Message("cascade_count", "{count} cascades", count=messages * networks))
+        require_memory(
+            messages * networks * _BYTES_PER_TREE,
+            Message("cascade_count", "{count} cascades", count=messages * networks),
+        )
         if network is None:
             nodes = check_int("nodes", PAPER_NODES if nodes is None else nodes)
             return cls(None, parameters, messages, nodes, networks, source, seed)
         if nodes is not None or networks != 1:
-            raise RipplecastError("networks_or_network", "{@nodes} and {@networks} build scale-free networks. Give them or a network.")
+            raise RipplecastError(
+                "networks_or_network",
+                "{@nodes} and {@networks} build scale-free networks. Give them or a network.",
+            )
         network = as_network(network)
         return cls(network, parameters, messages, len(network), 1, source, seed)
 
@@ -204,9 +210,7 @@ class _Job:
         # One large tree among the first few says little about the mean.
         expected = nodes * max(1, self.messages * self.networks / (trees + 20))
         if expected * bytes_per_node > 1e8:
-            require_memory(
-                expected * bytes_per_node, trees_of(round(expected))
-            )
+            require_memory(expected * bytes_per_node, trees_of(round(expected)))
 
 
 def _events(batch: Batch, network: Network, first_code: int) -> tuple[NDArray[Any], ...]:

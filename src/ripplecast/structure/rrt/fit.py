@@ -128,7 +128,12 @@ def _fit_each(log: Cascades, min_size: int, views: bool, level: float) -> pl.Dat
     )
     table = table.filter(pl.col("size") >= min_size)
     if table["theta"].is_null().all():
-        raise RipplecastError("no_tree_fits", "No tree can be fitted: none of the {trees} has known parents and {size} nodes or more.", trees=len(log), size=max(min_size, SMALLEST_TREE))
+        raise RipplecastError(
+            "no_tree_fits",
+            "No tree can be fitted: none of the {trees} has known parents and {size} nodes or more.",
+            trees=len(log),
+            size=max(min_size, SMALLEST_TREE),
+        )
     return table
 
 
@@ -143,8 +148,16 @@ class _Sample:
         self.arrivals = arrivals_of(forest.take(self.trees["index"].to_numpy()))
         self.links = int(np.count_nonzero(self.arrivals.joined))
         if self.links < _FEWEST_LINKS or not self.arrivals.scores(1.0)[1].any():
-            raise RipplecastError("too_few_trees", "Too few trees to fit θ: {usable} of {trees} have known parents and {size} nodes or more, "
-"with {links} links to learn from. It takes at least {least} links.", usable=len(self.trees), trees=len(log), size=min_size, links=self.links, least=_FEWEST_LINKS)
+            raise RipplecastError(
+                "too_few_trees",
+                "Too few trees to fit θ: {usable} of {trees} have known parents and {size} nodes or more, "
+                "with {links} links to learn from. It takes at least {least} links.",
+                usable=len(self.trees),
+                trees=len(log),
+                size=min_size,
+                links=self.links,
+                least=_FEWEST_LINKS,
+            )
         self.level, self.simulated = level, log.simulated
         self.bins = self.trees["bin"].to_numpy()
         self.curves = shape_curves(self.trees, min_size=min_size)

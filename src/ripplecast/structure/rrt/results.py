@@ -16,9 +16,17 @@ if TYPE_CHECKING:
 
 _MEANINGS = {
     "viral": Message("mode_viral", "Viral: posts pass from person to person, and hubs hardly form."),
-    "mostly viral": Message("mode_mostly_viral", "Mostly viral: well-connected users draw more of the audience, but no hub takes over."),
-    "mixed": Message("mode_mixed", "Mixed: users draw newcomers in step with their links, so hubs of every size form."),
-    "mostly broadcast": Message("mode_mostly_broadcast", "Mostly broadcast: a few hubs draw much of the audience, and more so in larger cascades."),
+    "mostly viral": Message(
+        "mode_mostly_viral",
+        "Mostly viral: well-connected users draw more of the audience, but no hub takes over.",
+    ),
+    "mixed": Message(
+        "mode_mixed", "Mixed: users draw newcomers in step with their links, so hubs of every size form."
+    ),
+    "mostly broadcast": Message(
+        "mode_mostly_broadcast",
+        "Mostly broadcast: a few hubs draw much of the audience, and more so in larger cascades.",
+    ),
     "broadcast": Message("mode_broadcast", "Broadcast: one hub draws nearly the whole audience."),
 }
 MODES = tuple(_MEANINGS)
@@ -76,17 +84,43 @@ class RrtFit:
         """The sentences of the verdict."""
         found = [_MEANINGS[self.mode]]
         if self.theta >= HIGHEST_THETA:
-            found.append(Message("trees_are_stars", "The trees are stars, so θ is {theta:g} or more.", theta=HIGHEST_THETA))
+            found.append(
+                Message(
+                    "trees_are_stars", "The trees are stars, so θ is {theta:g} or more.", theta=HIGHEST_THETA
+                )
+            )
         elif not self.estimates_agree:
-            found.append(Message("thetas_disagree", "The two estimates disagree, so one θ does not describe how these trees grew."))
+            found.append(
+                Message(
+                    "thetas_disagree",
+                    "The two estimates disagree, so one θ does not describe how these trees grew.",
+                )
+            )
         elif self.curve_gap > _CURVE_GAP and self.curve_theta_low <= self.curve_theta_high:
-            found.append(Message("curves_unmatched", "No θ matches both curves: the best lies about {gap:.0%} off.", gap=self.curve_gap))
+            found.append(
+                Message(
+                    "curves_unmatched",
+                    "No θ matches both curves: the best lies about {gap:.0%} off.",
+                    gap=self.curve_gap,
+                )
+            )
         if self.unknown_links > _MANY_UNKNOWN:
-            found.append(Message("many_unknown_links",
-                "{share:.0%} of the links are unknown and hang from the root, "
-                "which pushes the curves, but not the likelihood, toward broadcast.", share=self.unknown_links))
+            found.append(
+                Message(
+                    "many_unknown_links",
+                    "{share:.0%} of the links are unknown and hang from the root, "
+                    "which pushes the curves, but not the likelihood, toward broadcast.",
+                    share=self.unknown_links,
+                )
+            )
         if self.tied > _MANY_TIED:
-            found.append(Message("many_ties", "{share:.0%} of the times tie, so the order of arrival is partly random.", share=self.tied))
+            found.append(
+                Message(
+                    "many_ties",
+                    "{share:.0%} of the times tie, so the order of arrival is partly random.",
+                    share=self.tied,
+                )
+            )
         return found
 
     @property
@@ -152,7 +186,12 @@ class RrtComparison:
         """The sentences of the verdict."""
         clear = self.differences.filter("clear")
         if self.differences.is_empty():
-            found = [Message("no_equal_sizes", "No two groups have trees of the same sizes, so none can be called more viral.")]
+            found = [
+                Message(
+                    "no_equal_sizes",
+                    "No two groups have trees of the same sizes, so none can be called more viral.",
+                )
+            ]
         elif clear.is_empty():
             found = [Message("thetas_alike", "The groups' θ differ by no more than chance would make them.")]
         else:
@@ -160,12 +199,33 @@ class RrtComparison:
             if gap[0] > 0:
                 viral, broadcast = broadcast, viral
             lower = Estimate(*gap) if gap[0] > 0 else Estimate(-gap[0], -gap[2], -gap[1])
-            found = [Message("more_viral", "{viral} spreads more virally than {broadcast}: its θ by likelihood is lower by {gap:.3f}.", viral=viral, broadcast=broadcast, gap=lower)]
+            found = [
+                Message(
+                    "more_viral",
+                    "{viral} spreads more virally than {broadcast}: "
+                    "its θ by likelihood is lower by {gap:.3f}.",
+                    viral=viral,
+                    broadcast=broadcast,
+                    gap=lower,
+                )
+            ]
             curve = dict(self.table.select("group", "curve_theta").iter_rows())
             if curve[viral] > curve[broadcast]:
-                found.append(Message("order_unsettled", "Curve matching puts them the other way round, so the order is not settled."))
+                found.append(
+                    Message(
+                        "order_unsettled",
+                        "Curve matching puts them the other way round, so the order is not settled.",
+                    )
+                )
         if misfits := [name for name, fit in self.fits.items() if not fit.estimates_agree]:
-            found.append(Message("groups_disagree", "The two estimates disagree for {groups}, so one θ does not describe how those trees grew.", groups=misfits))
+            found.append(
+                Message(
+                    "groups_disagree",
+                    "The two estimates disagree for {groups}, "
+                    "so one θ does not describe how those trees grew.",
+                    groups=misfits,
+                )
+            )
         return found
 
     @property

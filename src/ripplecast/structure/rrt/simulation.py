@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast._core.parallel import jit, map_ranges
 from ripplecast._core.random import (
     Seed,
@@ -96,12 +96,14 @@ def rrt_curves(
 
     Example:
         >>> import ripplecast as rc
-        >>> rc.rrt_curves(0, [100], runs=2000)["structural_virality"].round(1).to_list()
-        [6.5]
+        >>> rc.rrt_curves(1, [100], runs=2000)["structural_virality"].round(1).to_list()
+        [4.7]
     """
     sizes = np.unique(_checked(np.rint(sizes), least=2))
     theta, runs, seed = check_number("theta", theta), check_int("runs", runs), seed_of(rng)
-    require_memory(2 * _BYTES_PER_NODE * int(sizes[-1]) + 16 * runs * len(sizes), trees_of(int(sizes[-1]) * runs))
+    require_memory(
+        2 * _BYTES_PER_NODE * int(sizes[-1]) + 16 * runs * len(sizes), trees_of(int(sizes[-1]) * runs)
+    )
     trees = np.full(len(sizes), runs)
     if nodes_per_size is not None:
         trees = np.minimum(trees, np.maximum(nodes_per_size // sizes, _FEWEST_RUNS))

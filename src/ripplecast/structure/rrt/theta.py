@@ -125,7 +125,7 @@ class CurveMatcher:
         fine = np.arange(thetas[0], thetas[-1] + _FINE_STEP / 2, _FINE_STEP).round(3)
         simulated = np.log([model[list(CURVES)].to_numpy().T for model in models])
         expected = PchipInterpolator(thetas, simulated)(fine)
-        # The simulated curves err too: a hub that arises by chance lowers the first at all sizes, and lifts the second.
+        # The simulated curves err too: an early hub lowers the first at all sizes, and lifts the second.
         central = models[len(models) // 2]
         errors = np.array(
             [central[f"{name}_sd"] / central[name] / central["trees"].sqrt() for name in CURVES]

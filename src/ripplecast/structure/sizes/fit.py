@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast._core.parallel import map_threads
 from ripplecast._core.provenance import Provenance, percentile_interval
 from ripplecast._core.random import Seed, generator, seed_of
@@ -99,7 +99,10 @@ def fit_sizes(
     min_size = None if min_size is None else check_int("min_size", min_size)
     if slope_range is not None:
         low = check_int(Message("slope_start", "The start of the slope's range"), slope_range[0])
-        slope_range = low, check_int(Message("slope_end", "The end of the slope's range"), slope_range[1], least=low + 1)
+        slope_range = (
+            low,
+            check_int(Message("slope_end", "The end of the slope's range"), slope_range[1], least=low + 1),
+        )
     provenance = Provenance.of(
         seed,
         by=by,
@@ -118,7 +121,9 @@ def fit_sizes(
 
     if _lists_sizes(log):
         if by is not None or finished:
-            raise RipplecastError("sizes_are_no_log", "{@by} and {@finished} need a log, and this is a list of sizes.")
+            raise RipplecastError(
+                "sizes_are_no_log", "{@by} and {@finished} need a log, and this is a list of sizes."
+            )
         return _fit(log, min_size, slope_range, level, False, provenance)
     logs = prepare(log, by, finished)
     if isinstance(logs, Cascades) and by is None:
@@ -192,7 +197,9 @@ def _lognormal(values: NDArray[np.float64], counts: NDArray[np.int64], start: fl
 def _histogram(sizes: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     sizes = np.asarray(sizes)
     if sizes.ndim != 1 or sizes.dtype.kind not in "iuf":
-        raise RipplecastError("sizes_not_numbers", "Give a log, or a flat list of sizes that are all numbers.")
+        raise RipplecastError(
+            "sizes_not_numbers", "Give a log, or a flat list of sizes that are all numbers."
+        )
     values, counts = np.unique(sizes, return_counts=True)
     for value in values[~((values >= 1) & (np.floor(values) == values) & np.isfinite(values))][:1].tolist():
         check_int(Message("a_size", "A size"), value)
@@ -206,11 +213,21 @@ def _starts(
     in_tail = values >= (min_size or 1)
     tail = int(counts[in_tail].sum())
     if tail < _FEWEST_IN_TAIL:
-        raise RipplecastError("too_few_sizes", "Too few cascades to fit their sizes: {found} have a size of {size} or more. "
-"It takes at least {least}.", found=tail, size=min_size or 1, least=_FEWEST_IN_TAIL)
+        raise RipplecastError(
+            "too_few_sizes",
+            "Too few cascades to fit their sizes: {found} have a size of {size} or more. "
+            "It takes at least {least}.",
+            found=tail,
+            size=min_size or 1,
+            least=_FEWEST_IN_TAIL,
+        )
     if in_tail.sum() < 3:
-        raise RipplecastError("too_few_different_sizes", "The cascades have only {found:different size|different sizes}, so there is no distribution "
-"to fit. It takes at least 3.", found=int(in_tail.sum()))
+        raise RipplecastError(
+            "too_few_different_sizes",
+            "The cascades have only {found:different size|different sizes}, so there is no distribution "
+            "to fit. It takes at least 3.",
+            found=int(in_tail.sum()),
+        )
     if min_size is not None:
         return np.array([float(min_size)])
     from_here = np.cumsum(counts[::-1])[::-1]

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SIGNIFICANT = 0.1
-_SHORT_TAIL = Message("short_tail", "The tail spans less than a factor of 10, which is too little to show a power law.")
+_SHORT_TAIL = Message(
+    "short_tail", "The tail spans less than a factor of 10, which is too little to show a power law."
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,13 @@ class Lognormal:
             "lognormal": Message("lognormal_wins", "a lognormal fits better than a power law"),
             "power law": Message("power_law_wins", "a power law fits better than a lognormal"),
         }[self.better]
-        return Message("likelihood_ratio", "{finding} (log likelihood ratio {ratio:,.1f}, {p})", finding=finding, ratio=self.log_likelihood_ratio, p="p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}")
+        return Message(
+            "likelihood_ratio",
+            "{finding} (log likelihood ratio {ratio:,.1f}, {p})",
+            finding=finding,
+            ratio=self.log_likelihood_ratio,
+            p="p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}",
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -95,7 +103,11 @@ class SizeFit:
         if self.short_tail:
             found.append(_SHORT_TAIL)
         if self.likelihood.count < self.cascades:
-            found.append(Message("over_all_sizes", "Over all sizes, {finding}.", finding=self.lognormal_overall.describe()))
+            found.append(
+                Message(
+                    "over_all_sizes", "Over all sizes, {finding}.", finding=self.lognormal_overall.describe()
+                )
+            )
         return found
 
     @property

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplecast._core.messages import Message
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast._core.parallel import jit, map_ranges
 from ripplecast.cascades import UNKNOWN, VIEW, Cascades, offsets_of
 
@@ -16,7 +16,7 @@ LINKS = ("sound", "before parent", "no parent named", "parent not in cascade", "
 NO_PARENTS = Message(
     "no_parents",
     "The log does not say from whom each user had the post (it needs `user` and `parent`), "
-    "so its trees have no shapes."
+    "so its trees have no shapes.",
 )
 
 
@@ -122,7 +122,8 @@ def false_stars_note(forest: Forest) -> Message | None:
     return Message(
         "false_stars",
         "{share:.0%} of the links name no known parent and hang from the poster, so the trees "
-        "look more like stars than they are. Check that `parent` holds the same kind of id as `user`.", share=unknown / total
+        "look more like stars than they are. Check that `parent` holds the same kind of id as `user`.",
+        share=unknown / total,
     )
 
 

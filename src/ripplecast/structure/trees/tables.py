@@ -48,7 +48,12 @@ def trees(log: Cascades, *, views: bool = True, finished: bool = False) -> pl.Da
     if not forest.linked:
         note(NO_PARENTS)
     elif unlinked := table["depth"].null_count():
-        note("some_without_parents", "{count} of {total} cascades name no parents, so their trees have no shapes.", count=unlinked, total=len(table))
+        note(
+            "some_without_parents",
+            "{count} of {total} cascades name no parents, so their trees have no shapes.",
+            count=unlinked,
+            total=len(table),
+        )
     if warning := false_stars_note(forest):
         note(warning)
     return table
@@ -80,12 +85,20 @@ def measure_trees(forest: Forest, *, has_views: bool) -> pl.DataFrame:
 def finished_cascades(log: Cascades) -> Cascades:
     """The cascades that start inside the log, and whose last event is followed by a silent day."""
     if not log.dated:
-        raise RipplecastError("finished_needs_dates", "This log's times count from each post, so it does not tell which cascades had finished. "
-"Leave out {@finished}, or give each post's time.")
+        raise RipplecastError(
+            "finished_needs_dates",
+            "This log's times count from each post, so it does not tell which cascades had finished. "
+            "Leave out {@finished}, or give each post's time.",
+        )
     keep = log.start + to_microseconds(log.age[log.offsets[1:] - 1]) + _SILENCE <= log.end
     if "post_added" in log.posts.columns:
         keep &= _started_inside(log, log.posts["post_added"].fill_null(False).to_numpy())
-    note("finished_count", "{count} of {total} cascades start and end inside the log.", count=keep.sum(), total=len(log))
+    note(
+        "finished_count",
+        "{count} of {total} cascades start and end inside the log.",
+        count=keep.sum(),
+        total=len(log),
+    )
     return log.take(np.flatnonzero(keep))
 
 
