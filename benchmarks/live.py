@@ -18,7 +18,7 @@ import psutil
 from benchmarks.day import wechat_day
 from benchmarks.measure import RIPPLECAST, parser, report
 from ripplecast.live import training
-from ripplecast.live.files import ingest
+from ripplecast.live.feeds.files import ingest
 from ripplecast.store.writer import Store
 
 BATCH, SENDERS, PROBES = 10_000, 2, 8

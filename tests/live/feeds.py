@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 
 import ripplecast as rc
 from ripplecast.io.write import flatten
-from ripplecast.live.batches import parse
+from ripplecast.live.feeds.batches import parse
 from ripplecast.store.writer import Part
 
 START = datetime(2026, 3, 4, 1, tzinfo=UTC)

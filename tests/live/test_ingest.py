@@ -9,8 +9,8 @@ from polars.testing import assert_frame_equal
 
 import ripplecast as rc
 from ripplecast.io.write import flatten
-from ripplecast.live import files, kafka
-from ripplecast.live.batches import parse
+from ripplecast.live.feeds import files, kafka
+from ripplecast.live.feeds.batches import parse
 from ripplecast.store.catalogue import StoreError
 from tests.live.feeds import event
 

@@ -84,7 +84,7 @@ def ingest(
 ) -> None:
     """Add events to a store, from files, standard input or Kafka."""
     from ripplecast.io.options import ReadOptions
-    from ripplecast.live import files, kafka
+    from ripplecast.live.feeds import files, kafka
     from ripplecast.store.writer import Store
 
     if "where" in reading:
@@ -146,7 +146,7 @@ def serving_store(
 ) -> Iterator["Workspace"]:
     """A store that is being followed, after any `log` has been ingested into it."""
     from ripplecast.io.options import ReadOptions
-    from ripplecast.live.files import ingest
+    from ripplecast.live.feeds.files import ingest
     from ripplecast.live.service import Live
     from ripplecast.server.live.source import workspace_of
     from ripplecast.store.writer import Store
@@ -167,7 +167,7 @@ def replaying_demo(address: str, token: str | None, speed: float) -> Iterator["W
 
     from ripplecast._core.progress import muted
     from ripplecast.datasets.stream import demo_stream
-    from ripplecast.live.files import ingest
+    from ripplecast.live.feeds.files import ingest
     from ripplecast.live.replay import Replay
     from ripplecast.live.service import Live
     from ripplecast.server.live.source import workspace_of

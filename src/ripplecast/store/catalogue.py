@@ -18,7 +18,7 @@ FORMAT = 1
 CATALOGUE, SEGMENTS = "ripplecast.sqlite", "segments"
 EVENTS, POSTS = "events", "posts"
 
-_PATIENCE = 60.0
+_TIMEOUT = 60.0
 
 
 class StoreError(RipplecastError):
@@ -49,23 +49,34 @@ class StoreReader:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser().absolute()
         if not is_store(self.path):
-            raise RipplecastError(f"{path} is not a store: it has no {CATALOGUE}.")
+            raise RipplecastError(
+                "not_a_store", "{path} is not a store: it has no {file}.", path=str(path), file=CATALOGUE
+            )
         version = self.query("PRAGMA user_version")[0][0]
         if version > FORMAT:
             raise RipplecastError(
-                f"{path} is a store of format {version}, and this release reads up to {FORMAT}. "
-                "Upgrade Ripplecast."
+                "store_too_new",
+                "{path} is a store of format {found}, and this release reads up to {most}. "
+                "Upgrade Ripplecast.",
+                path=str(path),
+                found=version,
+                most=FORMAT,
             )
 
     @contextmanager
     def connect(self) -> Iterator[sqlite3.Connection]:
         try:
             with closing(
-                sqlite3.connect(self.path / CATALOGUE, timeout=_PATIENCE, isolation_level=None)
+                sqlite3.connect(self.path / CATALOGUE, timeout=_TIMEOUT, isolation_level=None)
             ) as database:
                 yield database
         except sqlite3.Error as error:
-            raise StoreError(f"The store {self.path} cannot be used: {error}.") from error
+            raise StoreError(
+                "store_unusable",
+                "The store {path} cannot be used: {reason}.",
+                path=self.path,
+                reason=str(error),
+            ) from error
 
     def query(self, statement: str, *values: Any) -> list[Any]:
         with self.connect() as database:
@@ -112,7 +123,10 @@ class StoreReader:
                     waiting = self.segments(kind, first)[::-1]
                     if segment in waiting:
                         raise StoreError(
-                            f"The store {self.path} lacks its file {segment.file}. Restore it from a backup."
+                            "segment_missing",
+                            "The store {path} lacks its file {file}. Restore it from a backup.",
+                            path=self.path,
+                            file=segment.file,
                         ) from None
                     continue
             first = segment.end
@@ -129,7 +143,11 @@ class StoreReader:
         first, end = max(first, segment.first), min(segment.end if end is None else end, segment.end)
         partly = (first, end) != (segment.first, segment.end)
         if partly and not segment.whole:
-            raise StoreError(f"Old posts were deleted from {self.path} while it was being read. Try again.")
+            raise StoreError(
+                "store_changed",
+                "Rows were deleted from {path} while it was being read. Try again.",
+                path=self.path,
+            )
         # An open file stays readable when compaction removes its name.
         with self.file_of(segment).open("rb") as file:
             try:
@@ -140,7 +158,10 @@ class StoreReader:
                 return rows.select(wanted).collect()
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
                 raise StoreError(
-                    f"The file {segment.file} of the store {self.path} is damaged. Restore it from a backup."
+                    "segment_damaged",
+                    "The file {file} of the store {path} is damaged. Restore it from a backup.",
+                    path=self.path,
+                    file=segment.file,
                 ) from error
 
     def file_of(self, segment: Segment) -> Path:

@@ -83,13 +83,20 @@ class Store(StoreReader):
 
     def _create(self) -> None:
         if self.path.exists() and not self.path.is_dir():
-            raise RipplecastError(f"{self.path} is a file. A store is a folder.")
+            raise RipplecastError("store_is_file", "{path} is a file. A store is a folder.", path=self.path)
         ours = (SEGMENTS, CATALOGUE, "lost+found", ".")
         if self.path.exists() and any(not each.name.startswith(ours) for each in self.path.iterdir()):
-            raise RipplecastError(f"{self.path} holds other files. Name a new or an empty folder.")
+            raise RipplecastError(
+                "folder_not_empty", "{path} holds other files. Name a new or an empty folder.", path=self.path
+            )
         (self.path / SEGMENTS).mkdir(parents=True, exist_ok=True)
         if any((self.path / SEGMENTS).iterdir()) and not is_store(self.path):
-            raise StoreError(f"The store {self.path} has lost its {CATALOGUE}. Restore it from a backup.")
+            raise StoreError(
+                "catalogue_lost",
+                "The store {path} has lost its {file}. Restore it from a backup.",
+                path=self.path,
+                file=CATALOGUE,
+            )
         database = sqlite3.connect(":memory:", isolation_level=None)
         for statement in _SCHEMA:
             database.execute(statement)
@@ -179,21 +186,36 @@ class Store(StoreReader):
             _write(self.file_of(segment), content.getbuffer())
             _sync(self.path / SEGMENTS)
         except OSError as error:
-            raise StoreError(f"The store {self.path} cannot be written: {error.strerror}.") from error
+            raise StoreError(
+                "store_unwritable",
+                "The store {path} cannot be written: {reason}.",
+                path=self.path,
+                reason=error.strerror,
+            ) from error
         return segment
 
     def enter(self, database: sqlite3.Connection, segment: Segment) -> None:
         if not self.file_of(segment).exists():
-            raise StoreError(f"A new file of the store {self.path} was removed before it was listed.")
+            raise StoreError(
+                "segment_swept",
+                "A new file of the store {path} was removed before it was listed.",
+                path=self.path,
+            )
         database.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?)", segment)
 
 
 def back_up(store: StoreReader, target: Path) -> None:
     """Copy a store as it stands at one moment, while it is being written. An earlier copy is updated."""
     if target.resolve().is_relative_to(store.path.resolve()):
-        raise RipplecastError(f"{target} lies in the store itself. Name another folder.")
+        raise RipplecastError(
+            "backup_inside", "{path} lies in the store itself. Name another folder.", path=target
+        )
     if is_store(target) and StoreReader(target).setting("backup of") != store.setting("id"):
-        raise RipplecastError(f"{target} is a store in use, or another store's backup. Name a new folder.")
+        raise RipplecastError(
+            "backup_foreign",
+            "{path} is a store in use, or another store's backup. Name a new folder.",
+            path=target,
+        )
     if not is_store(target):
         Store(target).set("backup of", store.setting("id"))
     copy = sqlite3.connect(":memory:", isolation_level=None)
@@ -223,7 +245,11 @@ def back_up(store: StoreReader, target: Path) -> None:
 def _known(database: sqlite3.Connection, key: str | None, digest: str) -> bool:
     found = database.execute("SELECT digest FROM keys WHERE key = ?", [key]).fetchone()
     if found and found[0] != digest:
-        raise KeyConflict(f'The key "{key}" was already used for other rows. Give each batch its own key.')
+        raise KeyConflict(
+            "key_reused",
+            'The key "{key}" was already used for other rows. Give each batch its own key.',
+            key=key,
+        )
     return found is not None
 
 

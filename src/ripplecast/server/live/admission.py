@@ -7,14 +7,14 @@ from contextlib import asynccontextmanager
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
-from ripplecast.live.batches import MOST_BYTES
+from ripplecast.live.feeds.batches import MOST_BYTES
 
 MOST_WAITING = 256
 MOST_WAITING_BYTES = 4 * MOST_BYTES
 MOST_BACKLOG = 5_000_000
 
 _WORKERS = 2
-_PATIENCE = 60.0
+_TIMEOUT = 60.0
 
 
 def too_busy(reason: str) -> HTTPException:
@@ -38,7 +38,7 @@ class Admission:
         self._waiting += 1
         try:
             try:
-                async with asyncio.timeout(_PATIENCE):
+                async with asyncio.timeout(_TIMEOUT):
                     async for chunk in request.stream():
                         size += len(chunk)
                         self._bytes += len(chunk)

@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.report import ColumnError
-from ripplecast.live.batches import TooLarge, parse
+from ripplecast.live.feeds.batches import TooLarge, parse
 from ripplecast.live.journal import record
 from ripplecast.live.service import Live
 from ripplecast.server.live import admission

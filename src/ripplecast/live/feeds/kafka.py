@@ -9,7 +9,7 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast.live.batches import MOST_BYTES, parse
+from ripplecast.live.feeds.batches import MOST_BYTES, parse
 from ripplecast.live.journal import record
 from ripplecast.store.upkeep import compact
 from ripplecast.store.writer import Part, Receipt, Statement, Store
@@ -17,7 +17,7 @@ from ripplecast.store.writer import Part, Receipt, Statement, Store
 SCHEME = "kafka://"
 
 _MESSAGES, _MOST_MESSAGES = 500, 50_000
-_LINGER, _PATIENCE = 0.5, 10.0
+_LINGER, _TIMEOUT = 0.5, 10.0
 
 
 def consume(
@@ -36,11 +36,15 @@ def consume(
     try:
         import confluent_kafka as kafka
     except ImportError:
-        raise RipplecastError("Kafka needs its client: pip install confluent-kafka.") from None
+        raise RipplecastError(
+            "kafka_missing", "Kafka needs its client: pip install confluent-kafka."
+        ) from None
     brokers, _, topic = address.removeprefix(SCHEME).partition("/")
     if not brokers or not topic.replace("-", "").replace("_", "").replace(".", "").isalnum():
         raise RipplecastError(
-            f'"{address}" names no broker and topic. Write it like kafka://HOST:9092/TOPIC.'
+            "kafka_address",
+            '"{address}" names no broker and topic. Write it like kafka://HOST:9092/TOPIC.',
+            address=address,
         )
     settings = {
         "bootstrap.servers": brokers,
@@ -58,9 +62,13 @@ def consume(
             finally:
                 consumer.close()
     except Timeout:
-        raise RipplecastError(f"Another process is ingesting {topic} into {store.path}.") from None
+        raise RipplecastError(
+            "feed_taken", "Another process is ingesting {feed} into {path}.", feed=topic, path=store.path
+        ) from None
     except kafka.KafkaException as error:
-        raise RipplecastError(f"Kafka at {brokers}: {error.args[0].str()}.") from error
+        raise RipplecastError(
+            "kafka_failed", "Kafka at {brokers}: {reason}.", brokers=brokers, reason=error.args[0].str()
+        ) from error
 
 
 def _follow(
@@ -70,13 +78,13 @@ def _follow(
 
     known: set[int] = set()
     ended: set[int] = set()
-    looked = -_PATIENCE
+    looked = -_TIMEOUT
     timezone = options.pop("timezone", None) or store.timezone
     while not stop.is_set() and not (until_end and known and ended >= known):
         # Partitions are assigned by hand: a store needs every one, and a restart waits for no rebalance.
-        if time.monotonic() - looked > 6 * _PATIENCE or not known:
+        if time.monotonic() - looked > 6 * _TIMEOUT or not known:
             try:
-                cluster = consumer.list_topics(topic, timeout=_PATIENCE)
+                cluster = consumer.list_topics(topic, timeout=_TIMEOUT)
                 if cluster.topics[topic].error:
                     raise kafka.KafkaException(cluster.topics[topic].error)
             except kafka.KafkaException as error:

@@ -35,7 +35,12 @@ def parse(body: bytes, timezone: str, kind: str = EVENTS, **options: object) -> 
     """A JSON array, JSON Lines or Arrow as typed events or posts. The options are ReadOptions."""
     table = decode(body)
     if len(table) > MOST_ROWS:
-        raise TooLarge(f"The batch has {len(table):,} rows. Send at most {MOST_ROWS:,} at a time.")
+        raise TooLarge(
+            "batch_too_long",
+            "The batch has {rows} rows. Send at most {most} at a time.",
+            rows=len(table),
+            most=MOST_ROWS,
+        )
     if not len(table):
         return table
     reading = Reading(
@@ -136,7 +141,9 @@ def _from_arrow(body: bytes) -> pl.DataFrame:
 def storable(events: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     """Typed events without those dated where no feed's events can be."""
     if isinstance(events["time"].dtype, pl.Duration):
-        raise RipplecastError("These times count from each post, but a store needs dates. Give timestamps.")
+        raise RipplecastError(
+            "store_needs_dates", "These times count from each post, but a store needs dates. Give timestamps."
+        )
     latest = round((time.time() + CLOCK_SKEW) * MICROSECONDS)
     for name in {"time", "post_time"} & set(events.columns):
         for wrong, reason, advice in (

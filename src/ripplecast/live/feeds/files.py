@@ -22,7 +22,7 @@ from ripplecast.io.assembly.events import check_usable
 from ripplecast.io.options import Reading
 from ripplecast.io.read import typed_batches
 from ripplecast.io.report import LINE
-from ripplecast.live.batches import MOST_BYTES, storable, storable_posts
+from ripplecast.live.feeds.batches import MOST_BYTES, storable, storable_posts
 from ripplecast.store.catalogue import EVENTS, POSTS
 from ripplecast.store.upkeep import compact
 from ripplecast.store.writer import Part, Receipt, Store
