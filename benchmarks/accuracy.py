@@ -15,7 +15,7 @@ from benchmarks.measure import parser, report
 from ripplecast._core.durations import WEEK, format_duration
 from ripplecast._core.progress import muted
 from ripplecast.cascades import Cutoffs
-from ripplecast.models.settings import Settings
+from ripplecast.models.base import Question
 from scripts.fit_prior import fit_prior
 
 AGES = (600, 3_600, 21_600)
@@ -26,7 +26,7 @@ FEW, DRAWS, MIN_SHARES, LEVEL = 200, 5, 10, (76, 84)
 
 
 class CountSoFar:
-    def predict(self, log: rc.Cascades, cutoffs: Cutoffs, _settings: Settings) -> pl.DataFrame:
+    def forecast(self, log: rc.Cascades, cutoffs: Cutoffs, _settings: Question) -> pl.DataFrame:
         return pl.DataFrame({"forecast": 1.0 * log.counts.by(cutoffs)})
 
 
@@ -84,7 +84,7 @@ def coverage_from_few(log: rc.Cascades) -> float:
         cutoffs = Cutoffs.grid(np.sort(shuffled[FEW:]), AGES)
         cutoffs = cutoffs[log.counts.by(cutoffs) >= MIN_SHARES]
         final = pl.lit(log.counts.final(cutoffs.cascade, WEEK))
-        table = model.predict(log, cutoffs, Settings())
+        table = model.forecast(log, cutoffs, Question())
         covered.append(table.select(final.is_between("low", "high").mean()).item())
     return 100 * float(np.mean(covered))
 

@@ -144,8 +144,3 @@ def test_a_time_of_day_lies_on_the_logs_last_day_in_its_zone(now):
     # Posted on 2 March at 08:00 in Beijing, where the last share comes on 3 March at 04:00.
     log = rc.read(table([0, 20 * 3_600]), timezone="Asia/Shanghai")
     assert rc.forecast(log, now=now, model="weseer")["age"].to_list() == [25 * 3_600]
-
-
-def test_model_for_models_is_pointed_out():
-    with pytest.raises(TypeError, match="take `models`"):
-        rc.evaluate(log_of([0, 10]), model="weseer")

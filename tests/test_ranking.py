@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import ripplecast as rc
-from ripplecast.forecasting import ranked
-from ripplecast.models.settings import Settings
-from ripplecast.ranking import Standings, _last_place
+from ripplecast.models.base import Question
+from ripplecast.models.registry import resolve_model
+from ripplecast.ranking import TopK, _last_place, ranked
 
 
 @pytest.fixture(scope="module")
@@ -13,17 +13,15 @@ def log():
 
 
 @pytest.mark.parametrize("model", ["ripple", "prior", "seismic"])
-@pytest.mark.parametrize("sort", ["forecast", "to-come"])
+@pytest.mark.parametrize("sort", ["forecast", "to-come", "observed", "newest"])
 @pytest.mark.parametrize("top", [1, 10, 1_000])
 def test_the_top_is_that_of_forecasting_every_post(log, model, sort, top, monkeypatch):
     everything = rc.forecast(log, model=model)
     monkeypatch.setattr("ripplecast.ranking._BLOCK", 100)
-    standings = Standings.at(model, log, log.end, Settings())
+    engine = TopK.at(resolve_model(model), log, log.end, Question())
     for among in (None, np.arange(len(log)) % 3 == 0):
         expected = ranked(everything if among is None else everything.filter(among), top, sort)
-        assert ranked(standings.contenders(top, sort, among), top, sort)["cascade"].equals(
-            expected["cascade"]
-        )
+        assert engine.best(top, sort, among)["cascade"].equals(expected["cascade"])
 
 
 @pytest.mark.parametrize("top", [1, 3, 50])
@@ -34,6 +32,6 @@ def test_the_last_place_is_that_of_a_full_sort(top, distinct):
 
 
 def test_most_posts_are_never_forecast(log):
-    standings = Standings.at("prior", log, log.end, Settings())
-    standings.contenders(3)
-    assert np.isnan(standings.forecast).mean() > 0.5
+    engine = TopK.at(resolve_model("prior"), log, log.end, Question())
+    engine.best(3)
+    assert engine.scored < len(log) / 2

@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 import ripplecast as rc
 from benchmarks.cluster import loopback_session
 from ripplecast import spark
+from tests.models.outside import growth_factor
 
 pytestmark = pytest.mark.xdist_group("spark")
 
@@ -144,8 +145,15 @@ def test_what_cannot_be_used_is_refused_on_the_driver(on_spark, table):
     with pytest.raises(rc.RipplecastError, match="layout messages"):
         spark.trees(on_spark(stated))
     assert spark.forecast(on_spark(stated.with_columns(cascade="retweeted_id")), model="prior").count() == 1
-    with pytest.raises(rc.RipplecastError, match="fitted on the other cascades"):
-        spark.forecast(table, model="seismic-tuned")
+
+
+@pytest.mark.parametrize("model", ["seismic-tuned", growth_factor()], ids=["seismic-tuned", "outside"])
+def test_any_model_that_learns_forecasts_as_it_does_locally(table, events, model):
+    options = {"at": "10m", "horizon": "1h", "model": model}
+    found = pl.DataFrame(spark.forecast(table, **options).toArrow()).sort("cascade")
+    expected = rc.forecast(events, **options).sort("cascade")
+    assert expected["forecast"].gt(expected["observed"]).any()
+    np.testing.assert_allclose(found["forecast"], expected["forecast"])
 
 
 def test_different_posts_under_the_same_ids_are_not_merged(on_spark):

@@ -13,15 +13,16 @@ from .explain.timeline import timeline as timeline
 from .explain.triage import triage as triage
 from .explain.whatif import what_if as what_if
 from .forecasting import forecast as forecast
-from .forecasting import rank as rank
 from .inspection import inspect as inspect
 from .io.read import convert as convert
 from .io.read import read as read
 from .io.write import write as write
+from .models.base import Model as Model
 from .models.ripple.files import load_model as load_model
 from .models.ripple.training import train as train
 from .models.seismic.fit_kernel import fit_kernel as fit_kernel
 from .models.seismic.memory import MemoryKernel as MemoryKernel
+from .ranking import rank as rank
 from .reproduction.run import reproduce as reproduce
 from .structure.rrt.fit import fit_rrt as fit_rrt
 from .structure.rrt.simulation import rrt_curves as rrt_curves

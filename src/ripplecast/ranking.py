@@ -1,117 +1,275 @@
-"""Find the top of a ranking without forecasting every post.
+"""`rank`, and the one top-k engine behind it, the page, the live ranking and Spark.
 
-A model's `ceiling` bounds a forecast by the post's count and age alone. A post whose ceiling is below the
-last place among those already forecast cannot be in the list, so the result is exact.
+A model's `bound` limits a forecast by the post's count and age alone. A post whose bound is below the last
+place among those already forecast cannot be in the list, so few are forecast and the result is exact.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ripplecast._core.durations import Duration, seconds
+from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import map_threads
+from ripplecast._core.progress import note, task
 from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.models.registry import Model, ModelChoice, predict, resolve_model
-from ripplecast.models.ripple.teaching import RIPPLE, checkpoint_model
-from ripplecast.models.settings import Settings
+from ripplecast.forecasting import forecast_table, note_caveats, predict, when
+from ripplecast.io.clock import Now, resolve_now
+from ripplecast.io.read import read
+from ripplecast.models.base import Model, Question, Values
+from ripplecast.models.checkpoints import as_at
+from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
+from ripplecast.models.seismic.parameters import Edges, SeismicParameters
+
+Rows = NDArray[np.int64]
+
+SORTS: dict[str, Callable[[Any, Any, Any], Any]] = {
+    "forecast": lambda forecast, observed, age: forecast,
+    "to-come": lambda forecast, observed, age: forecast - observed,
+    "observed": lambda forecast, observed, age: observed,
+    "newest": lambda forecast, observed, age: -age,
+}
 
 _FIRST_TRIED = 4
 _BLOCK = 1 << 15
 _STRIDE = 64
 _ROUNDING = 1 + 1e-6
+_BREAKOUTS = 10
+
+
+def rank(
+    log: Any,
+    top: int | None = 100,
+    *,
+    now: Now = None,
+    sort: str = "forecast",
+    max_age: Duration | None = None,
+    model: ModelChoice = DEFAULT_MODEL,
+    horizon: Duration = "7d",
+    level: float = 0.8,
+    passing: float | None = None,
+    reasons: bool = True,
+    mean_degree: float | str = 140,
+    margin: float = 0.9,
+    kernel: Any = None,
+    timeframes: Edges = None,
+    window: str = "moving",
+) -> pl.DataFrame:
+    """The top posts among those still growing at `now`.
+
+    Args:
+        log: A log, or anything that `read` takes.
+        top: How many to list, or None for all.
+        sort: "forecast", "to-come", "observed" or "newest". Ties go to the larger count, then by id.
+        max_age: Keep only the posts no older than this.
+        now, model, horizon, level, passing, reasons: As in `forecast`.
+        mean_degree, margin, kernel, timeframes, window: The parameters of SEISMIC and WeSeer.
+
+    Returns:
+        `rank`, and then the columns of `forecast`.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.rank("examples/shares.csv", top=3, model="prior")["rank"].to_list()
+        [1, 2, 3]
+    """
+    question = Question(seconds(horizon), level, passing, reasons)
+    chosen = resolve_model(model, SeismicParameters.of(mean_degree, margin, kernel, timeframes, window))
+    oldest = question.horizon if max_age is None else min(seconds(max_age), question.horizon)
+    sort = _checked(top, sort)
+    log = read(log)
+    moment = resolve_now(log, now)
+    with task("Ranking"):
+        engine = TopK.at(chosen, log, moment, question)
+        table = engine.table(top, sort, None if max_age is None else engine.candidates.age <= oldest)
+    if not len(table):
+        note(
+            "none_so_young",
+            "No post was under {age:duration} old at {when}. Try another {@now}.",
+            age=oldest,
+            when=when(log, moment),
+        )
+    note_caveats(chosen, log, table, question)
+    return table
+
+
+def ranked(table: pl.DataFrame, top: int | None, sort: str = "forecast") -> pl.DataFrame:
+    """The best rows of a forecast table, in order, with `rank`. Ties go to the larger count, then by id.
+
+    Supercritical posts come first. A post without a forecast stands at its count so far.
+    """
+    observed = pl.col("observed")
+    key = SORTS[_checked(top, sort)](pl.col("forecast").fill_null(observed), observed, pl.col("age"))
+    ordered = table.lazy().sort(key, observed, "cascade", descending=[True, True, False])
+    return ordered.head(top or len(table)).with_row_index("rank", 1).cast({"rank": pl.Int64}).collect()
+
+
+class Part(NamedTuple):
+    """Some candidates, at `rows`, as cut-offs in a log that holds them."""
+
+    rows: Rows
+    log: Cascades
+    cutoffs: Cutoffs
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Standings:
-    """The posts growing at one moment. Each is forecast at most once, however often it is ranked."""
+class Candidates:
+    """The posts growing at one moment, wherever their events are kept."""
 
-    model: Model
-    log: Cascades
-    settings: Settings
-    cutoffs: Cutoffs
-    observed: NDArray[np.int64]
-    ceiling: NDArray[np.float64]
-    forecast: NDArray[np.float64]
-    """NaN until it is needed. A post for which the model has none stands at its count so far."""
+    age: Values
+    count: NDArray[np.int64]
+    """The count so far, or an upper bound on it."""
+    counted_at: Values
+    """The age of that count: the last reading's, where it comes from one."""
+    load: Callable[[Rows], list[Part]]
+    """From rising rows to one part or more."""
 
     @classmethod
-    def at(cls, model: ModelChoice, log: Cascades, now: int, settings: Settings) -> "Standings":
-        cutoffs = growing_at(log, now, settings)
-        chosen = resolve_model(model)
-        if chosen is RIPPLE and len(cutoffs):
-            chosen = checkpoint_model(log, now)
-        observed, ceiling = np.empty(len(cutoffs), np.int64), np.full(len(cutoffs), np.inf)
-        shares = log.counted()
+    def of(cls, log: Cascades, cutoffs: Cutoffs) -> "Candidates":
+        counts = log.counts
+        return cls(
+            cutoffs.age,
+            counts.by(cutoffs),
+            counts.known_until(cutoffs),
+            lambda rows: [Part(rows, log, cutoffs[rows])],
+        )
 
-        def bound(first: int) -> None:
-            rows = slice(first, first + _BLOCK)
-            counts = observed[rows] = shares.counts.by(cutoffs[rows])
-            if hasattr(chosen, "ceiling"):
-                ceiling[rows] = chosen.ceiling(counts * 1.0, cutoffs.age[rows], settings) * _ROUNDING
+    def __len__(self) -> int:
+        return len(self.age)
 
-        map_threads(bound, range(0, len(cutoffs), _BLOCK))
-        settings = replace(settings, reasons=False, passing=None)
-        return cls(chosen, log, settings, cutoffs, observed, ceiling, np.full(len(cutoffs), np.nan))
+
+class TopK:
+    """Ranks candidates with a model that has done its learning. Each is scored at most once."""
+
+    def __init__(self, model: Model, candidates: Candidates, question: Question) -> None:
+        self.model, self.candidates, self.question = model, candidates, question
+        self._bound = self.bounds()
+        self._observed, self._forecast = candidates.count.copy(), np.full(len(candidates), np.nan)
+
+    @classmethod
+    def at(cls, model: Model, log: Cascades, now: int, question: Question) -> "TopK":
+        """Over the posts of a log that are growing at `now`."""
+        if model.needs_events:
+            log.require_events(model.name)
+        cutoffs = growing_at(log, now, question.horizon)
+        model = as_at(model, log, [now][: len(cutoffs)], question)
+        return cls(model, Candidates.of(log, cutoffs), question)
 
     @property
     def nbytes(self) -> int:
-        return 5 * self.forecast.nbytes
+        return 6 * self._forecast.nbytes
 
-    def contenders(
-        self, top: int, sort: str = "forecast", among: NDArray[np.bool_] | None = None
-    ) -> pl.DataFrame:
-        """The `top` posts and those tied with the last, in the log's order, ready for `ranked`.
+    @property
+    def scored(self) -> int:
+        """How many candidates have had to be forecast."""
+        return int(np.count_nonzero(~np.isnan(self._forecast)))
 
-        `among` has an entry per post of the log. Besides "forecast" and "to-come", `sort` may be "observed"
-        or "newest", which need no forecasts. `position` is a post's place in the log.
-        """
-        allowed = None if among is None else np.flatnonzero(among[self.cutoffs.cascade])
+    def bounds(self, quantile: float = 0.5) -> Values:
+        """An upper bound on this quantile of each candidate's final size."""
+        count, age, bounds = self.candidates.count, self.candidates.counted_at, np.empty(len(self.candidates))
 
-        def of(values: NDArray[np.generic], rows: NDArray[np.int64] | None = allowed) -> NDArray[np.float64]:
-            return np.asarray(values if rows is None else values[rows], np.float64)
+        def fill(first: int) -> None:
+            rows = slice(first, first + _BLOCK)
+            bounds[rows] = (
+                self.model.bound(count[rows].astype(np.float64), age[rows], self.question, quantile)
+                * _ROUNDING
+            )
 
-        def rows_where(chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
-            return np.flatnonzero(chosen) if allowed is None else allowed[chosen]
+        map_threads(fill, range(0, len(bounds), _BLOCK))
+        return bounds
 
-        def scores(rows: NDArray[np.int64]) -> NDArray[np.float64]:
-            self._fill(rows)
-            return self.forecast[rows] - (self.observed[rows] if sort == "to-come" else 0)
+    def leaders(self, top: int, sort: str = "forecast", among: NDArray[np.bool_] | None = None) -> Rows:
+        """The rising rows of the `top` candidates, and of those tied with the last. `among` is a filter."""
+        key, age = SORTS[sort], self.candidates.age
+        bound = key(self._bound, self.candidates.count, age)
+        allowed = None if among is None else np.flatnonzero(among)
+        bound = bound if allowed is None else bound[allowed]
 
-        if sort in ("observed", "newest"):
-            key = of(self.observed) if sort == "observed" else -of(self.cutoffs.age)
-            rows = rows_where(key >= _last_place(key, top))
-        else:
-            bound = of(self.ceiling) - of(self.observed) if sort == "to-come" else of(self.ceiling)
-            likely = rows_where(bound >= _last_place(bound, _FIRST_TRIED * top))
-            rows = rows_where(bound >= _last_place(scores(likely), top))
-            rows = rows[scores(rows) >= _last_place(scores(rows), top)]
-        positions = self.cutoffs.cascade[rows]
-        return pl.DataFrame(
-            {
-                "position": positions,
-                "cascade": self.log.ids.gather(positions),
-                "age": self.cutoffs.age[rows],
-                "observed": self.observed[rows],
-                "forecast": self.forecast[rows],
-            }
+        def reaching(score: float) -> Rows:
+            return np.flatnonzero(bound >= score) if allowed is None else allowed[bound >= score]
+
+        def scores(rows: Rows) -> Values:
+            self._score(rows[np.isnan(self._forecast[rows])])
+            return key(self._forecast[rows], self._observed[rows], age[rows])
+
+        # Where the key needs no forecast, its bound is as good as exact.
+        likely = reaching(_last_place(bound, top if sort in ("observed", "newest") else _FIRST_TRIED * top))
+        rows = reaching(_last_place(scores(likely), top))
+        return rows[scores(rows) >= _last_place(scores(rows), top)]
+
+    def best(self, top: int, sort: str = "forecast", among: NDArray[np.bool_] | None = None) -> pl.DataFrame:
+        """`rank`, `row`, `cascade`, `age`, `observed` and `forecast` of the top candidates, in order."""
+        parts = [
+            pl.DataFrame({"row": rows, "cascade": log.ids.gather(cutoffs.cascade), "age": cutoffs.age})
+            for rows, log, cutoffs in self.candidates.load(self.leaders(top, sort, among))
+        ]
+        rows = (table := pl.concat(parts))["row"].to_numpy()
+        return ranked(
+            table.with_columns(observed=self._observed[rows], forecast=self._forecast[rows]), top, sort
         )
 
-    def _fill(self, rows: NDArray[np.int64]) -> None:
-        rows = rows[np.isnan(self.forecast[rows])]
-        if len(rows):
-            table = predict(self.model, self.log, self.cutoffs[rows], self.settings)
-            self.forecast[rows] = table["forecast"].fill_null(table["observed"]).to_numpy()
+    def table(
+        self, top: int | None, sort: str = "forecast", among: NDArray[np.bool_] | None = None
+    ) -> pl.DataFrame:
+        """What `rank` returns."""
+        rows = np.arange(len(self.candidates)) if among is None else np.flatnonzero(among)
+        if top is not None and top < len(rows):
+            rows = np.sort(self.best(top, sort, among)["row"].to_numpy())
+        return ranked(self.describe(rows, self.question), top, sort)
+
+    def describe(self, rows: Rows, question: Question) -> pl.DataFrame:
+        """The whole forecast table of these candidates."""
+        tables = [
+            forecast_table(self.model, part.log, part.cutoffs, question)
+            for part in self.candidates.load(rows)
+        ]
+        return pl.concat(tables, how="diagonal_relaxed")
+
+    def breakout_size(self) -> float:
+        """A size whose chance of being passed tells the leading posts apart."""
+        rows = self.leaders(_BREAKOUTS)
+        return round_size(
+            np.where(np.isinf(self._forecast[rows]), self._observed[rows], self._forecast[rows])
+        )
+
+    def _score(self, rows: Rows) -> None:
+        question = replace(self.question, reasons=False, passing=None)
+        for part in self.candidates.load(rows) if len(rows) else ():
+            table = predict(self.model, part.log, part.cutoffs, question)
+            self._observed[part.rows] = table["observed"].to_numpy()
+            self._forecast[part.rows] = table["forecast"].fill_null(table["observed"]).to_numpy()
 
 
-def growing_at(log: Cascades, now: int, settings: Settings) -> Cutoffs:
-    """The cascades that a ranking at `now` considers, at their ages then."""
+def round_size(sizes: Values) -> float:
+    """The first round size from the tenth largest of these up."""
+    size = max(_last_place(sizes, min(_BREAKOUTS, len(sizes))) if len(sizes) else 0, 10)
+    decade = 10 ** math.floor(math.log10(size))
+    return next(step * decade for step in (1, 2, 5, 10) if step * decade >= size)
+
+
+def growing_at(log: Cascades, now: int, horizon: float) -> Cutoffs:
+    """The posts that a ranking at `now` considers, at their ages then."""
     cutoffs = log.cutoffs_at(now)
-    growing = cutoffs.age < settings.horizon
+    growing = cutoffs.age < horizon
     return cutoffs if growing.all() else cutoffs[growing]
 
 
-def _last_place(values: NDArray[np.float64], top: int) -> float:
+def _checked(top: int | None, sort: str) -> str:
+    if (spelled := sort.replace("_", "-")) not in SORTS:
+        raise RipplecastError(
+            "bad_sort", 'Cannot sort by "{sort}". Choose from {sorts}.', sort=sort, sorts=[*SORTS]
+        )
+    if top is not None and top < 1:
+        raise RipplecastError("bad_top", "The number of top posts must be 1 or more, not {top}.", top=top)
+    return spelled
+
+
+def _last_place(values: Values, top: int) -> float:
     """The smallest of the `top` largest values."""
     if len(values) > _STRIDE * top:
         # A sample's last place is no higher than the whole's, and rules out nearly all.

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 import ripplecast as rc
 from ripplecast.live import alerts, days, marks, service
 from ripplecast.live.service import Live, LiveOptions
-from ripplecast.models.settings import Settings
+from ripplecast.models.base import Question
 from ripplecast.server.live.source import workspace_of
 from ripplecast.store.writer import Store
 from tests.live.feeds import event, feed, shares, simulated
@@ -17,7 +17,7 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 @pytest.fixture
 def live(tmp_path, monkeypatch):
     monkeypatch.setattr(service, "LULL", 0)
-    options = LiveOptions("prior", Settings.of(horizon="1d"), top=25)
+    options = LiveOptions("prior", Question(86_400), top=25)
     with Live(Store(tmp_path / "store", "Asia/Shanghai"), options) as system:
         yield system
 

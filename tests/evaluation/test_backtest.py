@@ -104,8 +104,8 @@ def test_the_report_is_one_file_and_keeps_names_as_text(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"now": ORIGIN + timedelta(days=1)}, "shorter --horizon"),
-        ({"min_shares": 10_000}, "Lower --min-shares"),
+        ({"now": ORIGIN + timedelta(days=1)}, "shorter `horizon`"),
+        ({"min_shares": 10_000}, "Lower `min_shares`"),
         ({"folds": 1}, "from 2 to 100"),
         ({"folds": 2.5}, "whole number"),
         ({"top": 0}, "1 or more"),

@@ -2,9 +2,10 @@ from contextlib import ExitStack
 
 import pytest
 
+from ripplecast._core.durations import seconds
 from ripplecast.live import service
 from ripplecast.live.service import Live, LiveOptions
-from ripplecast.models.settings import Settings
+from ripplecast.models.base import Question
 from ripplecast.store.writer import Store
 
 
@@ -21,7 +22,7 @@ def open_live(store, monkeypatch):
 
         def open_it(horizon="7d", model="prior", **options):
             stack.close()
-            chosen = LiveOptions(model, Settings.of(horizon=horizon), **options)
+            chosen = LiveOptions(model, Question(seconds(horizon)), **options)
             return stack.enter_context(Live(Store(store.path), chosen))
 
         yield open_it

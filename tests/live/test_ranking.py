@@ -1,5 +1,3 @@
-import time
-
 import numpy as np
 import polars as pl
 import pytest
@@ -10,7 +8,6 @@ from polars.testing import assert_frame_equal
 import ripplecast as rc
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
 from ripplecast.io.write import flatten
-from ripplecast.live import training
 from ripplecast.live.clock import FeedClock
 from ripplecast.live.shelf import Shelf
 from ripplecast.live.tracker import Tracker
@@ -171,12 +168,6 @@ def test_ripple_retrains_to_the_model_that_a_batch_run_uses_and_keeps_it(open_li
     assert "posts" in expected["learned_from"][0]
     for system in (live, open_live(model="ripple", top=5)):
         assert system.standing.rows.select(expected.columns).rows() == expected.rows()
-
-
-def test_training_stops_at_once_when_the_server_does(open_live):
-    live = open_live()
-    live.stopping.set()
-    assert training.train_apart(live.store, round(time.time() * MICROSECONDS), live.stopping) is None
 
 
 def test_a_second_server_on_one_store_is_refused(open_live):

@@ -11,7 +11,7 @@ import ripplecast as rc
 from ripplecast.cascades import Cutoffs
 from ripplecast.models.seismic.infectiousness import seismic_terms
 from ripplecast.models.seismic.memory import DEFAULT_KERNEL, MemoryKernel
-from ripplecast.models.settings import Settings
+from ripplecast.models.seismic.parameters import SeismicParameters
 from tests.logs import ages, cascades, log_of
 from tests.models import naive
 
@@ -52,7 +52,10 @@ def test_block_moments_equal_summing_event_by_event(kernel, rounding):
     rng = np.random.default_rng(1)
     times = [0, *np.sort(rng.lognormal(8, 2, 3_000) // rounding * rounding)]
     log = log_of(times, (rng.pareto(1, len(times)) * 100).astype(int))
-    cutoffs, settings = Cutoffs.grid([0], np.geomspace(30, 600_000, 40).round()), Settings(kernel=kernel)
+    cutoffs, settings = (
+        Cutoffs.grid([0], np.geomspace(30, 600_000, 40).round()),
+        SeismicParameters(kernel=kernel),
+    )
     together = seismic_terms(log, cutoffs, settings)
     for row in range(len(cutoffs)):
         alone = seismic_terms(log, cutoffs[row : row + 1], settings)

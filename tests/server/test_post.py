@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 import ripplecast as rc
 from ripplecast._core.durations import DAY, HOUR, WEEK
-from ripplecast.models.settings import Settings
+from ripplecast.models.base import Question
+from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.server.app import create_app
 from ripplecast.server.post.exploration import MOST_DOTS_IN_GROUP, RIVERS
 from ripplecast.server.post.propagation import MOST_ARCS, line_cuts
@@ -101,7 +102,7 @@ def test_nothing_after_the_moment_is_shown(small):
 
 
 def test_shares_after_the_horizon_are_counted_apart():
-    api = Api(log_of([60, 2 * HOUR, 2 * DAY]), settings=Settings.of(horizon="1h"))
+    api = Api(log_of([60, 2 * HOUR, 2 * DAY]), question=Question(HOUR))
     post = api(now=LATER)
     assert (post["final_size"], post["day_size"], post["late_shares"]) == (1, 2, 2)
     assert post["frames"][-1]["age"] == HOUR
@@ -297,5 +298,5 @@ def test_a_bad_request_is_told_why(small, part, params, status, cause):
 
 
 def test_too_many_timeframes_are_refused(small):
-    response = Api(small.log, settings=Settings.of(timeframes="1m")).ask(now=LATER)
+    response = Api(small.log, parameters=SeismicParameters.of(timeframes="1m")).ask(now=LATER)
     assert "10,080 timeframes" in response.json()["error"]

@@ -103,7 +103,7 @@ def rank(
     window: shared.Window = "moving",
 ) -> None:
     """List the growing posts with the largest forecasts, and why."""
-    from ripplecast.forecasting import rank
+    from ripplecast.ranking import rank
 
     table = rank(
         log,

@@ -4,16 +4,23 @@ from typing import Annotated, Any
 
 import typer
 
+from ripplecast._core.durations import seconds
+
 _PANEL = "SEISMIC and WeSeer"
 
 
 def _checked(parameter: typer.CallbackParam, value: Any) -> Any:
     """Refuse a bad setting before a large log is read."""
     if value is not None:
-        from ripplecast.models.settings import Settings
+        from ripplecast.models.base import Question
+        from ripplecast.models.seismic.parameters import SeismicParameters
 
-        setting: dict[Any, Any] = {parameter.name: value}
-        Settings.of(**setting)
+        if parameter.name == "horizon":
+            Question(seconds(value))
+        elif parameter.name in ("level", "passing"):
+            Question(**{parameter.name: value})
+        else:
+            SeismicParameters.of(**{str(parameter.name): value})
     return value
 
 

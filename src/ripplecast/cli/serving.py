@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ripplecast._core.durations import seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cli import live
 from ripplecast.cli import model_options as shared
@@ -86,30 +87,27 @@ def serve(
     quiet_after: live.QuietAfter = "5m",
 ) -> None:
     """Run the web app and the HTTP API on a log, or live on a store."""
-    from ripplecast.models.registry import MODELS, resolve_model
-    from ripplecast.models.settings import Settings
+    from ripplecast.models.base import Question
+    from ripplecast.models.registry import resolve_model
+    from ripplecast.models.seismic.parameters import SeismicParameters
     from ripplecast.server.app import create_app
     from ripplecast.server.running import listen, run
     from ripplecast.server.workspace import Files, Workspace
 
-    settings = Settings.of(
-        horizon=horizon,
-        level=level,
-        mean_degree=mean_degree,
-        margin=margin,
-        kernel=kernel,
-        timeframes=timeframes,
-        window=window,
+    question, parameters = (
+        Question(seconds(horizon), level),
+        SeismicParameters.of(mean_degree, margin, kernel, timeframes, window),
     )
-    default_model = model.lower() if model.lower() in MODELS else resolve_model(model)
+    default_model = resolve_model(model, parameters)
     if store is None and (alert or retention):
         raise RipplecastError("--alert and --retention need a store. Add --store DIR.")
     with listen(host, port, token) as listener, ExitStack() as stack:
-        workspace = Workspace(None, default_model, settings)
+        workspace = Workspace(None, default_model, question, parameters)
         if store is not None:
             options = live.live_options(
                 model=default_model,
-                settings=settings,
+                question=question,
+                parameters=parameters,
                 top=top,
                 alert=alert,
                 webhook=webhook,
@@ -121,7 +119,7 @@ def serve(
             from ripplecast.io.read import read
 
             source = Files(", ".join(Path(path).name for path in log), read(log, **reading))
-            workspace = Workspace(source, default_model, settings)
-        if not isinstance(default_model, str):
+            workspace = Workspace(source, default_model, question, parameters)
+        if Path(model).is_file():
             workspace = replace(workspace, model_file=Path(model).name)
         run(create_app(workspace, token=token), listener, token=token, open_browser=open_browser)

@@ -41,7 +41,7 @@ def train(
     model = train(log, now=now, pattern=pattern)
     model.save(output)
     note(f"Learned from {model.learned_from}. It reads: {', '.join(model.factors).replace('_', ' ')}.")
-    if not model.trust:
+    if not model.shrinkage:
         note("What it learned did not beat the prior on held-out posts, so it changes only the range.")
     note(f"Wrote the model to {output}. Apply it with --model.")
 

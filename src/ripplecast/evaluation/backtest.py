@@ -4,28 +4,26 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import MICROSECONDS, Duration, each_in_seconds, format_duration
+from ripplecast._core.durations import MICROSECONDS, Duration, each_in_seconds, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import muted, note, task
 from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.evaluation.result import Backtest
+from ripplecast.evaluation.scores import ape
 from ripplecast.evaluation.splits import ByFolds, ByTime, Split
-from ripplecast.explain.timeline import ape
-from ripplecast.forecasting import note_unknown_degrees
 from ripplecast.io.clock import Now, complete_until, resolve_now
 from ripplecast.io.forecasts import read_forecasts
 from ripplecast.io.read import read
-from ripplecast.models.baselines import BASELINES, FittedModel
-from ripplecast.models.registry import MODELS, Model, ModelChoice, resolve_model
-from ripplecast.models.seismic.model import PaperModel
-from ripplecast.models.settings import Options, Settings
+from ripplecast.models.base import Model, Question
+from ripplecast.models.registry import BASELINES, MODELS, ModelChoice, resolve_model
+from ripplecast.models.seismic.parameters import Edges, SeismicParameters
 
 Models = ModelChoice | Iterable[ModelChoice] | Mapping[str, ModelChoice]
 
@@ -51,7 +49,13 @@ def backtest(
     min_shares: int = 10,
     top: int | None = None,
     seed: int = 0,
-    **options: Unpack[Options],
+    horizon: Duration = "7d",
+    level: float = 0.8,
+    mean_degree: float | str = 140,
+    margin: float = 0.9,
+    kernel: Any = None,
+    timeframes: Edges = None,
+    window: str = "moving",
 ) -> Backtest:
     """Forecast each post that had finished by `now`, at each age in `at` at which it had `min_shares`.
 
@@ -60,20 +64,23 @@ def backtest(
     with `cascade`, `age` and `forecast`. `since` leaves earlier posts to be learned from, but not scored.
     `top` is M for breakout coverage: by default a tenth of the scored posts, and at most 100.
     """
-    settings = replace(Settings.of(**options), reasons=False, passing=None)
+    question = Question(seconds(horizon), level)
     min_shares, seed = check_int("min_shares", min_shares), check_int("seed", seed, least=0)
     top = None if top is None else check_int("top", top)
     outside = None if forecasts is None else read_forecasts(forecasts)
     if at is None:
         at = DEFAULT_AGES if outside is None else outside["age"].unique().to_list()
-    ages = [age for age in each_in_seconds(at) if age < settings.horizon]
+    ages = [age for age in each_in_seconds(at) if age < question.horizon]
     if not ages:
         raise RipplecastError(
-            f"Forecasts are scored at ages below the horizon of {format_duration(settings.horizon)}."
+            "ages_past_horizon",
+            "Forecasts are scored at ages below the horizon of {horizon:duration}.",
+            horizon=question.horizon,
         )
-    chosen = _named(models, ages, min_shares)
+    question = replace(question, ages=tuple(ages), scored_from=min_shares)
+    chosen = _named(models, SeismicParameters.of(mean_degree, margin, kernel, timeframes, window))
     log = read(log)
-    finished = _finished(log, now, settings)
+    finished = _finished(log, now, question)
     split = _split(log, now, finished, folds, seed)
     scored = finished[log.start[finished] >= _first_start(log, since, chosen)]
 
@@ -81,36 +88,45 @@ def backtest(
     cutoffs = cutoffs[log.counts.by(cutoffs) >= min_shares]
     if not len(cutoffs):
         raise RipplecastError(
-            f"None of the {len(scored):,} finished posts had {min_shares} shares by {format_duration(ages[-1])}. "
-            "Lower --min-shares, or give a later age with --at."
+            "none_large_enough",
+            "None of the {posts} finished posts had {least} {measure:word} by {age:duration}. "
+            "Lower {@min_shares}, or give a later age with {@at}.",
+            posts=len(scored),
+            least=min_shares,
+            measure=log.measure,
+            age=ages[-1],
         )
     truth = pl.DataFrame(
         {
             "cascade": log.ids.gather(cutoffs.cascade),
             "age": cutoffs.age,
             "observed": log.counts.by(cutoffs),
-            "final": log.counts.final(cutoffs.cascade, settings.horizon).astype(np.int64),
+            "final": log.counts.final(cutoffs.cascade, question.horizon).astype(np.int64),
         }
     )
     tables = {}
     with task("Backtesting", len(chosen)) as advance, muted():
         for name, model in chosen.items():
-            tables[name] = truth.hstack(split.predict(model, cutoffs, settings))
+            tables[name] = truth.hstack(split.predict(model, cutoffs, question))
             advance(1)
     if outside is not None:
         tables |= _join_outside(truth, outside, taken=tables)
-    if any(isinstance(model, PaperModel) for model in chosen.values()):
-        note_unknown_degrees(log, settings)
-    _note_cold_start(split, cutoffs, settings)
+    for message in {
+        m.code: m
+        for model in chosen.values()
+        for m in model.notes(log, truth.clear().with_columns(forecast=0.0))
+    }.values():
+        note(message)
+    _note_cold_start(split, cutoffs, question)
 
     long = pl.concat(table.select(pl.lit(name).alias("model"), pl.all()) for name, table in tables.items())
     long = long.with_columns(ape=ape(pl.col("forecast"), pl.col("final")).fill_null(np.inf))
     count = len(cutoffs.offsets) - 1
     top = min(top, count) if top else min(max(count // 10, 1), 100)
-    return Backtest(long, top, min_shares, seed, settings, split, chosen, scored)
+    return Backtest(long, top, min_shares, seed, question, split, chosen, scored)
 
 
-def _named(models: Models, ages: list[float], min_shares: int) -> dict[str, Model]:
+def _named(models: Models, parameters: SeismicParameters) -> dict[str, Model]:
     """The models by the names that they are shown under, with the baselines last."""
     if not isinstance(models, Mapping):
         listed: dict[str, ModelChoice] = {}
@@ -122,52 +138,62 @@ def _named(models: Models, ages: list[float], min_shares: int) -> dict[str, Mode
             else:
                 listed |= {name.strip(): name.strip() for name in os.fspath(model).split(",")}
         models = listed
-    named = {
-        name: resolve_model(model) for name, model in models.items() if name not in BASELINES
-    } | BASELINES
     return {
-        name: replace(model, min_shares=min_shares, ages=(*model.ages, *ages))
-        if isinstance(model, FittedModel)
-        else model
-        for name, model in named.items()
-    }
+        name: resolve_model(model, parameters) for name, model in models.items() if name not in BASELINES
+    } | BASELINES
 
 
-def _finished(log: Cascades, now: Now, settings: Settings) -> NDArray[np.int64]:
+def _finished(log: Cascades, now: Now, question: Question) -> NDArray[np.int64]:
     ages = log.ages_at(complete_until(log, now))
-    if not (ages >= settings.horizon).any():
+    if not (ages >= question.horizon).any():
         raise RipplecastError(
-            f"No post has reached the horizon of {format_duration(settings.horizon)}: the oldest is "
-            f"{format_duration(ages.max(initial=0))} old. Give a shorter --horizon, or a later --now if the log is "
-            "complete up to then."
+            "none_finished",
+            "No post has reached the horizon of {horizon:duration}: the oldest is {oldest:duration} old. "
+            "Give a shorter {@horizon}, or a later {@now} if the log is complete up to then.",
+            horizon=question.horizon,
+            oldest=ages.max(initial=0),
         )
-    return np.flatnonzero(ages >= settings.horizon)
+    return np.flatnonzero(ages >= question.horizon)
 
 
 def _split(log: Cascades, now: Now, finished: NDArray[np.int64], folds: int | None, seed: int) -> Split:
     if folds is None and log.dated:
         return ByTime(log)
     if folds is None:
-        note(f"This log has no dates to split by, so it is split into {_DEFAULT_FOLDS} folds.")
+        note(
+            "undated_folds",
+            "This log has no dates to split by, so it is split into {folds} folds.",
+            folds=_DEFAULT_FOLDS,
+        )
         folds = _DEFAULT_FOLDS
-    return ByFolds(log, now, finished, check_int("folds", folds, least=2, most=_MOST_FOLDS), seed)
+    return ByFolds(
+        log, complete_until(log, now), finished, check_int("folds", folds, least=2, most=_MOST_FOLDS), seed
+    )
 
 
 def _first_start(log: Cascades, since: Now, models: Mapping[str, Model]) -> int:
     """From when posts are scored. A trained model is not scored on the time that it learned from."""
     if since is not None:
         return resolve_now(log, since)
-    trained = {name: until for name, model in models.items() if (until := getattr(model, "until", None))}
+    trained = {name: until for name, model in models.items() if (until := model.until)}
     if not trained or not log.dated or max(trained.values()) < log.start.min():
         return int(log.start.min())
     name = max(trained, key=trained.__getitem__)
     when = f"{log.as_times(np.array([trained[name]]))[0]:%Y-%m-%d %H:%M}"
     if trained[name] >= log.start.max():
         raise RipplecastError(
-            f"{name} learned from events up to {when}, and this log has no later post to score it on. "
-            "Train it with an earlier --now or, if it learned from other posts, score these with --since."
+            "nothing_after_training",
+            "{name} learned from events up to {when}, and this log has no later post to score it on. "
+            "Train it with an earlier {@now} or, if it learned from other posts, score these with {@since}.",
+            name=name,
+            when=when,
         )
-    note(f"Only posts made after {when} are scored, since {name} learned from events up to then.")
+    note(
+        "scored_after_training",
+        "Only posts made after {when} are scored, since {name} learned from events up to then.",
+        when=when,
+        name=name,
+    )
     return trained[name] + 1
 
 
@@ -179,21 +205,31 @@ def _join_outside(
         name = f"{model} (yours)" if model in taken else model
         if not (matched := len(truth.join(rows, on=["cascade", "age"], how="semi"))):
             raise RipplecastError(
-                f'No forecast of "{model}" is for a scored post and age. Check its ids and ages.'
+                "no_forecast_scored",
+                'No forecast of "{model}" is for a scored post and age. Check its ids and ages.',
+                model=model,
             )
         if matched < len(truth):
-            note(f'"{model}" lacks {len(truth) - matched:,} of {len(truth):,} forecasts, counted as missed.')
+            note(
+                "forecasts_lacking",
+                '"{model}" lacks {lacking} of {count} forecasts, counted as missed.',
+                model=model,
+                lacking=len(truth) - matched,
+                count=len(truth),
+            )
         tables[name] = truth.join(
             rows.drop("model"), on=["cascade", "age"], how="left", maintain_order="left"
         )
     return tables
 
 
-def _note_cold_start(split: Split, cutoffs: Cutoffs, settings: Settings) -> None:
+def _note_cold_start(split: Split, cutoffs: Cutoffs, question: Question) -> None:
     log = split.log
-    early = np.mean(log.times_of(cutoffs) < log.start.min() + settings.horizon * MICROSECONDS)
+    early = np.mean(log.times_of(cutoffs) < log.start.min() + question.horizon * MICROSECONDS)
     if isinstance(split, ByTime) and early > 0.1:
         note(
-            f"{early:.0%} of the forecasts fall before any post had finished, when the baselines and "
-            "seismic-tuned had nothing to learn from. --since or --folds gives them a fairer start."
+            "cold_start",
+            "{early:.0%} of the forecasts fall before any post had finished, when the baselines and "
+            "seismic-tuned had nothing to learn from. {@since} or {@folds} gives them a fairer start.",
+            early=early,
         )

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -16,8 +16,7 @@ from ripplecast.cascades import Cutoffs
 from ripplecast.evaluation import scores
 from ripplecast.evaluation.splits import Split
 from ripplecast.evaluation.svm import svm_accuracy, svm_features
-from ripplecast.models.registry import Model
-from ripplecast.models.settings import Settings
+from ripplecast.models.base import Model, Question
 
 THRESHOLDS = (200, 300, 500, 800, 1000)
 
@@ -30,7 +29,7 @@ class Backtest:
     """M, the length of the lists that breakout coverage compares."""
     min_shares: int
     seed: int
-    settings: Settings
+    question: Question
     split: Split
     models: Mapping[str, Model]
     cascades: NDArray[np.int64]
@@ -45,7 +44,7 @@ class Backtest:
         kind = "simulated posts" if self.split.log.simulated else "posts"
         return (
             f"{self.forecasts['cascade'].n_unique():,} finished {kind} with {self.min_shares} or more shares "
-            f"at each age; size at {format_duration(self.settings.horizon)}; {self.split}; "
+            f"at each age; size at {format_duration(self.question.horizon)}; {self.split.description}; "
             f"breakouts are the top {self.top}"
         )
 
@@ -61,7 +60,9 @@ class Backtest:
         """Each model's median APE minus that of `against` (or the first), with a paired 95 % interval."""
         names = self.forecasts["model"].unique(maintain_order=True).to_list()
         if against is not None and against not in names:
-            raise RipplecastError(f'"{against}" was not scored. Choose from {", ".join(names)}.')
+            raise RipplecastError(
+                "not_scored", '"{against}" was not scored. Choose from {names}.', against=against, names=names
+            )
         with task("Resampling the differences"):
             return scores.differences(self.forecasts, against or names[0], self.seed)
 
@@ -72,8 +73,8 @@ class Backtest:
         """
         log = self.split.log
         shares = log.counted()
-        finals = log.counts.final(self.cascades, self.settings.horizon)
-        thresholds = sorted(check_int("A threshold", threshold) for threshold in thresholds)
+        finals = log.counts.final(self.cascades, self.question.horizon)
+        thresholds = sorted(check_int("thresholds", threshold) for threshold in thresholds)
         position, column = np.nonzero(finals[:, None] >= thresholds)
         cascades, final = self.cascades[position], finals[position]
         cutoffs = Cutoffs(
@@ -82,7 +83,9 @@ class Backtest:
         forecasts = {}
         with task("Median accuracy", len(self.models)) as advance, muted():
             for name, model in self.models.items() if len(cutoffs) else ():
-                forecasts[name] = self.split.predict(model, cutoffs, self.settings)["forecast"].to_numpy()
+                forecasts[name] = self.split.predict(model, cutoffs, replace(self.question, ages=()))[
+                    "forecast"
+                ].to_numpy()
                 advance(1)
         rows = []
         for index, threshold in enumerate(thresholds):

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from ripplecast._core.parallel import map_threads
-from ripplecast.forecasting import ranked
+from ripplecast.ranking import ranked
 
 APE_BINS = {
     "no_forecast": "no forecast",
@@ -15,6 +15,11 @@ APE_BINS = {
     "ape_over_100": "over 1",
 }
 _RESAMPLES = 1_000
+
+
+def ape(forecast: pl.Expr, size: pl.Expr) -> pl.Expr:
+    """|forecast - size| / size: infinite for a supercritical forecast, and null where the size is 0."""
+    return pl.when(size > 0).then((forecast - size).abs() / size)
 
 
 def summarise(forecasts: pl.DataFrame, top: int) -> pl.DataFrame:

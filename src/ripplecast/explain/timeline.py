@@ -1,23 +1,35 @@
 """One post at the end of each timeframe: everything that the papers' models say of it, and their errors."""
 
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import DAY
+from ripplecast._core.durations import DAY, Duration, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades, Cutoffs
+from ripplecast.evaluation.scores import ape
 from ripplecast.io.clock import Now, complete_until
 from ripplecast.io.read import read
 from ripplecast.models.seismic import weseer
 from ripplecast.models.seismic.infectiousness import further_shares
 from ripplecast.models.seismic.model import PAPER_MODELS, forecast_paper
-from ripplecast.models.settings import Options, Settings
+from ripplecast.models.seismic.parameters import Edges, SeismicParameters
 
 
-def timeline(log: Any, cascade: str, *, now: Now = None, **options: Unpack[Options]) -> pl.DataFrame:
+def timeline(
+    log: Any,
+    cascade: str,
+    *,
+    now: Now = None,
+    horizon: Duration = "7d",
+    mean_degree: float | str = 140,
+    margin: float = 0.9,
+    kernel: Any = None,
+    timeframes: Edges = None,
+    window: str = "moving",
+) -> pl.DataFrame:
     """A row for each timeframe of one post, up to `now` or the horizon.
 
     It has the speed, the infectiousness before and after adjusting, the safe zone, the bounded and the
@@ -26,32 +38,37 @@ def timeline(log: Any, cascade: str, *, now: Now = None, **options: Unpack[Optio
     """
     log = read(log)
     post = log.take([log.index(cascade)])
-    return post_timeline(post, float(post.ages_at(complete_until(log, now))[0]), Settings.of(**options))
+    parameters = SeismicParameters.of(mean_degree, margin, kernel, timeframes, window)
+    return post_timeline(post, float(post.ages_at(complete_until(log, now))[0]), parameters, seconds(horizon))
 
 
-def timeline_moments(age_now: float, settings: Settings) -> Cutoffs:
+def timeline_cutoffs(age_now: float, parameters: SeismicParameters, horizon: float) -> Cutoffs:
     """The end of each timeframe of cascade 0. The last is cut short at `age_now` or the horizon."""
     if age_now < 0:
         raise RipplecastError("This post had not been made by then.")
-    last = min(age_now, settings.horizon)
-    return Cutoffs.grid([0], np.minimum(settings.timeframes.edges_until(last)[1:], last))
+    last = min(age_now, horizon)
+    return Cutoffs.grid([0], np.minimum(parameters.timeframes.edges_until(last)[1:], last))
 
 
-def post_timeline(post: Cascades, age_now: float, settings: Settings) -> pl.DataFrame:
+def post_timeline(
+    post: Cascades, age_now: float, parameters: SeismicParameters, horizon: float
+) -> pl.DataFrame:
     """`timeline` for a log of one cascade."""
-    cutoffs = timeline_moments(age_now, settings)
-    tables = {name: forecast_paper(name, post, cutoffs, settings) for name in PAPER_MODELS}
+    cutoffs = timeline_cutoffs(age_now, parameters, horizon)
+    tables = {name: forecast_paper(name, post, cutoffs, parameters, horizon) for name in PAPER_MODELS}
     columns = {"seismic": "seismic", "speed": "speed_forecast", "weseer": "weseer"}
     table = tables["weseer"].select(
         pl.Series("start", np.append(0, cutoffs.age[:-1])),
         pl.Series("age", cutoffs.age),
         pl.col("observed").diff().fill_null(pl.col("observed")).alias("shares"),
         pl.exclude("forecast", "supercritical", "recommended_mean_degree"),
-        pl.Series("recommended_mean_degree", weseer.recommended_mean_degree(post, cutoffs, settings)),
+        pl.Series(
+            "recommended_mean_degree", weseer.recommended_mean_degree(post, cutoffs, parameters, horizon)
+        ),
         *(tables[name]["forecast"].alias(column) for name, column in columns.items()),
     )
-    table = table.hstack(_hindsight(table, age_now, settings))
-    sizes = known_sizes(post, age_now, settings)
+    table = table.hstack(_hindsight(table, age_now, parameters))
+    sizes = known_sizes(post, age_now, horizon)
     return table.with_columns(
         ape(pl.col(column), pl.lit(size, pl.Int64)).alias(f"{name}_ape{number}")
         for name, column in columns.items()
@@ -60,13 +77,13 @@ def post_timeline(post: Cascades, age_now: float, settings: Settings) -> pl.Data
 
 
 def try_mean_degree(
-    table: pl.DataFrame, sizes: tuple[int | None, int | None], initial: float, settings: Settings
+    table: pl.DataFrame, sizes: tuple[int | None, int | None], initial: float, parameters: SeismicParameters
 ) -> pl.DataFrame:
     """WeSeer from another initial mean degree, given a timeline and its `known_sizes`.
 
     The columns are `age`, the bounded `mean_degree`, `forecast`, `ape1` and `ape2`.
     """
-    bounded, forecast = _weseer(table, table["adjusted_infectiousness"].to_numpy(), initial, settings)
+    bounded, forecast = _weseer(table, table["adjusted_infectiousness"].to_numpy(), initial, parameters)
     tried = pl.DataFrame(
         {"age": table["age"], "mean_degree": bounded, "forecast": forecast}, nan_to_null=True
     )
@@ -76,33 +93,27 @@ def try_mean_degree(
     )
 
 
-def known_sizes(post: Cascades, age_now: float, settings: Settings) -> tuple[int | None, int | None]:
+def known_sizes(post: Cascades, age_now: float, horizon: float) -> tuple[int | None, int | None]:
     """The one-day size and the final size, each None until its time has passed."""
     day, final = (
-        int(post.counts.final(np.arange(1), age)[0]) if age_now >= age else None
-        for age in (DAY, settings.horizon)
+        int(post.counts.final(np.arange(1), age)[0]) if age_now >= age else None for age in (DAY, horizon)
     )
     return day, final
 
 
-def ape(forecast: pl.Expr, size: pl.Expr) -> pl.Expr:
-    """|forecast - size| / size: infinite for a supercritical forecast, and null where the size is 0."""
-    return pl.when(size > 0).then((forecast - size).abs() / size)
-
-
-def _hindsight(table: pl.DataFrame, age_now: float, settings: Settings) -> pl.DataFrame:
+def _hindsight(table: pl.DataFrame, age_now: float, parameters: SeismicParameters) -> pl.DataFrame:
     """Equation 8 as printed, over the first day: the *next* frame's shares, between that day's extremes."""
     day = table.filter(pl.col("start") < DAY)["shares"].to_numpy()
     following = table["shares"].shift(-1).to_numpy()
     p = weseer.adjusted(table["infectiousness"].to_numpy(), following - day.min(), np.ptp(day))
     p = np.where((table["age"].to_numpy() < DAY) & (age_now >= DAY), p, np.nan)
-    forecast = _weseer(table, p, settings.mean_degree, settings)[1]
+    forecast = _weseer(table, p, parameters.mean_degree, parameters)[1]
     return pl.DataFrame({"hindsight_infectiousness": p, "hindsight": forecast}, nan_to_null=True)
 
 
 def _weseer(
-    table: pl.DataFrame, p: NDArray[np.float64], initial: float, settings: Settings
+    table: pl.DataFrame, p: NDArray[np.float64], initial: float, parameters: SeismicParameters
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    bounded = weseer.bounded_mean_degree(initial, p, settings.margin)
+    bounded = weseer.bounded_mean_degree(initial, p, parameters.margin)
     further = further_shares(p, table["yet_to_react"].to_numpy(), bounded)
     return bounded, table["observed"].to_numpy() + further

@@ -1,6 +1,6 @@
 """WeSeer's what-ifs: how each share of one timeframe moves the infectiousness and the mean degree's bound."""
 
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,12 +14,22 @@ from ripplecast.io.read import read
 from ripplecast.models.seismic import weseer
 from ripplecast.models.seismic.infectiousness import infectiousness, window_start
 from ripplecast.models.seismic.memory import survival_and_integral
-from ripplecast.models.settings import Options, Settings
+from ripplecast.models.seismic.parameters import Edges, SeismicParameters
 
 BIG_NODE = 1_000
 
 
-def what_if(log: Any, cascade: str, at: Duration, **options: Unpack[Options]) -> pl.DataFrame:
+def what_if(
+    log: Any,
+    cascade: str,
+    at: Duration,
+    *,
+    mean_degree: float | str = 140,
+    margin: float = 0.9,
+    kernel: Any = None,
+    timeframes: Edges = None,
+    window: str = "moving",
+) -> pl.DataFrame:
     """A row for each share in the timeframe that holds the age `at`, up to `at`.
 
     `deleted_infectiousness` is p′ at that age without this share. `added_infectiousness` is p′ with the
@@ -27,20 +37,24 @@ def what_if(log: Any, cascade: str, at: Duration, **options: Unpack[Options]) ->
     `deleted_change` and `added_change` the step in p′. The window and the speed factor are held fixed.
     """
     log = read(log)
-    return frame_what_ifs(log.take([log.index(cascade)]), seconds(at), Settings.of(**options))
+    return frame_what_ifs(
+        log.take([log.index(cascade)]),
+        seconds(at),
+        SeismicParameters.of(mean_degree, margin, kernel, timeframes, window),
+    )
 
 
-def frame_what_ifs(post: Cascades, t: float, settings: Settings) -> pl.DataFrame:
+def frame_what_ifs(post: Cascades, t: float, parameters: SeismicParameters) -> pl.DataFrame:
     """`what_if` for a log of one cascade, in O(n). `event` is the share's position in it."""
     events = np.flatnonzero((post.action != VIEW) & (post.age <= t))
     age = post.age[events]
     given = np.full(len(events), np.nan) if post.degree is None else post.degree[events].astype(np.float64)
-    degree = np.where(np.isnan(given), settings.mean_degree, given)
-    start = -np.inf if settings.window == "whole" else window_start(age, int(np.searchsorted(age, t)), t)
-    weights, exposures = _parts(age, degree, t, start, settings.kernel.shape)
-    speed = weseer.speeds(post, Cutoffs.grid([0], [t]), settings.timeframes)
+    degree = np.where(np.isnan(given), parameters.mean_degree, given)
+    start = -np.inf if parameters.window == "whole" else window_start(age, int(np.searchsorted(age, t)), t)
+    weights, exposures = _parts(age, degree, t, start, parameters.kernel.shape)
+    speed = weseer.speeds(post, Cutoffs.grid([0], [t]), parameters.timeframes)
 
-    opens = settings.timeframes.edges_until(t)[-2]
+    opens = parameters.timeframes.edges_until(t)[-2]
     first = int(np.searchsorted(age, opens, "right")) if opens > 0 else 1
     added = weseer.adjusted(infectiousness(np.cumsum(weights), np.cumsum(exposures)), *speed)[first - 1 :]
     deleted = weseer.adjusted(infectiousness(_others(weights), _others(exposures)), *speed)[first:]

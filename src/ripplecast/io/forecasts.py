@@ -47,14 +47,19 @@ def read_forecasts(source: Any) -> pl.DataFrame:
                 _typed(batch, reading) for table in tables for batch in renamed(table, _match(table), reading)
             ]
     if not any(map(len, parts)):
-        raise RipplecastError(f"{tables[0].name} holds no forecasts.")
+        raise RipplecastError("no_forecasts", "{name} holds no forecasts.", name=tables[0].name)
     forecasts = pl.concat(parts).with_columns(pl.col("model").fill_null("yours"))
     again = forecasts.filter(~pl.struct(_KEY).is_first_distinct())
     if len(again):
         line, model, cascade, age = again.select(LINE, *_KEY).row(0)
         raise RipplecastError(
-            f'{reading.report.place(line)}: a second forecast by "{model}" for "{cascade}" at {age:g} s. '
-            "Give one row for each model, post and age."
+            "second_forecast",
+            '{place}: a second forecast by "{model}" for "{cascade}" at {age:g} s. '
+            "Give one row for each model, post and age.",
+            place=reading.report.place(line),
+            model=model,
+            cascade=cascade,
+            age=age,
         )
     return forecasts.drop(LINE)
 
@@ -71,8 +76,12 @@ def _match(table: Table) -> dict[str, str]:
             matched[ours] = found[0]
     if missing := [name for name in _NEEDED if name not in matched]:
         raise RipplecastError(
-            f"{table.name} has no {' or '.join(missing)} column. Forecasts need {', '.join(_NEEDED)}, "
-            f"and its columns are: {', '.join(map(shorten, table.columns[:30]))}."
+            "forecast_columns",
+            "{name} has no column {missing}. Forecasts need {needed}, and its columns are: {columns}.",
+            name=table.name,
+            missing=missing,
+            needed=_NEEDED,
+            columns=[*map(shorten, table.columns[:30])],
         )
     return matched
 

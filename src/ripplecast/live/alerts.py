@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import httpx
@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from ripplecast._core.durations import HOUR
 from ripplecast._core.errors import RipplecastError
+from ripplecast.forecasting import predict
 from ripplecast.live.clock import local_time
 from ripplecast.live.journal import record, timestamp
-from ripplecast.live.ranking import Field, Posts, plain_rows
-from ripplecast.models.registry import Model
-from ripplecast.models.ripple.prior import PRIOR
+from ripplecast.live.ranking import Tracked, plain_rows
+from ripplecast.live.tracker import Tracker
+from ripplecast.ranking import Rows, TopK
 from ripplecast.store.writer import Store
 
 MOST_RULES = 20
@@ -55,14 +56,14 @@ def rules_of(store: Store) -> list[Rule]:
     return [Rule(*row) for row in store.query("SELECT size, level FROM rules ORDER BY size, level")]
 
 
-def add_rule(store: Store, field: Field, rule: Rule) -> None:
+def add_rule(store: Store, tracker: Tracker, posts: Tracked, rule: Rule) -> None:
     """Store a new rule. Posts that are past its size already are no news, and get an alert without a body."""
     if rule in (rules := rules_of(store)):
         return
     if len(rules) >= MOST_RULES:
         raise RipplecastError(f"A store holds at most {MOST_RULES} alert rules. Remove one first.")
-    posts = _not_alerted(store, field, rule, field.codes[field.shares > rule.size])
-    past = field.scores(PRIOR, posts).filter(pl.col("observed") > rule.size)["cascade"]
+    parts = posts.load(_not_alerted(store, tracker, posts, rule, posts.count > rule.size))
+    past = pl.concat(log.ids.gather(at.cascade[log.counts.by(at) > rule.size]) for _, log, at in parts)
     with store.transaction() as database:
         database.execute("INSERT INTO rules VALUES (?, ?)", [rule.size, rule.level])
         database.executemany(
@@ -75,21 +76,23 @@ def remove_rule(store: Store, rule: Rule) -> None:
     store.execute("DELETE FROM rules WHERE size = ? AND level = ?", rule.size, rule.level)
 
 
-def raise_alerts(store: Store, field: Field, model: Model, rule: Rule, deliver: bool) -> int:
+def raise_alerts(
+    store: Store, tracker: Tracker, posts: Tracked, engine: TopK, rule: Rule, deliver: bool
+) -> int:
     """Store an alert for each post that meets the rule for the first time, and return their number."""
-    # The papers' models give no probability.
-    model = model if hasattr(model, "calibration") else PRIOR
-    quantile = max(0.6, 1 - 0.9 * rule.level)
-    codes = field.codes[field.ceilings(model, quantile) + 1 >= rule.size]
-    if not len(codes):
+    likely = engine.bounds(max(0.6, 1 - 0.9 * rule.level)) + 1 >= rule.size
+    if not likely.any():
         return 0
-    tracker, posts = field.shelf.tracker, _not_alerted(store, field, rule, codes)
-    scores = field.scores(model, posts, rule.size).filter(pl.col("probability") >= rule.level)
+    question = replace(engine.question, passing=rule.size)
+    scores = pl.concat(
+        predict(engine.model, log, cutoffs, question).select("forecast", "probability", row=rows)
+        for rows, log, cutoffs in posts.load(_not_alerted(store, tracker, posts, rule, likely))
+    ).filter(pl.col("probability") >= rule.level)
     if not len(scores):
         return 0
-    ids = scores.top_k(_MOST_AT_ONCE, by="forecast")["cascade"]
-    table = field.describe(model, posts, ids, rule.size).sort("forecast")
-    moment, origin = local_time(field.now, tracker.timezone).isoformat(), store.setting("id")
+    rows = scores.top_k(_MOST_AT_ONCE, by="forecast")["row"].sort().to_numpy()
+    table = engine.describe(rows, replace(question, reasons=True)).sort("forecast")
+    moment, origin = local_time(posts.now, tracker.timezone).isoformat(), store.setting("id")
     with store.transaction() as database:
         for row in plain_rows(table):
             name = hashlib.sha256(f"{origin}/{rule.size}/{rule.level}/{row['cascade']}".encode()).hexdigest()[
@@ -112,9 +115,11 @@ def raise_alerts(store: Store, field: Field, model: Model, rule: Rule, deliver: 
     return len(table)
 
 
-def _not_alerted(store: Store, field: Field, rule: Rule, codes: NDArray[np.int64]) -> Posts:
+def _not_alerted(
+    store: Store, tracker: Tracker, posts: Tracked, rule: Rule, among: NDArray[np.bool_]
+) -> Rows:
     raised = store.query("SELECT cascade FROM alerts WHERE size = ? AND level = ?", rule.size, rule.level)
-    return field.shelf.logs(np.setdiff1d(codes, field.shelf.tracker.codes([name for (name,) in raised])))
+    return np.flatnonzero(among & ~np.isin(posts.codes, tracker.codes([name for (name,) in raised])))
 
 
 def latest_alerts(store: Store, count: int) -> list[dict[str, Any]]:

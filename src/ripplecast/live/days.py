@@ -1,6 +1,7 @@
 """Each day's list: the day's posts with the largest forecasts at its end, and what then became of them."""
 
 import json
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -12,11 +13,11 @@ from ripplecast._core.durations import MICROSECONDS
 from ripplecast.cascades import Cutoffs
 from ripplecast.live.clock import local_time
 from ripplecast.live.journal import timestamp
-from ripplecast.live.ranking import Field, plain_rows
+from ripplecast.live.ranking import growing, plain_rows
 from ripplecast.live.shelf import Shelf
 from ripplecast.live.tracker import Tracker
-from ripplecast.models.registry import Model
-from ripplecast.models.settings import Settings
+from ripplecast.models.base import Model, Question
+from ripplecast.ranking import TopK
 from ripplecast.store.writer import Store
 
 Json = dict[str, Any]
@@ -48,12 +49,12 @@ def unlisted_day(store: Store, tracker: Tracker) -> date | None:
     return None
 
 
-def make_list(shelf: Shelf, day: date, model: Model, name: str, settings: Settings, top: int) -> Json:
+def make_list(shelf: Shelf, day: date, model: Model, name: str, question: Question, top: int) -> Json:
     """The list as of the day's end, or as of now if the day has not ended."""
     tracker = shelf.tracker
     first, end = span_of(day, tracker.timezone)
     moment = min(end, tracker.clock.now)
-    field = Field.at(shelf, moment, settings, (first, end))
+    posts = growing(shelf, moment, question.horizon, (first, end))
     return {
         "day": str(day),
         "timezone": tracker.timezone,
@@ -62,11 +63,11 @@ def make_list(shelf: Shelf, day: date, model: Model, name: str, settings: Settin
         "made": timestamp(),
         "closed": moment == end,
         "model": name,
-        "horizon": settings.horizon,
-        "level": settings.level,
-        "posts": len(field),
+        "horizon": question.horizon,
+        "level": question.level,
+        "posts": len(posts),
         "simulated": tracker.simulated,
-        "rows": plain_rows(field.top(model, top)[0]),
+        "rows": plain_rows(TopK(model, posts, replace(question, reasons=True)).table(top)),
     }
 
 

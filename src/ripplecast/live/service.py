@@ -6,7 +6,7 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Self
 
@@ -22,13 +22,15 @@ from ripplecast.live import alerts, days, training
 from ripplecast.live.clock import FeedClock, local_time
 from ripplecast.live.journal import record
 from ripplecast.live.metrics import Metrics
-from ripplecast.live.ranking import Field
+from ripplecast.live.ranking import growing
 from ripplecast.live.shelf import Shelf
 from ripplecast.live.tracker import NEVER, Tracker
+from ripplecast.models.base import Question
+from ripplecast.models.checkpoints import untrained
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
-from ripplecast.models.ripple.files import from_json
 from ripplecast.models.ripple.prior import PRIOR
-from ripplecast.models.settings import Settings
+from ripplecast.models.seismic.parameters import SeismicParameters
+from ripplecast.ranking import TopK
 from ripplecast.store import upkeep
 from ripplecast.store.catalogue import EVENTS, StoreError
 from ripplecast.store.writer import Part, Receipt, Store
@@ -44,7 +46,8 @@ _LONGEST_CLOSING = MINUTE
 @dataclass(frozen=True)
 class LiveOptions:
     model: ModelChoice = DEFAULT_MODEL
-    settings: Settings = field(default_factory=Settings)
+    question: Question = field(default_factory=Question)
+    parameters: SeismicParameters = field(default_factory=SeismicParameters)
     top: int = 100
     """The length of the running ranking and of each day's list."""
     rules: Sequence[alerts.Rule] = ()
@@ -54,13 +57,12 @@ class LiveOptions:
     quiet_after: float = 5 * MINUTE
 
     def __post_init__(self) -> None:
-        if self.model == "seismic-tuned":
-            raise RipplecastError("seismic-tuned is fitted on a whole log, and cannot run live. Use ripple.")
         if not 1 <= self.top <= MOST_TOP:
             raise RipplecastError(f"--top must be from 1 to {MOST_TOP:,}, not {self.top}.")
-        if self.retention is not None and self.retention < (least := self.settings.horizon + DAY):
+        if self.retention is not None and self.retention < (least := self.question.horizon + DAY):
             raise RipplecastError(
-                f"A retention of {format_duration(self.retention)} would delete posts before their outcome is known. "
+                f"A retention of {format_duration(self.retention)} would delete posts before their "
+                "outcome is known. "
                 f"It must be {format_duration(least)} or more: the horizon and a day."
             )
         if self.webhook is not None:
@@ -90,20 +92,21 @@ class Live:
         self.problems: dict[str, str] = {}
         """Why each task that is failing fails."""
         self.standing = Standing(0, 0, 0, pl.DataFrame())
-        horizon = round(self.options.settings.horizon * MICROSECONDS)
+        horizon = round(self.options.question.horizon * MICROSECONDS)
         self.tracker = Tracker(store, horizon, FeedClock(store.setting("clock", 0)))
-        self.name = self.options.model if isinstance(self.options.model, str) else "file"
-        self.learns = self.name == DEFAULT_MODEL
-        self.model = self._earlier_model = PRIOR if self.learns else resolve_model(self.options.model)
-        if self.learns and (text := store.setting("model")):
-            self.model = from_json(text)
+        self.learner = resolve_model(self.options.model, self.options.parameters)
+        self.name, self.learns = self.learner.name, self.learner.learns
+        self.model = self._earlier_model = untrained(self.learner) if self.learns else self.learner
+        self._checkpoint = None
+        if (text := store.setting("model")) and (kept := self.learner.from_json(text)):
+            self.model, self._checkpoint = kept, store.setting("checkpoint")
         self._shelf = Shelf(self.tracker)
         self._heard = time.monotonic()
         self._working = threading.Lock()
         self._ranked_for: object = None
         self._alerted_for: object = None
         self._closing_since: float | None = None
-        self._taught_at = self._expired_before = 0
+        self._trained_at = self._expired_before = 0
         self._swept = self._last_straggler = -HOUR
         self._threads: list[threading.Thread] = []
         self._exits = ExitStack()
@@ -216,8 +219,8 @@ class Live:
     def add_rule(self, rule: alerts.Rule) -> None:
         with self._working, muted():
             self._rank()
-            posts = Field.at(self._shelf, self.standing.now, self.options.settings)
-            alerts.add_rule(self.store, posts, rule)
+            posts = growing(self._shelf, self.standing.now, self.options.question.horizon)
+            alerts.add_rule(self.store, self.tracker, posts, rule)
         self.touch()
 
     def refresh(self) -> None:
@@ -227,9 +230,14 @@ class Live:
             rules = alerts.rules_of(self.store)
             changed = self._alerted_for != (self._ranked_for, rules)
             if changed:
-                posts = Field.at(self._shelf, self.standing.now, self.options.settings)
+                posts = growing(self._shelf, self.standing.now, self.options.question.horizon)
                 deliver = self.options.webhook is not None
-                raised = [alerts.raise_alerts(self.store, posts, self.model, rule, deliver) for rule in rules]
+                model = self.model if self.model.gives_probability else PRIOR
+                engine = TopK(model, posts, self.options.question)
+                raised = [
+                    alerts.raise_alerts(self.store, self.tracker, posts, engine, rule, deliver)
+                    for rule in rules
+                ]
                 if any(raised):
                     self.touch()
                 self._alerted_for = None if any(raised) else (self._ranked_for, rules)
@@ -246,13 +254,14 @@ class Live:
             self.tracker.timezone = self.store.timezone
         now = self.tracker.clock.now
         if self._ranked_for != (state := (dict(self.tracker.ends), now, model)):
-            posts = Field.at(self._shelf, now, self.options.settings)
-            rows, forecast = posts.top(model, self.options.top)
+            posts = growing(self._shelf, now, self.options.question.horizon)
+            engine = TopK(model, posts, replace(self.options.question, reasons=True))
+            rows = engine.table(self.options.top)
             self.standing, self._ranked_for = (
                 Standing(now, self.tracker.ends[EVENTS], len(posts), rows),
                 state,
             )
-            self.metrics.forecast.set(forecast)
+            self.metrics.forecast.set(engine.scored)
             self.metrics.ranking.observe(time.monotonic() - began)
             self.touch()
         return earliest
@@ -268,9 +277,9 @@ class Live:
             if lull < LULL and time.monotonic() - self._closing_since < _LONGEST_CLOSING:
                 return False
             # A model that learned past the day's end has seen the future of its posts.
-            models = (self.model, self._earlier_model, PRIOR) if self.learns else ()
-            model = next((each for each in models if getattr(each, "until", 0) <= end), self.model)
-            made = days.make_list(self._shelf, day, model, self.name, self.options.settings, self.options.top)
+            models = (self.model, self._earlier_model, untrained(self.learner)) if self.learns else ()
+            model = next((each for each in models if (each.until or 0) <= end), self.model)
+            made = days.make_list(self._shelf, day, model, self.name, self.options.question, self.options.top)
             days.keep_list(self.store, made)
             record("day_listed", day=day, posts=made["posts"])
             self.touch()
@@ -291,29 +300,27 @@ class Live:
         with self._working, muted():
             options = self.options
             return days.make_list(
-                self._shelf, self.today(), self.model, self.name, options.settings, options.top
+                self._shelf, self.today(), self.model, self.name, options.question, options.top
             )
 
     def retrain(self) -> None:
-        """Learn anew if one of ripple's checkpoints has passed."""
+        """Learn anew if one of the model's checkpoints has passed."""
         now = self.standing.now
-        if abs(now - self._taught_at) < MINUTE * MICROSECONDS:
+        if abs(now - self._trained_at) < MINUTE * MICROSECONDS:
             return
-        checkpoint = training.latest_checkpoint(self.tracker.all_starts(), now)
-        if checkpoint is not None and checkpoint != self.store.setting("checkpoint"):
+        question = self.learner.training_question(self.options.question)
+        times = self.learner.checkpoints(self.tracker.all_starts(), question)
+        checkpoint = int(times[times <= now][-1]) if (times <= now).any() else None
+        if checkpoint is not None and checkpoint != self._checkpoint:
             began = time.monotonic()
-            text = training.train_apart(self.store, checkpoint, self.stopping)
-            if self.stopping.is_set():
-                return
-            if text is not None:
-                model = from_json(text)
-                self.store.set("model", text)
+            if model := self.learner.learn(training.history(self.store, checkpoint), question):
+                if text := model.to_json():
+                    self.store.set("model", text)
+                    self.store.set("checkpoint", checkpoint)
                 self._earlier_model, self.model = self.model, model
-                record(
-                    "retrained", learned_from=model.learned_from, seconds=round(time.monotonic() - began, 1)
-                )
-            self.store.set("checkpoint", checkpoint)
-        self._taught_at = now
+                record("retrained", model=self.name, seconds=round(time.monotonic() - began, 1))
+            self._checkpoint = checkpoint
+        self._trained_at = now
 
     def tidy(self) -> None:
         """Compact the store, settle outcomes, and apply the retention."""
@@ -353,7 +360,7 @@ class Live:
         metrics.tracked.set(len(self.tracker))
         metrics.feed_time.set(self.standing.now / MICROSECONDS)
         metrics.silence.set(self.silence)
-        metrics.model_time.set((getattr(self.model, "until", None) or 0) / MICROSECONDS)
+        metrics.model_time.set((self.model.until or 0) / MICROSECONDS)
         metrics.disk_free.set(shutil.disk_usage(self.store.path).free)
         for state in (None, "pending", "delivered", "failed"):
             metrics.alerts.labels(state or "none").set(counts.get(state, 0))

@@ -19,16 +19,15 @@ _SHALLOWEST_DIP = 2.25
 
 
 def patterns(log: Cascades, cutoffs: Cutoffs) -> pl.Series:
-    """The pattern at each moment, from the shares up to it; null under 10 shares.
+    """The pattern at each cut-off, from the shares up to it; null under 10 shares.
 
     The cascade's life so far is cut into sixteen equal parts. After its first hour, it is wave-like if two
     busy parts lie either side of one with under a third of their shares. Otherwise it is an immediate
     outbreak if its first hour held its top speed or ran at half of it, and else a rise and recession.
     """
-    shares = log.counted()
     codes = np.full(len(cutoffs), NO_PATTERN, np.int8)
-    rows = np.flatnonzero(shares.counts.by(cutoffs) >= FEWEST_SHARES)
-    codes[rows] = pattern_codes(shares, cutoffs[rows], shares.counts.curve(cutoffs[rows], SIXTEENTHS))
+    rows = np.flatnonzero(log.counts.by(cutoffs) >= FEWEST_SHARES)
+    codes[rows] = pattern_codes(log, cutoffs[rows], log.counts.curve(cutoffs[rows], SIXTEENTHS))
     names = pl.Series("pattern", [*PATTERNS, None], pl.Enum(PATTERNS))
     return names.gather(codes.astype(np.int64))
 
@@ -46,7 +45,7 @@ def pattern_codes(shares: Cascades, cutoffs: Cutoffs, counts: NDArray[np.number]
 
     span, opening = cutoffs.age / len(parts), np.minimum(cutoffs.age, _OPENING)
     early = shares.counts.by(Cutoffs(cutoffs.cascade, opening))
-    # One standard deviation in favour of the opening, since the busiest of many parts is partly luck.
+    # One standard deviation in favour of the opening, since the busiest of many parts is partly chance.
     quick = 2 * early * span >= (peak - np.sqrt(peak)) * opening
     quick |= (parts.argmax(axis=0) + 1) * span <= _OPENING
     codes = np.where(waves & (cutoffs.age > _OPENING), WAVES, np.where(quick, OUTBREAK, RISE))

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ripplecast._core.durations import format_duration
 from ripplecast.evaluation.scores import APE_BINS
-from ripplecast.models.baselines import BASELINES
+from ripplecast.models.registry import BASELINES
 from ripplecast.plots.style import COLORS, INK, MARKERS, MUTED, figure, literal
 
 _BIN_COLORS = {

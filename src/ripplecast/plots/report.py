@@ -23,7 +23,7 @@ def write_report(backtest: "Backtest", path: str | os.PathLike[str]) -> None:
     templates = Environment(
         loader=PackageLoader("ripplecast.plots", "."), autoescape=True, undefined=StrictUndefined
     )
-    templates.filters.update(format_duration=format_duration, number=_number, image=_image)
+    templates.filters.update(duration=format_duration, number=_number, image=_image)
     summary = backtest.summary()
     page = templates.get_template("report.html").render(
         backtest=backtest,

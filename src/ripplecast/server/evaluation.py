@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,19 +9,19 @@ import polars as pl
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, WEEK
+from ripplecast._core.durations import DAY, HOUR, WEEK
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
 from ripplecast.evaluation.backtest import REPORT_AGES, backtest
 from ripplecast.evaluation.result import Backtest
 from ripplecast.evaluation.scores import APE_BINS
-from ripplecast.models.settings import LONGEST_HORIZON, SHORTEST_HORIZON
+from ripplecast.evaluation.splits import fair_start, usable_horizon
+from ripplecast.models.base import LONGEST_HORIZON, SHORTEST_HORIZON
 from ripplecast.server.workspace import Current, Workspace
 
 router = APIRouter(prefix="/api/evaluation", tags=["evaluation"])
 
 _HORIZONS = (HOUR, 6 * HOUR, DAY, 3 * DAY, WEEK)
-_ENOUGH_POSTS = 30
 _FOLDS = 5
 _MOST_POSTS = 30
 
@@ -56,7 +55,7 @@ def evaluation(workspace: Current, trial: Annotated[Trial, Query()]) -> Response
         return {
             "posts": posts,
             "top": result.top,
-            "level": result.settings.level,
+            "level": result.question.level,
             "scores": result.summary(),
             "leaders": _titled(leaders, result.split.log),
             "covered": grid.group_by("model", "age", maintain_order=True).agg("covered"),
@@ -82,22 +81,18 @@ def posts_in_bin(workspace: Current, cell: Annotated[Cell, Query()]) -> Response
 def _backtested(
     workspace: Workspace, trial: Trial, present: Callable[[Backtest], dict[str, Any]]
 ) -> Response:
-    log, settings = workspace.log, workspace.settings
-    offered = sorted({*_HORIZONS, settings.horizon})
-    horizon = trial.horizon or _usable_horizon(log, [each for each in offered if each <= settings.horizon])
+    log, question = workspace.log, workspace.question
+    offered = sorted({*_HORIZONS, question.horizon})
+    horizon = trial.horizon or usable_horizon(log, [each for each in offered if each <= question.horizon])
     by_time = log.dated and not trial.folds
-    since = _fair_start(log, horizon) if by_time else None
+    start = fair_start(log, horizon) if by_time else None
+    since = None if start is None else log.as_times(np.array([start]))[0]
     options: dict[str, Any] = {
         "folds": None if by_time else _FOLDS,
         "since": since,
         "min_shares": trial.min_shares,
         "horizon": horizon,
-        "level": settings.level,
-        "mean_degree": settings.initial_degree or settings.mean_degree,
-        "margin": settings.margin,
-        "kernel": settings.kernel,
-        "timeframes": settings.timeframes,
-        "window": settings.window,
+        "level": question.level,
     }
 
     def run() -> Backtest | str:
@@ -112,24 +107,6 @@ def _backtested(
         return {"horizon": horizon, "horizons": offered, "since": since, **found}
 
     return workspace.job(("backtest", horizon, trial.min_shares, trial.folds), run, answer)
-
-
-def _usable_horizon(log: Cascades, horizons: list[float]) -> float:
-    """The longest horizon at which every model can be judged fairly, so that a day's export is scored too."""
-    if not log.dated:
-        return horizons[-1]
-    fair = [horizon for horizon in horizons if _fair_start(log, horizon)]
-    reached = [horizon for horizon in horizons if np.mean(log.ages_at(log.end) >= horizon) >= 0.5]
-    return max(fair or reached, default=horizons[0])
-
-
-def _fair_start(log: Cascades, horizon: float) -> datetime | None:
-    """When the baselines first had finished posts to learn from, if enough later ones can be scored."""
-    if len(log) < _ENOUGH_POSTS:
-        return None
-    start = np.sort(log.start)[_ENOUGH_POSTS - 1] + round(horizon * MICROSECONDS)
-    later = (log.start >= start) & (log.ages_at(log.end) >= horizon)
-    return log.as_times(np.array([start]))[0] if later.sum() >= max(_ENOUGH_POSTS, len(log) / 5) else None
 
 
 def _titled(table: pl.DataFrame, log: Cascades) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """The ranking page's API. Only posts that could make the list are forecast, and only its rows described."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 from weakref import WeakKeyDictionary
@@ -14,11 +13,11 @@ from pydantic import BaseModel, Field
 from ripplecast._core.parallel import map_threads
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.explain import triage
-from ripplecast.forecasting import forecast_table, note_caveats, ranked
+from ripplecast.forecasting import forecast_table, note_caveats
 from ripplecast.io.clock import resolve_now
 from ripplecast.io.write import MEDIA_TYPES, to_bytes
-from ripplecast.models.registry import ModelChoice
-from ripplecast.ranking import Standings
+from ripplecast.models.base import Model
+from ripplecast.ranking import TopK, growing_at, ranked, round_size
 from ripplecast.server.cache import collecting_notes
 from ripplecast.server.replay import opening_moment, replay
 from ripplecast.server.replies import reply
@@ -29,12 +28,9 @@ router = APIRouter(prefix="/api", tags=["ranking"])
 MOST_ROWS = 1_000
 
 _TRIAGED = 300
-_TENTH = 10
 _SPARK_BINS = 36
 _MOST_CHOICES, _MOST_MATCHES = 200, 20
 _FILTERS = ("category", "publisher")
-# `ranked` orders by the column `forecast`, so the other orders stand in for it.
-_STAND_INS = {"observed": pl.col("observed"), "newest": -pl.col("age")}
 
 _texts: WeakKeyDictionary[Cascades, pl.Series] = WeakKeyDictionary()
 
@@ -83,8 +79,8 @@ def ranking(workspace: Current, choice: Annotated[Choice, Query()]) -> Response:
             "now": log.as_times(np.array([found.now]))[0],
             "latest": found.now >= log.end,
             "model": workspace.model_name(choice.model),
-            "horizon": workspace.settings.horizon,
-            "level": workspace.settings.level,
+            "horizon": workspace.question.horizon,
+            "level": workspace.question.level,
             "triaged": max(_TRIAGED, choice.top),
             "choices": workspace.cached("choices", lambda: _choices(log)),
             "notes": notes,
@@ -145,16 +141,19 @@ def _rank_log(workspace: Workspace, choice: Choice) -> Ranking:
         ("now", choice.now),
         lambda: opening_moment(workspace) if choice.now is None else resolve_now(log, choice.now),
     )
-    standings = workspace.cached(
-        ("standings", name, now), lambda: Standings.at(workspace.model(name), log, now, workspace.settings)
+    growing = workspace.cached(
+        ("growing", now), lambda: growing_at(log, now, workspace.question.horizon).cascade
+    )
+    engine = workspace.cached(
+        ("top", name, now), lambda: TopK.at(workspace.model(name), log, now, workspace.question)
     )
     among = _matching(log, choice)
-    best = _best(standings.contenders(choice.length, choice.sort, among), choice)
-    passing = choice.passing
-    if passing is None:
-        passing = workspace.cached(
-            ("breakout", name, now), lambda: _breakout_size(standings.contenders(_TENTH))
-        )
+    best = engine.best(choice.length, choice.sort, None if among is None else among[growing])
+    passing = (
+        workspace.cached(("breakout", name, now), engine.breakout_size)
+        if choice.passing is None
+        else choice.passing
+    )
 
     # Another order, length or filter mostly shows posts that were described already.
     described: list[pl.DataFrame] = workspace.cached(("described", name, now, passing), list)
@@ -162,13 +161,13 @@ def _rank_log(workspace: Workspace, choice: Choice) -> Ranking:
     for table in described:
         new = new.filter(~pl.col("cascade").is_in(table["cascade"].implode()))
     if len(new) or not described:
-        cutoffs = Cutoffs(*(column.to_numpy() for column in new.sort("position")["position", "age"]))
-        table = _describe(workspace, standings.model, log, cutoffs, now, passing)
+        new = new.sort("row")
+        cutoffs = Cutoffs.of(growing[new["row"].to_numpy()], new["age"])
+        table = _describe(workspace, engine.model, log, cutoffs, now, passing)
         described[:] = [pl.concat([*described, table]).unique("cascade")]
-    growing = standings.cutoffs.cascade
     matching = len(growing) if among is None else int(among[growing].sum())
     rows = _rows(best, described[0], choice)
-    note_caveats(standings.model, log, rows, workspace.settings)
+    note_caveats(workspace.model(name), log, rows, workspace.question)
     return Ranking(now, len(growing), matching, passing, rows)
 
 
@@ -177,23 +176,23 @@ def _rank_running(workspace: Workspace, choice: Choice, running: Running) -> Ran
     source, scores = workspace.opened, running.scores
     if (among := _matching(snapshot := workspace.log, choice)) is not None:
         scores = scores.filter(pl.col("cascade").is_in(snapshot.ids.filter(among).implode()))
-    best = _best(scores, choice)
+    best = ranked(scores, choice.length, choice.sort)
     log = source.posts(best["cascade"].to_list())
     cutoffs = Cutoffs(np.arange(len(log)), log.ages_at(running.now).clip(0))
     model = getattr(source, "model", None) or workspace.model(choice.model)
-    passing = _breakout_size(running.scores) if choice.passing is None else choice.passing
+    passing = (
+        round_size(
+            running.scores["forecast"].replace(np.inf, None).fill_null(running.scores["observed"]).to_numpy()
+        )
+        if choice.passing is None
+        else choice.passing
+    )
     described = _describe(workspace, model, log, cutoffs, running.now, passing)
     return Ranking(running.now, running.growing, len(scores), passing, _rows(best, described, choice))
 
 
-def _best(scores: pl.DataFrame, choice: Choice) -> pl.DataFrame:
-    if choice.sort in _STAND_INS:
-        return ranked(scores.with_columns(forecast=_STAND_INS[choice.sort]), choice.length)
-    return ranked(scores, choice.length, choice.sort)
-
-
 def _describe(
-    workspace: Workspace, model: ModelChoice, log: Cascades, cutoffs: Cutoffs, now: int, passing: float
+    workspace: Workspace, model: Model, log: Cascades, cutoffs: Cutoffs, now: int, passing: float
 ) -> pl.DataFrame:
     """All that a row shows: the forecast with its reasons, the flags, and the sparkline."""
     checkpoint = triage.peer_checkpoint(log, now)
@@ -203,7 +202,7 @@ def _describe(
         return pl.DataFrame([triage.flags(log, cutoffs, peers), _sparklines(log, cutoffs)])
 
     def forecasts() -> pl.DataFrame:
-        return forecast_table(model, log, cutoffs, replace(workspace.settings, reasons=True, passing=passing))
+        return forecast_table(model, log, cutoffs, replace(workspace.question, reasons=True, passing=passing))
 
     return pl.DataFrame.hstack(*map_threads(lambda part: part(), [forecasts, flags]))
 
@@ -244,14 +243,6 @@ def _choices(log: Cascades) -> dict[str, pl.Series]:
         for name in _FILTERS
         if name in log.posts
     }
-
-
-def _breakout_size(scores: pl.DataFrame) -> float:
-    """The first round size from the tenth largest forecast up, so that the chances shown tell posts apart."""
-    largest = scores["forecast"].replace(np.inf, None).fill_null(scores["observed"]).top_k(_TENTH).to_numpy()
-    size = max(largest.min() if len(largest) else 0, 10)
-    decade = 10 ** math.floor(math.log10(size))
-    return next(step * decade for step in (1, 2, 5, 10) if step * decade >= size)
 
 
 def _sparklines(log: Cascades, cutoffs: Cutoffs) -> pl.Series:

@@ -42,7 +42,7 @@ def replay(
     """
     log = workspace.log
     if not log.dated:
-        return reply(workspace.cached("ages", lambda: _ages(log, workspace.settings.horizon)))
+        return reply(workspace.cached("ages", lambda: _ages(log, workspace.question.horizon)))
     activity = _activity_of(workspace)
     day = day or log.as_times(np.array([log.end]))[0].date()
     first, last = (_midnight(day + timedelta(days), log.timezone) for days in (0, 1))
@@ -62,7 +62,7 @@ def replay(
 
 def opening_moment(workspace: Workspace) -> int:
     """The log's end, unless hardly a post is growing by then: in that case a busy moment when many were."""
-    log, horizon = workspace.log, int(workspace.settings.horizon * MICROSECONDS)
+    log, horizon = workspace.log, int(workspace.question.horizon * MICROSECONDS)
     if not log.dated:
         return min(int(HOUR * MICROSECONDS), horizon // 2)
     if workspace.opened.live:

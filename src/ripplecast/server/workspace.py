@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Any, NamedTuple, Protocol
 
 import numpy as np
@@ -11,11 +12,10 @@ from fastapi import Depends, HTTPException, Request, Response
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
-from ripplecast.models.registry import DEFAULT_MODEL, MODELS, ModelChoice
-from ripplecast.models.settings import Settings
+from ripplecast.models.base import Model, Question
+from ripplecast.models.registry import DEFAULT_MODEL, MODELS, ModelChoice, resolve_model
+from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.server.cache import Cache, Result
-
-MODEL_FILE = "file"
 
 _LIVE_JOB_LIFE = 900
 
@@ -78,8 +78,9 @@ class Workspace:
 
     source: Source | None = None
     default_model: ModelChoice = DEFAULT_MODEL
-    """A built-in model's name, or a model loaded from a file."""
-    settings: Settings = field(default_factory=Settings)
+    """A built-in model's name, or a model."""
+    question: Question = field(default_factory=Question)
+    parameters: SeismicParameters = field(default_factory=SeismicParameters)
     cache: Cache = field(default_factory=Cache)
     model_file: str | None = None
     """The name of the file that the default model came from."""
@@ -97,7 +98,7 @@ class Workspace:
     @property
     def model_names(self) -> list[str]:
         """The names that a request may use, the default first."""
-        default = self.default_model if isinstance(self.default_model, str) else MODEL_FILE
+        default = self._default.name
         return [default, *(name for name in MODELS if name != default)]
 
     def model_name(self, name: str | None) -> str:
@@ -106,10 +107,13 @@ class Workspace:
             raise RipplecastError(f'There is no model "{name}". Choose from {", ".join(self.model_names)}.')
         return name or self.model_names[0]
 
-    def model(self, name: str | None) -> ModelChoice:
-        """What to pass to the library as `model=`."""
+    def model(self, name: str | None) -> Model:
         name = self.model_name(name)
-        return self.default_model if name == MODEL_FILE else name
+        return self._default if name == self._default.name else resolve_model(name, self.parameters)
+
+    @cached_property
+    def _default(self) -> Model:
+        return resolve_model(self.default_model, self.parameters)
 
     def cached(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """`compute()`, kept until the log changes."""

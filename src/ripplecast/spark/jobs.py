@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from pyspark import cloudpickle
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
-from ripplecast import forecasting as local
-from ripplecast._core.durations import Duration, each_in_seconds
-from ripplecast._core.errors import RipplecastError
+from ripplecast import forecasting, ranking
+from ripplecast._core.durations import WEEK, Duration, each_in_seconds, seconds
 from ripplecast._core.progress import muted, note
 from ripplecast.cascades import Cascades
 from ripplecast.io.clock import Now, resolve_now
-from ripplecast.models.baselines import FittedModel
-from ripplecast.models.registry import DEFAULT_MODEL, Model, ModelChoice, resolve_model
-from ripplecast.models.ripple import teaching, training
+from ripplecast.models.base import Model, Question
+from ripplecast.models.checkpoints import as_at, untrained
+from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
+from ripplecast.models.ripple import training
 from ripplecast.models.ripple.model import Trained
-from ripplecast.models.ripple.prior import PRIOR
+from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.spark.table import READING_OPTIONS, Table
 from ripplecast.structure.trees.forest import NO_PARENTS, build_forest, has_links
 from ripplecast.structure.trees.tables import measure_trees
@@ -39,15 +40,15 @@ def forecast(
 ) -> DataFrame:
     """The table of `ripplecast.forecast`, in no order. `options` are its own, and those of `ripplecast.read`.
 
-    `ripple` teaches itself from about `sample` events, in whole cascades.
+    A model that learns does so from about `sample` events, in whole cascades.
     """
     ages = None if at is None else each_in_seconds(at)
     table = Table(events, options)
 
     def work(log: Cascades, model: Model, now: Now) -> pl.DataFrame:
-        return local.forecast(log, ages, now=now, model=model, **options)
+        return forecasting.forecast(log, ages, now=now, model=model, **options)
 
-    return _with_model(table, work, model, now, sample, at_now=at is None)
+    return _with_model(table, work, model, now, sample, options, ages)
 
 
 def rank(
@@ -64,13 +65,13 @@ def rank(
     table = Table(events, options)
 
     def work(log: Cascades, model: Model, now: Now) -> pl.DataFrame:
-        return local.rank(log, top, now=now, sort=sort, model=model, **options)
+        return ranking.rank(log, top, now=now, sort=sort, model=model, **options)
 
-    leaders = _with_model(table, work, model, now, sample, at_now=True)
+    leaders = _with_model(table, work, model, now, sample, options)
     schema = leaders.limit(0).toArrow().schema
 
     def merge(rows: pa.Table) -> pa.Table:
-        return local.ranked(pl.DataFrame(rows).drop("rank"), top, sort).to_arrow().cast(schema)
+        return ranking.ranked(pl.DataFrame(rows).drop("rank"), top, sort).to_arrow().cast(schema)
 
     return leaders.groupBy(sql.lit(True)).applyInArrow(merge, leaders.schema).coalesce(1)
 
@@ -99,25 +100,24 @@ def _with_model(
     choice: ModelChoice,
     now: Now,
     sample: int,
-    *,
-    at_now: bool,
+    options: dict[str, Any],
+    ages: list[float] | None = None,
 ) -> DataFrame:
     """Settle `now` and the model once for the whole table, and run `work` with them on every bucket."""
-    model, empty = resolve_model(choice), table.reader.empty_log()
-    if isinstance(model, FittedModel):
-        raise RipplecastError(
-            "This model is fitted on the other cascades of a log, and an executor sees only some of them. "
-            "Use ripple, or a model from `ripplecast.spark.train`."
-        )
-    now = table.now(now, needed=at_now)
-    if isinstance(model, teaching.Ripple) and not empty.dated:
-        model = PRIOR
-    elif isinstance(model, teaching.Ripple):
+    given = {name: options.get(name) for name in ("mean_degree", "margin", "kernel", "timeframes", "window")}
+    model, empty = resolve_model(choice, SeismicParameters.of(**given)), table.reader.empty_log()
+    now = table.now(now, needed=ages is None)
+    if model.learns:
+        learner, model = model, untrained(model)
         with muted():
             # Wrong options are refused before the long work.
-            work(empty, PRIOR, now)
-        last = resolve_now(empty, now)
-        first = last if at_now else np.iinfo(np.int64).min
-        model = table.on_sample(lambda log: teaching.taught(log, first, last), sample)
-    shared = table.events.sparkSession.sparkContext.broadcast(model)
-    return table.map(lambda log: work(log, shared.value, now))
+            work(empty, model, now)
+        if empty.dated:
+            question = Question(
+                seconds(options.get("horizon", WEEK)), options.get("level", 0.8), ages=tuple(ages or ())
+            )
+            last = resolve_now(empty, now)
+            span = [last if ages is None else np.iinfo(np.int64).min, last]
+            model = table.on_sample(lambda log: as_at(learner, log, span, question, between=True), sample)
+    shared = table.events.sparkSession.sparkContext.broadcast(cloudpickle.dumps(model))
+    return table.map(lambda log: work(log, cloudpickle.loads(shared.value), now))

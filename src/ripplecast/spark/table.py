@@ -5,7 +5,6 @@ them into buckets, which cross the shuffle as Arrow blocks. The driver sees only
 """
 
 import math
-import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from pyspark import cloudpickle
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
@@ -195,11 +195,11 @@ def _parcel(work: Callable[[Any], Any], given: Any) -> pa.RecordBatch:
             result = work(given)
     except RipplecastError as error:
         result = RipplecastError(unplaced(str(error)))
-    return pa.record_batch({"parcel": [pickle.dumps(result)]})
+    return pa.record_batch({"parcel": [cloudpickle.dumps(result)]})
 
 
 def _collect(parcels: DataFrame) -> list[Any]:
-    results = [pickle.loads(parcel) for (parcel,) in parcels.collect()]
+    results = [cloudpickle.loads(parcel) for (parcel,) in parcels.collect()]
     for result in results:
         if isinstance(result, RipplecastError):
             raise result

@@ -7,17 +7,9 @@ from ripplecast.cascades import offsets_of
 from ripplecast.models.ripple.daily_cycle import DailyCycle
 from ripplecast.models.ripple.descent import TrainingSet, loss_gradient
 from ripplecast.models.ripple.distribution import GrowthDistribution
-from ripplecast.models.ripple.network import OUTPUTS, STAGES, Network
+from ripplecast.models.ripple.network import OUTPUTS, STAGES
 from ripplecast.models.ripple.prefix import EventPrefix
 from tests.models.ripple import naive
-
-
-@pytest.mark.parametrize(("rows", "width"), [(0, 3), (1, 1), (7, 45), (128, 64)])
-def test_network_equals_plain_matrix_products(rows, width):
-    rng = np.random.default_rng(0)
-    network = Network(*(rng.standard_normal(shape, np.float32) / 4 for shape in Network.shapes(width)))
-    inputs = rng.standard_normal((rows, width), np.float32)
-    np.testing.assert_allclose(network.apply(inputs), naive.forward(network, inputs), atol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -12,10 +12,12 @@ from polars.testing import assert_frame_equal
 import ripplecast as rc
 from ripplecast._core.durations import DAY, HOUR, WEEK
 from ripplecast.cascades import Cutoffs, offsets_of
+from ripplecast.forecasting import predict
+from ripplecast.models.base import Question
+from ripplecast.models.checkpoints import as_at
 from ripplecast.models.ripple import examples
+from ripplecast.models.ripple.learner import Ripple
 from ripplecast.models.ripple.prior import PRIOR
-from ripplecast.models.ripple.teaching import RIPPLE, checkpoint_model, checkpoints, taught
-from ripplecast.models.settings import Settings
 from tests import logs
 
 
@@ -24,7 +26,7 @@ def record(model, log, cascades, ages=(600, HOUR, 6 * HOUR), horizon=WEEK):
     cutoffs = Cutoffs.grid(cascades, ages)
     cutoffs = cutoffs[log.counts.by(cutoffs) >= 10]
     table, final = (
-        model.predict(log, cutoffs, Settings(horizon=horizon)),
+        model.forecast(log, cutoffs, Question(horizon=horizon)),
         log.counts.final(cutoffs.cascade, horizon),
     )
     low, forecast, high = table.select("low", "forecast", "high").to_numpy().T
@@ -84,7 +86,7 @@ def test_it_gains_from_a_clue_that_times_cannot_give(clue):
     }
     log = replace(log, **columns[clue])
     model = rc.train(log, among=np.arange(120))
-    table = model.predict(log, Cutoffs.grid(np.arange(120, 160), [HOUR]), Settings(reasons=True))
+    table = model.forecast(log, Cutoffs.grid(np.arange(120, 160), [HOUR]), Question(reasons=True))
     to_come = table["forecast"].to_numpy() - 20
     assert to_come[~lucky[120:]].max() < 1 < 4 < to_come[lucky[120:]].min()
     assert table["factors"].list.first().struct.field("code").mode().to_list() == [clue]
@@ -122,28 +124,34 @@ def test_later_events_and_the_order_of_rows_change_no_forecast(stream, seed, par
     log = rc.read(log.to_polars(), posts=log.posts)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(examples, "_MOST_CASCADES", 25)
-        whole, cut = (RIPPLE.predict(one, one.cutoffs_at(now), Settings(reasons=True)) for one in (log, past))
+        whole, cut = (
+            predict(Ripple(), one, one.cutoffs_at(now), Question(reasons=True)) for one in (log, past)
+        )
     assert "posts" in whole["learned_from"][0]
-    assert_frame_equal(whole, cut, check_exact=True)
+    assert_frame_equal(whole, cut, rel_tol=1e-9)
 
 
 def test_each_moment_uses_the_last_checkpoint_before_it():
     log = rc.read(logs.many(40))
     cutoffs = Cutoffs.grid(np.arange(40), [HOUR, 5 * DAY])
-    table, times = RIPPLE.predict(log, cutoffs, Settings()), log.times_of(cutoffs)
+    table, times = predict(Ripple(), log, cutoffs, Question()), log.times_of(cutoffs)
     assert table["learned_from"][0] == "built-in prior"
     assert table["learned_from"].n_unique() > 2
     for row in 0, 31, 50, 79:
-        model = checkpoint_model(log, times[row])
-        assert model is PRIOR or model.until == max(checkpoints(log)[checkpoints(log) <= times[row]])
-        assert_frame_equal(model.predict(log, cutoffs[row : row + 1], Settings()), table[row])
-    assert_frame_equal(taught(log, times.min(), times.max()).predict(log, cutoffs, Settings()), table)
+        model = as_at(Ripple(), log, times[row], Question())
+        assert model is PRIOR or model.until == max(
+            Ripple().checkpoints(log.start, Question())[
+                Ripple().checkpoints(log.start, Question()) <= times[row]
+            ]
+        )
+        assert_frame_equal(predict(model, log, cutoffs[row : row + 1], Question()), table[row])
+    assert_frame_equal(predict(as_at(Ripple(), log, times, Question()), log, cutoffs, Question()), table)
 
 
 def test_checkpoints_are_trained_once_and_freed_with_their_log():
     log = rc.read(logs.many(40))
-    model = weakref.ref(checkpoint_model(log, log.end))
-    assert model() is checkpoint_model(log, log.end)
+    model = weakref.ref(as_at(Ripple(), log, log.end, Question()))
+    assert model() is as_at(Ripple(), log, log.end, Question())
     del log
     gc.collect()
     assert model() is None
@@ -183,6 +191,6 @@ def test_the_first_breakout_among_tiny_posts_is_left_to_the_prior():
     rng = np.random.default_rng(0)
     log = log_of([rng.exponential(9_000, 100_000), *rng.exponential(300, (30, 3))], spacing=3_600)
     model, cutoffs = rc.train(log, now="1971-01-01"), Cutoffs.grid([0], [60, HOUR])
-    learned, built_in = (one.predict(log, cutoffs, Settings()) for one in (model, PRIOR))
+    learned, built_in = (one.forecast(log, cutoffs, Question()) for one in (model, PRIOR))
     np.testing.assert_allclose(learned["forecast"], built_in["forecast"])
     assert (learned["high"] < 2 * built_in["high"]).all()

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ripplecast._core.parallel import jit
-from ripplecast.models.ripple.matrices import Matrix, multiply
-from ripplecast.models.ripple.network import STAGES, Network, forward
+from ripplecast.models.ripple.network import STAGES, Matrix, Network, forward
 
 LARGEST_CORRECTION = 8.0
 RANGE_WEIGHT, ANCHOR = 0.5, 0.05
@@ -21,6 +20,7 @@ _EPOCHS, _WARM_UP = 16, 30
 _FEWEST_STEPS, _AMPLE_STEPS, _MOST_STEPS = 60, 1_200, 2_000
 _RATE, _DECAY, _NOISE = 0.008, 0.4, 0.1
 _TAIL = 0.1
+_forward = jit(forward)
 
 
 class TrainingSet(NamedTuple):
@@ -39,11 +39,11 @@ class TrainingSet(NamedTuple):
     """The relative error that is typical of such a forecast."""
 
 
-def fit_network(lessons: TrainingSet, rows: NDArray[np.int64], rng: np.random.Generator) -> Network:
+def fit_network(examples: TrainingSet, rows: NDArray[np.int64], rng: np.random.Generator) -> Network:
     """A network fitted to these rows with AdamW. It starts from no correction at all."""
-    width = lessons.inputs.shape[1]
+    width = examples.inputs.shape[1]
     state = tuple(
-        Network(*(np.zeros(shape, np.float32) for shape in Network.shapes(width))) for _ in range(4)
+        Network(*(np.zeros(shape, np.float32) for shape in Network.shapes(width))) for _ in range(3)
     )
     network = state[0]
     for layer in network.first, network.second:
@@ -58,8 +58,7 @@ def fit_network(lessons: TrainingSet, rows: NDArray[np.int64], rng: np.random.Ge
     rates = _RATE * np.minimum(np.arange(1, steps + 1) / _WARM_UP, 1) * (1 - progress)
     # The loss starts out lenient, so that a badly placed prior is not written off as all outliers.
     leniency = 1 + 3 * np.maximum(1 - 2 * progress, 0)
-    room = network.blank_layers(batch), network.blank_layers(batch)
-    _descend(lessons, batches, noise, (rates, leniency), state, room)
+    _descend(examples, batches, noise, (rates, leniency), state)
     return network._replace(last=carried(network.last), straight=carried(network.straight))
 
 
@@ -73,35 +72,33 @@ def carried(steps: Matrix) -> Matrix:
 
 @jit
 def _descend(
-    lessons: TrainingSet,
+    examples: TrainingSet,
     batches: NDArray[np.int64],
     noise: Matrix,
     schedule: tuple[NDArray[np.float64], NDArray[np.float64]],
     state: tuple[Network, ...],
-    room: tuple[tuple[Matrix, ...], ...],
 ) -> None:
-    (network, slopes, means, squares), (layers, layer_slopes) = state, room
+    network, means, squares = state
     rates, leniency = schedule
     inputs = np.empty((batches.shape[1], noise.shape[1]), np.float32)
     for step in range(len(batches)):
         for i in range(len(inputs)):
-            example, jitter = lessons.inputs[batches[step, i]], noise[(step * len(inputs) + i) % len(noise)]
+            example, jitter = examples.inputs[batches[step, i]], noise[(step * len(inputs) + i) % len(noise)]
             for j in range(len(example)):
                 inputs[i, j] = example[j] + jitter[j]
-        outputs = forward(network, inputs, layers)
-        loss_gradient(lessons, batches[step], outputs, leniency[step], layer_slopes[2])
-        multiply(inputs.T, layer_slopes[2], slopes.straight)
-        for depth in range(2, 0, -1):
-            multiply(layers[depth - 1].T, layer_slopes[depth], slopes[depth])
-            _pass_back(network[depth], layer_slopes[depth], layers[depth - 1], layer_slopes[depth - 1])
-        multiply(inputs.T, layer_slopes[0], slopes.first)
+        first, second, outputs = _forward(network, inputs)
+        at_outputs = np.empty_like(outputs)
+        loss_gradient(examples, batches[step], outputs, leniency[step], at_outputs)
+        at_second = (at_outputs @ network.last.T) * (second > 0)
+        at_first = (at_second @ network.second.T) * (first > 0)
+        gradient = inputs.T @ at_first, first.T @ at_second, second.T @ at_outputs, inputs.T @ at_outputs
         for depth in range(4):
-            _adam(network[depth], slopes[depth], means[depth], squares[depth], rates[step], step + 1.0)
+            _adam(network[depth], gradient[depth], means[depth], squares[depth], rates[step], step + 1.0)
 
 
 @jit
 def loss_gradient(
-    lessons: TrainingSet, rows: NDArray[np.int64], outputs: Matrix, leniency: float, slopes: Matrix
+    examples: TrainingSet, rows: NDArray[np.int64], outputs: Matrix, leniency: float, gradient: Matrix
 ) -> None:
     """The slope of each example's loss in each output, summed over the horizons that the log covers.
 
@@ -114,26 +111,26 @@ def loss_gradient(
     for i in range(len(rows)):
         row, steps = rows[i], outputs[i]
         factor, down_factor = (1 - CARRY) * steps[0], (1 - CARRY) * steps[STAGES]
-        up_factor, so_far = (1 - CARRY) * steps[2 * STAGES], lessons.observed[row] + 1.0
+        up_factor, so_far = (1 - CARRY) * steps[2 * STAGES], examples.observed[row] + 1.0
         to_come = low = high = 1e-9
         for stage in range(STAGES):
             factor += CARRY * steps[stage]
             down_factor += CARRY * steps[STAGES + stage]
             up_factor += CARRY * steps[2 * STAGES + stage]
-            if lessons.expected[row, stage] == 0:
+            if examples.expected[row, stage] == 0:
                 for head in range(3):
                     by_stage[head, stage] = by_total[head, stage] = 0.0
                 continue
             bounded = min(max(factor, -LARGEST_CORRECTION), LARGEST_CORRECTION)
-            expected = lessons.expected[row, stage] * math.exp(np.float32(bounded))
-            down = lessons.down[row] * math.exp(np.float32(min(CARRY * down_factor, 2.0)))
-            up = lessons.up[row] * math.exp(np.float32(min(CARRY * up_factor, 2.0)))
+            expected = examples.expected[row, stage] * math.exp(np.float32(bounded))
+            down = examples.down[row] * math.exp(np.float32(min(CARRY * down_factor, 2.0)))
+            up = examples.up[row] * math.exp(np.float32(min(CARRY * up_factor, 2.0)))
             fewest, most = expected * math.exp(-down), expected * math.exp(up)
             to_come, low, high = to_come + expected, low + fewest, high + most
             by_stage[0, stage], by_stage[1, stage], by_stage[2, stage] = expected, -down * fewest, up * most
 
-            further, weight = max(lessons.further[row, stage], NEXT_TO_NONE), lessons.weight[row, stage]
-            tolerance, size = lessons.tolerance[row, stage], so_far + to_come
+            further, weight = max(examples.further[row, stage], NEXT_TO_NONE), examples.weight[row, stage]
+            tolerance, size = examples.tolerance[row, stage], so_far + to_come
             error = math.log(np.float32(size / (so_far + further))) / tolerance / leniency
             pull = error / (math.sqrt(error * error + 0.1) * (1 + error * error) * tolerance * size)
             anchor = ANCHOR * (to_come - further) / ((to_come + further) * to_come)
@@ -145,32 +142,22 @@ def loss_gradient(
             for stage in range(STAGES - 1, -1, -1):
                 later_totals += by_total[head, stage]
                 later_stages += later_totals * by_stage[head, stage]
-                slopes[i, head * STAGES + stage] = (
+                gradient[i, head * STAGES + stage] = (
                     later_stages * (CARRY if stage else 1) * (CARRY if head else 1)
                 )
-        for padding in range(3 * STAGES, slopes.shape[1]):
-            slopes[i, padding] = 0
+        for padding in range(3 * STAGES, gradient.shape[1]):
+            gradient[i, padding] = 0
 
 
 @jit
-def _pass_back(weights: Matrix, above: Matrix, values: Matrix, slopes: Matrix) -> None:
-    """The slopes of a hidden layer from those of the layer above it."""
-    turned = np.empty((weights.shape[1], weights.shape[0]), np.float32)
-    for j in range(len(turned)):
-        for i in range(len(weights)):
-            turned[j, i] = weights[i, j]
-    flat, active = multiply(above, turned, slopes).reshape(-1), values.reshape(-1)
-    for i in range(len(flat)):
-        flat[i] *= np.float32(active[i] > 0)
-
-
-@jit
-def _adam(weights: Matrix, slopes: Matrix, means: Matrix, squares: Matrix, rate: float, steps: float) -> None:
+def _adam(
+    weights: Matrix, gradient: Matrix, means: Matrix, squares: Matrix, rate: float, steps: float
+) -> None:
     keep, stride = np.float32(1 - rate * _DECAY), np.float32(rate * math.sqrt(1 - 0.99**steps))
     for i in range(weights.shape[0]):
         for j in range(weights.shape[1]):
             # The tiny term keeps an idle weight's moments from sinking into slow subnormal numbers.
-            slope = slopes[i, j] + np.float32(1e-15)
+            slope = gradient[i, j] + np.float32(1e-15)
             means[i, j] += np.float32(0.1) * (slope - means[i, j])
             squares[i, j] += np.float32(0.01) * (slope * slope - squares[i, j])
             change = stride * means[i, j] / (np.sqrt(squares[i, j]) + np.float32(1e-6))

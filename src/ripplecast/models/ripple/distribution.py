@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ripplecast._core.durations import DAY, HOUR, MINUTE
 from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.models.settings import Settings
+from ripplecast.models.base import Question
 
 Values = NDArray[np.float64]
 Columns = dict[str, Values]
@@ -42,7 +42,7 @@ def logit(chance: ArrayLike) -> Values:
 
 @dataclass(frozen=True)
 class GrowthDistribution:
-    """Arrays with a row per stage and a column per moment."""
+    """Arrays with a row per stage and a column per cut-off."""
 
     expected: Values
     down: Values
@@ -119,36 +119,38 @@ def settled(further: NDArray) -> NDArray:
     return np.where(further < _HALF_A_SHARE, 0, further)
 
 
-def outcome_scores(outlook: GrowthDistribution, further: Values, rng: np.random.Generator) -> Values:
+def outcome_scores(distribution: GrowthDistribution, further: Values, rng: np.random.Generator) -> Values:
     """The score of each outcome. No further share means any score below half a share's, so one is drawn."""
-    scores = outlook.score(np.maximum(further, _HALF_A_SHARE))
+    scores = distribution.score(np.maximum(further, _HALF_A_SHARE))
     return np.where(further > 0, scores, np.minimum(scores, rng.logistic(size=len(scores)) / logit(0.9)))
 
 
 def read_off(
-    outlook: GrowthDistribution, calibration: Calibration, observed: Values, settings: Settings
+    distribution: GrowthDistribution, calibration: Calibration, observed: Values, question: Question
 ) -> Columns:
     """`forecast`, `low`, `high` and, where a size to pass is set, `probability`."""
-    missed = 1 - settings.level
-    low = outlook.further(np.minimum(calibration.score(missed / 2, observed), 0))
+    missed = 1 - question.level
+    low = distribution.further(np.minimum(calibration.score(missed / 2, observed), 0))
     # A range that starts at the count so far cannot be missed from below, so its top may come down.
     above, idle = np.full(len(observed), missed / 2), np.flatnonzero(low < _HALF_A_SHARE)
-    more = calibration.chance_above(outlook[idle].score(np.full(len(idle), _HALF_A_SHARE)), observed[idle])
+    more = calibration.chance_above(
+        distribution[idle].score(np.full(len(idle), _HALF_A_SHARE)), observed[idle]
+    )
     above[idle] = np.clip(1 - more, missed / 2, missed)
-    high = outlook.further(np.maximum(calibration.score(1 - above, observed), 0))
+    high = distribution.further(np.maximum(calibration.score(1 - above, observed), 0))
     columns = {
         name: observed + settled(further)
-        for name, further in (("forecast", total(outlook.expected)), ("low", low), ("high", high))
+        for name, further in (("forecast", total(distribution.expected)), ("low", low), ("high", high))
     }
-    if settings.passing is not None:
-        needed = np.floor(settings.passing) + _HALF_A_SHARE - observed
-        chance = calibration.chance_above(outlook.score(np.maximum(needed, _HALF_A_SHARE)), observed)
+    if question.passing is not None:
+        needed = np.floor(question.passing) + _HALF_A_SHARE - observed
+        chance = calibration.chance_above(distribution.score(np.maximum(needed, _HALF_A_SHARE)), observed)
         columns["probability"] = np.where(needed < 0, 1.0, chance)
     return columns
 
 
 def in_batches(log: Cascades, cutoffs: Cutoffs, work: Callable[[slice], Columns]) -> Columns:
-    """The columns that `work` gives for slices of the moments, computed on all cores in bounded memory."""
+    """The columns that `work` gives for slices of the cut-offs, computed on all cores in bounded memory."""
     parts: dict[int, Columns] = {}
 
     def run(offsets: NDArray[np.int64]) -> None:

@@ -1,4 +1,4 @@
-"""Choose the moments to learn from, by what the log held at the time and never by how things turned out."""
+"""Choose the cut-offs to learn from, by what the log held at the time and never by how things turned out."""
 
 import numpy as np
 import polars as pl
@@ -32,23 +32,22 @@ def known_ages(log: Cascades, cascades: NDArray[np.int64], now: int) -> Values:
 def choose_examples(shares: Cascades, cascades: NDArray[np.int64], now: int) -> Cutoffs:
     """Moments spread evenly in log age, thinned on a large log in favour of those with more shares so far.
 
-    A moment is kept if its cascade's lot, divided by its shares so far, is low enough. A cascade's last count
-    only spares the work on those none of whose moments could pass, so later growth never gets a moment in.
+    This is priority sampling, weighted by the shares so far, so later growth never gets a cut-off in.
     """
 
-    def priority(lot: Values, cutoffs: Cutoffs) -> Values:
-        return lot / np.minimum(shares.counts.by(cutoffs) + 1, _AMPLE_SHARES)
+    def priority(draw: Values, cutoffs: Cutoffs) -> Values:
+        return draw / np.minimum(shares.counts.by(cutoffs) + 1, _AMPLE_SHARES)
 
-    lot, known = hash_uniform(shares, cascades, seed=1), known_ages(shares, cascades, now)
-    best = priority(lot, Cutoffs(cascades, known))
+    draw, known = hash_uniform(shares, cascades, seed=1), known_ages(shares, cascades, now)
+    best = priority(draw, Cutoffs(cascades, known))
     limit = _cut_off(best, _MOST_CASCADES)
-    cascades, lot, known = cascades[best < limit], lot[best < limit], known[best < limit]
+    cascades, draw, known = cascades[best < limit], draw[best < limit], known[best < limit]
 
     steps = (np.arange(_AGES) + hash_uniform(shares, cascades, seed=2)[:, None]) / _AGES
     ages = np.round(MINUTE * (_OLDEST / MINUTE) ** steps)
     rows, columns = np.nonzero(ages * SHORTEST_STEP < known[:, None])
     cutoffs = Cutoffs(cascades[rows], ages[rows, columns])
-    priorities = priority(lot[rows], cutoffs)
+    priorities = priority(draw[rows], cutoffs)
     return cutoffs[priorities < min(limit, _cut_off(priorities, _MOST_EXAMPLES))]
 
 
@@ -58,8 +57,8 @@ def _cut_off(values: Values, most: int) -> float:
 
 def usual_shares(shares: Cascades, cascades: NDArray[np.int64], now: int, ages: Values) -> Values:
     """The median count at each age among an even sample of the cascades that had reached it, or NaN."""
-    lot = hash_uniform(shares, cascades, seed=3)
-    sample = cascades[lot < _cut_off(lot, _MOST_CASCADES)]
+    draw = hash_uniform(shares, cascades, seed=3)
+    sample = cascades[draw < _cut_off(draw, _MOST_CASCADES)]
     counts = shares.counts.by(Cutoffs.grid(sample, ages)).reshape(len(sample), -1)
     reached = known_ages(shares, sample, now)[:, None] >= ages
     return np.array(

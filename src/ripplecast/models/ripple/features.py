@@ -1,6 +1,6 @@
-"""What ripple reads from a cascade at a moment, by family. A feature that cannot be known is NaN or left out.
+"""What ripple reads from a cascade at a cut-off, by family. An unknown feature is NaN or left out.
 
-Each value depends on the cascade's own events up to the moment and on the model's `Context`, and on nothing
+Each value depends on the cascade's own events up to the cut-off and on the model's `Context`, and on nothing
 else in the log: not even on which columns it has, since one that is absent counts as blank.
 """
 
@@ -31,7 +31,7 @@ _EXPOSURE_FRACTIONS = (1 / 4, 1 / 2, 3 / 4, 7 / 8, 15 / 16, 63 / 64, 1.0)
 class Context:
     """What the features need to know of the platform, as it stood when the model was trained."""
 
-    rhythm: DailyCycle
+    daily_cycle: DailyCycle
     channels: tuple[str, ...]
     categories: tuple[str, ...]
     posters: Records
@@ -40,7 +40,7 @@ class Context:
 
 @dataclass(frozen=True)
 class FeatureExtractor:
-    """Measures slices of these moments."""
+    """Measures slices of these cut-offs."""
 
     log: Cascades
     cutoffs: Cutoffs
@@ -75,7 +75,7 @@ class FeatureExtractor:
 
 
 def _users_seen(shares: Cascades, user: NDArray[np.int32], cutoffs: Cutoffs) -> NDArray[np.int64]:
-    """Codes that include those of every user whom these moments can see."""
+    """Codes that include those of every user whom these cut-offs can see."""
     observed = shares.counts.by(cutoffs)
     if shares.user_ids is not None and observed.sum() > len(shares.user_ids):
         return np.arange(len(shares.user_ids))
@@ -85,7 +85,7 @@ def _users_seen(shares: Cascades, user: NDArray[np.int32], cutoffs: Cutoffs) -> 
 
 @dataclass(frozen=True)
 class _Batch:
-    survey: FeatureExtractor
+    extractor: FeatureExtractor
     rows: slice
     shares: Cascades
     cutoffs: Cutoffs
@@ -163,7 +163,7 @@ def _time_of_day(batch: _Batch) -> Columns:
     if not batch.shares.dated:
         return {}
     now = batch.shares.times_of(batch.cutoffs) / MICROSECONDS
-    return batch.survey.context.rhythm.features(now, batch.cutoffs.age)
+    return batch.extractor.context.daily_cycle.features(now, batch.cutoffs.age)
 
 
 def _audience(batch: _Batch) -> Columns:
@@ -242,9 +242,9 @@ def _spread(batch: _Batch) -> Columns:
 
 
 def _views(batch: _Batch) -> Columns:
-    if batch.survey.views is None:
+    if batch.extractor.views is None:
         return {}
-    views = batch.survey.views.curve(batch.cutoffs, PACE_FRACTIONS)
+    views = batch.extractor.views.curve(batch.cutoffs, PACE_FRACTIONS)
     features = {
         "count": np.log1p(views[-1]),
         "per_share": batch.portion(views[-1]),
@@ -255,7 +255,7 @@ def _views(batch: _Batch) -> Columns:
 
 
 def _channels(batch: _Batch) -> Columns:
-    labels, names = batch.shares.labels, batch.survey.context.channels
+    labels, names = batch.shares.labels, batch.extractor.context.channels
     if labels is None or "channel" not in labels or not names:
         return {}
     channel = labels["channel"].gather(batch.seen.events)
@@ -271,24 +271,26 @@ def _category(batch: _Batch) -> Columns:
     if "category" not in batch.shares.posts:
         return {}
     category = batch.shares.posts["category"].gather(batch.cutoffs.cascade)
-    return {name: (category == name).cast(pl.Float64).to_numpy() for name in batch.survey.context.categories}
+    return {
+        name: (category == name).cast(pl.Float64).to_numpy() for name in batch.extractor.context.categories
+    }
 
 
 def _poster(batch: _Batch) -> Columns:
     start = batch.shares.start[batch.cutoffs.cascade]
-    count, sums = batch.survey.context.posters.before(batch.survey.poster_places[batch.rows], start)
+    count, sums = batch.extractor.context.posters.before(batch.extractor.poster_places[batch.rows], start)
     return {"posts": np.log1p(count), **dict(zip(POSTER_VALUES, sums.T / (count + 1), strict=True))}
 
 
 def _sharers(batch: _Batch) -> Columns:
-    shares, seen, places = batch.shares, batch.seen, batch.survey.sharer_places
+    shares, seen, places = batch.shares, batch.seen, batch.extractor.sharer_places
     drawn = np.zeros(len(seen.events))
     if shares.user is not None and places is not None:
         place = places[shares.user[seen.events]]
         known = np.flatnonzero(place != UNKNOWN)
         cascade = batch.cutoffs.cascade[batch.cutoffs.offsets[:-1]]
         start = np.repeat(shares.start[cascade], np.diff(seen.offsets))[known]
-        drawn[known] = batch.survey.context.sharers.before(place[known], start)[1][:, 0]
+        drawn[known] = batch.extractor.context.sharers.before(place[known], start)[1][:, 0]
     half, everyone = seen.sums(drawn, batch.by((1 / 2, 1.0)))
     return {"drawn": np.log1p(everyone), "drawn_lately": np.log1p(everyone - half)}
 

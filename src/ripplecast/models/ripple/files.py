@@ -29,10 +29,8 @@ _SCALES = ("centre", "scale", "least", "most")
 def to_json(model: Trained) -> str:
     context = model.context
     body = {
-        **{
-            name: getattr(model, name)
-            for name in ("cascades", "reach", "familiar", "trust", "until", "pattern")
-        },
+        **{name: getattr(model, name) for name in ("cascades", "reach", "familiar", "until", "pattern")},
+        "trust": model.shrinkage,
         "prior": asdict(model.prior),
         "features": model.scaling.names,
         **{name: getattr(model.scaling, name).tolist() for name in _SCALES},
@@ -40,7 +38,7 @@ def to_json(model: Trained) -> str:
         "headroom": model.headroom.tolist(),
         "usual_features": model.usual_features.tolist(),
         "usual_shares": model.usual_shares.tolist(),
-        "activity": context.rhythm.activity.tolist(),
+        "activity": context.daily_cycle.activity.tolist(),
         "channels": context.channels,
         "categories": context.categories,
         # The shortest decimals that give back each 32-bit weight.
@@ -122,7 +120,7 @@ def _model(body: dict[str, Any]) -> Trained:
         cascades=int(body["cascades"]),
         reach=float(body["reach"]),
         familiar=float(body["familiar"]),
-        trust=float(body["trust"]),
+        shrinkage=float(body["trust"]),
         until=None if body["until"] is None else int(body["until"]),
         pattern=body["pattern"],
     )

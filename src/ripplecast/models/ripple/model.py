@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ripplecast._core.durations import format_duration
 from ripplecast._core.output import atomic
 from ripplecast.cascades import Cascades, Cutoffs
+from ripplecast.models.base import Model, Question
 from ripplecast.models.ripple.descent import LARGEST_CORRECTION
 from ripplecast.models.ripple.distribution import (
     SMALL,
@@ -22,11 +23,9 @@ from ripplecast.models.ripple.distribution import (
     read_off,
 )
 from ripplecast.models.ripple.features import Context, FeatureExtractor
-from ripplecast.models.ripple.matrices import Matrix
-from ripplecast.models.ripple.network import OUTPUTS, STAGES, Network
+from ripplecast.models.ripple.network import OUTPUTS, STAGES, Matrix, Network
 from ripplecast.models.ripple.prior import PACE, Prior, log_hours
 from ripplecast.models.ripple.reasons import WORDING, push_column, tabulate
-from ripplecast.models.settings import Settings
 
 USUAL_AGES = 60 * 2.0 ** np.arange(0, 15.5, 0.5)
 
@@ -60,7 +59,7 @@ class Scaling:
         return len(self.names) + 1
 
     def inputs(self, features: Columns) -> Matrix:
-        """A row per moment: the features, where an unknown one counts as average, and then a 1."""
+        """A row per cut-off: the features, where an unknown one counts as average, and then a 1."""
         inputs = np.zeros((self.width, len(features["age:age"])), np.float32)
         for i, name in enumerate(self.names):
             if name in features:
@@ -72,13 +71,13 @@ class Scaling:
         return np.ascontiguousarray(inputs.T)
 
 
-def corrected(outlook: GrowthDistribution, outputs: Matrix) -> GrowthDistribution:
-    """The prior's outlook with the networks' log factors applied."""
+def corrected(distribution: GrowthDistribution, outputs: Matrix) -> GrowthDistribution:
+    """The prior's distribution with the networks' log factors applied."""
     logs = np.ascontiguousarray(outputs.T[: 3 * STAGES]).clip(-LARGEST_CORRECTION, LARGEST_CORRECTION)
     expected, down, up = np.exp(logs).reshape(3, STAGES, -1)
     return GrowthDistribution(
-        outlook.expected * expected,
-        *(np.minimum(s, WIDEST_SPREAD) for s in (outlook.down * down, outlook.up * up)),
+        distribution.expected * expected,
+        *(np.minimum(s, WIDEST_SPREAD) for s in (distribution.down * down, distribution.up * up)),
     )
 
 
@@ -92,7 +91,7 @@ def pace_in(features: Columns) -> Values:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Trained:
+class Trained(Model):
     """A model from `train` or `load_model`. Its forecast depends on the one cascade alone."""
 
     prior: Prior
@@ -112,12 +111,14 @@ class Trained:
     """The age, in seconds, up to which it saw them grow. Beyond it, the prior's curve carries on."""
     familiar: float
     """A count that several of them reached. Far beyond it, too, the prior takes over."""
-    trust: float
+    shrinkage: float
     """How much of the networks' correction held up on posts that they had not seen, from 0 to 1."""
-    until: int | None
+    until: int | None = None
     """The time up to which it learned, in microseconds since 1970 UTC; None for a log without dates."""
     pattern: str | None = None
     """The pattern to which training was limited."""
+    name = "file"
+    gives_probability = _causal = True
 
     @property
     def learned_from(self) -> str:
@@ -132,40 +133,40 @@ class Trained:
         """The families of features that the log had."""
         return [code for code in WORDING if any(name.startswith(f"{code}:") for name in self.scaling.names)]
 
-    def predict(self, log: Cascades, cutoffs: Cutoffs, settings: Settings) -> pl.DataFrame:
-        """A row per moment: `forecast`, `low`, `high`, `learned_from`, and what the settings ask for."""
-        survey = FeatureExtractor.of(log, cutoffs, self.context)
+    def forecast(self, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
+        """A row per cut-off: `forecast`, `low`, `high`, `learned_from`, and what the question ask for."""
+        extractor = FeatureExtractor.of(log, cutoffs, self.context)
 
         def work(rows: slice) -> Columns:
             age = cutoffs.age[rows]
-            observed, features = survey.measure(rows)
-            outlook = self._outlook(age, observed, features, settings.horizon)
-            columns = read_off(outlook, self.calibration, observed, settings)
-            if settings.reasons:
+            observed, features = extractor.measure(rows)
+            distribution = self._distribution(age, observed, features, question.horizon)
+            columns = read_off(distribution, self.calibration, observed, question)
+            if question.reasons:
                 for code in self.factors:
-                    usual = self._outlook(
-                        age, observed, self._as_usual(code, features, age), settings.horizon
+                    usual = self._distribution(
+                        age, observed, self._as_usual(code, features, age), question.horizon
                     )
-                    columns |= push_column(code, outlook, usual)
+                    columns |= push_column(code, distribution, usual)
                 covered = USUAL_AGES[: len(self.usual_shares)]
                 columns["usual"] = np.interp(log_hours(age), log_hours(covered), self.usual_shares)
                 columns |= {"observed": observed, "last_quarter": features["momentum:last_quarter"]}
             return columns
 
-        return tabulate(in_batches(log.counted(), cutoffs, work), self.learned_from, settings)
+        return tabulate(in_batches(log.counted(), cutoffs, work), self.learned_from, question)
 
-    def _outlook(
+    def _distribution(
         self, age: Values, observed: Values, features: Columns, horizon: ArrayLike
     ) -> GrowthDistribution:
-        inputs, outputs = self.scaling.inputs(features), np.zeros((len(age), OUTPUTS), np.float32)
+        inputs, outputs = self.scaling.inputs(features).astype(np.float64), np.zeros((len(age), OUTPUTS))
         for network in self.networks:
             outputs += network.apply(inputs)
         outputs *= familiarity(observed, self.familiar) / len(self.networks)
-        outlook = self.prior.outlook(age, observed, pace_in(features), horizon)
+        distribution = self.prior.distribution(age, observed, pace_in(features), horizon)
         most = np.where(observed < SMALL, *self.headroom) * (observed + 1) * self.prior.steepest(age)
-        return corrected(outlook, outputs).capped(most)
+        return corrected(distribution, outputs).capped(most)
 
-    def ceiling(self, observed: Values, age: Values, settings: Settings, quantile: float = 0.5) -> Values:
+    def bound(self, observed: Values, age: Values, question: Question, quantile: float = 0.5) -> Values:
         """A bound on the forecast, and on this quantile, of any cascade with at most so many shares."""
         small, large = self.headroom
         most = np.maximum(
@@ -189,6 +190,6 @@ class Trained:
         return to_json(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, for `load_model` and `--model`."""
+        """Write a model file, for `load_model` and `model=`."""
         with atomic(os.fspath(path)) as temporary:
             temporary.write_text(self.to_json(), encoding="utf-8")

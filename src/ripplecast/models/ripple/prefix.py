@@ -1,4 +1,4 @@
-"""The events that a batch of moments can see, and running figures over them."""
+"""The events that a batch of cut-offs can see, and running figures over them."""
 
 from dataclasses import dataclass
 
@@ -11,9 +11,9 @@ from ripplecast.cascades import Cascades, Cutoffs, offsets_of
 
 @dataclass(frozen=True)
 class EventPrefix:
-    """Each cascade's events up to its last moment, one cascade after another.
+    """Each cascade's events up to its last cut-off, one cascade after another.
 
-    A running figure has a value for each of them, and the figure after a moment's first n shares is at
+    A running figure has a value for each of them, and the figure after a cut-off's first n shares is at
     `first + n`.
     """
 
@@ -21,7 +21,7 @@ class EventPrefix:
     """Positions in the log."""
     offsets: NDArray[np.int64]
     first: NDArray[np.int64]
-    """Where each moment's post stands among `events`."""
+    """Where each cut-off's post stands among `events`."""
 
     @classmethod
     def by(cls, shares: Cascades, cutoffs: Cutoffs, observed: NDArray[np.int64]) -> "EventPrefix":
@@ -35,11 +35,11 @@ class EventPrefix:
         return np.repeat(values[self.offsets[:-1]], np.diff(self.offsets))
 
     def sums(self, values: ArrayLike, counts: NDArray[np.int64]) -> NDArray[np.float64]:
-        """The sum of the values of each moment's first `counts` shares."""
+        """The sum of the values of each cut-off's first `counts` shares."""
         return _running(np.array(values, np.float64), self.offsets, False)[self.first + counts]
 
     def maxima(self, values: ArrayLike, counts: NDArray[np.int64]) -> NDArray[np.float64]:
-        """The largest value among each moment's first `counts` shares, or 0."""
+        """The largest value among each cut-off's first `counts` shares, or 0."""
         return _running(np.array(values, np.float64), self.offsets, True)[self.first + counts]
 
     def occurrences(self, codes: NDArray[np.int32]) -> NDArray[np.int32]:

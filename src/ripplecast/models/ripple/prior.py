@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ripplecast._core.durations import HOUR, MINUTE
 from ripplecast.cascades import Cascades, Cutoffs
+from ripplecast.models.base import Model, Question
 from ripplecast.models.ripple.distribution import (
     STAGE_ENDS,
     Calibration,
@@ -19,7 +20,6 @@ from ripplecast.models.ripple.distribution import (
     total,
 )
 from ripplecast.models.ripple.reasons import push_column, tabulate
-from ripplecast.models.settings import Settings
 
 PACE_FRACTIONS = np.array([1 / 2, 3 / 4, 7 / 8, 1])
 PACE = ("last_half", "last_quarter", "last_eighth")
@@ -38,7 +38,7 @@ def log_hours(age: Values) -> Values:
 
 
 @dataclass(frozen=True)
-class Prior:
+class Prior(Model):
     """Further shares are (R + 1)·exp(growth · [1, log age, pace]), spread over the ages to come.
 
     They come evenly in log age up to about `turn` hours, and then fall away with the power `decay`.
@@ -50,17 +50,21 @@ class Prior:
     sparsity: float
     """A total of about this many shares is halved, since a cascade that has nearly stopped mostly stops."""
     spread: tuple[float, ...]
-    """The log spreads down and up, and their slopes in log age and in the log of the shares to come."""
+    """The log spreads down and up, and their gradient in log age and in the log of the shares to come."""
     scores: tuple[tuple[float, ...], ...]
     """The rows of its `Calibration`."""
 
+    name = "prior"
+    gives_probability = _causal = True
     learned_from = "built-in prior"
 
     @property
     def calibration(self) -> Calibration:
         return Calibration(np.array(self.scores))
 
-    def outlook(self, age: Values, observed: Values, pace: Values, horizon: ArrayLike) -> GrowthDistribution:
+    def distribution(
+        self, age: Values, observed: Values, pace: Values, horizon: ArrayLike
+    ) -> GrowthDistribution:
         hours = log_hours(age)
         rate = self.growth[0] + self.growth[1] * hours + total(np.array(self.growth[2:])[:, None] * pace)
         further = (observed + 1) * np.exp(rate)
@@ -78,29 +82,29 @@ class Prior:
         """The most further shares that it expects for each share so far: those at the highest pace."""
         return np.exp(self.growth[0] + self.growth[1] * log_hours(age))
 
-    def ceiling(self, observed: Values, age: Values, settings: Settings, quantile: float = 0.5) -> Values:
+    def bound(self, observed: Values, age: Values, question: Question, quantile: float = 0.5) -> Values:
         """A bound on the forecast, and on this quantile, of any cascade with at most so many shares."""
         return (observed + 1) * (1 + self.steepest(age) * self.calibration.stretch(quantile))
 
     def _left(self, age: Values) -> Values:
         return np.log1p(np.exp(-self.decay * (log_hours(age) - np.log(self.turn))))
 
-    def predict(self, log: Cascades, cutoffs: Cutoffs, settings: Settings) -> pl.DataFrame:
-        """A row per moment: `forecast`, `low`, `high`, `learned_from`, and what the settings ask for."""
-        shares, calibration = log.counted(), self.calibration
+    def forecast(self, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
+        """A row per cut-off: `forecast`, `low`, `high`, `learned_from`, and what the question ask for."""
+        calibration = self.calibration
 
         def work(rows: slice) -> Columns:
-            age, counts = cutoffs.age[rows], shares.counts.curve(cutoffs[rows], PACE_FRACTIONS)
+            age, counts = cutoffs.age[rows], log.counts.curve(cutoffs[rows], PACE_FRACTIONS)
             observed = counts[-1].astype(np.float64)
-            outlook = self.outlook(age, observed, pace_of(counts), settings.horizon)
-            columns = read_off(outlook, calibration, observed, settings)
-            if settings.reasons:
-                usual = self.outlook(age, observed, _USUAL_PACE, settings.horizon)
-                columns |= push_column("momentum", outlook, usual)
+            distribution = self.distribution(age, observed, pace_of(counts), question.horizon)
+            columns = read_off(distribution, calibration, observed, question)
+            if question.reasons:
+                usual = self.distribution(age, observed, _USUAL_PACE, question.horizon)
+                columns |= push_column("momentum", distribution, usual)
                 columns |= {"observed": observed, "last_quarter": pace_of(counts)[1]}
             return columns
 
-        return tabulate(in_batches(shares, cutoffs, work), self.learned_from, settings)
+        return tabulate(in_batches(log, cutoffs, work), self.learned_from, question)
 
 
 # Printed by scripts/fit_prior.py.

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from ripplecast.models.base import Question
 from ripplecast.models.ripple.distribution import Columns, GrowthDistribution, total
-from ripplecast.models.settings import Settings
 
 WORDING = {
     "size": "its size for its age",
@@ -24,17 +24,17 @@ _SMALLEST_PUSH = np.log(1.1)
 _FEWEST_FOR_PACE = 10
 
 
-def push_column(code: str, outlook: GrowthDistribution, usual: GrowthDistribution) -> Columns:
+def push_column(code: str, distribution: GrowthDistribution, usual: GrowthDistribution) -> Columns:
     """The shares to come, as a multiple of what they would be if this factor were as usual."""
-    return {f"push:{code}": (total(outlook.expected) + 0.5) / (total(usual.expected) + 0.5)}
+    return {f"push:{code}": (total(distribution.expected) + 0.5) / (total(usual.expected) + 0.5)}
 
 
-def tabulate(columns: Columns, learned_from: str, settings: Settings) -> pl.DataFrame:
+def tabulate(columns: Columns, learned_from: str, question: Question) -> pl.DataFrame:
     """A model's table. Reasons take the pushes, `observed`, `last_quarter` and any `usual`."""
     table = pl.DataFrame(columns)
     public = [name for name in ("forecast", "low", "high", "probability") if name in columns]
     result = table.select(public).with_columns(learned_from=pl.lit(learned_from, pl.Categorical))
-    return result.hstack(_explain(table)) if settings.reasons else result
+    return result.hstack(_explain(table)) if question.reasons else result
 
 
 def _explain(table: pl.DataFrame) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""Train ripple on a log: fit an ensemble, find how far to trust it, and calibrate its range."""
+"""Train ripple on a log: fit an ensemble, find how far to shrink it, and calibrate its range."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import MINUTE, WEEK, format_duration
+from ripplecast._core.durations import MINUTE, WEEK
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import map_threads
 from ripplecast._core.progress import task
@@ -40,9 +40,8 @@ from ripplecast.models.ripple.examples import (
 )
 from ripplecast.models.ripple.features import Context, FeatureExtractor
 from ripplecast.models.ripple.history import gather_records
-from ripplecast.models.ripple.matrices import Matrix
 from ripplecast.models.ripple.model import USUAL_AGES, Scaling, Trained, corrected, familiarity, pace_in
-from ripplecast.models.ripple.network import OUTPUTS, STAGES, Network
+from ripplecast.models.ripple.network import OUTPUTS, STAGES, Matrix, Network
 from ripplecast.models.ripple.prior import PRIOR, log_hours
 
 FEWEST_CASCADES = 12
@@ -52,7 +51,7 @@ _STAGE_MIDDLES = np.sqrt(STAGE_ENDS * np.r_[MINUTE, STAGE_ENDS[:-1]])
 _STAGE_WEIGHTS = np.where(STAGE_ENDS == WEEK, 3.0, np.where(STAGE_ENDS > WEEK, 0.5, 1.0))
 _SMALL_WEIGHT = 0.3
 _TOLERANCE, _LEAST_TOLERANCE = 0.6, 0.014
-_TRUSTS = np.arange(9) / 8
+_SHRINKAGES = np.arange(9) / 8
 _PRIOR_CASCADES = 10
 _WIDENING = 0.4
 _FARTHEST = 3.5
@@ -68,25 +67,32 @@ def train(
 ) -> Trained:
     """Learn how this log's posts grow, from what had happened by `now`. One model serves every horizon.
 
-    `among` gives the positions of the posts to learn from. `pattern` keeps the moments at which a post had
+    `among` gives the positions of the posts to learn from. `pattern` keeps the cut-offs at which a post had
     so far been an "immediate outbreak", a "rise and recession" or "wave-like".
     """
     if pattern is not None and pattern not in PATTERNS:
-        raise RipplecastError(f'"{pattern}" is not a pattern. Choose from {", ".join(PATTERNS)}.')
+        raise RipplecastError(
+            "bad_pattern",
+            '"{pattern}" is not a pattern. Choose from {patterns}.',
+            pattern=pattern,
+            patterns=PATTERNS,
+        )
     log = read(log)
     cascades = np.arange(len(log)) if among is None else np.unique(np.arange(len(log))[among])
     model = learn(log, cascades, complete_until(log, now), pattern)
     if model is None:
-        kind = f' with the pattern "{pattern}"' if pattern else ""
         raise RipplecastError(
-            f"Training needs {FEWEST_CASCADES} posts{kind} that are {format_duration(STAGE_ENDS[0])} old or more, and "
-            "this log has fewer. Give a longer log or a later --now, or use --model prior, which needs none."
+            "too_few_to_train",
+            "Training needs {needed} posts that are {age:duration} old or more, with any pattern asked "
+            "for, and this log has fewer. Give a longer log or a later {@now}, or use {@model:prior}.",
+            needed=FEWEST_CASCADES,
+            age=STAGE_ENDS[0],
         )
     return replace(model, until=None if model.until is None else min(model.until, log.end))
 
 
 def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | None = None) -> Trained | None:
-    """A model from these cascades as they stood at `now`, or None if they are too few to teach anything."""
+    """A model from these cascades as they stood at `now`, or None if they are too few to learn from."""
     shares = log.counted()
     cascades = cascades[known_ages(log, cascades, now) >= STAGE_ENDS[0]]
     cutoffs = choose_examples(shares, cascades, now)
@@ -98,25 +104,25 @@ def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | N
     stages = int(np.searchsorted(_STAGE_MIDDLES, known[-FEWEST_CASCADES], "right"))
     reach = min(STAGE_ENDS[stages - 1], known[-FEWEST_CASCADES])
     cutoffs = cutoffs[cutoffs.age * SHORTEST_STEP < reach]
-    taught, turn = np.unique(cutoffs.cascade, return_inverse=True)
-    if len(taught) < FEWEST_CASCADES:
+    used, turn = np.unique(cutoffs.cascade, return_inverse=True)
+    if len(used) < FEWEST_CASCADES:
         return None
 
     with task(f"Learning from {len(cascades):,} posts", _MEMBERS + 1) as advance:
-        context = Context(*describe_platform(shares, taught, now), *gather_records(shares, cascades, now))
+        context = Context(*describe_platform(shares, used, now), *gather_records(shares, cascades, now))
         features = _measure(log, cutoffs, context)
         observed = shares.counts.by(cutoffs).astype(np.float64)
         ends = np.minimum(known_ages(log, cutoffs.cascade, now), reach)
-        outlook = PRIOR.outlook(cutoffs.age, observed, pace_in(features), ends)
+        distribution = PRIOR.distribution(cutoffs.age, observed, pace_in(features), ends)
         scaling = Scaling.of(features)
-        lessons = _lessons(shares, cutoffs, ends, observed, outlook, scaling.inputs(features))
-        fold = (np.argsort(np.argsort(hash_uniform(log, taught, seed=4))) % _MEMBERS)[turn]
+        examples = _training_set(shares, cutoffs, ends, observed, distribution, scaling.inputs(features))
+        fold = (np.argsort(np.argsort(hash_uniform(log, used, seed=4))) % _MEMBERS)[turn]
         held_out = np.empty((len(cutoffs), OUTPUTS), np.float32)
         advance(1)
 
         def fit_member(member: int) -> Network:
-            network = fit_network(lessons, np.flatnonzero(fold != member), np.random.default_rng(member))
-            held_out[fold == member] = network.apply(lessons.inputs[fold == member])
+            network = fit_network(examples, np.flatnonzero(fold != member), np.random.default_rng(member))
+            held_out[fold == member] = network.apply(examples.inputs[fold == member])
             advance(1)
             return network
 
@@ -124,44 +130,42 @@ def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | N
 
     familiar = float(np.sort(observed[cutoffs.offsets[1:] - 1])[-_SEVERAL])
     held_out *= familiarity(observed, familiar)
-    trust = _trust(lessons, held_out, turn)
-    shrinkage = np.zeros(OUTPUTS, np.float32)
-    shrinkage[:STAGES] = trust
+    shrinkage = _shrinkage(examples, held_out, turn)
+    scales = np.zeros(OUTPUTS, np.float32)
+    scales[:STAGES] = shrinkage
     for head in 1, 2:
-        shrinkage[head * STAGES :][:stages] = len(taught) / (len(taught) + 3 * _PRIOR_CASCADES)
-    whole_life = PRIOR.outlook(cutoffs.age, observed, pace_in(features), STAGE_ENDS[-1])
+        scales[head * STAGES :][:stages] = len(used) / (len(used) + 3 * _PRIOR_CASCADES)
+    whole_life = PRIOR.distribution(cutoffs.age, observed, pace_in(features), STAGE_ENDS[-1])
     usual = usual_shares(shares, cascades, now, USUAL_AGES[: max(np.searchsorted(USUAL_AGES, reach), 1)])
     return Trained(
         prior=PRIOR,
         context=context,
         scaling=scaling,
-        networks=tuple(
-            n._replace(last=n.last * shrinkage, straight=n.straight * shrinkage) for n in networks
-        ),
-        calibration=_calibrate(lessons, corrected(outlook, held_out * shrinkage), cutoffs, ends),
-        headroom=_headroom(cutoffs.age, observed, corrected(whole_life, held_out * shrinkage)),
+        networks=tuple(n._replace(last=n.last * scales, straight=n.straight * scales) for n in networks),
+        calibration=_calibrate(examples, corrected(distribution, held_out * scales), cutoffs, ends),
+        headroom=_headroom(cutoffs.age, observed, corrected(whole_life, held_out * scales)),
         usual_features=_usual_features(features, scaling),
         usual_shares=usual[~np.isnan(usual)],
-        cascades=len(taught),
+        cascades=len(used),
         reach=float(reach),
         familiar=familiar,
-        trust=trust,
+        shrinkage=shrinkage,
         until=now if log.dated else None,
         pattern=pattern,
     )
 
 
 def _measure(log: Cascades, cutoffs: Cutoffs, context: Context) -> Columns:
-    survey = FeatureExtractor.of(log, cutoffs, context)
-    return in_batches(log.counted(), cutoffs, lambda rows: survey.measure(rows)[1])
+    extractor = FeatureExtractor.of(log, cutoffs, context)
+    return in_batches(log.counted(), cutoffs, lambda rows: extractor.measure(rows)[1])
 
 
-def _lessons(
+def _training_set(
     shares: Cascades,
     cutoffs: Cutoffs,
     ends: Values,
     observed: Values,
-    outlook: GrowthDistribution,
+    distribution: GrowthDistribution,
     inputs: Matrix,
 ) -> TrainingSet:
     horizons = np.minimum(STAGE_ENDS, ends[:, None])
@@ -169,7 +173,7 @@ def _lessons(
         -1, STAGES
     )
     further = np.maximum(sizes - observed[:, None], 0)
-    covered = (horizons > SHORTEST_STEP * cutoffs.age[:, None]) & (outlook.expected.T > 0)
+    covered = (horizons > SHORTEST_STEP * cutoffs.age[:, None]) & (distribution.expected.T > 0)
     small = observed < SMALL
     weight = covered * _STAGE_WEIGHTS * np.where(small, _SMALL_WEIGHT, 1)[:, None]
 
@@ -182,38 +186,50 @@ def _lessons(
                 tolerance[rows, stage] = _TOLERANCE * np.median(np.abs(values - np.median(values)))
     tolerance = np.maximum(tolerance, np.maximum(0.3 / (observed[:, None] + 1), _LEAST_TOLERANCE))
 
-    columns = observed, outlook.down[0], outlook.up[0], outlook.expected.T, further, weight, tolerance
+    columns = (
+        observed,
+        distribution.down[0],
+        distribution.up[0],
+        distribution.expected.T,
+        further,
+        weight,
+        tolerance,
+    )
     return TrainingSet(inputs, *(np.ascontiguousarray(column, np.float32) for column in columns))
 
 
-def _trust(lessons: TrainingSet, held_out: Matrix, cascade: NDArray[np.int64]) -> float:
+def _shrinkage(examples: TrainingSet, held_out: Matrix, cascade: NDArray[np.int64]) -> float:
     """The part of the correction that does best on held-out cascades, after a standard error's discount."""
-    size, final = lessons.observed[:, None] + 1, lessons.observed[:, None] + 1 + lessons.further
+    size, final = examples.observed[:, None] + 1, examples.observed[:, None] + 1 + examples.further
     losses = []
-    for trust in _TRUSTS.astype(np.float32):
+    for shrinkage in _SHRINKAGES.astype(np.float32):
         further = (
-            lessons.expected * np.exp(np.minimum(trust * held_out[:, :STAGES], LARGEST_CORRECTION))
+            examples.expected * np.exp(np.minimum(shrinkage * held_out[:, :STAGES], LARGEST_CORRECTION))
         ).cumsum(axis=1)
-        loss = np.log1p(np.abs(np.log((size + settled(further)) / final)) / lessons.tolerance)
-        losses.append(np.bincount(cascade, (loss * lessons.weight).sum(axis=1)))
+        loss = np.log1p(np.abs(np.log((size + settled(further)) / final)) / examples.tolerance)
+        losses.append(np.bincount(cascade, (loss * examples.weight).sum(axis=1)))
     gains = losses[0] - np.array(losses)
     assured = gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1] - 1)
-    return float(_TRUSTS[assured.argmax()])
+    return float(_SHRINKAGES[assured.argmax()])
 
 
 def _calibrate(
-    lessons: TrainingSet, outlook: GrowthDistribution, cutoffs: Cutoffs, ends: Values
+    examples: TrainingSet, distribution: GrowthDistribution, cutoffs: Cutoffs, ends: Values
 ) -> Calibration:
     """The percentiles of the held-out outcomes' scores, each example at one horizon that the log covers."""
     rng = np.random.default_rng(0)
     far = np.minimum(STAGE_ENDS, ends[:, None]) >= LONG_LOOK * cutoffs.age[:, None]
-    weights = (lessons.weight * far).cumsum(axis=1)
+    weights = (examples.weight * far).cumsum(axis=1)
     stage = (weights <= rng.random((len(weights), 1)) * weights[:, -1:]).sum(axis=1).clip(max=STAGES - 1)
-    outlook = replace(outlook, expected=outlook.expected * (np.arange(STAGES)[:, None] <= stage))
-    scores = outcome_scores(outlook, lessons.further[np.arange(len(stage)), stage].astype(np.float64), rng)
+    distribution = replace(
+        distribution, expected=distribution.expected * (np.arange(STAGES)[:, None] <= stage)
+    )
+    scores = outcome_scores(
+        distribution, examples.further[np.arange(len(stage)), stage].astype(np.float64), rng
+    )
     rows = []
     for small, built_in in zip((True, False), PRIOR.calibration.scores, strict=True):
-        chosen = ((lessons.observed < SMALL) == small) & (weights[:, -1] > 0)
+        chosen = ((examples.observed < SMALL) == small) & (weights[:, -1] > 0)
         count = len(np.unique(cutoffs.cascade[chosen]))
         # Percentiles of few cascades lie too close together, so they are taken further out.
         levels = 1 / (1 + np.exp(-logit(LEVELS) * (1 + _WIDENING / np.sqrt(count + 1))))
@@ -222,9 +238,9 @@ def _calibrate(
     return Calibration(np.array(rows))
 
 
-def _headroom(age: Values, observed: Values, outlook: GrowthDistribution) -> Values:
+def _headroom(age: Values, observed: Values, distribution: GrowthDistribution) -> Values:
     """Twice the steepest growth forecast for an example: beyond that, the networks would be guessing."""
-    growth = outlook.further(0) / ((observed + 1) * PRIOR.steepest(age))
+    growth = distribution.further(0) / ((observed + 1) * PRIOR.steepest(age))
     return 2 * np.array([growth[rows].max(initial=1) for rows in (observed < SMALL, observed >= SMALL)])
 
 

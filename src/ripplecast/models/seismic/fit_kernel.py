@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 
 from ripplecast._core.durations import DAY, MICROSECONDS, WEEK
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast._core.provenance import Estimate, Provenance, as_record
 from ripplecast._core.random import Seed, generator, seed_of
 from ripplecast._core.validation import confidence
@@ -20,7 +21,7 @@ from ripplecast.cascades import Cascades, to_microseconds
 from ripplecast.io.clock import Now, complete_until
 from ripplecast.io.read import read
 from ripplecast.models.seismic.memory import DEFAULT_KERNEL, MemoryKernel
-from ripplecast.models.settings import Settings
+from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.structure.trees.forest import SOUND, build_forest, has_links
 
 if TYPE_CHECKING:
@@ -75,11 +76,14 @@ class KernelFit:
             lines.append(
                 "There is no interval: the posts are too few, or the fit lies at the edge of its range."
             )
-        lines.append(f"The papers' models take it as --kernel {self.cutoff:.0f}s,{self.theta:.3f}")
+        text = f"{self.cutoff:.0f}s,{self.theta:.3f}"
+        lines.append(
+            str(Message("kernel_option", "The papers' models take it as {@kernel:{text}}", text=text))
+        )
         return "\n".join([*lines, self.provenance.footer()])
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data, which `--kernel` accepts as a JSON file."""
+        """Plain data, which `kernel=` accepts as a JSON file."""
         return as_record(self)
 
     def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
@@ -119,10 +123,25 @@ def fit_kernel(log: Any, *, now: Now = None, level: float = 0.95, rng: Seed = 0)
     """Fit how long people take to share a post that has reached them, from each post's first week.
 
     With parents it fits the delays between parent and child. Without, it fits SEISMIC's process to the times
-    and degrees. A large log is sampled with `rng`. The intervals allow for shares of one post being alike.
+    and degrees. The intervals allow for shares of one post being alike.
+
+    Args:
+        log: A log of single shares, or anything that `read` takes.
+        now: The moment up to which the log is complete.
+        level: The intervals' confidence level.
+        rng: The seed with which a large log is sampled.
+
+    Returns:
+        The fit, which `kernel=` accepts.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.fit_kernel("examples/shares.csv").method
+        'delays'
     """
     level, seed = confidence(level), seed_of(rng)
     log = read(log)
+    log.require_events("fit kernel")
     moment = complete_until(log, now)
     shares = log.counted().until(moment)
     known = np.minimum(shares.ages_at(moment), WEEK)
@@ -133,8 +152,11 @@ def fit_kernel(log: Any, *, now: Now = None, level: float = 0.95, rng: Seed = 0)
         evidence, method = _from_times(shares, known, edges, generator(seed)), "times"
     if len(evidence.cascade) < _FEWEST_SHARES:
         raise RipplecastError(
-            f"Fitting a kernel needs {_FEWEST_SHARES} shares of posts that reached someone, and this log has "
-            f"{len(evidence.cascade)}. Give a longer log."
+            "too_few_for_kernel",
+            "Fitting a kernel needs {needed} shares of posts that reached someone, and this log has "
+            "{found}. Give a longer log.",
+            needed=_FEWEST_SHARES,
+            found=len(evidence.cascade),
         )
 
     def cost(logs: Values) -> float:
@@ -185,7 +207,7 @@ def _from_times(shares: Cascades, known: Values, edges: Values, rng: np.random.G
     events = _sample(np.flatnonzero(usable), rng)
     cascade = np.searchsorted(shares.offsets, events, "right") - 1
     degree = np.full(len(shares.age), np.nan) if shares.degree is None else shares.degree
-    reached = np.r_[0, np.nan_to_num(degree, nan=Settings.mean_degree).cumsum(dtype=np.float64)]
+    reached = np.r_[0, np.nan_to_num(degree, nan=SeismicParameters.mean_degree).cumsum(dtype=np.float64)]
     # One rising clock for the whole log lets a single search serve every cascade.
     origins = np.arange(len(shares)) * 4 * WEEK
     clock = np.repeat(origins, shares.sizes) + np.minimum(shares.age, 2 * WEEK)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from ripplecast._core.parallel import jit
 from ripplecast.cascades import Cascades, Cutoffs, first_after
 from ripplecast.models.seismic.fast_sums import block_moments, past_sums, series_coefficients
-from ripplecast.models.settings import Settings
+from ripplecast.models.seismic.parameters import SeismicParameters
 
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 300.0, 7200.0
 _FEWEST_IN_WINDOW = 5
@@ -57,15 +57,17 @@ def further_shares(p: ArrayLike, remaining: ArrayLike, mean_degree: ArrayLike) -
         return np.where(slack <= 0, np.inf, np.multiply(p, remaining) / slack)
 
 
-def seismic_terms(log: Cascades, cutoffs: Cutoffs, settings: Settings, unit_degrees: bool = False) -> Terms:
+def seismic_terms(
+    log: Cascades, cutoffs: Cutoffs, parameters: SeismicParameters, unit_degrees: bool = False
+) -> Terms:
     """The sums at each moment. O(n log n) for n shares, plus the window's shares for each age."""
     shares = log.counted()
     degree = np.empty(0, np.float32) if unit_degrees or shares.degree is None else shares.degree
     events = shares.age, degree, shares.offsets
     model = (
-        settings.kernel.shape,
-        1.0 if unit_degrees else float(settings.mean_degree),
-        settings.window == "whole",
+        parameters.kernel.shape,
+        1.0 if unit_degrees else float(parameters.mean_degree),
+        parameters.window == "whole",
     )
     out = np.empty((5, len(cutoffs)))
     cutoffs.map_cascades(

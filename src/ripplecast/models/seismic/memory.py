@@ -27,8 +27,11 @@ class MemoryKernel:
     def __post_init__(self) -> None:
         if not (1 <= self.cutoff <= 7 * DAY and 0.001 <= self.theta <= 5):
             raise RipplecastError(
+                "kernel_out_of_range",
                 "A memory kernel needs a cutoff from 1s to 7d and a theta from 0.001 to 5, "
-                f"not {self.cutoff:g}s and {self.theta:g}."
+                "not {cutoff:g}s and {theta:g}.",
+                cutoff=self.cutoff,
+                theta=self.theta,
             )
 
     @classmethod
@@ -44,8 +47,10 @@ class MemoryKernel:
             cutoff, theta = seconds(cutoff), float(theta)
         except (ValueError, KeyError, TypeError):
             raise RipplecastError(
-                f'"{source}" is not a memory kernel. Give its cutoff and theta, like 300s,0.23, '
-                "or a file from `ripplecast fit kernel --json`."
+                "bad_kernel",
+                '"{source}" is not a memory kernel. Give its cutoff and theta, like 300s,0.23, '
+                "or a file from `ripplecast fit kernel --json`.",
+                source=str(source),
             ) from None
         return cls(cutoff, theta)
 

@@ -25,7 +25,9 @@ class Timeframes:
         """Timeframes from their ends, such as `10m,30m,1h`."""
         ends = [edge for edge in each_in_seconds(edges) if edge > 0]
         if not ends:
-            raise RipplecastError("Timeframes need at least one edge after 0, like 10m,30m,1h.")
+            raise RipplecastError(
+                "no_timeframes", "Timeframes need at least one edge after 0, like 10m,30m,1h."
+            )
         return cls((0.0, *ends))
 
     def edges_until(self, age: float) -> NDArray[np.float64]:
@@ -34,7 +36,10 @@ class Timeframes:
         more = max(0, math.ceil((age - self.edges[-1]) / step)) + 1
         if more > _MOST_FRAMES:
             raise RipplecastError(
-                f"Timeframes of {step:g} s make over {_MOST_FRAMES:,} frames. Make the last one longer."
+                "too_many_timeframes",
+                "Timeframes of {step:g} s make over {most} frames. Make the last one longer.",
+                step=step,
+                most=_MOST_FRAMES,
             )
         edges = np.concatenate([self.edges, self.edges[-1] + step * np.arange(1, more + 1)])
         return edges[: max(int(np.searchsorted(edges, age)), 1) + 1]

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike, NDArray
 from ripplecast._core.parallel import jit, map_threads
 from ripplecast.cascades import Cascades, Cutoffs, first_after, offsets_of
 from ripplecast.models.seismic.infectiousness import further_shares, seismic_terms
+from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.models.seismic.timeframes import Timeframes
-from ripplecast.models.settings import Settings
 
 _CANDIDATE_FACTORS = 2 ** np.array(sorted(np.arange(-14, 15) / 2, key=abs))
 _PAIRS_AT_ONCE = 20_000
@@ -45,48 +45,49 @@ def bounded_mean_degree(
     return np.fmin(initial, margin * safe_mean_degree(adjusted_infectiousness))
 
 
-def recommended_mean_degree(log: Cascades, cutoffs: Cutoffs, settings: Settings) -> NDArray[np.float64]:
+def recommended_mean_degree(
+    log: Cascades, cutoffs: Cutoffs, parameters: SeismicParameters, horizon: float
+) -> NDArray[np.float64]:
     """The n₀ whose forecasts at earlier timeframe edges best match the shares that came by each moment.
 
     Of the further shares forecast at age τ, the part due by now is taken from the memory kernel, as for
     people reached at τ/2. Errors are summed on log(1 + shares). Candidates run from n*/128 to 128·n*, and of
     equally good ones the nearest to n* wins.
     """
-    edges = settings.timeframes.edges_until(cutoffs.age.max(initial=0))[1:]
+    edges = parameters.timeframes.edges_until(cutoffs.age.max(initial=0))[1:]
     pairs = offsets_of(np.searchsorted(edges, cutoffs.age) + 1)
     cuts = np.unique([*np.searchsorted(pairs, np.arange(0, pairs[-1], _PAIRS_AT_ONCE)), len(cutoffs)])
     parts = map_threads(
-        lambda i: _recommend(log, cutoffs[cuts[i] : cuts[i + 1]], edges, settings), range(len(cuts) - 1)
+        lambda i: _recommend(log, cutoffs[cuts[i] : cuts[i + 1]], edges, parameters, horizon),
+        range(len(cuts) - 1),
     )
     return np.concatenate([np.empty(0), *parts])
 
 
 def _recommend(
-    log: Cascades, cutoffs: Cutoffs, edges: NDArray[np.float64], settings: Settings
+    log: Cascades, cutoffs: Cutoffs, edges: NDArray[np.float64], parameters: SeismicParameters, horizon: float
 ) -> NDArray[np.float64]:
     earlier = np.searchsorted(edges, cutoffs.age)
     row = np.repeat(np.arange(len(cutoffs)), earlier)
     edge = np.arange(len(row)) - offsets_of(earlier)[row]
     keys, pair = np.unique(cutoffs.cascade[row] * len(edges) + edge, return_inverse=True)
     past = Cutoffs(keys // len(edges), edges[keys % len(edges)])
-    terms = seismic_terms(log, past, settings)
-    p = np.nan_to_num(adjusted(terms.infectiousness, *speeds(log, past, settings.timeframes)))
+    terms = seismic_terms(log, past, parameters)
+    p = np.nan_to_num(adjusted(terms.infectiousness, *speeds(log, past, parameters.timeframes)))
 
     # Where p′ is 0, every candidate forecasts the same.
     row, pair = row[p[pair] > 0], pair[p[pair] > 0]
     p, remaining = p[pair], terms.remaining[pair]
     came = np.log1p(log.counts.by(cutoffs)[row] - terms.observed[pair])
-    midway, survival = past.age[pair] / 2, settings.kernel.survival
-    by_now, by_horizon = (
-        survival(midway) - survival(age - midway) for age in (cutoffs.age[row], settings.horizon)
-    )
+    midway, survival = past.age[pair] / 2, parameters.kernel.survival
+    by_now, by_horizon = (survival(midway) - survival(age - midway) for age in (cutoffs.age[row], horizon))
     due = remaining * by_now / by_horizon
 
     def error(initial: float) -> np.ndarray:
-        expected = further_shares(p, due, bounded_mean_degree(initial, p, settings.margin))
+        expected = further_shares(p, due, bounded_mean_degree(initial, p, parameters.margin))
         return np.bincount(row, np.abs(np.log1p(expected) - came), len(cutoffs))
 
-    candidates = settings.mean_degree * _CANDIDATE_FACTORS
+    candidates = parameters.mean_degree * _CANDIDATE_FACTORS
     return candidates[np.argmin([error(initial) for initial in candidates], axis=0)]
 
 

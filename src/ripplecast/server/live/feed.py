@@ -69,7 +69,7 @@ def _is_quiet(system: Live) -> bool:
 
 
 def _state(system: Live) -> dict[str, Any]:
-    version, standing, settings = system.version, system.standing, system.options.settings
+    version, standing, question = system.version, system.standing, system.options.question
     now = local_time(standing.now, system.tracker.timezone)
     return {
         "version": version,
@@ -82,8 +82,8 @@ def _state(system: Live) -> dict[str, Any]:
         "held_back": system.tracker.clock.held_back,
         "problems": list(dict.fromkeys(system.problems.values())),
         "model": system.name,
-        "horizon": settings.horizon,
-        "level": settings.level,
+        "horizon": question.horizon,
+        "level": question.level,
         "rows": standing.rows,
         "rules": rules_of(system.store),
         "webhook": system.options.webhook is not None,

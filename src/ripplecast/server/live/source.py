@@ -10,8 +10,9 @@ import polars as pl
 from fastapi import Depends, HTTPException
 
 from ripplecast.cascades import Cascades
+from ripplecast.forecasting import predict
 from ripplecast.live.service import Live
-from ripplecast.models.registry import Model, predict
+from ripplecast.models.base import Model
 from ripplecast.ranking import growing_at
 from ripplecast.server.cache import Cache
 from ripplecast.server.live.admission import Admission
@@ -73,10 +74,10 @@ class StoreSource:
             standing = self.system.standing
             scores = standing.rows.select("cascade", "age", "observed", "forecast")
             return Running(standing.now, scores, standing.growing)
-        snapshot, chosen, settings = self._current(), self.model, self.system.options.settings
+        snapshot, chosen, question = self._current(), self.model, self.system.options.question
         if snapshot.scores is None or snapshot.scores[0] is not chosen:
-            log, moments = snapshot.log, growing_at(snapshot.log, snapshot.now, settings)
-            scores = predict(chosen, log, moments, settings).select("observed", "forecast")
+            log, moments = snapshot.log, growing_at(snapshot.log, snapshot.now, question.horizon)
+            scores = predict(chosen, log, moments, question).select("observed", "forecast")
             snapshot.scores = (
                 chosen,
                 scores.with_columns(cascade=log.ids.gather(moments.cascade), age=moments.age),
@@ -109,7 +110,9 @@ class StoreSource:
 
 
 def workspace_of(system: Live, name: str | None = None) -> Workspace:
-    return Workspace(StoreSource(system, name), system.options.model, system.options.settings)
+    return Workspace(
+        StoreSource(system, name), system.learner, system.options.question, system.options.parameters
+    )
 
 
 async def _source(workspace: Current) -> StoreSource:

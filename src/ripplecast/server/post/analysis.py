@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from ripplecast._core.durations import DAY
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
-from ripplecast.explain.timeline import known_sizes, post_timeline, timeline_moments
-from ripplecast.models.settings import Settings
+from ripplecast.explain.timeline import known_sizes, post_timeline, timeline_cutoffs
+from ripplecast.models.base import Question
+from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.server.post.portrait import Trait, traits
 from ripplecast.server.post.propagation import Links
 from ripplecast.structure.trees.forest import LINKS, UNNAMED, has_links
@@ -23,24 +24,28 @@ MOST_FRAMES = 1_000
 class PostAnalysis:
     post: Cascades
     """The one cascade with its views, up to the last timeframe's end."""
-    settings: Settings
+    question: Question
+    parameters: SeismicParameters
     timeline: pl.DataFrame
     sizes: tuple[int | None, int | None]
     """The one-day size and the final size, each None until its time has passed."""
 
     @classmethod
-    def of(cls, post: Cascades, age: float, settings: Settings) -> "PostAnalysis":
-        if (frames := len(timeline_moments(age, settings))) > MOST_FRAMES:
+    def of(
+        cls, post: Cascades, age: float, question: Question, parameters: SeismicParameters
+    ) -> "PostAnalysis":
+        if (frames := len(timeline_cutoffs(age, parameters, question.horizon))) > MOST_FRAMES:
             raise RipplecastError(
                 f"This post has {frames:,} timeframes, and the page draws {MOST_FRAMES:,} at most. "
                 "Make the last of --timeframes longer."
             )
-        known = post.age <= min(age, settings.horizon)
+        known = post.age <= min(age, question.horizon)
         return cls(
             post if known.all() else post.keep_events(known),
-            settings,
-            post_timeline(post, age, settings),
-            known_sizes(post, age, settings),
+            question,
+            parameters,
+            post_timeline(post, age, parameters, question.horizon),
+            known_sizes(post, age, question.horizon),
         )
 
     @property
@@ -62,9 +67,9 @@ class PostAnalysis:
         return min(int(np.searchsorted(self.ends, age)), len(self.ends) - 1)
 
 
-def settled_age(age: float, settings: Settings) -> float:
+def settled_age(age: float, question: Question) -> float:
     """`age`, or the age from which nothing on the page changes any more, if that is less."""
-    return min(age, max(settings.horizon, DAY))
+    return min(age, max(question.horizon, DAY))
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from ripplecast._core.durations import DAY, HOUR
 from ripplecast.cascades import VIEW, Cascades, Cutoffs
-from ripplecast.explain.timeline import ape, try_mean_degree
+from ripplecast.evaluation.scores import ape
+from ripplecast.explain.timeline import try_mean_degree
 from ripplecast.explain.whatif import without_shares
+from ripplecast.forecasting import predict
+from ripplecast.models.base import Model
 from ripplecast.models.patterns import patterns
-from ripplecast.models.registry import Model, ModelChoice, predict
-from ripplecast.models.seismic.model import PAPER_MODELS, PaperModel, forecast_paper
+from ripplecast.models.seismic.model import PAPER_MODELS, Seismic, forecast_paper
 from ripplecast.server.post.analysis import PostAnalysis
 
 _PRESET_FACTORS = (1 / 14, 1 / 3, 3.5, 14)
@@ -22,15 +24,15 @@ _SHARES_PER_BIN, _MOST_BINS_IN_FRAME = 12, 5
 
 def overview(study: PostAnalysis) -> dict[str, Any]:
     """All that needs no learned model. JSON has no infinity, so supercritical forecasts are flagged."""
-    post, shares, settings, timeline = study.post, study.shares, study.settings, study.timeline
-    initial = settings.initial_degree or settings.mean_degree
+    post, shares, parameters, timeline = study.post, study.shares, study.parameters, study.timeline
+    initial = parameters.initial_degree or parameters.mean_degree
     degrees = np.full(len(shares.age), np.nan) if shares.degree is None else shares.degree
     return {
         "post": post.posts.row(0, named=True),
         "posted": post.as_times(post.start)[0] if post.dated else None,
-        "horizon": settings.horizon,
-        "level": settings.level,
-        "assumed_degree": settings.mean_degree,
+        "horizon": study.question.horizon,
+        "level": study.question.level,
+        "assumed_degree": parameters.mean_degree,
         "day_size": study.sizes[0],
         "final_size": study.sizes[1],
         "views": len(post.age) - len(shares.age),
@@ -49,20 +51,20 @@ def overview(study: PostAnalysis) -> dict[str, Any]:
             ),
         },
         "presets": [
-            tried(study, float(f"{settings.mean_degree * factor:.1g}")) for factor in _PRESET_FACTORS
+            tried(study, float(f"{parameters.mean_degree * factor:.1g}")) for factor in _PRESET_FACTORS
         ],
     }
 
 
 def tried(study: PostAnalysis, initial: float) -> dict[str, Any]:
-    frames = try_mean_degree(study.timeline, study.sizes, initial, study.settings)
+    frames = try_mean_degree(study.timeline, study.sizes, initial, study.parameters)
     return {"initial": initial, "frames": frames.drop("age")}
 
 
-def model_course(model: ModelChoice, log: Cascades, study: PostAnalysis) -> pl.DataFrame:
+def model_course(model: Model, log: Cascades, study: PostAnalysis) -> pl.DataFrame:
     """A model's forecast, range, reasons and APE at each timeframe's end. It may learn from all of `log`."""
     cutoffs = Cutoffs.grid([log.index(study.post.ids[0])], study.ends)
-    table = predict(model, log, cutoffs, replace(study.settings, reasons=True))
+    table = predict(model, log, cutoffs, replace(study.question, reasons=True))
     return table.with_columns(ape2=ape(pl.col("forecast"), pl.lit(study.sizes[1], pl.Int64)))
 
 
@@ -70,13 +72,13 @@ def left_out(
     study: PostAnalysis, frame: int, shares: NDArray[np.int64], initial: float | None, more: dict[str, Model]
 ) -> dict[str, Any]:
     """The papers' models and `more` at a timeframe's end, with and without these of `study.shares`."""
-    settings = study.settings if initial is None else replace(study.settings, initial_degree=initial)
+    parameters = study.parameters if initial is None else replace(study.parameters, initial_degree=initial)
     cutoffs = Cutoffs.grid([0], study.ends[frame : frame + 1])
-    models = more | {name: PaperModel(name) for name in PAPER_MODELS}
+    models = more | {name: Seismic(name, parameters) for name in PAPER_MODELS}
 
     def state(post: Cascades) -> dict[str, Any]:
-        terms = forecast_paper("speed", post, cutoffs, settings)
-        forecasts = {name: predict(model, post, cutoffs, settings) for name, model in models.items()}
+        terms = forecast_paper("speed", post, cutoffs, parameters, study.question.horizon)
+        forecasts = {name: predict(model, post, cutoffs, study.question) for name, model in models.items()}
         return {
             **terms.select("observed", "adjusted_infectiousness", "safe_mean_degree").row(0, named=True),
             "forecasts": {

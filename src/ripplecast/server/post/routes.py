@@ -16,7 +16,9 @@ from pydantic import BeforeValidator, Field
 from ripplecast.cascades import SHARE, Cascades, to_microseconds
 from ripplecast.explain.whatif import BIG_NODE, frame_what_ifs
 from ripplecast.io.clock import complete_until
-from ripplecast.models.registry import DEFAULT_MODEL, Model, resolve_model
+from ripplecast.models.base import Model
+from ripplecast.models.checkpoints import as_at
+from ripplecast.models.registry import DEFAULT_MODEL
 from ripplecast.models.seismic.model import PAPER_MODELS
 from ripplecast.server.post import prediction
 from ripplecast.server.post.analysis import PostAnalysis, Sharers, settled_age
@@ -52,7 +54,12 @@ class Subject:
     def study(self) -> PostAnalysis:
         return self.workspace.cached(
             ("post", self.cascade, self.age),
-            lambda: PostAnalysis.of(_find(self.workspace, self.cascade), self.age, self.workspace.settings),
+            lambda: PostAnalysis.of(
+                _find(self.workspace, self.cascade),
+                self.age,
+                self.workspace.question,
+                self.workspace.parameters,
+            ),
         )
 
     def sharers(self) -> Sharers:
@@ -61,28 +68,24 @@ class Subject:
     def about(self, content: dict[str, Any]) -> dict[str, Any]:
         return {"id": self.cascade, "age": self.age, **content}
 
-    def model(self, name: str) -> Model | None:
-        """The model as it stood at each timeframe's end, if it can forecast this post apart from its log."""
-        if name == "seismic-tuned":
-            return None
-        if name != "ripple":
-            return resolve_model(self.workspace.model(name))
-        from ripplecast.models.ripple.teaching import taught
-
+    def model(self, name: str) -> Model:
+        """The model as it stood at each timeframe's end."""
         study = self.study()
-        first, last = study.post.start[0] + to_microseconds(study.ends[[0, -1]])
+        times, workspace = study.post.start[0] + to_microseconds(study.ends), self.workspace
         # What was learned by then stays true as a store grows, so it outlasts the log's revision.
-        key = ("post model", self.cascade, self.age)
-        return self.workspace.cache.get(key, lambda: taught(self.workspace.log, first, last))
+        key = ("post model", self.cascade, self.age, name)
+        return workspace.cache.get(
+            key, lambda: as_at(workspace.model(name), workspace.log, times, study.question)
+        )
 
     def what_ifs(self, frame: int, columns: int) -> pl.DataFrame:
         study = self.study()
         start, end = study.timeline.select("start", "age").row(frame)
-        return assign_dots(frame_what_ifs(study.shares, end, study.settings), start, end, columns)
+        return assign_dots(frame_what_ifs(study.shares, end, study.parameters), start, end, columns)
 
 
 async def _subject(workspace: Current, cascade: Id, age: Age) -> Subject:
-    return Subject(workspace, cascade, settled_age(age, workspace.settings))
+    return Subject(workspace, cascade, settled_age(age, workspace.question))
 
 
 Asked = Annotated[Subject, Depends(_subject)]
@@ -91,13 +94,13 @@ Asked = Annotated[Subject, Depends(_subject)]
 @router.get("")
 def describe(workspace: Current, cascade: Id, now: str | None = None) -> Response:
     """A post's details and the papers' models at each timeframe's end, from the log as it stood at `now`."""
-    post, settings = _find(workspace, cascade), workspace.settings
+    post, question = _find(workspace, cascade), workspace.question
     running = workspace.opened.running(workspace.model_name(None))
     latest = running[0] if running else complete_until(workspace.log, None)
     age = float(post.ages_at(latest if now is None else complete_until(post, now))[0])
-    subject = Subject(workspace, cascade, settled_age(age, settings))
-    late = (post.action == SHARE) & (post.age > settings.horizon) & (post.age <= age)
-    more_known = settled_age(float(post.ages_at(latest)[0]), settings) > subject.age
+    subject = Subject(workspace, cascade, settled_age(age, question))
+    late = (post.action == SHARE) & (post.age > question.horizon) & (post.age <= age)
+    more_known = settled_age(float(post.ages_at(latest)[0]), question) > subject.age
     known = {"more_known": more_known, "late_shares": np.count_nonzero(late)}
     return reply(subject.about(known | prediction.overview(subject.study())))
 
@@ -108,8 +111,7 @@ def forecast(post: Asked, model: str | None = None) -> Response:
     workspace, name, study = post.workspace, _featured(post.workspace, model), post.study()
 
     def course() -> pl.DataFrame:
-        alone = post.model(name)
-        return prediction.model_course(alone or name, study.post if alone else workspace.log, study)
+        return prediction.model_course(post.model(name), study.post, study)
 
     key = ("post forecast", post.cascade, post.age, name)
     return workspace.job(key, course, lambda frames: post.about({"model": name, "frames": frames}))
@@ -162,8 +164,7 @@ def without(
     for first, last in re.findall(r"(\d+)-?(\d*)", dots):
         chosen[int(first) : int(last or first) + 1] = True
     shares = table["event"].to_numpy()[chosen[table["dot"].to_numpy()]]
-    more = {name: alone} if (alone := post.model(name)) else {}
-    return reply(prediction.left_out(study, frame, shares, initial, more))
+    return reply(prediction.left_out(study, frame, shares, initial, {name: post.model(name)}))
 
 
 @router.get("/tree")

@@ -1,0 +1,153 @@
+"""The model interface: what a model is asked, what it may learn from, and what it offers."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, WEEK
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
+from ripplecast.cascades import Cascades, Cutoffs
+
+Values = NDArray[np.float64]
+
+SHORTEST_HORIZON, LONGEST_HORIZON = HOUR, 30 * DAY
+FEWEST_EXAMPLES = 5
+
+_FINISHED_POSTS = np.unique((FEWEST_EXAMPLES * 1.25 ** np.arange(90)).astype(np.int64))
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is asked of a model. The measure to forecast is the log's."""
+
+    horizon: float = WEEK
+    """The age, in seconds, at which a post has its final size."""
+    level: float = 0.8
+    """The chance that the final size lies between `low` and `high`."""
+    passing: float | None = None
+    """A size whose chance of being passed is wanted."""
+    reasons: bool = False
+    ages: tuple[float, ...] = ()
+    """The ages at which forecasts will be wanted. Empty for any age."""
+    scored_from: int | None = None
+    """In a backtest, the count from which a post is scored."""
+
+    def __post_init__(self) -> None:
+        if not SHORTEST_HORIZON <= self.horizon <= LONGEST_HORIZON:
+            raise RipplecastError(
+                "bad_horizon", "The horizon must be from 1h to 30d, not {found:duration}.", found=self.horizon
+            )
+        if not 0 < self.level < 1:
+            raise RipplecastError(
+                "bad_level", "The level must lie between 0 and 1, like 0.8, not {found:g}.", found=self.level
+            )
+        if self.passing is not None and not 0 <= self.passing < math.inf:
+            raise RipplecastError(
+                "bad_passing", "The size to pass must be 0 or more, not {found:g}.", found=self.passing
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """What a model may learn from: the `posts` at these positions in `log`, up to the time `now`."""
+
+    log: Cascades
+    posts: NDArray[np.int64]
+    now: int
+
+    def outcome(self, cutoffs: Cutoffs) -> Values:
+        """The count at each age, or NaN where that was not known by `now`."""
+        counts, age_now = self.log.counts, (self.now - self.log.start[cutoffs.cascade]) / MICROSECONDS
+        known = counts.known_until(Cutoffs(cutoffs.cascade, age_now)) >= cutoffs.age
+        return np.where(known, counts.outcome(cutoffs), np.nan)
+
+    def examples(self, age: float, horizon: float) -> tuple[Cutoffs, Values]:
+        """The finished posts at this age, and their sizes at the horizon."""
+        final = self.outcome(Cutoffs.grid(self.posts, [horizon]))
+        return Cutoffs.grid(self.posts[~np.isnan(final)], [age]), final[~np.isnan(final)]
+
+
+class Model:
+    """The base of every model, built in or your own. Write `forecast`, and `learn` if it learns.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> class Double(rc.Model):
+        ...     def forecast(self, log, cutoffs, question):
+        ...         return {"forecast": 2 * log.counts.by(cutoffs)}
+        >>> table = rc.forecast("examples/shares.csv", at="1h", model=Double())
+        >>> (table["forecast"] == 2 * table["observed"]).all()
+        True
+    """
+
+    needs_events = False
+    """Whether it needs single events, so that totals will not do."""
+    gives_probability = False
+    """Whether it answers `question.passing` with a column `probability`."""
+    until: int | None = None
+    """The time up to which it has learned, in microseconds since 1970 UTC."""
+    _causal = False
+    """Set by the built-in models, which are tested never to read past a cut-off, and so need no copy."""
+
+    @property
+    def name(self) -> str:
+        """What tables and pages call it."""
+        return type(self).__name__
+
+    @property
+    def learns(self) -> bool:
+        return type(self).learn is not Model.learn
+
+    def forecast(
+        self, log: Cascades, cutoffs: Cutoffs, question: Question
+    ) -> Mapping[str, Any] | pl.DataFrame:
+        """Columns with a value per cut-off: `forecast`, and any of `low`, `high`, `probability` or others.
+
+        A post's forecast must not depend on the other posts in `log`, which may be any part of the whole.
+        """
+        raise NotImplementedError
+
+    def learn(self, history: History, question: Question) -> "Model | None":
+        """The model after learning from `history`, or None if that holds too little."""
+        return self
+
+    def fallback(self) -> "Model | None":
+        """What forecasts until it has learned. None stands for `prior`."""
+        return None
+
+    def checkpoints(self, starts: NDArray[np.int64], question: Question) -> NDArray[np.int64]:
+        """When it learns anew, in a log whose posts were made at these times.
+
+        By default that is when 5 posts have finished, and whenever their number has grown by a quarter.
+        """
+        counts = _FINISHED_POSTS[len(starts) >= _FINISHED_POSTS]
+        return np.unique(np.sort(starts)[counts - 1]) + round(question.horizon * MICROSECONDS)
+
+    def training_question(self, question: Question) -> Question:
+        """The part of a question that `learn` depends on. What was learned serves all that share it."""
+        return replace(question, passing=None, reasons=False)
+
+    def bound(self, observed: Values, age: Values, question: Question, quantile: float = 0.5) -> Values:
+        """An upper bound on this quantile for any post with so many by that age, for rankings to prune by.
+
+        The bound less `observed` must not fall as `observed` rises.
+        """
+        return np.full(len(age), np.inf)
+
+    def notes(self, log: Cascades, table: pl.DataFrame) -> Iterator[Message]:
+        """What a reader of its forecasts could otherwise miss."""
+        return iter(())
+
+    def to_json(self) -> str | None:
+        """What it has learned, if that can be kept as text."""
+        return None
+
+    def from_json(self, text: str) -> "Model | None":
+        """The model that `learn` once gave, from its `to_json`."""
+        return None

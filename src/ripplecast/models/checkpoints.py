@@ -1,0 +1,88 @@
+"""Let any model learn from the log that it forecasts: at checkpoints, each time from the log before."""
+
+from dataclasses import dataclass
+from threading import Lock
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+from cachetools import LRUCache
+from numpy.typing import ArrayLike, NDArray
+
+from ripplecast.cascades import Cascades, Cutoffs
+from ripplecast.models.base import History, Model, Question
+
+_KEPT_PER_LOG = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoints(Model):
+    """The models of some of a log's checkpoints, which can be applied to any part of that log."""
+
+    times: NDArray[np.int64]
+    models: dict[int, Model]
+    """By the number of checkpoints passed."""
+    _causal = True
+
+    def forecast(self, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
+        passed = np.searchsorted(self.times, log.times_of(cutoffs), "right")
+        tables = [
+            pl.DataFrame(self.models[count].forecast(log, cutoffs[passed == count], question))
+            for count in _distinct(passed) or [max(self.models)]
+        ]
+        return pl.concat(tables, how="diagonal_relaxed")[np.argsort(np.argsort(passed, kind="stable"))]
+
+
+class _Learner:
+    """One model's checkpoints in one log. Each is trained once, when it is first needed."""
+
+    def __init__(self, model: Model, log: Cascades, question: Question) -> None:
+        self.times = model.checkpoints(log.start, question) if log.dated else np.empty(0, np.int64)
+        self._model, self._question, self._lock = model, question, Lock()
+        self._learned = {0: untrained(model)}
+
+    def after(self, passed: int, log: Cascades) -> Model:
+        if passed not in self._learned:
+            with self._lock:
+                if passed not in self._learned:
+                    now = int(self.times[passed - 1])
+                    history = History(log, np.flatnonzero(log.start <= now), now)
+                    self._learned[passed] = learn(self._model, history, self._question)
+        return self._learned[passed]
+
+
+_learners: WeakKeyDictionary[Cascades, LRUCache[tuple[Model, Question], _Learner]] = WeakKeyDictionary()
+_looking_up = Lock()
+
+
+def learn(model: Model, history: History, question: Question) -> Model:
+    """The model after learning from `history`, or its fallback if that holds too little."""
+    return model.learn(history, model.training_question(question)) or untrained(model)
+
+
+def untrained(model: Model) -> Model:
+    from ripplecast.models.ripple.prior import PRIOR
+
+    return model.fallback() or PRIOR
+
+
+def as_at(
+    model: Model, log: Cascades, times: ArrayLike, question: Question, *, between: bool = False
+) -> Model:
+    """The model as it stood at each of these times, or at any time `between` them. It needs `log` no more."""
+    if not model.learns:
+        return model
+    key = model, model.training_question(question)
+    with _looking_up:
+        learners = _learners.setdefault(log, LRUCache(_KEPT_PER_LOG))
+        learner = learners[key] = learners.get(key) or _Learner(model, log, key[1])
+    counts = _distinct(np.searchsorted(learner.times, np.atleast_1d(times), "right")) or [0]
+    models = {
+        count: learner.after(count, log)
+        for count in (range(counts[0], counts[-1] + 1) if between else counts)
+    }
+    return Checkpoints(learner.times, models) if len(models) > 1 else models[counts[0]]
+
+
+def _distinct(counts: NDArray[np.int64]) -> list[int]:
+    return np.flatnonzero(np.bincount(counts)).tolist()
