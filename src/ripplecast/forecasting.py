@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ripplecast._core.durations import Duration, each_in_seconds, seconds
+from ripplecast._core.durations import Duration, each_in_seconds
 from ripplecast._core.messages import Message
 from ripplecast._core.progress import note, task
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.io.clock import Now, complete_until, resolve_now
 from ripplecast.io.posts import completeness
 from ripplecast.io.read import read
-from ripplecast.models.base import Model, Question
+from ripplecast.models.base import Model, Question, as_horizon
 from ripplecast.models.checkpoints import as_at
 from ripplecast.models.patterns import patterns
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
@@ -63,7 +63,7 @@ def forecast(
         ['cascade', 'age', 'observed', 'forecast']
     """
     ages = None if at is None else each_in_seconds(at)
-    question = Question(seconds(horizon), level, passing, reasons, tuple(ages or ()))
+    question = Question(as_horizon(horizon), level, passing, reasons, tuple(ages or ()))
     chosen = resolve_model(model, SeismicParameters.of(mean_degree, margin, kernel, timeframes, window))
     log = read(log)
     moment = resolve_now(log, now) if ages is None else complete_until(log, now)

@@ -21,7 +21,7 @@ from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.forecasting import forecast_table, note_caveats, predict, when
 from ripplecast.io.clock import Now, resolve_now
 from ripplecast.io.read import read
-from ripplecast.models.base import Model, Question, Values
+from ripplecast.models.base import Model, Question, Values, as_horizon
 from ripplecast.models.checkpoints import as_at
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.models.seismic.parameters import Edges, SeismicParameters
@@ -78,7 +78,7 @@ def rank(
         >>> rc.rank("examples/shares.csv", top=3, model="prior")["rank"].to_list()
         [1, 2, 3]
     """
-    question = Question(seconds(horizon), level, passing, reasons)
+    question = Question(as_horizon(horizon), level, passing, reasons)
     chosen = resolve_model(model, SeismicParameters.of(mean_degree, margin, kernel, timeframes, window))
     oldest = question.horizon if max_age is None else min(seconds(max_age), question.horizon)
     sort = _checked(top, sort)

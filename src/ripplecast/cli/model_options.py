@@ -4,19 +4,17 @@ from typing import Annotated, Any
 
 import typer
 
-from ripplecast._core.durations import seconds
-
 _PANEL = "SEISMIC and WeSeer"
 
 
 def _checked(parameter: typer.CallbackParam, value: Any) -> Any:
     """Refuse a bad setting before a large log is read."""
     if value is not None:
-        from ripplecast.models.base import Question
+        from ripplecast.models.base import Question, as_horizon
         from ripplecast.models.seismic.parameters import SeismicParameters
 
         if parameter.name == "horizon":
-            Question(seconds(value))
+            as_horizon(value)
         elif parameter.name in ("level", "passing"):
             Question(**{parameter.name: value})
         else:

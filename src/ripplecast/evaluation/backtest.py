@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import MICROSECONDS, Duration, each_in_seconds, seconds
+from ripplecast._core.durations import MICROSECONDS, Duration, each_in_seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import muted, note, task
 from ripplecast._core.validation import check_int
@@ -21,7 +21,7 @@ from ripplecast.evaluation.splits import ByFolds, ByTime, Split
 from ripplecast.io.clock import Now, complete_until, resolve_now
 from ripplecast.io.forecasts import read_forecasts
 from ripplecast.io.read import read
-from ripplecast.models.base import Model, Question
+from ripplecast.models.base import Model, Question, as_horizon
 from ripplecast.models.registry import BASELINES, MODELS, ModelChoice, resolve_model
 from ripplecast.models.seismic.parameters import Edges, SeismicParameters
 
@@ -64,7 +64,7 @@ def backtest(
     with `cascade`, `age` and `forecast`. `since` leaves earlier posts to be learned from, but not scored.
     `top` is M for breakout coverage: by default a tenth of the scored posts, and at most 100.
     """
-    question = Question(seconds(horizon), level)
+    question = Question(as_horizon(horizon), level)
     min_shares, seed = check_int("min_shares", min_shares), check_int("seed", seed, least=0)
     top = None if top is None else check_int("top", top)
     outside = None if forecasts is None else read_forecasts(forecasts)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, WEEK
+from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, WEEK, Duration, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.cascades import Cascades, Cutoffs
@@ -39,10 +39,6 @@ class Question:
     """In a backtest, the count from which a post is scored."""
 
     def __post_init__(self) -> None:
-        if not SHORTEST_HORIZON <= self.horizon <= LONGEST_HORIZON:
-            raise RipplecastError(
-                "bad_horizon", "The horizon must be from 1h to 30d, not {found:duration}.", found=self.horizon
-            )
         if not 0 < self.level < 1:
             raise RipplecastError(
                 "bad_level", "The level must lie between 0 and 1, like 0.8, not {found:g}.", found=self.level
@@ -51,6 +47,15 @@ class Question:
             raise RipplecastError(
                 "bad_passing", "The size to pass must be 0 or more, not {found:g}.", found=self.passing
             )
+
+
+def as_horizon(duration: Duration) -> float:
+    """A horizon as a user gives it, in seconds."""
+    if not SHORTEST_HORIZON <= (length := seconds(duration)) <= LONGEST_HORIZON:
+        raise RipplecastError(
+            "bad_horizon", "The horizon must be from 1h to 30d, not {found:duration}.", found=length
+        )
+    return length
 
 
 @dataclass(frozen=True, eq=False)

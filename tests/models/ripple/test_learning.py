@@ -127,7 +127,7 @@ def test_later_events_and_the_order_of_rows_change_no_forecast(stream, seed, par
         whole, cut = (
             predict(Ripple(), one, one.cutoffs_at(now), Question(reasons=True)) for one in (log, past)
         )
-    assert "posts" in whole["learned_from"][0]
+    assert "posts" in whole["learned_from"].drop_nulls()[0]
     assert_frame_equal(whole, cut, rel_tol=1e-9)
 
 
