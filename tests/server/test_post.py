@@ -117,11 +117,9 @@ def test_a_try_is_weseer_from_that_mean_degree(large):
         assert column(one["frames"], "ape1") == finite(expected["weseer_ape1"])
 
 
-@pytest.mark.parametrize(
-    ("asked", "shown"), [("weseer", "ripple"), ("prior", "prior"), ("seismic-tuned",) * 2]
-)
-def test_the_fourth_model_is_the_librarys_forecast(small, asked, shown):
-    course = small("/forecast", model=asked)
+@pytest.mark.parametrize("shown", ["ripple", "weseer", "prior", "seismic-tuned"])
+def test_a_models_forecasts_are_the_librarys(small, shown):
+    course = small("/forecast", model=shown)
     ages = column(small(now=LATER)["frames"], "age")
     expected = rc.forecast(small.log, at=ages, now=LATER, model=shown)
     assert course["model"] == shown
@@ -279,7 +277,7 @@ def test_every_part_answers_for_an_odd_post(kind, now):
 @pytest.mark.parametrize(
     ("part", "params", "status", "cause"),
     [
-        ("", {"id": "nobody"}, 404, 'no post with the id "nobody"'),
+        ("", {"id": "nobody"}, 400, 'no post with the id "nobody"'),
         ("", {"now": "2020-01-01"}, 400, "had not been made"),
         ("", {"now": "soon"}, 400, "soon"),
         ("/tries", {"initial": "0"}, 422, "greater than 0"),

@@ -32,9 +32,22 @@ def timeline(
 ) -> pl.DataFrame:
     """A row for each timeframe of one post, up to `now` or the horizon.
 
-    It has the speed, the infectiousness before and after adjusting, the safe zone, the bounded and the
-    recommended mean degree, the forecasts `seismic`, `speed_forecast` and `weseer`, and their APE₁ (against
-    the one-day size) and APE₂ (against the final size), each null until that time has passed.
+    Args:
+        log: A log of single events, or anything that `read` takes.
+        cascade: The post's id.
+        now: The moment up to which the log is complete. By default its last event.
+        horizon: The age at which a post has its final size.
+        mean_degree, margin, kernel, timeframes, window: The parameters of SEISMIC and WeSeer.
+
+    Returns:
+        The speed, the infectiousness before and after adjusting, the safe zone, the bounded and the
+        recommended mean degree, the forecasts `seismic`, `speed_forecast` and `weseer`, and their APE₁
+        (against the one-day size) and APE₂ (against the final size), each null until that time has passed.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.timeline("examples/shares.csv", "p001")["age"][:3].to_list()
+        [600.0, 1200.0, 2400.0]
     """
     log = read(log)
     post = log.take([log.index(cascade)])
@@ -45,7 +58,7 @@ def timeline(
 def timeline_cutoffs(age_now: float, parameters: SeismicParameters, horizon: float) -> Cutoffs:
     """The end of each timeframe of cascade 0. The last is cut short at `age_now` or the horizon."""
     if age_now < 0:
-        raise RipplecastError("This post had not been made by then.")
+        raise RipplecastError("not_yet_made", "This post had not been made by then.")
     last = min(age_now, horizon)
     return Cutoffs.grid([0], np.minimum(parameters.timeframes.edges_until(last)[1:], last))
 

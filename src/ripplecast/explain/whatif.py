@@ -32,9 +32,21 @@ def what_if(
 ) -> pl.DataFrame:
     """A row for each share in the timeframe that holds the age `at`, up to `at`.
 
-    `deleted_infectiousness` is p′ at that age without this share. `added_infectiousness` is p′ with the
-    frame's shares up to this one. `deleted_bound` and `added_bound` are the mean degree's bounds 1/p′, and
-    `deleted_change` and `added_change` the step in p′. The window and the speed factor are held fixed.
+    Args:
+        log: A log of single events, or anything that `read` takes.
+        cascade: The post's id.
+        at: An age, such as "1h".
+        mean_degree, margin, kernel, timeframes, window: The parameters of SEISMIC and WeSeer.
+
+    Returns:
+        `deleted_infectiousness` is p′ at that age without this share. `added_infectiousness` is p′ with the
+        frame's shares up to this one. `deleted_bound` and `added_bound` are the mean degree's bounds 1/p′,
+        and `deleted_change` and `added_change` the step in p′. The window and the speed are held fixed.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.what_if("examples/shares.csv", "p001", "10m")["user"][0]
+        'u54098'
     """
     log = read(log)
     return frame_what_ifs(
@@ -78,7 +90,7 @@ def without_shares(post: Cascades, events: ArrayLike) -> Cascades:
     """A log of one cascade without the shares at these positions, for any model to forecast afresh."""
     events = np.asarray(events, dtype=np.int64)
     if not np.isin(events, np.flatnonzero(post.action == SHARE)).all():
-        raise RipplecastError("Only this post's shares can be left out.")
+        raise RipplecastError("not_its_shares", "Only this post's shares can be left out.")
     keep = np.ones(len(post.age), dtype=np.bool_)
     keep[events] = False
     return post.keep_events(keep)

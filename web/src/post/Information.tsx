@@ -11,7 +11,7 @@ import { OriginalLink } from "../ui/links";
 import { Loaded, Notes } from "../ui/states";
 import { busiestFrame, type Side } from "./side";
 import { t } from "./strings";
-import type { Course, Outlook, Post } from "./types";
+import type { Course, ModelForecast, Post } from "./types";
 import { common, forecastText, shares, span } from "./words";
 
 const STRONGEST_PUSH = 4;
@@ -143,7 +143,7 @@ function Forecast({ side, course }: { side: Side; course: Course }) {
   );
 }
 
-function Reasons({ outlook: { factors } }: { outlook: Outlook }) {
+function Reasons({ outlook: { factors } }: { outlook: ModelForecast }) {
   if (!factors?.length) return <p class="muted why">{t(factors ? "noReasons" : "reasonless")}</p>;
   return (
     <div class="why">

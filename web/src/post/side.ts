@@ -65,7 +65,7 @@ export function useSide(post: Post | undefined, prefix: Prefix, paired: boolean)
   const earlier = degrees(get("tries")).slice(-MOST_EARLIER_TRIES);
   const wanted = [...new Set(chosen ? [...earlier, chosen] : earlier)];
 
-  const course = usePart<Course>(post, "forecast", { model: param("model") });
+  const course = usePart<Course>(post, "forecast", { model: fourthModel() });
   const tree = usePart<About & { tree: Tree | null }>(post, "tree");
   const neighbours = [edges[frame + 2], edges[frame]].filter(Boolean).map((at) => ({ at }));
   const wantedFrame = { at: edges[frame + 1], columns: paired ? 6 : 10 };
@@ -109,6 +109,12 @@ function openingFrame(post: Post): number {
 export function busiestFrame(post: Post, before = Infinity): number {
   const shares = post.frames.filter(({ start }) => start < before).map(({ shares }) => shares);
   return shares.indexOf(Math.max(...shares));
+}
+
+/** The model that is drawn beside the papers' three. */
+export function fourthModel(): string | undefined {
+  const model = param("model");
+  return ["seismic", "speed", "weseer"].includes(model ?? "") ? "ripple" : model;
 }
 
 function degrees(text = ""): number[] {

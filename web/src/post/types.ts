@@ -69,7 +69,7 @@ export interface Post extends About {
   presets: Try[];
 }
 
-export interface Outlook {
+export interface ModelForecast {
   forecast: Maybe;
   low: Maybe;
   high: Maybe;
@@ -83,7 +83,7 @@ export interface Outlook {
 /** The model that stands beside the papers' three, at the end of each timeframe. */
 export interface Course extends About {
   model: string;
-  frames: Outlook[];
+  frames: ModelForecast[];
 }
 
 export interface Changes {

@@ -10,21 +10,20 @@ from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BeforeValidator, Field
 
 from ripplecast.cascades import SHARE, Cascades, to_microseconds
+from ripplecast.explain.analysis import PostAnalysis, settled_age
 from ripplecast.explain.whatif import BIG_NODE, frame_what_ifs
 from ripplecast.io.clock import complete_until
 from ripplecast.models.base import Model
 from ripplecast.models.checkpoints import as_at
-from ripplecast.models.registry import DEFAULT_MODEL
-from ripplecast.models.seismic.model import PAPER_MODELS
 from ripplecast.server.post import prediction
-from ripplecast.server.post.analysis import PostAnalysis, Sharers, settled_age
 from ripplecast.server.post.exploration import assign_dots, exploration
 from ripplecast.server.post.portrait import FRIEND_BANDS
 from ripplecast.server.post.propagation import line_cuts, propagation
+from ripplecast.server.post.sharers import Sharers
 from ripplecast.server.post.tree import whole_tree
 from ripplecast.server.replies import reply
 from ripplecast.server.workspace import Current, Workspace
@@ -51,7 +50,7 @@ class Subject:
     cascade: str
     age: float
 
-    def study(self) -> PostAnalysis:
+    def analysis(self) -> PostAnalysis:
         return self.workspace.cached(
             ("post", self.cascade, self.age),
             lambda: PostAnalysis.of(
@@ -63,25 +62,25 @@ class Subject:
         )
 
     def sharers(self) -> Sharers:
-        return self.workspace.cached(("sharers", self.cascade, self.age), lambda: Sharers.of(self.study()))
+        return self.workspace.cached(("sharers", self.cascade, self.age), lambda: Sharers.of(self.analysis()))
 
     def about(self, content: dict[str, Any]) -> dict[str, Any]:
         return {"id": self.cascade, "age": self.age, **content}
 
     def model(self, name: str) -> Model:
         """The model as it stood at each timeframe's end."""
-        study = self.study()
-        times, workspace = study.post.start[0] + to_microseconds(study.ends), self.workspace
+        analysis = self.analysis()
+        times, workspace = analysis.post.start[0] + to_microseconds(analysis.ends), self.workspace
         # What was learned by then stays true as a store grows, so it outlasts the log's revision.
         key = ("post model", self.cascade, self.age, name)
         return workspace.cache.get(
-            key, lambda: as_at(workspace.model(name), workspace.log, times, study.question)
+            key, lambda: as_at(workspace.model(name), workspace.log, times, analysis.question)
         )
 
     def what_ifs(self, frame: int, columns: int) -> pl.DataFrame:
-        study = self.study()
-        start, end = study.timeline.select("start", "age").row(frame)
-        return assign_dots(frame_what_ifs(study.shares, end, study.parameters), start, end, columns)
+        analysis = self.analysis()
+        start, end = analysis.timeline.select("start", "age").row(frame)
+        return assign_dots(frame_what_ifs(analysis.shares, end, analysis.parameters), start, end, columns)
 
 
 async def _subject(workspace: Current, cascade: Id, age: Age) -> Subject:
@@ -102,16 +101,16 @@ def describe(workspace: Current, cascade: Id, now: str | None = None) -> Respons
     late = (post.action == SHARE) & (post.age > question.horizon) & (post.age <= age)
     more_known = settled_age(float(post.ages_at(latest)[0]), question) > subject.age
     known = {"more_known": more_known, "late_shares": np.count_nonzero(late)}
-    return reply(subject.about(known | prediction.overview(subject.study())))
+    return reply(subject.about(known | prediction.overview(subject.analysis())))
 
 
 @router.get("/forecast")
 def forecast(post: Asked, model: str | None = None) -> Response:
-    """A model's forecast, range and reasons at each timeframe's end; ripple's if `model` is a paper's."""
-    workspace, name, study = post.workspace, _featured(post.workspace, model), post.study()
+    """A model's forecast, range and reasons at each timeframe's end."""
+    workspace, name, analysis = post.workspace, post.workspace.model_name(model), post.analysis()
 
     def course() -> pl.DataFrame:
-        return prediction.model_course(post.model(name), study.post, study)
+        return analysis.forecasts(post.model(name))
 
     key = ("post forecast", post.cascade, post.age, name)
     return workspace.job(key, course, lambda frames: post.about({"model": name, "frames": frames}))
@@ -120,27 +119,27 @@ def forecast(post: Asked, model: str | None = None) -> Response:
 @router.get("/tries")
 def tries(post: Asked, initial: Degrees) -> Response:
     """WeSeer from each of these initial mean degrees, such as `45,200`."""
-    study = post.study()
-    return reply(post.about({"tries": [prediction.tried(study, degree) for degree in initial]}))
+    analysis = post.analysis()
+    return reply(post.about({"tries": [prediction.tried(analysis, degree) for degree in initial]}))
 
 
 @router.get("/timeframe")
 def timeframe(post: Asked, at: Age, columns: Slices = 12) -> Response:
     """The sharers of the timeframe that holds the age `at`: their what-ifs, links, channels and portrait."""
-    study, sharers = post.study(), post.sharers()
-    frame = study.frame_at(at)
-    first, last = study.bounds[frame : frame + 2]
+    analysis, sharers = post.analysis(), post.sharers()
+    frame = analysis.frame_at(at)
+    first, last = analysis.bounds[frame : frame + 2]
     cuts = line_cuts(sharers.links.caused[first:last], columns * _NODES_PER_COLUMN)
     channel = sharers.traits.get("channel")
     content = {
-        **study.timeline.select("start", "shares", end="age").row(frame, named=True),
+        **analysis.timeline.select("start", "shares", end="age").row(frame, named=True),
         "frame": frame,
         "columns": columns,
         "big_node": BIG_NODE,
         "friend_bands": FRIEND_BANDS,
         "linked": sharers.nodes is not None,
         "exploration": exploration(post.what_ifs(frame, columns)),
-        "propagation": propagation(study.shares, sharers.links, study.bounds, frame, cuts),
+        "propagation": propagation(analysis.shares, sharers.links, analysis.bounds, frame, cuts),
         "channels": channel and channel.along(first, cuts),
         "portrait": {name: trait.summary(first, last) for name, trait in sharers.traits.items()},
     }
@@ -157,38 +156,30 @@ def without(
     model: str | None = None,
 ) -> Response:
     """The forecasts at a timeframe's end with and without the shares behind these dots, such as `0-59,70`."""
-    study, name = post.study(), _featured(post.workspace, model)
-    frame = study.frame_at(at)
+    analysis, name = post.analysis(), post.workspace.model_name(model)
+    frame = analysis.frame_at(at)
     table = post.what_ifs(frame, columns)
     chosen = np.zeros(100_000, np.bool_)
     for first, last in re.findall(r"(\d+)-?(\d*)", dots):
         chosen[int(first) : int(last or first) + 1] = True
     shares = table["event"].to_numpy()[chosen[table["dot"].to_numpy()]]
-    return reply(prediction.left_out(study, frame, shares, initial, {name: post.model(name)}))
+    return reply(analysis.left_out(frame, shares, initial, post.model(name), name))
 
 
 @router.get("/tree")
 def tree(post: Asked) -> Response:
     """The tree of those who shared, laid out in rings, and its top spreaders. Null without parents."""
-    study, nodes = post.study(), post.sharers().nodes
+    analysis, nodes = post.analysis(), post.sharers().nodes
     if nodes is None:
         return reply(post.about({"tree": None}))
     key = ("post tree", post.cascade, post.age)
-    drawn = post.workspace.cached(key, lambda: whole_tree(study.post, nodes, study.ends))
+    drawn = post.workspace.cached(key, lambda: whole_tree(analysis.post, nodes, analysis.ends))
     return reply(post.about({"tree": drawn}))
 
 
 def _find(workspace: Workspace, cascade: str) -> Cascades:
     def take() -> Cascades:
         post = workspace.opened.posts([cascade])
-        if not len(post):
-            raise HTTPException(404, f'The log has no post with the id "{cascade}".')
-        return post
+        return post.take([post.index(cascade)])
 
     return workspace.cached(("post events", cascade), take)
-
-
-def _featured(workspace: Workspace, model: str | None) -> str:
-    """The model that the page sets beside the papers' three."""
-    name = workspace.model_name(model)
-    return DEFAULT_MODEL if name in PAPER_MODELS else name

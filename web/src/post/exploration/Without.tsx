@@ -1,6 +1,5 @@
 /** The forecasts at the timeframe's end, had the selected sharers not shared. */
 
-import { param } from "../../address";
 import { useApi } from "../../api";
 import { Swatch } from "../../charts/Legend";
 import { count, duration, percent } from "../../format";
@@ -8,7 +7,7 @@ import { modelColor, modelName } from "../../models";
 import { CardHead } from "../../ui/layout";
 import { Loaded, Missing } from "../../ui/states";
 import { spellRanges } from "../layout/ranges";
-import type { Side } from "../side";
+import { fourthModel, type Side } from "../side";
 import type { Dot, LeftOut, Maybe, Verdict } from "../types";
 import { boundText, common, shares, tiny, titled } from "../words";
 import { t } from "./strings";
@@ -19,7 +18,7 @@ export function Without({ side }: { side: Side }) {
   const at = side.edges[side.frame + 1];
   const result = useApi<LeftOut>(selection && timeframe.data ? "post/without" : null, {
     ...{ id: post.id, age: post.age, at, dots: selection, columns: timeframe.data?.columns },
-    ...{ initial: side.current.initial, model: param("model") },
+    ...{ initial: side.current.initial, model: fourthModel() },
   });
   const dots = timeframe.data?.exploration.dots ?? [];
   const choices: [string, Dot[]][] = [
