@@ -14,6 +14,7 @@ lint: $(UV)  ## Check style, types and layers
 	$(UV) run --no-sync ruff format --check
 	$(UV) run --no-sync mypy
 	$(UV) run --no-sync lint-imports
+	$(UV) run --no-sync npm --prefix web run types
 	npm --prefix web run check
 
 browser: $(UV)

@@ -1,9 +1,12 @@
 import os
 import sys
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
+from fastapi import FastAPI
 from hypothesis import HealthCheck, settings
+from pydantic import TypeAdapter
 
 from ripplecast.cli import main
 
@@ -32,6 +35,29 @@ def cli(monkeypatch, capsys):
         return Run(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def replies_fit_their_models():
+    """Hold every reply in every test to its route's response model, which the page's types come from."""
+    call, adapter = FastAPI.__call__, cache(TypeAdapter)
+
+    async def checking(app, scope, receive, send):
+        start = {}
+
+        async def sending(message):
+            model = getattr(scope.get("route"), "response_model", None)
+            if message["type"] == "http.response.start":
+                start.update(message)
+            elif model and start["status"] == 200:
+                adapter(model).validate_json(message["body"])
+            await send(message)
+
+        await call(app, scope, receive, sending)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(FastAPI, "__call__", checking)
+        yield
 
 
 @pytest.hookimpl(wrapper=True)

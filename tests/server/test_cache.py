@@ -4,11 +4,11 @@ import weakref
 
 import numpy as np
 import pytest
-from fastapi import HTTPException
 
 from ripplecast._core.progress import note, task
 from ripplecast.server import cache
 from ripplecast.server.cache import Cache, collecting_notes
+from ripplecast.server.replies import Refusal
 
 
 def test_a_result_is_computed_once_and_repeats_its_notes():
@@ -16,13 +16,13 @@ def test_a_result_is_computed_once_and_repeats_its_notes():
 
     def compute():
         calls.append(1)
-        note("Some degrees are unknown.")
+        note("unknown", "{n} degrees are unknown.", n=3)
         return 7
 
     for _ in range(2):
         with collecting_notes() as notes:
             assert kept.get("key", compute) == 7
-        assert notes == ["Some degrees are unknown."]
+        assert [each.values for each in notes] == [{"n": 3}]
     assert len(calls) == 1
 
 
@@ -65,7 +65,7 @@ def test_slow_jobs_report_progress_block_nothing_and_are_limited(monkeypatch):
     waiting = kept.job("fit", slow, dict)
     assert (waiting.status_code, json.loads(waiting.body)) == (202, {"label": "Fitting", "fraction": 0.25})
     assert kept.get("other", lambda: 1) == 1
-    with pytest.raises(HTTPException, match="429"):
+    with pytest.raises(Refusal, match="slow jobs"):
         kept.job("another", slow, dict)
     release.set()
     kept.get("fit", slow)

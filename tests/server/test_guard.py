@@ -93,7 +93,7 @@ def test_an_upload_over_the_limit_is_refused_whether_or_not_it_says_its_length(m
         ("/api/ranking", 409, "No log is open"),
         ("/api/ranking?top=0", 422, '"top"'),
         ("/api/ranking?model=model.json", 400, 'There is no model "model.json"'),
-        ("/api/structure/rrt?theta=1&largest=99999999", 422, "200000"),
+        ("/api/structure/rrt?theta=1&largest=99999999", 422, "200,000"),
         ("/api/structure/svfr?beta=nan&alpha=1&gamma=0.1", 422, '"beta"'),
     ],
 )
@@ -101,3 +101,11 @@ def test_failures_are_json_that_names_the_cause(path, status, cause):
     answer = client().get(path)
     assert answer.status_code == status
     assert cause in answer.json()["error"]
+
+
+@pytest.mark.parametrize(
+    "asked", [{"params": {"lang": "zh"}}, {"headers": {"Accept-Language": "zh-CN,en;q=0.8"}}]
+)
+def test_a_failure_has_a_code_and_is_worded_in_the_requests_language(asked):
+    answer = client().get("/api/ranking", **asked).json()
+    assert answer == {"error": "尚未打开日志，请先打开文件。", "code": "no_log_open", "options": []}

@@ -3,6 +3,8 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Params, withParams } from "./address";
 import { strings } from "./i18n";
+import { language } from "./preferences";
+import type { components } from "./schema";
 
 const POLL_DELAY = 150;
 
@@ -10,11 +12,9 @@ const t = strings({
   unreachable: ["The server does not answer. Is it still running?", "服务器没有响应，请确认它仍在运行。"],
 });
 
-/** How far a slow job has come. */
-export interface Progress {
-  label: string;
-  fraction: number | null;
-}
+/** The server's response models by name, as `npm run types` generates them. */
+export type Api = components["schemas"];
+export type Progress = Api["Progress"];
 
 interface Options {
   method?: string;
@@ -25,9 +25,9 @@ interface Options {
 }
 
 export function apiUrl(path: string, params: Params = {}): string {
-  const query = withParams(params);
+  const query = withParams({ ...params, lang: language() });
   query.sort();
-  return `api/${path}${query.size ? `?${query}` : ""}`;
+  return `api/${path}?${query}`;
 }
 
 /** Call the API, asking again for as long as it answers 202. A failure throws the server's own words. */

@@ -2,29 +2,10 @@
 
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { Moment } from "./format";
+import type { Api } from "./api";
 
-export interface LogSummary {
-  posts: number;
-  shares: number;
-  views: number;
-  first: Moment;
-  last: Moment;
-  dated: boolean;
-  timezone: string;
-  simulated: boolean;
-  /** Which of user, parent, degree, channel, parent_channel, gender, age and region it has. */
-  columns: string[];
-  /** What is known of its posts, such as title and category. */
-  post_columns: string[];
-}
-
-export interface Overview {
-  log: (LogSummary & { name: string; live: boolean }) | null;
-  /** The default comes first. */
-  models: string[];
-  model_file: string | null;
-}
+export type LogSummary = Omit<Api["OpenLog"], "name" | "live">;
+export type Overview = Api["Overview"];
 
 export const OverviewContext = createContext<Overview & { reload: () => void }>({
   log: null,

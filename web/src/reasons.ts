@@ -1,16 +1,11 @@
 /** A forecast's reasons and a post's pattern, in the reader's language. */
 
+import type { Api } from "./api";
 import { decimal } from "./format";
 import { strings } from "./i18n";
 import { language } from "./preferences";
 
-export interface Explained {
-  reason?: string | null;
-  /** The shares so far, over those of the usual post at that age. */
-  versus_usual?: number | null;
-  /** `push` multiplies the shares still to come. */
-  factors?: { code: string; push: number }[] | null;
-}
+export type Explained = Pick<Api["RankingRow"], "reason" | "versus_usual" | "factors">;
 
 export const patternName = strings({
   "immediate outbreak": ["Immediate outbreak", "即时爆发"],

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fastapi import FastAPI, HTTPException
+from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Lifespan
@@ -12,7 +12,7 @@ from ripplecast.server import evaluation, overview, ranking, replay, structure, 
 from ripplecast.server.guard import Guard
 from ripplecast.server.live import analyst_routes, feed, intake
 from ripplecast.server.post import routes as post
-from ripplecast.server.replies import explain_failures
+from ripplecast.server.replies import Problem, Refusal, explain_failures
 from ripplecast.server.workspace import Workspace
 
 PAGE = Path(__file__).parent / "page"
@@ -33,8 +33,10 @@ _ROUTERS = [
 
 def _index() -> FileResponse:
     if not (index := PAGE / "index.html").is_file():
-        raise HTTPException(
-            503, "The page has not been built. In a checkout, run: npm --prefix web run build"
+        raise Refusal(
+            "page_not_built",
+            "The page has not been built. In a checkout, run `npm --prefix web run build`.",
+            status=503,
         )
     return FileResponse(index)
 
@@ -51,7 +53,7 @@ def create_app(
     app.add_middleware(Guard, token=token)
     explain_failures(app)
     for router in _ROUTERS:
-        app.include_router(router)
+        app.include_router(router, responses={"4XX": {"model": Problem}})
     app.add_api_route("/", _index, include_in_schema=False)
     app.mount("/assets", StaticFiles(directory=PAGE / "assets", check_dir=False))
     return app

@@ -3,7 +3,6 @@
 import logging
 import sys
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
@@ -12,11 +11,14 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 import polars as pl
-from fastapi import HTTPException, Response
+from cachetools import LRUCache
+from fastapi import Response
+from pydantic import BaseModel
 
+from ripplecast._core.messages import Message
 from ripplecast._core.progress import Advance, logger, reporting
 from ripplecast.cascades import Cascades
-from ripplecast.server.replies import reply
+from ripplecast.server.replies import Refusal, reply
 
 Result = TypeVar("Result")
 
@@ -26,13 +28,13 @@ _MOST_BYTES = 1 << 30
 _PATIENCE = 0.4
 
 _job_slots = threading.BoundedSemaphore(MOST_JOBS)
-_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+_notes: ContextVar[list[Message] | None] = ContextVar("notes", default=None)
 
 
 @contextmanager
-def collecting_notes() -> Iterator[list[str]]:
+def collecting_notes() -> Iterator[list[Message]]:
     """Gather the library's notes for the page, instead of printing them on every request."""
-    notes: list[str] = []
+    notes: list[Message] = []
     token = _notes.set(notes)
     try:
         yield notes
@@ -42,12 +44,23 @@ def collecting_notes() -> Iterator[list[str]]:
 
 def _divert(record: logging.LogRecord) -> bool:
     notes = _notes.get()
-    if notes is not None and record.getMessage() not in notes:
-        notes.append(record.getMessage())
+    if notes is not None and isinstance(record.msg, Message) and record.msg not in notes:
+        notes.append(record.msg)
     return notes is None
 
 
 logger.addFilter(_divert)
+
+
+class Progress(BaseModel):
+    """How far a slow job has come."""
+
+    label: str
+    fraction: float | None
+
+
+POLLED: dict[int | str, dict[str, Any]] = {202: {"model": Progress, "description": "Not ready: ask again."}}
+"""The `responses` of a route that answers with `Cache.job`."""
 
 
 @dataclass(frozen=True)
@@ -69,18 +82,9 @@ class _Task:
 @dataclass
 class _Entry(Generic[Result]):
     future: "Future[Result]" = field(default_factory=Future)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
     tasks: list[_Task] = field(default_factory=list)
     size: int = 0
-
-    def fill(self, compute: Callable[[], Result]) -> None:
-        try:
-            with collecting_notes() as self.notes:
-                result = compute()
-            self.size = _bytes_of(result)
-            self.future.set_result(result)
-        except BaseException as error:
-            self.future.set_exception(error)
 
     @contextmanager
     def report(self, label: str, total: float | None) -> Iterator[Advance]:
@@ -91,10 +95,12 @@ class _Entry(Generic[Result]):
         finally:
             self.tasks = [other for other in self.tasks if other is not task]
 
-    def progress(self) -> dict[str, Any]:
+    def progress(self) -> Progress:
         tasks = [task for task in self.tasks if task.total] or self.tasks
         first = tasks[0] if tasks else _Task("", None)
-        return {"label": first.label, "fraction": min(1, first.done / first.total) if first.total else None}
+        return Progress(
+            label=str(first.label), fraction=min(1, first.done / first.total) if first.total else None
+        )
 
 
 class Cache:
@@ -102,7 +108,8 @@ class Cache:
 
     def __init__(self) -> None:
         self._revision = 0
-        self._entries: OrderedDict[Hashable, _Entry[Any]] = OrderedDict()
+        self._running: dict[Hashable, _Entry[Any]] = {}
+        self._done: LRUCache[Hashable, _Entry[Any]] = LRUCache(_MOST_BYTES, _weight)
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, compute: Callable[[], Result], revision: int | None = None) -> Result:
@@ -112,7 +119,7 @@ class Cache:
             key = _Revised(revision, key)
         entry, new = self._entry(key)
         if new:
-            entry.fill(compute)
+            self._fill(key, entry, compute)
         return self._result(key, entry)
 
     def job(self, key: Hashable, compute: Callable[[], Result], present: Callable[[Result], Any]) -> Response:
@@ -120,7 +127,7 @@ class Cache:
         entry, new = self._entry(key, _take_job_slot)
         if new:
             # A daemon, so that a long fit never holds up the server's exit.
-            threading.Thread(target=_work, args=(entry, compute), daemon=True).start()
+            threading.Thread(target=self._work, args=(key, entry, compute), daemon=True).start()
         if wait([entry.future], _PATIENCE).not_done:
             return reply(entry.progress(), 202)
         with collecting_notes() as notes:
@@ -129,33 +136,45 @@ class Cache:
 
     def _entry(self, key: Hashable, admit: Callable[[], None] = lambda: None) -> tuple[_Entry[Any], bool]:
         with self._lock:
-            new = key not in self._entries
-            if new:
-                admit()
-                self._make_room()
-                self._entries[key] = _Entry()
-            self._entries.move_to_end(key)
-            return self._entries[key], new
+            if entry := self._done.get(key) or self._running.get(key):
+                return entry, False
+            admit()
+            return self._running.setdefault(key, _Entry()), True
+
+    def _fill(self, key: Hashable, entry: _Entry[Result], compute: Callable[[], Result]) -> None:
+        try:
+            with collecting_notes() as entry.notes:
+                result = compute()
+            entry.size = _bytes_of(result)
+            entry.future.set_result(result)
+        except BaseException as error:
+            entry.future.set_exception(error)
+        with self._lock:
+            if self._running.get(key) is entry:
+                self._done[key] = self._running.pop(key)
+
+    def _work(self, key: Hashable, entry: _Entry[Result], compute: Callable[[], Result]) -> None:
+        try:
+            with reporting(entry.report):
+                self._fill(key, entry, compute)
+        finally:
+            _job_slots.release()
 
     def _retire(self, revision: int) -> None:
         with self._lock:
             if revision != self._revision:
                 self._revision = revision
-                for key in [key for key in self._entries if isinstance(key, _Revised)]:
-                    del self._entries[key]
+                self._drop(*(key for key in [*self._running, *self._done] if isinstance(key, _Revised)))
 
-    def _make_room(self) -> None:
-        held = sum(entry.size for entry in self._entries.values())
-        for key, entry in list(self._entries.items()):
-            if len(self._entries) < _MOST_RESULTS and held <= _MOST_BYTES:
-                return
-            if entry.future.done():
-                held -= self._entries.pop(key).size
+    def _drop(self, *keys: Hashable) -> None:
+        for key in keys:
+            self._running.pop(key, None)
+            self._done.pop(key, None)
 
     def _result(self, key: Hashable, entry: _Entry[Result]) -> Result:
         if entry.future.exception() is not None:
             with self._lock:
-                self._entries.pop(key, None)
+                self._drop(key)
         if (notes := _notes.get()) is not None:
             notes += [note for note in entry.notes if note not in notes]
         return entry.future.result()
@@ -163,15 +182,17 @@ class Cache:
 
 def _take_job_slot() -> None:
     if not _job_slots.acquire(blocking=False):
-        raise HTTPException(429, f"{MOST_JOBS} slow jobs are running already. Try again when one has ended.")
+        raise Refusal(
+            "too_many_jobs",
+            "{jobs} slow jobs are running already. Try again when one has ended.",
+            jobs=MOST_JOBS,
+            status=429,
+        )
 
 
-def _work(entry: _Entry[Result], compute: Callable[[], Result]) -> None:
-    try:
-        with reporting(entry.report):
-            entry.fill(compute)
-    finally:
-        _job_slots.release()
+def _weight(entry: _Entry[Any]) -> int:
+    """Its bytes, with a floor that limits the number of results, and a cap so that any one of them fits."""
+    return min(max(entry.size, _MOST_BYTES // _MOST_RESULTS), _MOST_BYTES // 2)
 
 
 def _bytes_of(value: object) -> int:

@@ -11,12 +11,14 @@ from pydantic import BaseModel, Field
 
 from ripplecast._core.durations import DAY, HOUR, WEEK
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast.cascades import Cascades
 from ripplecast.evaluation.backtest import REPORT_AGES, backtest
 from ripplecast.evaluation.result import Backtest
 from ripplecast.evaluation.scores import APE_BINS
 from ripplecast.evaluation.splits import fair_start, usable_horizon
 from ripplecast.models.base import LONGEST_HORIZON, SHORTEST_HORIZON
+from ripplecast.server.cache import POLLED
 from ripplecast.server.workspace import Current, Workspace
 
 router = APIRouter(prefix="/api/evaluation", tags=["evaluation"])
@@ -43,7 +45,76 @@ class Cell(Trial, frozen=True):
     bin: int = Field(ge=0, lt=len(APE_BINS))
 
 
-@router.get("")
+class Score(BaseModel):
+    """One model at one age. An infinite APE is null."""
+
+    model: str
+    age: float
+    cascades: int
+    median_ape: float | None
+    ape_75: float | None
+    ape_95: float | None
+    msle: float | None
+    interval_coverage: float | None
+    interval_width: float | None
+    breakout_coverage: float | None
+    no_forecast: float
+    ape_to_25: float
+    ape_to_50: float
+    ape_to_75: float
+    ape_to_100: float
+    ape_over_100: float
+
+
+class FinishedPost(BaseModel):
+    cascade: str
+    title: str | None = None
+    final: float
+
+
+class Leader(FinishedPost):
+    rank: int
+
+
+class Covered(BaseModel):
+    """Whether a model's own top at this age held each of the leaders."""
+
+    model: str
+    age: float
+    covered: list[bool]
+
+
+class Backtested(BaseModel):
+    horizon: float
+    horizons: list[float]
+    since: str | None
+    notes: list[str]
+
+
+class Unscored(Backtested):
+    missing: str
+
+
+class Scored(Backtested):
+    posts: int
+    top: int
+    level: float
+    scores: list[Score]
+    leaders: list[Leader]
+    covered: list[Covered]
+
+
+class ScoredPost(FinishedPost):
+    forecast: float | None
+    ape: float | None
+
+
+class BinPosts(Backtested):
+    count: int
+    posts: list[ScoredPost]
+
+
+@router.get("", response_model=Scored | Unscored, responses=POLLED)
 def evaluation(workspace: Current, trial: Annotated[Trial, Query()]) -> Response:
     """Scores by model and age, and which of the true top M each model found. 202 until it is ready."""
 
@@ -64,7 +135,7 @@ def evaluation(workspace: Current, trial: Annotated[Trial, Query()]) -> Response
     return _backtested(workspace, trial, present)
 
 
-@router.get("/posts")
+@router.get("/posts", response_model=BinPosts | Unscored, responses=POLLED)
 def posts_in_bin(workspace: Current, cell: Annotated[Cell, Query()]) -> Response:
     """The largest posts behind one bar of the APE chart."""
 
@@ -95,15 +166,15 @@ def _backtested(
         "level": question.level,
     }
 
-    def run() -> Backtest | str:
+    def run() -> Backtest | Message:
         models = {name: workspace.model(name) for name in workspace.model_names}
         try:
             return backtest(log, REPORT_AGES, models=models, **options)
         except RipplecastError as error:
-            return str(error)
+            return error.message
 
-    def answer(result: Backtest | str) -> dict[str, Any]:
-        found = {"missing": result} if isinstance(result, str) else present(result)
+    def answer(result: Backtest | Message) -> dict[str, Any]:
+        found = {"missing": result} if isinstance(result, Message) else present(result)
         return {"horizon": horizon, "horizons": offered, "since": since, **found}
 
     return workspace.job(("backtest", horizon, trial.min_shares, trial.folds), run, answer)

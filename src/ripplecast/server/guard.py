@@ -5,12 +5,13 @@ import secrets
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ripplecast.server.replies import refusal
+from ripplecast._core.messages import worded
+from ripplecast.server.replies import Refusal, refusal
+from ripplecast.server.wording import wording_of
 
 MEGABYTE = 1_000_000
 LARGEST_UPLOAD = 2_000 * MEGABYTE
@@ -47,7 +48,12 @@ class Guard:
             return
         request = Request(scope)
         limit = LARGEST_UPLOAD if scope["path"] == "/api/uploads" else LARGEST_BODY
-        too_large = f"The request is larger than the limit of {limit // MEGABYTE:,} MB."
+        too_large = Refusal(
+            "request_too_large",
+            "The request is larger than the limit of {limit} MB.",
+            limit=limit // MEGABYTE,
+            status=413,
+        )
         received = 0
 
         async def counting() -> Message:
@@ -55,7 +61,7 @@ class Guard:
             message = await receive()
             received += len(message.get("body", b""))
             if received > limit:
-                raise HTTPException(413, too_large)
+                raise too_large
             return message
 
         async def stamping(message: Message) -> None:
@@ -67,10 +73,11 @@ class Guard:
                 headers.setdefault("Cache-Control", "max-age=31536000, immutable" if lasting else "no-store")
             await send(message)
 
-        answer = _foreign(request) or (self._locked(request) if self._token else _misaddressed(request))
-        if answer is None and int(request.headers.get("content-length", 0)) > limit:
-            answer = refusal(413, too_large)
-        await (answer or self._app)(scope, counting, stamping)
+        with worded(wording_of(request)):
+            answer = _foreign(request) or (self._locked(request) if self._token else _misaddressed(request))
+            if answer is None and int(request.headers.get("content-length", 0)) > limit:
+                answer = refusal(too_large)
+            await (answer or self._app)(scope, counting, stamping)
 
     def _locked(self, request: Request) -> Response | None:
         # Cookies ignore ports, so the name keeps two servers on one machine apart.
@@ -87,7 +94,11 @@ class Guard:
         if self._opens(offered) or path == "/api/health":
             return None
         return refusal(
-            401, 'This server needs its token: open /?token=TOKEN, or send "Authorization: Bearer TOKEN".'
+            Refusal(
+                "needs_token",
+                'This server needs its token: sign in on its page, or send "Authorization: Bearer TOKEN".',
+                status=401,
+            )
         )
 
     def _opens(self, offered: str) -> bool:
@@ -98,10 +109,17 @@ def _foreign(request: Request) -> Response | None:
     """Refuse what a browser sends for another site. A link from there may still open the page."""
     origin = request.headers.get("origin")
     if origin is not None and origin.partition("://")[2] != request.headers.get("host"):
-        return refusal(403, f'Requests from the origin "{origin}" are refused.')
+        return refusal(
+            Refusal(
+                "foreign_origin",
+                'Requests from the origin "{origin}" are refused.',
+                origin=origin,
+                status=403,
+            )
+        )
     from_elsewhere = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
     if from_elsewhere and request.scope["path"] != "/":
-        return refusal(403, "Requests from other sites are refused.")
+        return refusal(Refusal("foreign_site", "Requests from other sites are refused.", status=403))
     return None
 
 
@@ -113,4 +131,11 @@ def _misaddressed(request: Request) -> Response | None:
             return None
     except ValueError:
         pass
-    return refusal(403, f'The host "{host}" is refused. Use localhost, or start the server with --token.')
+    return refusal(
+        Refusal(
+            "foreign_host",
+            'The host "{host}" is refused. Use localhost, or start `ripplecast serve --token ...`.',
+            host=host,
+            status=403,
+        )
+    )

@@ -4,12 +4,37 @@ from typing import Any
 
 import numpy as np
 from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
 
 from ripplecast.cascades import SHARE, VIEW, Cascades
-from ripplecast.server.replies import reply
+from ripplecast.server.replies import Moment, reply
 from ripplecast.server.workspace import Current
 
 router = APIRouter(prefix="/api", tags=["log"])
+
+
+class LogSummary(BaseModel):
+    posts: int
+    shares: int
+    views: int
+    first: Moment
+    last: Moment
+    dated: bool
+    timezone: str
+    simulated: bool
+    columns: list[str] = Field(description="The optional columns that it has, such as user and parent.")
+    post_columns: list[str] = Field(description="What is known of its posts, such as title and category.")
+
+
+class OpenLog(LogSummary):
+    name: str
+    live: bool
+
+
+class Overview(BaseModel):
+    log: OpenLog | None
+    models: list[str] = Field(description="The default comes first.")
+    model_file: str | None
 
 
 @router.get("/health")
@@ -20,7 +45,7 @@ async def health(workspace: Current) -> Response:
     return reply({"status": "ok"})
 
 
-@router.get("/log")
+@router.get("/log", response_model=Overview)
 def describe(workspace: Current) -> Response:
     """The open log's size, span and columns, and the models on offer. `log` is null if none is open."""
     source = workspace.source

@@ -20,7 +20,8 @@ from ripplecast.models.base import Model
 from ripplecast.ranking import TopK, growing_at, ranked, round_size
 from ripplecast.server.cache import collecting_notes
 from ripplecast.server.replay import opening_moment, replay
-from ripplecast.server.replies import reply
+from ripplecast.server.replies import Moment, reply
+from ripplecast.server.rows import ForecastRow
 from ripplecast.server.workspace import Current, Running, Workspace
 
 router = APIRouter(prefix="/api", tags=["ranking"])
@@ -58,8 +59,45 @@ class Choice(BaseModel, frozen=True):
         return max(_TRIAGED, self.top) if self.flagged else self.top
 
 
+class Flag(BaseModel):
+    code: Literal["deep_tree", "private_chat", "narrow_audience", "repeat_sharers", "second_wave"]
+    value: float
+    usual: float
+
+
+class RankingRow(ForecastRow):
+    rank: int
+    flags: list[Flag]
+    spark: list[float]
+
+
+class Ranking(BaseModel):
+    now: Moment
+    latest: bool
+    model: str
+    horizon: float
+    level: float
+    growing: int
+    matching: int
+    triaged: int
+    passing: float
+    rows: list[RankingRow]
+    choices: dict[str, list[str]]
+    notes: list[str]
+
+
+class FoundPost(BaseModel):
+    cascade: str
+    title: str | None
+    shares: int
+
+
+class FoundPosts(BaseModel):
+    posts: list[FoundPost]
+
+
 @dataclass(frozen=True)
-class Ranking:
+class _Ranked:
     now: int
     growing: int
     matching: int
@@ -67,7 +105,7 @@ class Ranking:
     rows: pl.DataFrame
 
 
-@router.get("/ranking")
+@router.get("/ranking", response_model=Ranking)
 def ranking(workspace: Current, choice: Annotated[Choice, Query()]) -> Response:
     """The top posts still growing at a moment, with their sparklines, reasons and flags."""
     with collecting_notes() as notes:
@@ -105,7 +143,7 @@ def export(
     return Response(to_bytes(table, format), media_type=MEDIA_TYPES[format], headers=headers)
 
 
-@router.get("/posts")
+@router.get("/posts", response_model=FoundPosts)
 def find_posts(workspace: Current, search: Annotated[str, Query(max_length=200)] = "") -> Response:
     """The largest posts, finished or not, whose id, title or publisher holds this text."""
     log = workspace.log
@@ -126,7 +164,7 @@ def prepare(workspace: Workspace) -> None:
         _searched(workspace.log)
 
 
-def _ranking(workspace: Workspace, choice: Choice) -> Ranking:
+def _ranking(workspace: Workspace, choice: Choice) -> _Ranked:
     name = workspace.model_name(choice.model)
     plain = choice == Choice(model=choice.model, top=choice.top, passing=choice.passing)
     if choice.now is None and (running := workspace.opened.running(name, choice.top if plain else None)):
@@ -135,7 +173,7 @@ def _ranking(workspace: Workspace, choice: Choice) -> Ranking:
     return workspace.cached(("ranking", choice), lambda: _rank_log(workspace, choice))
 
 
-def _rank_log(workspace: Workspace, choice: Choice) -> Ranking:
+def _rank_log(workspace: Workspace, choice: Choice) -> _Ranked:
     log, name = workspace.log, workspace.model_name(choice.model)
     now = workspace.cached(
         ("now", choice.now),
@@ -168,10 +206,10 @@ def _rank_log(workspace: Workspace, choice: Choice) -> Ranking:
     matching = len(growing) if among is None else int(among[growing].sum())
     rows = _rows(best, described[0], choice)
     note_caveats(workspace.model(name), log, rows, workspace.question)
-    return Ranking(now, len(growing), matching, passing, rows)
+    return _Ranked(now, len(growing), matching, passing, rows)
 
 
-def _rank_running(workspace: Workspace, choice: Choice, running: Running) -> Ranking:
+def _rank_running(workspace: Workspace, choice: Choice, running: Running) -> _Ranked:
     """Rank a live source's own scores, and describe the chosen posts from its newest events."""
     source, scores = workspace.opened, running.scores
     if (among := _matching(snapshot := workspace.log, choice)) is not None:
@@ -188,7 +226,7 @@ def _rank_running(workspace: Workspace, choice: Choice, running: Running) -> Ran
         else choice.passing
     )
     described = _describe(workspace, model, log, cutoffs, running.now, passing)
-    return Ranking(running.now, running.growing, len(scores), passing, _rows(best, described, choice))
+    return _Ranked(running.now, running.growing, len(scores), passing, _rows(best, described, choice))
 
 
 def _describe(

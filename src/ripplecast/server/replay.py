@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 from fastapi import APIRouter, Query, Response
 from numpy.typing import NDArray
+from pydantic import BaseModel
 
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE
 from ripplecast._core.parallel import map_ranges
 from ripplecast.cascades import SHARE, Cascades, to_microseconds
-from ripplecast.server.replies import reply
+from ripplecast.server.replies import Moment, reply
 from ripplecast.server.workspace import Current, Workspace
 
 router = APIRouter(prefix="/api/ranking", tags=["ranking"])
@@ -31,7 +32,23 @@ _AGE_STEPS = np.concatenate(
 )
 
 
-@router.get("/replay")
+class CalendarBar(BaseModel):
+    bar: int
+    shares: float
+    first: str
+    last: str
+    busiest: str
+
+
+class Replay(BaseModel):
+    steps: list[Moment]
+    shares: list[float]
+    previous: str | None = None
+    next: str | None = None
+    calendar: list[CalendarBar]
+
+
+@router.get("/replay", response_model=Replay)
 def replay(
     workspace: Current,
     day: Annotated[date | None, Query(ge=date(1900, 1, 1), le=date(2999, 1, 1))] = None,

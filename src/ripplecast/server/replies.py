@@ -1,4 +1,9 @@
-"""The one place that turns results into JSON, and failures into JSON that names the cause."""
+"""The one place that turns results into JSON, and failures into JSON that names the cause.
+
+A route declares its `response_model` and returns `reply(...)`. The model gives /openapi.json, and from there
+the page's types. Polars writes the tables, so no row becomes a Python object; the tests hold each reply to
+its model.
+"""
 
 import dataclasses
 import json
@@ -11,12 +16,47 @@ import numpy as np
 import polars as pl
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message, Option, worded
+from ripplecast.server.wording import wording_of
+
+Moment = str | float
+"""A time with the log's offset, or an age in seconds where the log has no dates."""
 
 _IDS = ("cascade", "user", "parent")
 _ISO = "%Y-%m-%dT%H:%M:%S%.f%:z"
+
+
+class Problem(BaseModel):
+    """A failure or a warning: its text, its code, and the options that would settle it."""
+
+    error: str
+    code: str
+    options: list[Option]
+
+    @classmethod
+    def of(cls, message: Message) -> "Problem":
+        return cls(error=str(message), code=message.code, options=message.options)
+
+
+class Refusal(RipplecastError):
+    """An error with an HTTP status of its own. Any other `RipplecastError` is answered with 400."""
+
+    def __init__(
+        self,
+        code: str | Message,
+        template: str | None = None,
+        /,
+        *,
+        status: int,
+        headers: Mapping[str, str] | None = None,
+        **values: Any,
+    ) -> None:
+        super().__init__(code, template, **values)
+        self.status, self.headers = status, headers
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,20 +66,23 @@ class Columns:
     table: pl.DataFrame
 
 
-def reply(content: Any, status: int = 200) -> Response:
-    """`content` as JSON. Tables become rows, what is not finite becomes null, and id columns are text."""
-    return Response(to_json(content), status, media_type="application/json")
+def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """`content` as JSON: tables as rows, messages and id columns as text, and null for what is not finite."""
+    return Response(to_json(content), status, headers, "application/json")
 
 
-def refusal(status: int, cause: str) -> Response:
-    return reply({"error": cause}, status)
+def refusal(error: RipplecastError) -> Response:
+    status, headers = (error.status, error.headers) if isinstance(error, Refusal) else (400, None)
+    return reply(Problem.of(error.message), status, headers)
 
 
 def to_json(value: Any) -> str:
-    """JSON text for nested dicts, lists, dataclasses, arrays and tables. Polars writes the bulk."""
+    """JSON text for nested dicts, lists, dataclasses, models, arrays and tables."""
     match value:
         case str() | int() | None:
             return json.dumps(value)
+        case Message():
+            return json.dumps(str(value))
         case pl.DataFrame():
             return _tidy(value).write_json()
         case Columns(table):
@@ -58,6 +101,8 @@ def to_json(value: Any) -> str:
             return "null"
         case date():
             return json.dumps(value.isoformat())
+        case BaseModel():
+            return to_json(dict(value))
         case _ if dataclasses.is_dataclass(value):
             return to_json({field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
         case _:
@@ -75,28 +120,49 @@ def _tidy(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def explain_failures(app: FastAPI) -> None:
-    """Answer every failure with `{"error": cause}`."""
-    app.add_exception_handler(RipplecastError, lambda _, error: refusal(400, str(error)))
-    app.add_exception_handler(HTTPException, _refused)
-    app.add_exception_handler(RequestValidationError, _invalid)
-    app.add_exception_handler(MemoryError, lambda *_: refusal(507, "This needs more memory than is free."))
-    app.add_exception_handler(Exception, _unexpected)
+    """Answer every failure with a `Problem`."""
+    for kind in (RipplecastError, HTTPException, RequestValidationError, MemoryError, Exception):
+        app.add_exception_handler(kind, _failed)
 
 
-def _refused(request: Request, error: Any) -> Response:
-    stock = error.detail in ("Not Found", "Method Not Allowed")
-    cause = f"There is no {request.method} {request.url.path}." if stock else error.detail
-    response = refusal(error.status_code, cause)
-    response.headers.update(error.headers or {})
-    return response
+async def _failed(request: Request, error: Exception) -> Response:
+    # An unexpected error is handled outside the middleware that sets the wording.
+    with worded(wording_of(request)):
+        return refusal(_explained(request, error))
 
 
-def _invalid(_: Request, error: Any) -> Response:
-    causes = (f'"{".".join(map(str, e["loc"][1:])) or e["loc"][0]}": {e["msg"]}.' for e in error.errors()[:5])
-    return refusal(422, " ".join(causes))
-
-
-def _unexpected(_: Request, error: Exception) -> Response:
-    return refusal(
-        500, f"Ripplecast failed with {type(error).__name__}. The server's output has the details."
+def _explained(request: Request, error: Exception) -> RipplecastError:
+    match error:
+        case RipplecastError():
+            return error
+        case HTTPException(__cause__=RipplecastError() as cause):
+            # FastAPI wraps whatever is raised while it reads a body.
+            return cause
+        case HTTPException(detail="Not Found" | "Method Not Allowed"):
+            route, status = f"{request.method} {request.url.path}", error.status_code
+            return Refusal(
+                "no_route", "There is no {route}.", route=route, status=status, headers=error.headers
+            )
+        case HTTPException():
+            return Refusal(error.detail, status=error.status_code, headers=error.headers)
+        case RequestValidationError():
+            causes = [_invalid(each) for each in error.errors()[:5]]
+            return Refusal("invalid_request", "{causes}.", causes=causes, status=422)
+        case MemoryError():
+            return Refusal("out_of_memory", "This needs more memory than is free.", status=507)
+    return Refusal(
+        "unexpected",
+        "Ripplecast failed with {kind}. The server's output has the details.",
+        kind=type(error).__name__,
+        status=500,
     )
+
+
+def _invalid(error: Mapping[str, Any]) -> Message:
+    name = ".".join(map(str, error["loc"][1:])) or error["loc"][0]
+    match error.get("ctx"):
+        case {"ge": int() | float() as limit}:
+            return Message("below_limit", '"{name}" must be at least {limit:,.13g}', name=name, limit=limit)
+        case {"le": int() | float() as limit}:
+            return Message("above_limit", '"{name}" must be at most {limit:,.13g}', name=name, limit=limit)
+    return Message("invalid_value", '"{name}": {cause}', name=name, cause=error["msg"])

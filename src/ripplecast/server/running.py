@@ -21,17 +21,25 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
     """Take the address before any slow work, so that a bad one is refused at once."""
     if token is None and not is_loopback(host):
         raise RipplecastError(
-            f"Other machines could read the log at {host}. Set a secret with --token or RIPPLECAST_TOKEN."
+            "open_host",
+            "Other machines could read the log at {host}. Set a secret with {@token} or RIPPLECAST_TOKEN.",
+            host=host,
         )
     if token is not None and (len(token) < SHORTEST_TOKEN or not token.isascii()):
-        raise RipplecastError(f"The token must be {SHORTEST_TOKEN} or more ASCII characters.")
+        raise RipplecastError(
+            "short_token", "The token must be {least} or more ASCII characters.", least=SHORTEST_TOKEN
+        )
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
         raise RipplecastError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port or --host."
+            "cannot_listen",
+            "Cannot listen on {host}, port {port:d}: {cause}. Choose another {@port} or {@host}.",
+            host=host,
+            port=port,
+            cause=error.strerror,
         ) from None
     # Connections inherit this. Without it each small reply waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -60,7 +68,7 @@ def _prepare(app: FastAPI) -> None:
 
 def run(app: FastAPI, listener: socket.socket, *, token: str | None, open_browser: bool) -> None:
     address = address_of(listener)
-    note(f"Ripplecast is at {address}{'?token=YOUR_TOKEN' if token else ''} (Ctrl+C stops it)")
+    note("serving_at", "Ripplecast is at {address} (Ctrl+C stops it)", address=address)
     if open_browser:
         address += f"?token={quote(token)}" if token else ""
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()

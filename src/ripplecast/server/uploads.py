@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from ripplecast._core.errors import RipplecastError
@@ -21,7 +21,7 @@ from ripplecast.io.read import read
 from ripplecast.io.report import ColumnError
 from ripplecast.server.cache import Cache
 from ripplecast.server.overview import summarize
-from ripplecast.server.replies import reply
+from ripplecast.server.replies import Refusal, reply
 from ripplecast.server.workspace import Current, Files
 from ripplecast.store.catalogue import CATALOGUE
 
@@ -110,7 +110,7 @@ def _columns_of(source: Path, options: dict[str, Any]) -> ColumnError | None:
 def _held(request: Request, upload: str) -> Upload:
     held: Upload | None = getattr(request.app.state, "upload", None)
     if held is None or held.id != upload:
-        raise HTTPException(404, "This upload is no longer held. Drop the file again.")
+        raise Refusal("upload_gone", "This upload is no longer held. Drop the file again.", status=404)
     return held
 
 
@@ -121,9 +121,17 @@ Held = Annotated[Upload, Depends(_held)]
 def receive(request: Request, workspace: Current, files: list[UploadFile]) -> Response:
     """Keep these files for reading, in place of the last upload."""
     if workspace.source is not None and workspace.source.live:
-        raise HTTPException(409, "This server follows a store. Start another one to open a file.")
+        raise Refusal(
+            "follows_store", "This server follows a store. Start another one to open a file.", status=409
+        )
     if len(files) > MOST_FILES:
-        raise HTTPException(413, f"{len(files):,} files are over the limit of {MOST_FILES}. Zip them first.")
+        raise Refusal(
+            "too_many_files",
+            "{files} files are over the limit of {most}. Zip them first.",
+            files=len(files),
+            most=MOST_FILES,
+            status=413,
+        )
     upload = Upload(TemporaryDirectory(prefix="ripplecast-upload-"), [])
     for index, file in enumerate(files):
         name = _plain_name(file.filename or "")

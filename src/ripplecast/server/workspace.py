@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
-from fastapi import Depends, HTTPException, Request, Response
+from fastapi import Depends, Request, Response
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
@@ -16,6 +16,7 @@ from ripplecast.models.base import Model, Question
 from ripplecast.models.registry import DEFAULT_MODEL, MODELS, ModelChoice, resolve_model
 from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.server.cache import Cache, Result
+from ripplecast.server.replies import Refusal
 
 _LIVE_JOB_LIFE = 900
 
@@ -88,7 +89,7 @@ class Workspace:
     @property
     def opened(self) -> Source:
         if self.source is None:
-            raise HTTPException(409, "No log is open. Open a file first.")
+            raise Refusal("no_log_open", "No log is open. Open a file first.", status=409)
         return self.source
 
     @property
@@ -104,7 +105,12 @@ class Workspace:
     def model_name(self, name: str | None) -> str:
         """A request's model, checked: only a name gets through, never a path."""
         if name and name not in self.model_names:
-            raise RipplecastError(f'There is no model "{name}". Choose from {", ".join(self.model_names)}.')
+            raise RipplecastError(
+                "model_not_served",
+                'There is no model "{name}". Choose from {names}.',
+                name=name,
+                names=self.model_names,
+            )
         return name or self.model_names[0]
 
     def model(self, name: str | None) -> Model:

@@ -146,7 +146,7 @@ function About({ row, now }: { row: Row; now: Ranking["now"] | null }) {
         <OriginalLink href={row.link} />
       </div>
       <div class="ranked-facts">
-        <small title={row.posted && moment(row.posted)}>{facts.filter(Boolean).join(" · ")}</small>
+        <small title={row.posted ? moment(row.posted) : undefined}>{facts.filter(Boolean).join(" · ")}</small>
         <span class="ranked-flags">
           {row.flags.map((flag) => (
             <FlagBadge key={flag.code} flag={flag} />
