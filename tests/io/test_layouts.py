@@ -62,7 +62,7 @@ def test_a_sample_is_recognised_when_zipped_and_can_be_named(name, tmp_path):
     ("name", "message"),
     [
         ("ids_rounded_by_excel.csv", "line 2.*5.271E.15.*rounded"),
-        ("day_or_month.csv", "ambiguous.*--dates day-first"),
+        ("day_or_month.csv", "ambiguous.*dates=.day-first"),
     ],
 )
 def test_samples_that_cannot_be_read_name_the_cause(name, message):

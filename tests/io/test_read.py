@@ -207,7 +207,8 @@ def test_mutated_bytes_give_a_sound_log_or_a_clear_error():
 
 
 def test_cells_with_line_breaks_survive_the_cuts_between_blocks_and_keep_line_numbers(monkeypatch):
-    monkeypatch.setattr("ripplecast.io.formats.delimited._BLOCK_BYTES", 100)
+    monkeypatch.setattr("ripplecast.io.formats.tables._BLOCK_BYTES", 100)
+    monkeypatch.setattr("ripplecast.io.formats.tables._FIRST_BLOCK_BYTES", 100)
     rows = [f'p,"two\nlines, ""quoted""",{NINE + index}' for index in range(20)]
     log = read_text("\n".join(["cascade,title,time", *rows, "p,x,"]))
     assert log.age.tolist() == list(range(20))

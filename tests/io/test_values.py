@@ -70,21 +70,21 @@ def test_day_and_month_are_settled_by_any_date_in_the_log_or_by_the_option():
     assert epoch("26/03/04 01:00", dates="year-first") == [NINE]
     assert epoch("03/03/2026 01:00") == [NINE - 86_400]
     for times in (["26/03/04 01:00"], ["13/03/2026", "03/13/2026"]):
-        with pytest.raises(rc.RipplecastError, match="--dates"):
+        with pytest.raises(rc.RipplecastError, match="dates="):
             epoch(*times)
 
 
 def test_daylight_time_is_followed_and_its_repeated_hour_is_not_guessed():
     before, after = epoch("2026-03-29 01:30", "2026-03-29 03:30", timezone="Europe/Berlin")
     assert after - before == 3600
-    with pytest.raises(rc.RipplecastError, match=r"row 2.*twice.*--repeated-hour"):
+    with pytest.raises(rc.RipplecastError, match=r"row 2.*twice.*repeated_hour="):
         epoch("2026-10-25 01:30", "2026-10-25 02:30", timezone="Europe/Berlin")
     late = datetime(2026, 10, 25, 2, 30, tzinfo=timezone(timedelta(hours=1))).timestamp()
     assert epoch("2026-10-25 02:30:00", timezone="Europe/Berlin", repeated_hour="latest") == [late]
 
 
 def test_spreadsheet_days_and_rounded_epochs_are_not_guessed():
-    with pytest.raises(rc.RipplecastError, match="--numeric-times"):
+    with pytest.raises(rc.RipplecastError, match="numeric_times="):
         epoch(46085.375)
     assert epoch(46085.375, numeric_times="excel", timezone="+08:00") == [NINE]
     with pytest.raises(rc.RipplecastError, match="rounded"):
@@ -177,4 +177,4 @@ def test_action_words():
 )
 def test_the_user_is_told_once_when_utc_was_assumed(caplog, time, zone, told):
     rc.read(pl.DataFrame({"cascade": "p", "time": [time], "post_time": [time]}), timezone=zone)
-    assert caplog.text.count("--timezone") == told
+    assert caplog.text.count("`timezone`") == told

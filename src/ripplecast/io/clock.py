@@ -25,7 +25,9 @@ def resolve_now(log: Cascades, now: Now) -> int:
         return round(seconds(str(now)) * MICROSECONDS)
     except RipplecastError:
         raise RipplecastError(
-            f'This log counts time from each post and has no dates, so "now" is an age like 1h, not "{now}".'
+            "now_is_an_age",
+            'This log counts time from each post and has no dates, so {@now} is an age like 1h, not "{now}".',
+            now=str(now),
         ) from None
 
 

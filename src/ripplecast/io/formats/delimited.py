@@ -1,124 +1,102 @@
 """Delimited text, sound or not."""
 
-import csv
 import re
-from collections import deque
 from collections.abc import Iterator, Sequence
-from io import StringIO
-from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
 from ripplecast.io.formats.header import HEADER_WITHIN, best_header, column_names
-from ripplecast.io.formats.tables import OnBroken, Table
+from ripplecast.io.formats.tables import OnBroken, Table, blocks
 from ripplecast.io.options import Reading
 from ripplecast.io.report import LINE
 from ripplecast.io.write import FORMULA
 
-_SEPARATORS = ",\t;| "
-_BLOCK_BYTES = 1 << 23
-_LINES_IN_A_ROW = 1_000
-
-
-def _split(line: str, separator: str) -> list[str]:
-    try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "), [])
-    except csv.Error:
-        return []
+_QUOTED = r'"(?:[^"]|"")*"'
+_BACKSLASHED = r'"(?:[^"\\\n]|\\.)*"'
+_DAMAGED = "\ufffe"
+"""Marks a damaged cell. Unlike the replacement character, no text holds it."""
 
 
 def text_table(path: Path, name: str, head: str, reading: Reading) -> Table:
     """Delimited UTF-8 text, which starts with `head`. Its separator is the one that reveals a header."""
-    lines = head.split("\n")[:HEADER_WITHIN]
-    found = {
-        separator: best_header((_split(line, separator) for line in lines), reading.options.columns)
-        for separator in _SEPARATORS[:-1]
-        if separator in head
-    }
-    if not any(known for _, known in found.values()):
-        spaced = best_header((_split(line, " ") for line in lines), reading.options.columns)
-        found |= {" ": spaced} if spaced[1] > 1 else {}
-    separator = max(
-        found, key=lambda mark: (found[mark][1], len(_split(lines[found[mark][0]], mark))), default=","
-    )
-    header = found.get(separator, (0, 0))[0]
-    columns = column_names(_split(lines[header], separator), name)
-    origin = reading.report.origin(name)
-    mark = re.escape(separator)
-    padded_quotes = separator != " " and re.search(rf'{mark} "[^"\r\n{mark}][^"\n]*" *({mark}|\r?\n)', head)
+    lines = head.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
+
+    def header_by(mark: str) -> tuple[int, int, int, list[str], str]:
+        header, known = best_header((_cells(line, mark) for line in lines), reading.options.columns)
+        cells = _cells(lines[header], mark)
+        return (known if mark != " " or known > 1 else -1), len(cells), header, cells, mark
+
+    marks = (mark for mark in ",\t;| " if mark == "," or mark in head)
+    _, _, header, cells, separator = max(map(header_by, marks), key=lambda found: found[:2])
+    columns, origin = column_names(cells, name), reading.report.origin(name)
 
     def stream(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
         first = origin + header + 2
-        for block in _blocks(path, header + 1):
-            batch = None if padded_quotes else _parse(block, separator, columns, first)
-            if batch is None:
-                batch = _parse_damaged(block, separator, columns, first, on_broken)
-            yield _unguard(batch.select(pl.selectors.by_name(*wanted, LINE)))
+        for block in blocks(path, header + 1, quoted=True):
+            rows = _parse(block, separator, columns, first, on_broken)
+            yield rows.select(pl.selectors.by_name(*wanted, LINE))
             first += block.count(b"\n")
 
     return Table(name, columns, stream)
 
 
-def _blocks(path: Path, skip: int) -> Iterator[bytes]:
-    """The file after `skip` lines, in pieces that end outside quotes. A fault then slows only its piece."""
-    with path.open("rb") as file:
-        deque(islice(file, skip), maxlen=0)
-        while block := file.read(_BLOCK_BYTES):
-            pieces = [block, file.readline()]
-            quotes = sum(piece.count(b'"') for piece in pieces if b'"' in piece)
-            while quotes % 2 and pieces[-1] and len(pieces) < _LINES_IN_A_ROW:
-                pieces.append(file.readline())
-                quotes += pieces[-1].count(b'"')
-            yield b"".join(pieces)
+def _cells(line: str, mark: str) -> list[str]:
+    found = re.findall(rf"[{mark}](?: *({_QUOTED})|([^{mark}]*))", mark + line)
+    return [quoted[1:-1].replace('""', '"') or bare for quoted, bare in found]
 
 
-def _parse(block: bytes, separator: str, columns: list[str], first: int) -> pl.DataFrame | None:
-    """The rows of a block that starts at the line `first`, or None if it is not sound CSV."""
-    # The header keeps Polars from taking the block's first row for one. Every column is parsed,
-    # wanted or not: only then is a line with too many fields noticed.
-    header = separator.join(f"c{index}" for index in range(len(columns))).encode() + b"\n"
-    try:
-        rows = pl.read_csv(header + block, separator=separator, infer_schema=False)
-    except pl.exceptions.PolarsError:
-        return None
-    rows.columns = columns
+def _parse(block: bytes, separator: str, columns: list[str], first: int, on_broken: OnBroken) -> pl.DataFrame:
+    """The rows of a block that starts at the line `first`. Two spare columns catch any extra fields."""
+    if not block.isascii() and (text := block.decode(errors="replace")).encode() != block:
+        block = text.replace("\N{REPLACEMENT CHARACTER}", _DAMAGED).encode()
+    if quoted := b'"' in block:
+        block = _with_sound_quotes(block.decode().removesuffix("\n") + "\n", separator, len(columns)).encode()
+    damaged = not block.isascii() and _DAMAGED.encode() in block
+    header = separator.join(map(str, range(len(columns) + 2))).encode() + b"\n"
+    rows = pl.read_csv(header + block, separator=separator, infer_schema=False, truncate_ragged_lines=True)
     line = pl.int_range(first, first + len(rows))
-    if b'"' in block and block.count(b"\n", 0, -1) >= len(rows):
+    if quoted and block.count(b"\n") > len(rows):
         breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
         line += breaks.cum_sum() - breaks
-    return rows.with_columns(line.alias(LINE))
+    faults = [pl.nth(-1, -2).str.strip_chars() != "", *[pl.all().str.contains(_DAMAGED)] * damaged]
+    lines, broken = rows.select(line.alias(LINE), pl.any_horizontal(faults).fill_null(False))
+    on_broken(lines.filter(broken))
+    rows = pl.DataFrame([*(column.alias(name) for column, name in zip(rows, columns, strict=False)), lines])
+    if b"'" in block:
+        # An apostrophe keeps a spreadsheet from running text as a formula.
+        rows = rows.with_columns(pl.col(pl.String).str.replace(f"^'({FORMULA})", "${1}"))
+    return rows.filter(~broken) if broken.any() else rows
 
 
-def _parse_damaged(
-    block: bytes, separator: str, columns: list[str], first: int, on_broken: OnBroken
-) -> pl.DataFrame:
-    """The slow way. A broken row costs only its first line, as reading resumes on the next."""
-    lines = list(StringIO(block.decode(errors="surrogateescape"), newline="\n"))
-    rows, places, broken, done, width = [], [], [], 0, len(columns)
-    while done < len(lines):
-        start, rest = done, map(lines.__getitem__, range(done, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=separator != " ")
-        try:
-            for cells in reader:
-                "".join(cells).encode()
-                if any(cells[width:]):
-                    raise csv.Error
-                rows.append((cells + [""] * width)[:width])
-                places.append(first + done)
-                done = start + reader.line_num
-        except (csv.Error, UnicodeError):
-            broken.append(first + done)
-            done += 1
-    on_broken(pl.Series(broken, dtype=pl.Int64))
-    table = pl.DataFrame(rows, schema=dict.fromkeys(columns, pl.String), orient="row")
-    return table.with_columns(pl.all().replace("", None), pl.Series(LINE, places, pl.Int64))
-
-
-def _unguard(batch: pl.DataFrame) -> pl.DataFrame:
-    """Without the apostrophe that keeps a spreadsheet from running text as a formula."""
-    return batch.with_columns(
-        column.str.replace(f"^'({FORMULA})", "${1}")
-        for column in batch.drop(LINE)
-        if column.str.starts_with("'").any()
+def _with_sound_quotes(text: str, mark: str, width: int) -> str:
+    """The text by the rules of CSV, so that a stray quote cannot swallow the lines after it."""
+    end, whole = rf"\r?[{mark}\n]", pl.Series([text])
+    if whole.str.contains(rf'\A(?:(?:"(?:[^"\n]|"")*"|[^"{mark}\n]*){end})*\z').item():
+        return text
+    pad = "" if mark == " " else " *"
+    quoted = rf"{pad}({_QUOTED}){pad}({end})"
+    cells = whole.str.extract_all(rf"{quoted}|{_BACKSLASHED}{end}|[^{mark}\n]*{end}").explode()
+    rows = cells.str.contains('"', literal=True).arg_true()
+    cell = pl.col("cell")
+    lines = cell.str.count_matches("\n", literal=True)
+    # Between two stray quotes lie whole rows, with their separators and times.
+    swallowed = cell.str.count_matches(rf"\n(?:[^{mark}\n]*[{mark}]){{{max(width - 1, 1)}}}")
+    times = cell.str.count_matches(r"\n.*(\d:\d\d|\d{9})")
+    stray = (swallowed >= (lines - 2).clip(1)) & ((times >= swallowed) | (swallowed > 3))
+    # A quote that is never closed is a cut, except between tabs, where text is seldom quoted at all.
+    bare = cell.str.replace(r'^"([^"]*)\z', _DAMAGED * (mark != "\t") + "${1}").str.replace_all(
+        '"', '""', literal=True
     )
+    mended = (
+        pl.when(stray)
+        .then(cell.str.replace_all('"', "", literal=True))
+        .when(cell.str.contains(rf"\A{quoted}\z"))
+        .then(cell.str.replace(rf"\A{quoted}\z", "${1}${2}"))
+        .when(cell.str.contains(rf"\A{_BACKSLASHED}{end}\z"))
+        .then(cell.str.replace_all(r"\"", '""', literal=True))
+        .otherwise('"' + bare.str.replace(rf"({end})\z", '"${1}'))
+    )
+    odd = cells[rows].to_frame("cell").unique()
+    replaced = cells[rows].replace_strict(odd["cell"], odd.select(mended).to_series())
+    return cells.scatter(rows, replaced).str.join("").item()

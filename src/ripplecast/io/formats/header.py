@@ -29,7 +29,9 @@ def best_header(rows: Iterable[Sequence[str]], chosen: Mapping[str, str] | None)
 
 def column_names(cells: Sequence[str], name: str) -> list[str]:
     if len(cells) > _MOST_COLUMNS:
-        raise RipplecastError(f"{name} has {len(cells):,} columns, and the limit is {_MOST_COLUMNS:,}.")
+        raise RipplecastError(
+            "too_many_columns", "{name} has over {most} columns or fields.", name=name, most=_MOST_COLUMNS
+        )
     names: dict[str, None] = {}
     for position, cell in enumerate(cells, start=1):
         column = cell.strip().strip("\ufeff\0") or f"column {position}"

@@ -1,108 +1,91 @@
 """Text that holds a record on each line, JSON above all."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from ripplecast._core.errors import RipplecastError
-from ripplecast._core.parallel import jit, map_threads
-from ripplecast.io.formats.tables import OnBroken, Table, numbered
+from ripplecast.io.formats.header import column_names
+from ripplecast.io.formats.tables import OnBroken, Table, blocks, numbered
 from ripplecast.io.report import LINE
 
 TEXT = "text"
 
-Result = TypeVar("Result")
-FieldPath = tuple[str, ...]
+Fields = Mapping[tuple[str, ...], Any]
+"""The type of each field, by the names that lead to it."""
 
-_BLOCK_BYTES = 1 << 24
-_RUN_BYTES = 1 << 19
-_MOST_FIELDS = 2_000
-_QUOTE, _BACKSLASH, _COMMA, _NEWLINE, _RETURN, _SPACE = b'"\\,\n\r '
-_OPENING, _CLOSING = tuple(b"[{"), tuple(b"]}")
+_JSON = json.JSONDecoder(parse_constant=lambda _name: None, strict=False)
+_BETWEEN = re.compile(r"[\s,]*")
+_HALF_A_PAIR = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
 
 def lines(path: Path, origin: int) -> Iterator[pl.DataFrame]:
-    """The lines that are not blank, as TEXT and LINE, in batches of about equal bytes."""
-
-    def blocks() -> Iterator[pl.DataFrame]:
-        with path.open("rb") as file:
-            while block := file.read(_BLOCK_BYTES) + file.readline():
-                yield split_lines(block).to_frame()
-
-    for batch in numbered(blocks(), origin + 1):
+    """The lines that are not blank, as TEXT and LINE, in batches."""
+    for batch in numbered((split_lines(block).to_frame() for block in blocks(path)), origin + 1):
         yield batch.filter(pl.col(TEXT) != "")
 
 
 def split_lines(block: bytes) -> pl.Series:
     """Each line without its padding. Bytes that are not UTF-8 become the replacement character."""
-    try:
-        text = pl.read_lines(block)
-    except pl.exceptions.PolarsError:
-        text = pl.read_lines(block.decode(errors="replace").encode())
+    text = pl.read_lines(block if block.isascii() else block.decode(errors="replace").encode())
     return text.to_series().str.strip_chars(" \t\r\ufeff").alias(TEXT)
 
 
+def parse(line: str) -> dict[str, Any] | None:
+    """The object on a line, if it is sound. Python's NaN, and control characters in text, are allowed."""
+    with suppress(ValueError, RecursionError):
+        return record if isinstance(record := _JSON.decode(line.rstrip(", \r\n")), dict) else None
+    return None
+
+
 def decode(batch: pl.DataFrame, fields: Mapping[str, Any], on_broken: OnBroken) -> pl.DataFrame:
-    """These fields of each line's JSON object, beside LINE."""
-    record = pl.Struct(fields)
-
-    def parse(part: pl.DataFrame) -> pl.DataFrame:
-        return pl.DataFrame([part[LINE], *part[TEXT].str.json_decode(record).struct.unnest()])
-
-    empty = pl.DataFrame(schema={LINE: pl.Int64, **record.to_schema()})
-    return pl.concat([empty, *_on_sound_lines(batch, parse, on_broken)], rechunk=True)
+    """These fields of each line's JSON object, beside LINE. A field of another shape is null."""
+    read, sound = _on_sound(batch, lambda text: pl.read_ndjson(text, schema=fields, ignore_errors=True))
+    on_broken(batch[LINE].filter(~sound))
+    return read.head(int(sound.sum())).with_columns(batch[LINE].filter(sound))
 
 
-def _on_sound_lines(
-    batch: pl.DataFrame, work: Callable[[pl.DataFrame], Result], on_broken: OnBroken
-) -> list[Result]:
-    """`work` on runs of lines, on all cores. A run that fails is halved until a broken line stands alone."""
-    batch = batch.with_columns(pl.col(TEXT).str.strip_suffix(","))
-    # A line cut short could otherwise join the next one to make a sound record.
-    whole = batch[TEXT].str.starts_with("{") & batch[TEXT].str.ends_with("}")
-    broken = [batch[LINE].filter(~whole)]
+def _on_sound(batch: pl.DataFrame, work: Callable[[bytes], Any]) -> tuple[Any, pl.Series]:
+    """`work` on the lines that are JSON objects, and which those are. Polars stops at a broken one."""
 
-    def attempt(part: pl.DataFrame) -> list[Result]:
-        try:
-            return [work(part)]
-        except pl.exceptions.PolarsError:
-            if len(part) == 1:
-                broken.append(part[LINE])
-                return []
-        return attempt(part.head(len(part) // 2)) + attempt(part.slice(len(part) // 2))
+    def run(text: pl.Series) -> tuple[Any, pl.Series]:
+        sound = text.str.starts_with("{") & text.str.ends_with("}")
+        return work(text.filter(sound).str.join("\n").cast(pl.Binary).item() or b"{}"), sound
 
-    lines_in_a_run = 1 + _RUN_BYTES * len(batch) // (1 + int(batch[TEXT].str.len_bytes().sum()))
-    runs = map_threads(attempt, batch.filter(whole).iter_slices(lines_in_a_run))
-    on_broken(pl.concat(broken).sort())
-    return [result for run in runs for result in run]
+    try:
+        return run(batch[TEXT].str.strip_suffix(","))
+    except pl.exceptions.ComputeError:
+        return run(pl.Series([json.dumps(parse(line)) for line in batch[TEXT]]))
 
 
-def json_table(path: Path, name: str, origin: int) -> Table:
-    """JSON Lines as a table. A field inside an object is named with dots, as in `user.id`."""
-    types: dict[FieldPath, set[Any]] = {}
-    # Every line is looked at, as a field may first appear in the last.
-    for batch in lines(path, origin):
-        for schema in _on_sound_lines(batch, _schema, lambda _lines: None):
-            for steps, dtype in _leaves(schema):
-                types.setdefault(steps, set()).add(dtype)
-        if len(types) > _MOST_FIELDS:
-            raise RipplecastError(f"{name} has over {_MOST_FIELDS:,} fields. Give one JSON object per event.")
+def json_table(path: Path, name: str, origin: int, known: Iterable[str] = ()) -> Table:
+    """JSON Lines as a table. A field inside an object is named with dots, as in `user.id`.
+
+    Unless its fields are `known`, every line is looked at, as a field may first appear in the last.
+    """
+    types: dict[tuple[str, ...], set[Any]] = {tuple(field.split(".")): {pl.String} for field in known}
+    for batch in () if types else lines(path, origin):
+        schema, _ = _on_sound(
+            batch, lambda text: pl.scan_ndjson(text, infer_schema_length=None).collect_schema()
+        )
+        for steps, dtype in _leaves(schema):
+            types.setdefault(steps, set()).add(dtype)
     objects = {steps[:depth] for steps in types for depth in range(1, len(steps))}
-    paths = {".".join(steps): steps for steps in types if steps not in objects}
+    leaves = [steps for steps in types if steps not in objects]
+    paths = dict(zip(column_names([".".join(steps) for steps in leaves], name), leaves, strict=True))
 
     def stream(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
         # Text keeps long ids whole. Floats stay floats, so that an id rounded to one is noticed.
-        leaves = {
+        fields = {
             steps: pl.Float64 if pl.Float64 in types[steps] and pl.String not in types[steps] else pl.String
             for steps in map(paths.__getitem__, wanted)
         }
         for batch in lines(path, origin):
-            records = decode(batch, _nested(leaves), on_broken)
+            records = decode(batch, _nested(fields), on_broken)
             yield pl.DataFrame(
                 [records[LINE], *(_field(records, paths[name]).alias(name) for name in wanted)]
             )
@@ -110,12 +93,7 @@ def json_table(path: Path, name: str, origin: int) -> Table:
     return Table(name, list(paths), stream)
 
 
-def _schema(part: pl.DataFrame) -> pl.Schema:
-    text = part[TEXT].str.join("\n").cast(pl.Binary).item()
-    return pl.scan_ndjson(text, infer_schema_length=None).collect_schema()
-
-
-def _leaves(schema: Mapping[str, Any], above: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
+def _leaves(schema: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
     for name, dtype in schema.items():
         if isinstance(dtype, pl.Struct):
             yield from _leaves(dtype.to_schema(), (*above, name))
@@ -123,74 +101,38 @@ def _leaves(schema: Mapping[str, Any], above: FieldPath = ()) -> Iterator[tuple[
             yield (*above, name), dtype
 
 
-def _nested(leaves: Mapping[FieldPath, Any]) -> dict[str, Any]:
+def _nested(fields: Fields) -> dict[str, Any]:
     return {
-        name: leaves[(name,)]
-        if (name,) in leaves
-        else pl.Struct(_nested({steps[1:]: dtype for steps, dtype in leaves.items() if steps[0] == name}))
-        for name in dict.fromkeys(steps[0] for steps in leaves)
+        name: fields.get((name,))
+        or pl.Struct(_nested({steps[1:]: dtype for steps, dtype in fields.items() if steps[0] == name}))
+        for name in dict.fromkeys(steps[0] for steps in fields)
     }
 
 
-def _field(records: pl.DataFrame, steps: FieldPath) -> pl.Series:
+def _field(records: pl.DataFrame, steps: tuple[str, ...]) -> pl.Series:
     values = records[steps[0]]
     return _field(values.struct.unnest(), steps[1:]) if steps[1:] else values
 
 
-def holds_lines(head: str) -> bool:
-    """Whether JSON text has a record on each line, and is not one document."""
-    first = [line.strip() for line in head.strip().split("\n", 3)[:3]]
-    opens_document = first[0].startswith("[") or first[0] == "{" or first[0].endswith("[")
-    return len(first) > 1 and not opens_document and any(line.startswith('{"') for line in first)
+def documents_as_lines(text: str) -> Iterator[bytes]:
+    """The records of JSON documents that follow one another, as the pages of an API do."""
+    from pydantic_core import to_json
+
+    text, at = _HALF_A_PAIR.sub(r"\1", text) if "\\ud" in text else text, 0
+    while (at := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+        document, at = _JSON.raw_decode(text, at)
+        yield b"\n".join([*map(to_json, records_in(document)), b""])
 
 
-def document_to_lines(path: Path, target: Path, name: str, head: str) -> None:
-    """Write the records of one JSON document, which starts with `head`, as JSON Lines."""
-    if head.lstrip().startswith("["):
-        state = np.zeros(3, np.int64)
-        with path.open("rb") as file, target.open("wb") as copy:
-            while block := bytearray(file.read(_BLOCK_BYTES)):
-                _part_items(np.frombuffer(block, np.uint8), state)
-                copy.write(block)
-        return
-    try:
-        document = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise RipplecastError(f"{name} is not sound JSON: {error}.") from error
-    with target.open("w", encoding="ascii") as text:
-        text.writelines(f"{json.dumps(record)}\n" for record in _records(document))
-
-
-def _records(document: dict[str, Any]) -> list[Any]:
+def records_in(document: Any) -> list[Any]:
+    """The rows of an array, of a wrapper around one, or of a table by pandas; or else the object itself."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
     values = list(document.values())
     lists = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
-    if len(lists) == 1 and not {"includes", "user", "cascade"} & set(document):
+    if len(lists) == 1 and not {"includes", "user", "cascade", "id", "_id"} & set(document):
         return lists[0]
-    if values and all(isinstance(value, dict) and value.keys() == values[0].keys() for value in values):
-        # The default of pandas: an object for each column.
+    if len(values) > 1 and all(isinstance(each, dict) and each.keys() == values[0].keys() for each in values):
         return [{column: cells[row] for column, cells in document.items()} for row in values[0]]
-    return [document]
-
-
-@jit
-def _part_items(text: NDArray[np.uint8], state: NDArray[np.int64]) -> None:
-    """Put each item of a JSON array on a line of its own, in place. `state` carries over between blocks."""
-    depth, quoted, escaped = state[0], state[1] == 1, state[2] == 1
-    for at in range(len(text)):
-        letter = text[at]
-        if letter in (_NEWLINE, _RETURN):
-            text[at] = _SPACE
-        elif quoted:
-            quoted = escaped or letter != _QUOTE
-            escaped = letter == _BACKSLASH and not escaped
-        elif letter == _QUOTE:
-            quoted = True
-        elif letter in _OPENING:
-            depth += 1
-            text[at] = _SPACE if depth == 1 else letter
-        elif letter in _CLOSING:
-            depth -= 1
-            text[at] = _NEWLINE if depth == 0 else letter
-        elif letter == _COMMA and depth == 1:
-            text[at] = _NEWLINE
-    state[0], state[1], state[2] = depth, quoted, escaped
+    inner = document.get("data")
+    return records_in(inner) if isinstance(inner, dict) and {"children", "list"} & set(inner) else [document]

@@ -1,17 +1,25 @@
 """The tables in a workbook."""
 
+import re
+import zipfile
+import zlib
+from io import BytesIO
 from pathlib import Path
 
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Option
 from ripplecast.io.formats.header import HEADER_WITHIN, best_header, column_names
-from ripplecast.io.formats.tables import Table, frame_table
+from ripplecast.io.formats.tables import Table, frame_table, unreadable
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import match_columns
-from ripplecast.io.parsing.values import shorten
+from ripplecast.io.parsing.values import refuse_rounded
 
 _EXACT_IN_SHEETS = 1e15
+_VAST = re.compile(rb'<dimension ref="\w+:(?:[A-Z]{3}\d+|[A-Z]+\d{6,})"')
+_FAR_COLUMN = re.compile(rb'<c r="[A-Z]{3}\d+"[^>]*?(?:/>|>.*?</c>)', re.DOTALL)
+_FAR_ROW = re.compile(rb'<row r="(\d{6,})"[^>]*?(?:/>|>.*?</row>)', re.DOTALL)
 
 
 def sheet_tables(path: Path, name: str, reading: Reading) -> list[Table]:
@@ -19,12 +27,18 @@ def sheet_tables(path: Path, name: str, reading: Reading) -> list[Table]:
     import fastexcel
 
     try:
-        book = fastexcel.read_excel(path.read_bytes())
+        book = fastexcel.read_excel(_without_far_cells(path))
         sheets = book.sheet_names
         if reading.options.sheet is not None and reading.options.sheet in sheets:
             sheets = [reading.options.sheet]
         elif reading.options.sheet is not None and len(sheets) > 1:
-            raise RipplecastError(f'{name} has no sheet "{reading.options.sheet}", only {", ".join(sheets)}.')
+            raise RipplecastError(
+                "no_such_sheet",
+                '{name} has no sheet "{sheet}". Choose from {options}.',
+                name=name,
+                sheet=reading.options.sheet,
+                options=[Option("sheet", sheet) for sheet in sheets],
+            )
         tables = []
         for sheet in sheets:
             cells = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
@@ -33,24 +47,39 @@ def sheet_tables(path: Path, name: str, reading: Reading) -> list[Table]:
             top = cells.head(HEADER_WITHIN).fill_null("").rows()
             header, _ = best_header(top, reading.options.columns)
             label = name if len(sheets) == 1 else f"{name} sheet {sheet}"
-            rows = cells.slice(header + 1)
+            rows, first = cells.slice(header + 1), reading.report.origin(label, "row") + header + 2
             rows.columns = column_names(top[header], label)
             matched = match_columns(rows.columns, reading.options.columns)
             for column in (matched[ours] for ours in ("cascade", "user", "parent") if ours in matched):
                 if _ends_in_zeros(rows[column]):
                     typed = book.load_sheet(sheet, header_row=None, skip_rows=header + 1).to_polars()
                     if typed.dtypes[rows.columns.index(column)].is_numeric():
-                        raise RipplecastError(
-                            f'{label}: "{shorten(column)}" holds long ids as numbers, which the '
-                            "spreadsheet has rounded to 15 digits, so different ids can no longer be told "
-                            "apart. Export the file again with the ids as text."
-                        )
-            tables.append(frame_table(rows, label, reading.report.origin(label, "row") + header + 2))
-    except fastexcel.FastExcelError as error:
-        raise RipplecastError(
-            f"{name} is not a workbook that can be read: {str(error).splitlines()[0]}"
-        ) from error
+                        with reading.placing(pl.Series([first]), column):
+                            refuse_rounded(pl.Series([True]), rows[column].drop_nulls().head(1))
+            tables.append(frame_table(rows, label, first))
+    except (
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+    ) as error:
+        raise unreadable(name, error) from error
     return tables
+
+
+def _without_far_cells(path: Path) -> bytes:
+    """A workbook without stray cells far from its tables: all the empty ones between would take memory."""
+    if not zipfile.is_zipfile(path):
+        return path.read_bytes()
+    with zipfile.ZipFile(path) as book, zipfile.ZipFile(copy := BytesIO(), "w") as near:
+        for name in book.namelist():
+            if _VAST.search(part := book.read(name), 0, 4_096):
+                most = 2 * part.count(b"<row ")
+                part = _FAR_ROW.sub(lambda row: row[0] * (int(row[1]) <= most), _FAR_COLUMN.sub(b"", part))  # noqa: B023
+            near.writestr(name, part)
+    return copy.getvalue()
 
 
 def _ends_in_zeros(ids: pl.Series) -> bool:

@@ -11,27 +11,31 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from uuid import uuid4
 
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats import delimited, records, sheets
-from ripplecast.io.formats.tables import Table, frame_table, memory_table
+from ripplecast.io.formats.tables import Table, frame_table, memory_table, unreadable
 from ripplecast.io.options import Reading
 
 _HEAD_BYTES = 1 << 18
 _MOST_EXPANSION = 500
 """Logs compress about tenfold."""
 _ALWAYS_EXPANDED = 1 << 28
+_LARGEST_DOCUMENT = 1 << 30
+"""A JSON document is held in memory whole, at several times its size."""
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d1AY&" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _KINDS = {
@@ -42,8 +46,8 @@ _KINDS = {
     b"\xd0\xcf\x11\xe0": "workbook",
 }
 # JSON Lines cut out of a stream may start in mid-line.
-_JSON = re.compile(r'\s*(\{|\[\s*[{\]])|.*\n\s*\{".*\}\s*(\n|$)')
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError, RuntimeError)
+_JSON = re.compile(r'\s*(\{|\[\s*[{\]])|.*\n\s*\{".*(\}\s*\n|$)')
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError, RuntimeError, ValueError)
 
 
 @dataclass(eq=False)
@@ -67,10 +71,14 @@ class Source:
                 shutil.copyfileobj(sys.stdin.buffer if str(path) == "-" else path.open("rb"), copy)
             path = Path(copy.name)
         start = _start(path, 8)
-        for mark, unpack in _UNPACKERS.items():
-            if start.startswith(mark):
-                return self._unpack(lambda: unpack(path), self._temporary(), path.stat().st_size)  # noqa: B023
-        return path
+        unpack = next((unpack for mark, unpack in _UNPACKERS.items() if start.startswith(mark)), None)
+        if unpack is None:
+            return path
+        with self._temporary().open("wb") as copy, self._naming(), unpack(path) as packed:
+            while block := packed.read(1 << 22):
+                copy.write(block)
+                self._check_expansion(copy.tell(), path.stat().st_size)
+        return Path(copy.name)
 
     @cached_property
     def kind(self) -> str:
@@ -88,11 +96,25 @@ class Source:
     @cached_property
     def text(self) -> Path:
         """The content as UTF-8, and as a record on each line if it is JSON."""
-        if self.kind != "json" or records.holds_lines(self._raw_head):
+        if self.kind != "json" or self._holds_lines():
             return self._recoded
-        target = self._temporary()
-        records.document_to_lines(self._recoded, target, self.name, self._raw_head)
-        return target
+        if self._recoded.stat().st_size > _LARGEST_DOCUMENT:
+            raise RipplecastError(
+                "huge_document",
+                "{name} is one JSON document of over 1 GB. Save it as JSON Lines.",
+                name=self.name,
+            )
+        with self._temporary().open("wb") as copy, self._naming():
+            copy.writelines(records.documents_as_lines(self._recoded.read_text("utf-8-sig", "replace")))
+        return Path(copy.name)
+
+    def _holds_lines(self) -> bool:
+        """Whether one of the first lines of JSON is a whole record, and no wrapper of records."""
+        if re.match(r"\s*(\[|\{\s*\n|.*\[\s*\n)", self._raw_head):
+            return False
+        with self._recoded.open(encoding="utf-8-sig", errors="replace") as file:
+            first = next(filter(None, map(records.parse, islice(filter(str.strip, file), 3))), None)
+        return first is not None and records.records_in(first) == [first]
 
     @cached_property
     def head(self) -> str:
@@ -104,7 +126,15 @@ class Source:
     @cached_property
     def origin(self) -> int:
         """The place of line 0 of `text`."""
-        return self.reading.report.origin(self.name, "line" if self.text == self._recoded else "record")
+        return self.reading.report.origin(self.name, "line" if self.text == self._recoded else "row")
+
+    @cached_property
+    def sample(self) -> list[dict[str, Any]]:
+        """The first records of a JSON file."""
+        if self.kind != "json":
+            return []
+        lines = next(self.lines(), pl.DataFrame(schema=[records.TEXT]))[records.TEXT]
+        return list(filter(None, map(records.parse, lines.head(100))))
 
     def lines(self) -> Iterator[pl.DataFrame]:
         return records.lines(self.text, self.origin)
@@ -121,7 +151,11 @@ class Source:
                 return sheets.sheet_tables(self.plain, self.name, self.reading)
             case _ if not self.head.strip() or self.head.count("\0") > len(self.head) // 100:
                 if self.named and self.head.strip():
-                    raise RipplecastError(f"{self.name} is no table: give CSV, Parquet, JSON or a workbook.")
+                    raise RipplecastError(
+                        "no_table",
+                        "{name} is no table: give CSV, Parquet, JSON or a workbook.",
+                        name=self.name,
+                    )
                 return []
             case "json":
                 return [records.json_table(self.text, self.name, self.origin)]
@@ -135,10 +169,8 @@ class Source:
             folder, archive = self._temporary(), self._archive()
             size = sum(member.file_size for member in archive.infolist())
             self._check_expansion(size, self.plain.stat().st_size)
-            try:
+            with self._naming():
                 archive.extractall(folder)
-            except _DAMAGE as error:
-                raise RipplecastError(f"{self.name} cannot be unpacked: {error}.") from error
         return [
             Source(path, f"{self.name.rstrip('/')}/{path.name}", self.reading, self.scratch, named=False)
             for path in sorted(folder.glob("*"))
@@ -166,7 +198,10 @@ class Source:
                 shutil.copyfileobj(text, copy)
         except UnicodeError as error:
             raise RipplecastError(
-                f"{self.name} is not {encoding} text throughout. Name its encoding with --encoding."
+                "wrong_encoding",
+                "{name} is not {encoding} text throughout. Name its encoding with {@encoding}.",
+                name=self.name,
+                encoding=encoding,
             ) from error
         return target
 
@@ -176,7 +211,7 @@ class Source:
         import pyarrow as pa
 
         # Polars trusts an Arrow buffer's own account of itself, so a damaged one is checked first.
-        try:
+        with self._naming(pa.ArrowException):
             table = (pa.ipc.open_file if self.kind == "arrow" else pa.ipc.open_stream)(
                 self.plain.read_bytes()
             ).read_all()
@@ -185,31 +220,28 @@ class Source:
             plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
             fields = [field.with_type(plain.get(field.type, field.type)) for field in table.schema]
             return pl.DataFrame(table.cast(pa.schema(fields)))
-        except (pa.ArrowException, OSError, ValueError) as error:
-            raise RipplecastError(f"{self.name} is damaged or cut short: {error}") from error
 
     def _archive(self) -> zipfile.ZipFile:
-        try:
+        with self._naming():
             return zipfile.ZipFile(self.plain)
-        except (*_DAMAGE, ValueError) as error:
-            raise RipplecastError(f"{self.name} is damaged or cut short: {error}.") from error
 
-    def _unpack(self, opened: Callable[[], IO[bytes]], target: Path, size: int) -> Path:
-        with target.open("wb") as copy:
-            try:
-                with opened() as packed:
-                    while block := packed.read(1 << 22):
-                        copy.write(block)
-                        self._check_expansion(copy.tell(), size)
-            except _DAMAGE as error:
-                raise RipplecastError(f"{self.name} cannot be unpacked: {error}.") from error
-        return target
+    @contextmanager
+    def _naming(self, *also: type[Exception]) -> Iterator[None]:
+        try:
+            yield
+        except RipplecastError:
+            raise
+        except _DAMAGE + also as error:
+            raise unreadable(self.name, error) from error
 
     def _check_expansion(self, unpacked: int, packed: int) -> None:
         if unpacked > max(_ALWAYS_EXPANDED, _MOST_EXPANSION * packed):
             raise RipplecastError(
-                f"{self.name} unpacks to over {_MOST_EXPANSION} times its size, which no log does. "
-                "If it is one, unpack it first."
+                "unpacks_too_far",
+                "{name} unpacks to over {most} times its size, which no log does. "
+                "If it is one, unpack it first.",
+                name=self.name,
+                most=_MOST_EXPANSION,
             )
 
     def _temporary(self) -> Path:
@@ -225,7 +257,9 @@ class InMemory(Source):
 
     @cached_property
     def plain(self) -> Path:
-        raise RipplecastError("This layout is read from its files, and not from a table. Give their paths.")
+        raise RipplecastError(
+            "needs_files", "This layout is read from its files, and not from a table. Give their paths."
+        )
 
 
 def _start(path: Path, size: int) -> bytes:
@@ -238,9 +272,9 @@ def _head(path: Path) -> str:
 
 
 def _encoding(start: bytes) -> str:
+    # Left to itself, the detector takes one small UTF-8 file in twenty for another encoding.
     text = start.decode(errors="replace")
     foreign = len(text) - len(text.encode("ascii", errors="ignore"))
-    # UTF-8 with a damaged byte or two is still UTF-8, and loses only those lines.
     if 20 * text.count("\N{REPLACEMENT CHARACTER}") <= foreign and 100 * text.count("\0") <= len(text):
         return "utf-8"
     from charset_normalizer import from_bytes
@@ -261,5 +295,5 @@ def find(pattern: str | Path, reading: Reading, scratch: Path) -> list[Source]:
         return [Source(path, str(pattern), reading, scratch)]
     matches = sorted(glob.glob(str(path), recursive=True)) if str(pattern) else []  # noqa: PTH207
     if not matches:
-        raise RipplecastError(f"{pattern}: no such file or folder.")
+        raise RipplecastError("no_such_path", "{path}: no such file or folder.", path=str(pattern))
     return [Source(Path(match), match, reading, scratch) for match in matches]

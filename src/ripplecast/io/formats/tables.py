@@ -1,19 +1,26 @@
 """A table of any origin, as named columns that can be streamed in batches."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
 from datetime import timezone
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast.io.report import LINE, ReadReport
+from ripplecast.io.report import LINE, THE_TABLE, ReadReport
 
 BATCH_ROWS = 250_000
 _END = "\0end"
+_SAMPLE_ROWS = 5_000
+_FIRST_BLOCK_BYTES, _BLOCK_BYTES = 1 << 19, 1 << 23
+_LINES_IN_A_ROW = 1_000
 
 OnBroken = Callable[[pl.Series], object]
 
@@ -24,6 +31,32 @@ class Table:
     columns: Sequence[str]
     batches: Callable[[Sequence[str], OnBroken], Iterator[pl.DataFrame]]
     """The wanted columns and LINE, in batches. The lines that cannot be split go to the callback."""
+    frame: pl.DataFrame | pl.LazyFrame | None = None
+
+    @cached_property
+    def sample(self) -> pl.DataFrame:
+        """The first rows as text, null where empty, by which to judge what a column holds."""
+        rows = self.frame
+        if rows is None:
+            rows = next(self.batches(self.columns, lambda _lines: None), pl.DataFrame(schema=self.columns))
+        flat = ~pl.selectors.by_dtype(pl.Object, pl.Binary, pl.Duration) - pl.selectors.nested()
+        rows = rows.lazy().drop(LINE, strict=False).head(_SAMPLE_ROWS).select(flat).collect()
+        text = pl.all().cast(pl.String).str.strip_chars().str.strip_suffix(".0")
+        return rows.select(text.replace(["", "NA", "NaN", "nan", "null", "NULL", "None"], None))
+
+
+def blocks(path: Path, skip: int = 0, *, quoted: bool = False) -> Iterator[bytes]:
+    """A file after `skip` lines, in pieces of whole lines that end outside any `quoted` text."""
+    with path.open("rb") as file:
+        deque(islice(file, skip), maxlen=0)
+        size = _FIRST_BLOCK_BYTES
+        while block := file.read(size):
+            pieces, size = [block, file.readline()], _BLOCK_BYTES
+            quotes = sum(piece.count(b'"') for piece in pieces if quoted and b'"' in piece)
+            while quotes % 2 and pieces[-1] and len(pieces) < _LINES_IN_A_ROW:
+                pieces.append(file.readline())
+                quotes += pieces[-1].count(b'"')
+            yield b"".join(pieces)
 
 
 def batches(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:
@@ -33,7 +66,9 @@ def batches(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:
         return
     # After a panic, as over a damaged page of Parquet, Polars ends the stream as if it were complete.
     # A last row of our own tells the two apart.
-    marked = pl.concat([frame.with_columns(pl.lit(False).alias(_END)), _end_row(frame)])
+    marked = pl.concat(
+        part.with_columns(pl.lit(part is not frame).alias(_END)) for part in (frame, frame.clear(1))
+    )
     for piece in marked.collect_batches(chunk_size=BATCH_ROWS, engine="streaming"):
         ended = bool(piece[_END].last())
         if len(piece) > ended:
@@ -41,10 +76,6 @@ def batches(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:
         if ended:
             return
     raise pl.exceptions.ComputeError("its data is damaged, and breaks off before the end.")
-
-
-def _end_row(frame: pl.LazyFrame) -> pl.LazyFrame:
-    return frame.clear(1).with_columns(pl.lit(True).alias(_END))
 
 
 def merged(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -88,6 +119,7 @@ def frame_table(frame: pl.DataFrame | pl.LazyFrame, name: str, first: int) -> Ta
         name,
         frame.collect_schema().names(),
         lambda wanted, _broken: numbered(batches(frame.select(pl.selectors.by_name(wanted))), first),
+        frame,
     )
 
 
@@ -96,7 +128,9 @@ def memory_table(table: Any, report: ReadReport) -> Table:
     frame = as_polars(table)
     if frame is None:
         raise RipplecastError(
-            f"A {type(table).__name__} is not a log. Give paths, or a Polars, pandas or Arrow table."
+            "not_a_log",
+            "A {type} is not a log. Give paths, or a Polars, pandas or Arrow table.",
+            type=type(table).__name__,
         )
     return frame_table(frame, "The table", report.origin("", "row") + 1)
 
@@ -111,8 +145,14 @@ def as_polars(table: Any) -> pl.DataFrame | pl.LazyFrame | None:
         ):
             table = pl.DataFrame(table)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
-        raise RipplecastError(f"The table cannot be read: {error}") from error
+        raise unreadable(THE_TABLE, error) from error
     return table if isinstance(table, pl.DataFrame | pl.LazyFrame) else None
+
+
+def unreadable(name: object, error: Exception) -> RipplecastError:
+    """A library's complaint about a file, as an error that names it."""
+    problem = str(error).partition("\n")[0].rstrip(".")
+    return RipplecastError("file_unreadable", "{name} cannot be read: {problem}.", name=name, problem=problem)
 
 
 def _from_pandas(table: Any) -> pl.DataFrame:

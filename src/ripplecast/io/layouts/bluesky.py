@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ripplecast._core.messages import Message
 from ripplecast.io.assembly.events import typed
 from ripplecast.io.formats.records import TEXT, decode
 from ripplecast.io.formats.sources import Source
@@ -26,7 +27,7 @@ _FIELDS = {
     ),
 }
 _RECORD = "post.record"
-_OTHER = "neither a new post nor a new repost"
+_OTHER = Message("other_record", "neither a new post nor a new repost")
 
 
 def recognises(source: Source) -> bool:

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
 
 from ripplecast._core.durations import DAY
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast.io.assembly.codes import at_codes
 from ripplecast.io.assembly.events import fixed_columns, has_columns, typed
 from ripplecast.io.formats.sources import Source
@@ -17,7 +19,7 @@ from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import match_columns
 from ripplecast.io.parsing.numbers import as_amounts, as_counts, as_numbers
 from ripplecast.io.parsing.times import as_span
-from ripplecast.io.parsing.values import ACTION, as_ids, refuse
+from ripplecast.io.parsing.values import ACTION, refuse
 from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"
@@ -46,8 +48,11 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     indexes, data = _tables(sources, _INDEX), _tables(sources, _DATA)
     if len(indexes) != len(data) or not data:
         raise RipplecastError(
-            f"The SNAP layout needs an index.csv ({', '.join(_INDEX.values())}) for each data.csv "
-            f"({', '.join(_DATA.values())}). Name both files, or their folder."
+            "snap_needs_both",
+            "The SNAP layout needs an index.csv ({index}) for each data.csv ({data}). "
+            "Name both files, or their folder.",
+            index=list(_INDEX.values()),
+            data=list(_DATA.values()),
         )
     for index, table in zip(indexes, data, strict=True):
         yield from _events(_ranges(index, reading), table, reading)
@@ -55,14 +60,16 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
 
 def _ranges(index: Table, reading: Reading) -> pl.DataFrame:
     parts = [batch for batch, _ in fixed_columns([index], _INDEX, {}, reading)]
-    if not parts:
-        raise RipplecastError(f"{index.name} is empty.")
+    if not any(map(len, parts)):
+        raise RipplecastError("no_ranges", "{name} holds no range of rows.", name=index.name)
     raw = pl.concat(parts)
     ranges = raw.select(LINE)
-    for name, read in (("cascade", as_ids), ("day", as_amounts), ("first", as_counts), ("last", as_counts)):
+    for name, read in (("cascade", _labels), ("day", as_amounts), ("first", as_counts), ("last", as_counts)):
         with reading.placing(raw[LINE], _INDEX[name]):
             ranges = ranges.with_columns(read(raw[name]))
-            refuse(ranges[name].is_null(), raw[name], "but every tweet needs one")
+            refuse(
+                ranges[name].is_null(), raw[name], Message("tweet_needs_value", "but every tweet needs one")
+            )
     ranges = ranges.with_columns(
         pl.col("first", "last").cast(pl.Int64), start=pl.lit(_DAY_0) + as_span(pl.col("day"), DAY)
     )
@@ -70,10 +77,19 @@ def _ranges(index: Table, reading: Reading) -> pl.DataFrame:
     overlaps = ranges.filter((pl.col("first") <= pl.col("last").shift()) | (pl.col("last") < pl.col("first")))
     if len(overlaps):
         place = reading.report.place(overlaps[LINE][0])
-        raise RipplecastError(f"{place}: the range of rows is backwards or overlaps another.")
-    if ranges.is_empty():
-        raise RipplecastError(f"{index.name} holds no range of rows.")
-    return ranges
+        raise RipplecastError(
+            "bad_range", "{place}: the range of rows is backwards or overlaps another.", place=place
+        )
+    # A cascade is its range of rows. The published ids were rounded, so some stand for several.
+    label, turn = pl.col("cascade"), pl.int_range(1, pl.len() + 1).over("cascade")
+    return ranges.with_columns(pl.when(turn == 1).then(label).otherwise(pl.format("{}#{}", label, turn)))
+
+
+def _labels(ids: pl.Series) -> pl.Series:
+    """Ids as written, but for `1.2e+17`, which is spelled out so that typing does not refuse it."""
+    text = ids.cast(pl.String).str.strip_chars()
+    rounded = text.str.contains(r"(?i)^[\d.]+e\+\d\d$").arg_true()
+    return text.scatter(rounded, pl.Series([f"{Decimal(cell):f}" for cell in text[rounded]], dtype=pl.String))
 
 
 def _events(ranges: pl.DataFrame, table: Table, reading: Reading) -> Iterator[pl.DataFrame]:
@@ -103,6 +119,6 @@ def _events(ranges: pl.DataFrame, table: Table, reading: Reading) -> Iterator[pl
         yield typed(events, reading, names)
     reading.report.count(
         reading.report.skipped,
-        "a tweet whose rows run past the end of the data",
+        Message("range_past_end", "a tweet whose rows run past the end of the data"),
         int((last > done + len(broken)).sum()),
     )

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import polars as pl
 
 from ripplecast._core.durations import MINUTE
+from ripplecast._core.messages import Message
 from ripplecast.io.assembly.events import typed
 from ripplecast.io.formats.records import TEXT, split_lines
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.times import as_span
-from ripplecast.io.report import LINE
+from ripplecast.io.report import LINE, REPEATED_ROW
 
 TIMEZONE = "UTC"
 
@@ -78,8 +79,14 @@ def _events(files: list[tuple[Source, bytes]], reading: Reading) -> pl.DataFrame
     roots = edges.filter(is_post).select("cascade", "user", "time", root=True).unique()
     edges = edges.join(roots, on=["cascade", "user", "time"], how="left", maintain_order="left")
     to_root = edges.select(pl.col("root").is_not_null() & ~is_post).to_series()
-    reading.repaired("an edge that leads to the post itself, dropped", edges[LINE].filter(to_root))
-    events = edges.filter(~to_root).with_columns(
+    reading.repaired(
+        Message("edge_to_post", "an edge that leads to the post itself, dropped"), edges[LINE].filter(to_root)
+    )
+    # A node is listed again under each later parent that it could have. The first edge is the true one.
+    edges = edges.filter(~to_root)
+    first = edges.select(pl.struct("cascade", "user", "time").hash().is_first_distinct()).to_series()
+    reading.repaired(REPEATED_ROW, edges[LINE].filter(~first))
+    events = edges.filter(first).with_columns(
         parent=pl.when(~is_post).then("parent"),
         action=pl.when(is_post).then(pl.lit("post")).otherwise(pl.lit("share")),
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ripplecast._core.messages import Message
 from ripplecast.io.assembly.events import fixed_columns, has_columns, typed
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import BEIJING, Reading
@@ -32,7 +33,9 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
         _check_details(batch.filter(pl.col("channel").is_null()), reading)
         profiles.append(batch.filter(kind == "userinfo").select("user", "details"))
         is_event = kind.is_in(("share", "view")).fill_null(True)
-        reading.skip("neither a view nor a share", batch[LINE].filter(~is_event))
+        reading.skip(
+            Message("neither_view_nor_share", "neither a view nor a share"), batch[LINE].filter(~is_event)
+        )
         events = batch.filter(is_event).drop("details")
         parts.append(typed(events, reading, names))
     if parts:
@@ -49,7 +52,7 @@ def _check_details(rows: pl.DataFrame, reading: Reading) -> None:
     unreadable = details.str.json_path_match("$").is_null() & ~values.is_blank(details)
     if reading.options.strict:
         with reading.placing(lines, "JSON"):
-            values.refuse(unreadable, details, "which is not JSON")
+            values.refuse(unreadable, details, Message("not_json_cell", "which is not JSON"))
     reading.unreadable("JSON", lines.filter(unreadable))
 
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from ripplecast._core.messages import Message
 from ripplecast.io.parsing.values import as_text, is_blank, refuse
 
 _MULTIPLES = {"k": 1e3, "千": 1e3, "w": 1e4, "万": 1e4, "萬": 1e4, "m": 1e6, "亿": 1e8, "億": 1e8}
@@ -25,7 +26,11 @@ def as_amounts(values: pl.Series) -> pl.Series:
     """Floats that may be infinite, null where blank. Anything else is refused."""
     numbers = as_numbers(values).cast(pl.Float64)
     if numbers.null_count() > values.null_count():
-        refuse(numbers.is_null() & ~is_blank(values), values, "which is not a number")
+        refuse(
+            numbers.is_null() & ~is_blank(values),
+            values,
+            Message("not_a_number_cell", "which is not a number"),
+        )
     return numbers
 
 
@@ -72,7 +77,10 @@ def _spelled(column: pl.Series, rows: pl.Series, counts: bool, *, bare: bool) ->
         refuse(
             pl.repeat(False, len(column), eager=True).scatter(rows, unsettled),
             column,
-            "where the mark could part thousands or decimals. Save the numbers without thousands marks",
+            Message(
+                "thousands_or_decimals",
+                "where the mark could part thousands or decimals. Save the numbers without thousands marks",
+            ),
         )
     european = text.str.replace_all(".", "", literal=True).str.replace(",", ".")
     plain = text.str.replace_all(",", "").zip_with(point | either, text)

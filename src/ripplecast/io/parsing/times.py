@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, datetime
 
 import polars as pl
 
 from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message, Option
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.numbers import as_numbers
 from ripplecast.io.parsing.values import BadValue, as_text, beyond_the_calendar, refuse
@@ -32,12 +34,17 @@ _REWRITES = (
 )
 _PARTS = (
     r"^(?<a>[0-9]{1,4}) ?(?<mark>[-/.年]) ?(?<b>[0-9]{1,2}|[a-z]{3}) ?[-/.月] ?(?<c>[0-9]{1,4}) ?日?"
-    r"(?:(?:[t_, ]*| at )(?<lead>上午|下午|晚上)? ?(?<hour>[0-9]{1,2})[:时点](?<minute>[0-9]{1,2})[:分]?"
+    r"(?:(?:[t_, ]*| at )(?<lead>凌晨|早上|上午|中午|下午|晚上)? ?"
+    r"(?<hour>[0-9]{1,2})[:时点](?<minute>[0-9]{1,2})[:分]?"
     r"(?<second>[0-9]{1,2}(?:[.,][0-9]+)?)?秒? ?(?<half>[ap])?(?:\.?m\.?)?"
     r" ?(?<utc>z|utc|gmt)?(?:(?<sign>[+-])(?<hours>[0-9]{1,2}):?(?<minutes>[0-9]{2})?)?(?: utc|\[.*\])?)?$"
 )
-_READ_AS_UTC = (
-    "Times without an offset were read as UTC. For local times, give --timezone, like Asia/Shanghai."
+_READ_AS_UTC = Message(
+    "read_as_utc",
+    "Times without an offset were read as UTC. For local times, give {@timezone}, like Asia/Shanghai.",
+)
+_ROUNDED = Message(
+    "rounded_time", "a time that a spreadsheet or a float column has rounded. Export it again as text"
 )
 _EPOCH_SIZED = 1e9
 """As seconds since 1970 this is 2001; as an age it is 31 years."""
@@ -64,7 +71,7 @@ def as_times(values: pl.Series, reading: Reading, *, dated: bool = False) -> pl.
         times = _localise(values.cast(_LOCAL), values, reading)
     elif dtype.is_numeric():
         if dtype == pl.Float32:
-            refuse(values > 2**24, values, "a time that its 32-bit float column has rounded")
+            refuse(values > 2**24, values, _ROUNDED)
         times = _from_numbers(values, reading, dated)
     else:
         times = _from_text(values if dtype == pl.String else as_text(values), reading, dated)
@@ -78,15 +85,14 @@ def parse_moment(value: str | datetime | date | float, timezone: str = "UTC") ->
     # As text, a datetime keeps any kind of offset.
     written = value.isoformat() if isinstance(value, date) else str(value)
     reading = Reading(timezone=timezone)
-    try:
-        moment = as_times(pl.Series([written]), reading, dated=True).to_physical()[0]
-    except BadValue:
-        raise RipplecastError(f'"{value}" is ambiguous. Write it like 2026-03-04T09:00:00+08:00.') from None
-    if moment is None:
-        raise RipplecastError(
-            f'"{value}" is not a time. Write it like 2026-03-04 09:00 or 2026-03-04T01:00Z.'
-        )
-    return moment
+    with suppress(BadValue):
+        if (moment := as_times(pl.Series([written]), reading, dated=True).to_physical()[0]) is not None:
+            return moment
+    raise RipplecastError(
+        "not_a_moment",
+        '"{value}" is not a time, or is ambiguous. Write it like 2026-03-04 09:00 or 2026-03-04T01:00Z.',
+        value=str(value),
+    )
 
 
 def _from_text(text: pl.Series, reading: Reading, dated: bool) -> pl.Series:
@@ -102,7 +108,7 @@ def _from_text(text: pl.Series, reading: Reading, dated: bool) -> pl.Series:
         refuse(
             rest.str.contains("E+", literal=True) & rest.str.contains(r"^\d[.,]\d{1,5}E\+(09|1\d)$"),
             rest,
-            "a time that a spreadsheet has rounded. Export the file again with the times as text",
+            _ROUNDED,
         )
     if numbers.count() * 2 > text.count():
         counted = _from_numbers(numbers, reading, dated)
@@ -139,6 +145,7 @@ def _from_iso(text: pl.Series, reading: Reading) -> pl.Series:
     if not ending:
         return _localise(local, text, reading)
     offset = int(hours) * 3600 + int(hours[0] + (minutes or "0")) * 60 if hours else 0
+    reading.settled.setdefault("offsets", set()).add(offset)
     return (local.to_physical() - offset * MICROSECONDS).cast(INSTANT)
 
 
@@ -154,8 +161,8 @@ def _microseconds(seconds: pl.Expr) -> pl.Expr:
 
 def _localise(local: pl.Series, written: pl.Series, reading: Reading) -> pl.Series:
     if reading.timezone == "UTC":
-        if reading.options.timezone is None and local.count() and _READ_AS_UTC not in reading.report.warnings:
-            reading.report.warnings.append(_READ_AS_UTC)
+        if reading.options.timezone is None and local.count():
+            reading.report.warn(_READ_AS_UTC)
         return local.to_physical().cast(INSTANT)
     choice = reading.options.repeated_hour
     times = local.dt.replace_time_zone(reading.timezone, ambiguous=choice or "null", non_existent="null")  # type: ignore[arg-type]
@@ -164,8 +171,12 @@ def _localise(local: pl.Series, written: pl.Series, reading: Reading) -> pl.Seri
         refuse(
             times.is_null() & early.is_not_null(),
             written,
-            f"which came twice in {reading.timezone}, as the clocks went back. "
-            "Give times with offsets, or choose with --repeated-hour earliest or latest",
+            Message(
+                "hour_came_twice",
+                "which came twice in {zone}, as the clocks went back. Give times with offsets, or choose "
+                "{@repeated_hour:earliest} or {@repeated_hour:latest}",
+                zone=reading.timezone,
+            ),
         )
     return times.dt.convert_time_zone("UTC")
 
@@ -226,11 +237,12 @@ def _middle(numbers: pl.Series) -> float:
 
 def _refuse_days(numbers: pl.Series) -> None:
     if numbers.cast(pl.Float64).is_between(*_EXCEL_DAYS).all():
-        raise BadValue(
-            0,
-            f"holds numbers such as {numbers.min()!s}, which could be a spreadsheet's days or could be "
-            "seconds. Choose with --numeric-times excel, epoch or relative",
+        problem = Message(
+            "days_or_seconds",
+            "which could be a spreadsheet's days or could be seconds. Choose {@numeric_times:excel}, "
+            "{@numeric_times:epoch} or {@numeric_times:relative}",
         )
+        refuse(numbers.is_not_null(), numbers, problem)
 
 
 def _all_times(these: pl.Series, reading: Reading) -> Iterable[pl.Series]:
@@ -284,7 +296,9 @@ def _from_spelling(text: pl.Series, reading: Reading) -> pl.Series:
         month = pl.when(month_first).then(a).otherwise(b)
         day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
         digits = pl.when(year < 100).then(year + 2000).otherwise(year) * 10_000 + month * 100 + day
-        half = pl.coalesce("half", pl.col("lead").replace({"上午": "a", "下午": "p", "晚上": "p"}))
+        half = pl.coalesce(
+            "half", pl.col("lead").str.replace("凌晨|早上|上午", "a").str.replace("下午|晚上", "p")
+        )
         minute, second = pl.col("minute").fill_null(0), pl.col("second").fill_null(0)
         clock = pl.when(half == "p").then(hour % 12 + 12).when(half == "a").then(hour % 12).otherwise(hour)
         sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
@@ -300,7 +314,8 @@ def _from_spelling(text: pl.Series, reading: Reading) -> pl.Series:
         )
         zoned = _localise(local.set(offset.is_not_null(), None), written, reading)
     except BadValue as error:
-        raise BadValue(text.index_of(written[error.row]) or 0, str(error)) from None
+        raise BadValue(text.index_of(written[error.row]) or 0, error.message) from None
+    reading.settled.setdefault("offsets", set()).update(offset.drop_nulls().unique())
     times = zoned.zip_with(offset.is_null(), (local.to_physical() - offset * MICROSECONDS).cast(INSTANT))
     return times if len(written) == len(text) else text.replace_strict(written, times, return_dtype=INSTANT)
 
@@ -322,11 +337,12 @@ def _date_order(parts: pl.DataFrame, written: pl.Series, reading: Reading) -> st
         fits -= {"day-first", "year-first"} if (b > 12).any() else set()
         fits -= {"year-first"} if (c > 31).any() else set()
     if len(fits) != 1:
-        choices = " or ".join(f"--dates {order}" for order in sorted(fits or ("day-first", "month-first")))
-        if fits:
-            cause = "which is ambiguous: the day or the month could come first"
-        else:
-            cause = "but some dates here have the day first and others the month"
-        refuse(doubtful, written, f"{cause}. Choose with {choices}")
+        problem = Message(
+            "day_or_month",
+            "which is ambiguous: the dates do not show whether the day or the month comes first. "
+            "Choose from {options}",
+            options=[Option("dates", order) for order in sorted(fits or ("day-first", "month-first"))],
+        )
+        refuse(doubtful, written, problem)
     reading.settled["dates"] = fits.pop()
     return reading.settled["dates"]
