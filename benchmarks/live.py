@@ -15,9 +15,9 @@ import httpx
 import polars as pl
 import psutil
 
+import ripplecast as rc
 from benchmarks.day import wechat_day
 from benchmarks.measure import RIPPLECAST, parser, report
-from ripplecast.live import training
 from ripplecast.live.feeds.files import ingest
 from ripplecast.store.writer import Store
 
@@ -99,8 +99,8 @@ def main() -> None:
         began = time.perf_counter()
         ingest(day.head(total - held), store)
         report("ingest from Parquet", (total - held) / (time.perf_counter() - began), "events/s")
-        # A trained model is the costlier kind to rank with. Training itself runs at a low priority.
-        model.write_text(training.train(store, max(each.latest for each in store.segments("events"))))
+        # A trained model is the costlier kind to rank with.
+        rc.train(store.path).save(model)
 
         with serving(store.path, "--model", model) as server:
             for (name, encode), events in zip(FORMATS.items(), quarters, strict=True):

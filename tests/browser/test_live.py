@@ -4,8 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 import ripplecast as rc
-from ripplecast.live import alerts, days, marks, service
-from ripplecast.live.service import Live, LiveOptions
+from ripplecast.live import days, marks
+from ripplecast.live.options import LiveOptions
+from ripplecast.live.service import Live
 from ripplecast.models.base import Question
 from ripplecast.server.live.source import workspace_of
 from ripplecast.store.writer import Store
@@ -16,7 +17,7 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 
 @pytest.fixture
 def live(tmp_path, monkeypatch):
-    monkeypatch.setattr(service, "LULL", 0)
+    monkeypatch.setattr(days, "LULL", 0)
     options = LiveOptions("prior", Question(86_400), top=25)
     with Live(Store(tmp_path / "store", "Asia/Shanghai"), options) as system:
         yield system
@@ -52,7 +53,7 @@ def test_a_rule_made_on_the_page_alerts_on_any_page(site, live):
     expect(page.locator(".notice")).to_have_count(0)
     page.get_by_role("button", name=re.compile("Remove the rule")).click()
     expect(page.locator(".rule")).to_have_count(0)
-    assert alerts.rules_of(live.store) == []
+    assert live.alerts.rules() == []
 
 
 def test_a_mark_and_its_note_reach_the_store_and_can_be_removed(site, live):
@@ -72,7 +73,7 @@ def test_a_mark_and_its_note_reach_the_store_and_can_be_removed(site, live):
 def test_the_page_says_when_the_feed_has_gone_quiet_and_when_it_is_back(site, live):
     feed(live, shares("a", 5))
     page = site.open(workspace_of(live), page="live")
-    live._heard -= 600
+    live.ranking._heard -= 600
     expect(page.locator(".notice")).to_contain_text("nothing has arrived for 10m")
     feed(live, [event("a", 99, action="share")])
     expect(page.locator(".notice")).to_have_count(0)
@@ -81,7 +82,7 @@ def test_the_page_says_when_the_feed_has_gone_quiet_and_when_it_is_back(site, li
 def test_a_days_list_stands_beside_its_outcome_and_saves_as_one_page(site, live, tmp_path):
     feed(live, simulated())
     live.refresh()
-    made, _ = days.kept_list(live.store, "2026-03-12")
+    made, _ = live.days.kept("2026-03-12")
     for row in made["rows"]:
         marks.set_mark(live.store, row["cascade"], "watch", "A long note. " * 100, None)
     page = site.open(workspace_of(live), page="days", day="2026-03-12")

@@ -3,8 +3,9 @@ from contextlib import ExitStack
 import pytest
 
 from ripplecast._core.durations import seconds
-from ripplecast.live import service
-from ripplecast.live.service import Live, LiveOptions
+from ripplecast.live import days
+from ripplecast.live.options import LiveOptions
+from ripplecast.live.service import Live
 from ripplecast.models.base import Question
 from ripplecast.store.writer import Store
 
@@ -17,7 +18,7 @@ def store(tmp_path):
 @pytest.fixture
 def open_live(store, monkeypatch):
     """Opens the store without threads: a test calls `refresh` and `tidy` itself. Again, it is a restart."""
-    monkeypatch.setattr(service, "LULL", 0)
+    monkeypatch.setattr(days, "LULL", 0)
     with ExitStack() as stack:
 
         def open_it(horizon="7d", model="prior", **options):

@@ -45,9 +45,9 @@ def feed(live, rows, kind="events"):
 
 
 def assert_equals_batch(live, source=None, now=None):
-    options, rows = live.options, live.standing.rows
+    options, rows = live.options, live.ranking.latest.rows
     log = rc.read(live.store.path) if source is None else rc.read(source, timezone=live.store.timezone)
-    batch = rc.rank(log, options.top, now=now, model=live.model, horizon=options.question.horizon)
+    batch = rc.rank(log, options.top, now=now, model=live.retraining.model, horizon=options.question.horizon)
     assert_frame_equal(rows.select(_FIGURES), batch.select(_FIGURES), check_exact=True)
     for name in {"title", "reason"} & set(batch.columns):
         assert [row.get(name) for row in rows.to_dicts()] == batch[name].to_list()

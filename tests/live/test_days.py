@@ -5,7 +5,7 @@ import pytest
 
 import ripplecast as rc
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
-from ripplecast.live import days, service
+from ripplecast.live import days
 from tests.live.feeds import event, feed, shares, simulated
 
 MIDNIGHT = 15 * HOUR
@@ -27,7 +27,7 @@ def test_each_list_is_the_batch_ranking_of_the_days_posts_at_its_midnight(open_l
     log = rc.read(live.store.path)
     finals = rc.forecast(log, model="prior", horizon="1d", at="1d")
     for day in kept[:-1]:
-        made, _ = days.kept_list(live.store, day)
+        made, _ = live.days.kept(day)
         that_day = pl.col("posted").dt.date() == date.fromisoformat(day)
         batch = rc.rank(log, None, now=made["time"], model="prior", horizon="1d").filter(that_day).head(4)
         assert made["time"].endswith("T00:00:00+08:00")
@@ -47,13 +47,13 @@ def test_each_list_is_the_batch_ranking_of_the_days_posts_at_its_midnight(open_l
 def test_a_list_stays_as_made_and_its_outcome_outlasts_a_retention(open_live):
     live = open_live("1d", top=1, retention=2 * DAY)
     feed(live, shares("early", 9) + shares("sleeper", 1) + shares("next", 0, posted=MIDNIGHT + 1))
-    made, _ = days.kept_list(live.store, "2026-03-04")
+    made, _ = live.days.kept("2026-03-04")
     feed(live, shares("sleeper", 20, every=HOUR) + shares("early", 11))
     assert not days.outcome_of(live.tracker, made)["final"]
     feed(live, shares("much later", 9, posted=9 * DAY))
     live.tidy()
     assert "early" not in rc.read(live.store.path).ids
-    assert days.kept_list(live.store, "2026-03-04") == (
+    assert live.days.kept("2026-03-04") == (
         made,
         {
             "final": True,
@@ -67,13 +67,13 @@ def test_a_list_stays_as_made_and_its_outcome_outlasts_a_retention(open_live):
 
 def test_a_list_waits_while_its_days_events_still_arrive(open_live, monkeypatch):
     live = open_live()
-    monkeypatch.setattr(service, "LULL", 60)
+    monkeypatch.setattr(days, "LULL", 60)
     feed(live, [event("a", 0), event("b", MIDNIGHT + 5)])
     feed(live, [event("a", 60)])
-    assert days.kept_list(live.store, "2026-03-04") is None
-    monkeypatch.setattr(service, "LULL", 0)
+    assert live.days.kept("2026-03-04") is None
+    monkeypatch.setattr(days, "LULL", 0)
     live.refresh()
-    assert days.kept_list(live.store, "2026-03-04")[0]["rows"][0]["observed"] == 1
+    assert live.days.kept("2026-03-04")[0]["rows"][0]["observed"] == 1
 
 
 def test_a_day_on_which_the_clocks_change_has_its_true_length():

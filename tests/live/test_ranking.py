@@ -9,7 +9,7 @@ import ripplecast as rc
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
 from ripplecast.io.write import flatten
 from ripplecast.live.clock import FeedClock
-from ripplecast.live.shelf import Shelf
+from ripplecast.live.leaders import LeaderCache
 from ripplecast.live.tracker import Tracker
 from ripplecast.store.writer import Store
 from tests.live.feeds import START, assert_equals_batch, event, feed, part, shares, simulated
@@ -45,13 +45,15 @@ def test_only_posts_that_could_reach_the_list_are_forecast(open_live):
     live = open_live(top=3)
     feed(live, simulated())
     assert_equals_batch(live)
-    assert live.metrics.registry.get_sample_value("ripplecast_posts_forecast") < live.standing.growing / 2
+    assert (
+        live.metrics.registry.get_sample_value("ripplecast_posts_forecast") < live.ranking.latest.growing / 2
+    )
 
 
 def test_repeats_do_not_push_a_post_past_a_rival(open_live):
     live = open_live(top=1)
     feed(live, shares("echo", 2) * 200 + shares("real", 5) + [event("clock", 3 * DAY, action="post")])
-    assert live.standing.rows["cascade"].to_list() == ["real"]
+    assert live.ranking.latest.rows["cascade"].to_list() == ["real"]
 
 
 _ROWS = st.fixed_dictionaries(
@@ -75,12 +77,12 @@ _BATCHES = st.tuples(
 def test_posts_spliced_batch_by_batch_equal_posts_assembled_whole(tmp_path_factory, batches):
     store = Store(tmp_path_factory.mktemp("store"))
     tracker = Tracker(store, 10**12, FeedClock())
-    shelf = Shelf(tracker)
+    cache = LeaderCache(tracker)
     for step, (rows, common) in enumerate(batches):
         store.append([part([event(**row | {"seconds": row["seconds"] + step}, **common) for row in rows])])
         tracker.catch_up()
-        ((spliced, _),) = shelf.logs(np.arange(len(tracker)))
-        whole = tracker.snapshot(10**6)
+        ((spliced, _),) = cache.logs(np.arange(len(tracker)))
+        whole = tracker.snapshot(10**6, tracker.ends)
         assert dict(zip(tracker.ids(), tracker.starts(), strict=True)) == dict(
             zip(whole.ids, whole.start, strict=True)
         )
@@ -95,7 +97,7 @@ def test_a_late_share_of_a_finished_post_is_stored_but_starts_no_new_post(open_l
     feed(live, shares("old", 5) + shares("new", 2, posted=2 * HOUR))
     assert live.tracker.ids().to_list() == ["new"]
     feed(live, [event("old", 2 * HOUR + 30, user="late", action="share"), event("old", 5, action="share")])
-    assert live.standing.rows["cascade"].to_list() == ["new"]
+    assert live.ranking.latest.rows["cascade"].to_list() == ["new"]
     assert len(live.tracker) == 1
     assert live.tracker.cascades(["old"]).sizes.tolist() == [8]
     assert_equals_batch(live)
@@ -106,10 +108,10 @@ def test_a_post_that_looked_finished_returns_when_its_true_time_arrives(open_liv
     live = open_live("1h")
     early = event("a", 0, user="wrong clock", action="share")
     feed(live, [early, *shares("a", 3, posted=2 * HOUR)[1:], *shares("b", 1, posted=2 * HOUR)])
-    assert live.standing.rows["cascade"].to_list() == ["b"]
+    assert live.ranking.latest.rows["cascade"].to_list() == ["b"]
     post = event("a", 2 * HOUR, action="post")
     feed(live, [post if kind == "events" else {"cascade": "a", "post_time": post["time"]}], kind)
-    assert live.standing.rows.select("cascade", "observed").rows() == [("a", 3), ("b", 1)]
+    assert live.ranking.latest.rows.select("cascade", "observed").rows() == [("a", 3), ("b", 1)]
     assert_equals_batch(live)
 
 
@@ -122,21 +124,21 @@ def test_titles_may_come_before_or_after_the_events_and_the_last_one_wins(open_l
     )
     feed(live, shares("a", 3))
     feed(live, [{"cascade": "a", "title": "Final"}], "posts")
-    assert live.standing.rows.select("cascade", "title", "publisher").rows() == [("a", "Final", "P")]
+    assert live.ranking.latest.rows.select("cascade", "title", "publisher").rows() == [("a", "Final", "P")]
     assert_equals_batch(live)
 
 
 def test_one_event_from_far_ahead_moves_neither_the_clock_nor_the_retention(open_live):
     live = open_live(retention=8 * DAY)
     feed(live, shares("a", 200))
-    before = live.standing
+    before = live.ranking.latest
     feed(live, [event("a", 200 * DAY, action="share")])
     live.tidy()
-    assert (live.standing.now, live.tracker.clock.held_back) == (before.now, 1)
-    assert_frame_equal(live.standing.rows, before.rows)
+    assert (live.ranking.latest.now, live.tracker.clock.held_back) == (before.now, 1)
+    assert_frame_equal(live.ranking.latest.rows, before.rows)
     assert rc.read(live.store.path).sizes.tolist() == [202]
     assert live.store.query("SELECT day FROM days") == []
-    assert open_live().standing.now == before.now
+    assert open_live().ranking.latest.now == before.now
 
 
 @pytest.mark.parametrize(
@@ -161,13 +163,13 @@ def test_the_clock_believes_a_jump_that_is_small_punctual_or_witnessed(ahead, wa
 def test_ripple_retrains_to_the_model_that_a_batch_run_uses_and_keeps_it(open_live):
     live = open_live(model="ripple", top=5)
     feed(live, simulated())
-    assert set(live.standing.rows["learned_from"]) == {"built-in prior"}
-    live.retrain()
+    assert set(live.ranking.latest.rows["learned_from"]) == {"built-in prior"}
+    live.retraining.run()
     live.refresh()
     expected = rc.rank(live.store.path, 5).select("cascade", "forecast", "learned_from")
     assert "posts" in expected["learned_from"][0]
     for system in (live, open_live(model="ripple", top=5)):
-        assert system.standing.rows.select(expected.columns).rows() == expected.rows()
+        assert system.ranking.latest.rows.select(expected.columns).rows() == expected.rows()
 
 
 def test_a_second_server_on_one_store_is_refused(open_live):

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 import ripplecast as rc
 from ripplecast._core.durations import DAY
 from ripplecast.io.write import flatten
-from ripplecast.live import alerts, days, marks
+from ripplecast.live import marks
 from ripplecast.live.service import Live
 from ripplecast.store import upkeep
 from ripplecast.store.catalogue import CATALOGUE, EVENTS, SEGMENTS, StoreError, StoreReader
@@ -108,7 +108,7 @@ def test_only_a_retention_deletes_and_only_whole_posts(open_live, retention, lef
     assert log.sizes[log.index("lasting")] == 5
     assert (live.store.posts() is None) == (retention is not None)
     feed(live, shares("newer", 1, posted=20 * DAY))
-    assert open_live().standing.rows["observed"].to_list() == [9, 1]
+    assert open_live().ranking.latest.rows["observed"].to_list() == [9, 1]
 
 
 def test_a_backup_is_a_store_and_can_be_brought_up_to_date(store, tmp_path, cli):
@@ -149,8 +149,8 @@ def test_a_store_of_format_1_opens(tmp_path):
     log = rc.read(store.path)
     assert (log.timezone, log.posts["title"][0], log.sizes.tolist()) == ("Asia/Shanghai", "标题", [6, 2])
     assert marks.marks_of(store)[0]["note"] == "Why?"
-    assert [alert["cascade"] for alert in alerts.latest_alerts(store, 5)] == ["a"]
-    assert days.kept_list(store, "2026-03-04")[0]["rows"][0]["observed"] == 5
     assert store.append([part(shares("a", 5), key="first")]) == Receipt(0, 6)
     with Live(store) as live:
-        assert live.standing.rows["cascade"].sort().to_list() == ["a", "b"]
+        assert [alert["cascade"] for alert in live.alerts.latest(5)] == ["a"]
+        assert live.days.kept("2026-03-04")[0]["rows"][0]["observed"] == 5
+        assert live.ranking.latest.rows["cascade"].sort().to_list() == ["a", "b"]

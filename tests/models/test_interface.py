@@ -6,7 +6,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 import ripplecast as rc
-from ripplecast.live.service import Live, LiveOptions
+from ripplecast.live.options import LiveOptions
+from ripplecast.live.service import Live
 from ripplecast.models.base import Question
 from ripplecast.server.app import create_app
 from ripplecast.server.workspace import Files, Workspace
@@ -51,10 +52,10 @@ def test_it_learns_live_as_in_a_batch(log, model, tmp_path, cli):
     rc.write(log.to_polars(), tmp_path / "log.parquet")
     assert cli("ingest", tmp_path / "log.parquet", "--store", tmp_path / "store").code == 0
     with Live(Store(tmp_path / "store"), LiveOptions(model, Question(DAY), top=3)) as live:
-        live.retrain()
+        live.retraining.run()
         live.refresh()
         expected = rc.rank(log, 3, horizon="1d", model=model)
-        np.testing.assert_allclose(live.standing.rows["forecast"], expected["forecast"])
+        np.testing.assert_allclose(live.ranking.latest.rows["forecast"], expected["forecast"])
 
 
 @pytest.mark.parametrize("folds", [None, 3])

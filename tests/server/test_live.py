@@ -13,9 +13,11 @@ from fastapi.testclient import TestClient
 
 import ripplecast as rc
 from ripplecast._core.durations import DAY
-from ripplecast.live import batches, service
+from ripplecast.live import days
+from ripplecast.live.feeds import batches
+from ripplecast.live.options import LiveOptions
 from ripplecast.live.replay import Replay
-from ripplecast.live.service import Live, LiveOptions
+from ripplecast.live.service import Live
 from ripplecast.server.app import create_app
 from ripplecast.server.live import admission
 from ripplecast.server.live.source import workspace_of
@@ -27,7 +29,7 @@ from tests.live.feeds import assert_equals_batch, event, feed, shares, simulated
 
 @pytest.fixture
 def live(tmp_path, monkeypatch):
-    monkeypatch.setattr(service, "LULL", 0)
+    monkeypatch.setattr(days, "LULL", 0)
     with Live(Store(tmp_path / "store", "Asia/Shanghai"), LiveOptions("prior", top=5)) as system:
         yield system
 

@@ -17,7 +17,7 @@ _COMMAND_MODULES = {
     "structure": "How content spreads",
     "diffusion": "How content spreads",
     "files": "Files and stores",
-    "live": "Files and stores",
+    "store": "Files and stores",
 }
 
 

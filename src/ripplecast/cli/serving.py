@@ -100,7 +100,7 @@ def serve(
     )
     default_model = resolve_model(model, parameters)
     if store is None and (alert or retention):
-        raise RipplecastError("--alert and --retention need a store. Add --store DIR.")
+        raise RipplecastError("needs_store", "{@alert} and {@retention} need a store. Add {@store:DIR}.")
     with listen(host, port, token) as listener, ExitStack() as stack:
         workspace = Workspace(None, default_model, question, parameters)
         if store is not None:

@@ -74,9 +74,9 @@ class Tracker:
         self._book = Codebook()
         self._numbers = {name: np.empty(0, np.int64) for name in _BLANKS}
         self._chunks: dict[tuple[str, ...], list[_Chunk]] = {}
-        self._gone = np.empty(0, np.uint64)
-        self._gone_starts = np.empty(0, np.int64)
-        self._revived: list[pl.Series] = []
+        self._evicted = np.empty(0, np.uint64)
+        self._evicted_starts = np.empty(0, np.int64)
+        self._returning: list[pl.Series] = []
         self._lock = threading.RLock()
 
     def __len__(self) -> int:
@@ -96,22 +96,22 @@ class Tracker:
     def all_starts(self) -> NDArray[np.int64]:
         """When every post in the store was made, in memory or not."""
         with self._lock:
-            starts = np.concatenate([self._gone_starts, self.starts()])
+            starts = np.concatenate([self._evicted_starts, self.starts()])
         return starts[starts != NEVER]
 
-    def tally(self, first: int, end: int) -> pl.DataFrame:
+    def count_bounds(self, first: int, end: int) -> pl.DataFrame:
         """`cascade` and `shares`, an upper bound, for every post made from `first` up to `end`."""
         with self._lock:
             starts = self.starts()
             held = pl.DataFrame({"cascade": self._book.ids(), "shares": self["shares"]})
-            tallies = [held.filter((starts >= first) & (starts < end))]
-            gone = self._gone[(self._gone_starts >= first) & (self._gone_starts < end)]
+            bounds = [held.filter((starts >= first) & (starts < end))]
+            gone = self._evicted[(self._evicted_starts >= first) & (self._evicted_starts < end)]
         if len(gone):
             named = pl.col("cascade").hash().is_in(pl.Series(gone).implode())
             span = first, end + self.horizon
             for rows in self.store.frames(EVENTS, where=named, columns=["cascade"], between=span):
-                tallies.append(rows["cascade"].value_counts(name="shares").cast({"shares": pl.Int64}))
-        return pl.concat(tallies).group_by("cascade").sum()
+                bounds.append(rows["cascade"].value_counts(name="shares").cast({"shares": pl.Int64}))
+        return pl.concat(bounds).group_by("cascade").sum()
 
     def ids(self) -> pl.Series:
         with self._lock:
@@ -136,18 +136,18 @@ class Tracker:
                 if kind == EVENTS and self["rows"].sum() > _CROWDED:
                     self.evict(self.clock.advance() - self.horizon // 4)
             self.ends[kind] = ends[kind]
-        if self._revived:
-            self._revive(pl.concat(self._revived).unique())
-            self._revived.clear()
+        if self._returning:
+            self._reload(pl.concat(self._returning).unique())
+            self._returning.clear()
         self.clock.advance()
         return int(earliest)
 
     def _unfinished(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows of posts that have not left memory. Others matter only if they move a start forward."""
-        if not len(self._gone):
+        if not len(self._evicted):
             return rows
         keys = rows["cascade"].hash().to_numpy()
-        gone = pl.Series(self._gone.take(np.searchsorted(self._gone, keys), mode="clip") == keys)
+        gone = pl.Series(self._evicted.take(np.searchsorted(self._evicted, keys), mode="clip") == keys)
         claims = [pl.col("post_time")] if "post_time" in rows else []
         claims += (
             [pl.when(pl.col("action") == "post").then("time")] if "action" in rows and "time" in rows else []
@@ -155,21 +155,21 @@ class Tracker:
         if claims:
             later = pl.any_horizontal(claim.to_physical() > self.complete_after for claim in claims)
             if len(ids := rows.filter(gone).filter(later)["cascade"]):
-                self._revived.append(ids)
+                self._returning.append(ids)
         return rows.filter(~gone)
 
-    def _revive(self, ids: pl.Series) -> None:
+    def _reload(self, ids: pl.Series) -> None:
         named = pl.col("cascade").is_in(ids.implode())
         found = {kind: list(self.store.frames(kind, 0, end, where=named)) for kind, end in self.ends.items()}
         with self._lock:
-            self._unbury(ids)
+            self._unevict(ids)
             for kind, tables in found.items():
                 for rows in tables:
                     self._absorb(kind, rows)
 
-    def _unbury(self, ids: pl.Series) -> None:
-        kept = ~np.isin(self._gone, ids.hash().to_numpy())
-        self._gone, self._gone_starts = self._gone[kept], self._gone_starts[kept]
+    def _unevict(self, ids: pl.Series) -> None:
+        kept = ~np.isin(self._evicted, ids.hash().to_numpy())
+        self._evicted, self._evicted_starts = self._evicted[kept], self._evicted_starts[kept]
 
     def _absorb(self, kind: str, rows: pl.DataFrame) -> None:
         if not len(rows):
@@ -236,10 +236,10 @@ class Tracker:
         if not finished.any() or finished.mean() < _WORTH_EVICTING:
             return 0
         with self._lock:
-            keys = np.append(self._gone, self._book.ids().filter(finished).hash().to_numpy())
+            keys = np.append(self._evicted, self._book.ids().filter(finished).hash().to_numpy())
             order = np.argsort(keys, kind="stable")
-            self._gone = keys[order]
-            self._gone_starts = np.append(self._gone_starts, self.starts()[finished])[order]
+            self._evicted = keys[order]
+            self._evicted_starts = np.append(self._evicted_starts, self.starts()[finished])[order]
             self.complete_after = max(self.complete_after, now - self.horizon)
             self._drop(finished)
         return int(finished.sum())
@@ -247,7 +247,7 @@ class Tracker:
     def forget(self, ids: pl.Series) -> None:
         """Lose all trace of posts that have been deleted from the store."""
         with self._lock:
-            self._unbury(ids)
+            self._unevict(ids)
             if (deleted := self._book.ids().is_in(ids.implode())).any():
                 self._drop(deleted.to_numpy())
 
@@ -283,17 +283,17 @@ class Tracker:
         with self._lock:
             codes = self.codes(wanted)
             events, posts = self._rows(codes[codes != UNKNOWN])
-            gone = wanted.filter(np.isin(wanted.hash().to_numpy(), self._gone))
+            gone = wanted.filter(np.isin(wanted.hash().to_numpy(), self._evicted))
         if len(gone):
             named = pl.col("cascade").is_in(gone.implode())
             events += self.store.frames(EVENTS, where=named)
             posts += self.store.frames(POSTS, where=named)
         return self._assemble(events, posts)
 
-    def snapshot(self, most_rows: int) -> Cascades:
-        """All that has been taken in, streamed from the store. Past `most_rows`, the newest posts only."""
+    def snapshot(self, most_rows: int, ends: dict[str, int]) -> Cascades:
+        """The rows up to `ends`, streamed from the store. Past `most_rows`, the newest posts only."""
         with self._lock:
-            ends, where = dict(self.ends), None
+            where = None
             if sum(each.rows for each in self.store.segments(EVENTS)) > most_rows:
                 order = np.argsort(self.starts())[::-1]
                 newest = self.ids().gather(order[np.cumsum(self["rows"][order]) <= most_rows])

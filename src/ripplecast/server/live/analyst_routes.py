@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field
 
 from ripplecast._core.durations import format_duration
 from ripplecast._core.progress import muted
-from ripplecast.live import alerts, days, marks
+from ripplecast.live import days, marks
+from ripplecast.live.alerts import AlertRule
 from ripplecast.server.live.source import Stored, StoreSource
 from ripplecast.server.replies import reply
 
@@ -32,23 +33,23 @@ class Marking(BaseModel):
 @router.get("/alerts")
 def list_alerts(source: Stored, count: Annotated[int, Query(ge=1, le=100_000)] = 100) -> Response:
     """The rules, and the latest alerts with the state of their webhook calls."""
-    store = source.system.store
-    return reply({"rules": alerts.rules_of(store), "alerts": alerts.latest_alerts(store, count)})
+    alerts = source.system.alerts
+    return reply({"rules": alerts.rules(), "alerts": alerts.latest(count)})
 
 
 @router.put("/rules")
-def add_rule(source: Stored, size: int, level: float = alerts.Rule.level) -> Response:
+def add_rule(source: Stored, size: int, level: float = AlertRule.level) -> Response:
     """Alert when a post's probability of passing `size` shares reaches `level`."""
-    source.system.add_rule(alerts.Rule(size, level))
-    return reply({"rules": alerts.rules_of(source.system.store)})
+    source.system.add_rule(AlertRule(size, level))
+    return reply({"rules": source.system.alerts.rules()})
 
 
 @router.delete("/rules")
-def remove_rule(source: Stored, size: int, level: float = alerts.Rule.level) -> Response:
+def remove_rule(source: Stored, size: int, level: float = AlertRule.level) -> Response:
     """Drop a rule. The alerts that it raised stay."""
-    alerts.remove_rule(source.system.store, alerts.Rule(size, level))
+    source.system.alerts.remove_rule(AlertRule(size, level))
     source.system.touch()
-    return reply({"rules": alerts.rules_of(source.system.store)})
+    return reply({"rules": source.system.alerts.rules()})
 
 
 @router.get("/marks")
@@ -75,7 +76,7 @@ def list_days(source: Stored) -> Response:
     """The days that have a list, the latest first. Today's is still open."""
     system = source.system
     kept = {day for (day,) in system.store.query("SELECT day FROM days")}
-    today = {str(system.today())} if system.standing.events else set()
+    today = {str(system.days.today())} if system.ranking.latest.events else set()
     return reply({"days": sorted(kept | today, reverse=True), "open": next(iter(today - kept), None)})
 
 
@@ -94,7 +95,7 @@ def brief(source: Stored, day: date, lang: Literal["en", "zh"] = "en") -> Respon
     pages = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
     pages.filters |= {
         "count": lambda value: "–" if value is None else f"{value:,.0f}",
-        "spell": format_duration,
+        "duration": format_duration,
     }
     page = pages.get_template("brief.html").render(
         listed,
@@ -115,15 +116,15 @@ def _day(source: StoreSource, day: date) -> days.Json:
     system = source.system
 
     def compute() -> days.Json:
-        kept = days.kept_list(system.store, day)
-        if kept is None and not (system.standing.events and day == system.today()):
+        kept = system.days.kept(day)
+        if kept is None and not (system.ranking.latest.events and day == system.days.today()):
             raise HTTPException(404, f"No list was made for {day}.")
-        made, outcome = kept or (system.list_so_far(), None)
         with muted():
+            made, outcome = kept or (system.days.make(day), None)
             outcome = outcome or days.outcome_of(system.tracker, made)
         actual = {row["cascade"]: row for row in outcome["rows"]}
         blank = {"actual": None, "place": None}
         return made | outcome | {"rows": [row | actual.get(row["cascade"], blank) for row in made["rows"]]}
 
-    small = system.standing.events < _SMALL_STORE
+    small = system.ranking.latest.events < _SMALL_STORE
     return source.cache.get((day, system.version if small else time.monotonic() // _FRESH_FOR), compute)

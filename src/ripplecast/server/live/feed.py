@@ -11,7 +11,6 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from ripplecast.live.alerts import latest_alerts, rules_of
 from ripplecast.live.clock import local_time
 from ripplecast.live.marks import marks_of
 from ripplecast.live.service import Live
@@ -43,50 +42,51 @@ async def stream(request: Request, source: Stored) -> Response:
 @router.get("/api/live/model")
 def model(source: Stored) -> Response:
     """The trained model in use, as a file for `--model`."""
-    if not hasattr(source.model, "to_json"):
+    if (text := source.model.to_json()) is None:
         raise HTTPException(404, "No trained model is in use. Until ripple has learned, it is `prior`.")
-    return Response(source.model.to_json(), media_type="application/json")
+    return Response(text, media_type="application/json")
 
 
 @router.get("/metrics")
 def metrics(source: Stored) -> Response:
     """Prometheus metrics."""
-    return Response(generate_latest(source.system.measure().registry), media_type=CONTENT_TYPE_LATEST)
+    return Response(generate_latest(source.system.read_metrics().registry), media_type=CONTENT_TYPE_LATEST)
 
 
 async def _changes(source: StoreSource, server: uvicorn.Server | None) -> AsyncIterator[str]:
     system, sent, due = source.system, None, 0.0
     yield "retry: 2000\n\n"
-    while not (system.stopping.is_set() or (server and server.should_exit)):
-        if (latest := (system.version, _is_quiet(system))) != sent or time.monotonic() > due:
-            sent, due = latest, time.monotonic() + _HEARTBEAT
+    while not (system.scheduler.stopping.is_set() or (server and server.should_exit)):
+        if (current := (system.version, _is_quiet(system))) != sent or time.monotonic() > due:
+            sent, due = current, time.monotonic() + _HEARTBEAT
             yield f"data: {await run_in_threadpool(lambda: to_json(_state(system)))}\n\n"
         await asyncio.sleep(_LOOK)
 
 
 def _is_quiet(system: Live) -> bool:
-    return system.silence > system.options.quiet_after
+    return system.ranking.silence > system.options.quiet_after
 
 
 def _state(system: Live) -> dict[str, Any]:
-    version, standing, question = system.version, system.standing, system.options.question
-    now = local_time(standing.now, system.tracker.timezone)
+    version, latest, question = system.version, system.ranking.latest, system.options.question
+    now = local_time(latest.now, system.tracker.timezone)
     return {
         "version": version,
-        "now": now if standing.events else None,
+        "revision": latest.number,
+        "now": now if latest.events else None,
         "timezone": system.tracker.timezone,
-        "events": standing.events,
-        "growing": standing.growing,
-        "silence": round(system.silence),
+        "events": latest.events,
+        "growing": latest.growing,
+        "silence": round(system.ranking.silence),
         "quiet": _is_quiet(system),
         "held_back": system.tracker.clock.held_back,
-        "problems": list(dict.fromkeys(system.problems.values())),
-        "model": system.name,
+        "problems": list(dict.fromkeys(map(str, system.scheduler.problems.values()))),
+        "model": system.retraining.learner.name,
         "horizon": question.horizon,
         "level": question.level,
-        "rows": standing.rows,
-        "rules": rules_of(system.store),
+        "rows": latest.rows,
+        "rules": system.alerts.rules(),
         "webhook": system.options.webhook is not None,
-        "alerts": latest_alerts(system.store, _SHOWN_ALERTS),
+        "alerts": system.alerts.latest(_SHOWN_ALERTS),
         "marks": marks_of(system.store, _SHOWN_MARKS),
     }

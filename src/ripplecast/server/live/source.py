@@ -6,17 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
-import polars as pl
 from fastapi import Depends, HTTPException
 
 from ripplecast.cascades import Cascades
-from ripplecast.forecasting import predict
+from ripplecast.live.ranking import Snapshot
 from ripplecast.live.service import Live
 from ripplecast.models.base import Model
-from ripplecast.ranking import growing_at
+from ripplecast.ranking import TopK
 from ripplecast.server.cache import Cache
 from ripplecast.server.live.admission import Admission
-from ripplecast.server.workspace import Current, Files, Running, Workspace
+from ripplecast.server.workspace import Current, Running, Workspace
 
 MOST_EVENTS = 40_000_000
 """Of a larger store, the pages that need a whole log get the newest posts."""
@@ -26,14 +25,12 @@ _REST = 10
 
 
 @dataclass
-class _Snapshot:
-    revision: int
-    state: object
-    now: int
-    log: Cascades
+class _Copy:
+    """The whole log at one revision, and the seconds that it took to read."""
+
+    snapshot: Snapshot
     cost: float
     taken: float = field(default_factory=time.monotonic)
-    scores: tuple[Model, pl.DataFrame] | None = None
 
 
 class StoreSource:
@@ -46,72 +43,71 @@ class StoreSource:
         self.name = name or system.store.path.name
         self.admission = Admission()
         self.cache = Cache()
-        self._snapshot: _Snapshot | None = None
+        self._copy: _Copy | None = None
         self._reading = threading.Lock()
 
     @property
     def model(self) -> Model:
-        return self.system.model
+        return self.system.ranking.latest.model
 
     @property
     def problems(self) -> dict[str, str]:
-        return self.system.problems
+        return {task: str(reason) for task, reason in self.system.scheduler.problems.items()}
 
     @property
     def revision(self) -> int:
-        return self._current().revision
+        return self.frozen().revision
 
     def log(self) -> Cascades:
-        return self._current().log
+        return self.frozen().log
+
+    def latest(self, ids: Sequence[str]) -> Snapshot:
+        """Those of these posts that exist, in this order, at the running ranking's revision."""
+        return self.system.ranking.posts(ids)
 
     def posts(self, ids: Sequence[str]) -> Cascades:
-        return Files("", self.system.holding(ids)).posts(ids)
+        return self.latest(ids).log
 
     def running(self, model: str, top: int | None = 1) -> Running | None:
-        if model != self.system.name:
+        latest = self.system.ranking.latest
+        if model != self.system.retraining.learner.name:
             return None
         if top is not None and top <= self.system.options.top:
-            standing = self.system.standing
-            scores = standing.rows.select("cascade", "age", "observed", "forecast")
-            return Running(standing.now, scores, standing.growing)
-        snapshot, chosen, question = self._current(), self.model, self.system.options.question
-        if snapshot.scores is None or snapshot.scores[0] is not chosen:
-            log, moments = snapshot.log, growing_at(snapshot.log, snapshot.now, question.horizon)
-            scores = predict(chosen, log, moments, question).select("observed", "forecast")
-            snapshot.scores = (
-                chosen,
-                scores.with_columns(cascade=log.ids.gather(moments.cascade), age=moments.age),
-            )
-        return Running(snapshot.now, snapshot.scores[1], len(snapshot.scores[1]))
+            return Running(latest.now, latest.rows["cascade", "age", "observed", "forecast"], latest.growing)
+        _, now, trained, log = self.frozen()
+        scores = TopK.at(trained, log, now, self.system.options.question).best(top or max(len(log), 1))
+        return Running(now, scores.drop("rank", "row"), len(scores))
 
-    def _state(self) -> object:
-        return dict(self.system.tracker.ends), self.system.standing.now
-
-    def _current(self) -> _Snapshot:
-        old = self._snapshot
+    def frozen(self) -> Snapshot:
+        """The whole log at a recent revision of the running ranking."""
+        old = self._copy
         if old is not None and (
-            old.state == self._state() or time.monotonic() - old.taken < _REST * old.cost
+            old.snapshot.revision == self.system.ranking.latest.number
+            or time.monotonic() - old.taken < _REST * old.cost
         ):
-            return old
+            return old.snapshot
         if old is None or old.cost < _QUICK:
             return self._read(old)
         if not self._reading.locked():
             threading.Thread(target=self._read, args=[old], daemon=True).start()
-        return old
+        return old.snapshot
 
-    def _read(self, old: _Snapshot | None) -> _Snapshot:
+    def _read(self, old: _Copy | None) -> Snapshot:
         with self._reading:
-            if self._snapshot is None or self._snapshot is old:
-                began, state, now = time.monotonic(), self._state(), self.system.standing.now
-                log = self.system.tracker.snapshot(MOST_EVENTS)
-                revision = old.revision + 1 if old else 0
-                self._snapshot = _Snapshot(revision, state, now, log.until(now), time.monotonic() - began)
-            return self._snapshot
+            if self._copy is None or self._copy is old:
+                began, latest = time.monotonic(), self.system.ranking.latest
+                log = self.system.tracker.snapshot(MOST_EVENTS, latest.ends).until(latest.now)
+                snapshot = Snapshot(latest.number, latest.now, latest.model, log)
+                self._copy = _Copy(snapshot, time.monotonic() - began)
+            return self._copy.snapshot
 
 
 def workspace_of(system: Live, name: str | None = None) -> Workspace:
     return Workspace(
-        StoreSource(system, name), system.learner, system.options.question, system.options.parameters
+        StoreSource(system, name),
+        system.retraining.learner,
+        system.options.question,
+        system.options.parameters,
     )
 
 

@@ -23,7 +23,7 @@ _BLANKS = {"age": 0, "action": 0, "degree": np.nan, "user": UNKNOWN, "parent": U
 _IDS_PER_EVENT = 3
 
 
-class Shelf:
+class LeaderCache:
     """Holds the posts that were asked for since the tracker last changed. For one thread at a time."""
 
     def __init__(self, tracker: Tracker) -> None:
