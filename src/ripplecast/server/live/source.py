@@ -75,8 +75,8 @@ class StoreSource:
         if top is not None and top <= self.system.options.top:
             return Running(latest.now, latest.rows["cascade", "age", "observed", "forecast"], latest.growing)
         _, now, trained, log = self.frozen()
-        scores = TopK.at(trained, log, now, self.system.options.question).best(top or max(len(log), 1))
-        return Running(now, scores.drop("rank", "row"), len(scores))
+        engine = TopK.at(trained, log, now, self.system.options.question)
+        return Running(now, engine.best(top or len(log) + 1).drop("rank", "row"), len(engine.candidates))
 
     def frozen(self) -> Snapshot:
         """The whole log at a recent revision of the running ranking."""
