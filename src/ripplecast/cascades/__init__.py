@@ -5,6 +5,7 @@ from ripplecast.cascades.cutoffs import Cutoffs, offsets_of, to_microseconds
 from ripplecast.cascades.log import (
     ACTIONS,
     COMMENT,
+    COUNTER_PREFIX,
     LABELS,
     LIKE,
     MEASURES,
@@ -14,11 +15,13 @@ from ripplecast.cascades.log import (
     UNKNOWN,
     VIEW,
     Cascades,
+    counter_column,
 )
 
 __all__ = [
     "ACTIONS",
     "COMMENT",
+    "COUNTER_PREFIX",
     "LABELS",
     "LIKE",
     "MEASURES",
@@ -30,6 +33,7 @@ __all__ = [
     "Cascades",
     "Counts",
     "Cutoffs",
+    "counter_column",
     "first_after",
     "offsets_of",
     "to_microseconds",

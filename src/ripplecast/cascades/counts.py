@@ -37,7 +37,8 @@ class Counts:
     def curve(self, cutoffs: Cutoffs, fractions: Values) -> Values:
         """The counts by these rising fractions of `known_until`, a row per fraction.
 
-        Between two readings the count is interpolated. Neither lies after the cut-off.
+        Between two readings the count is interpolated. Neither lies after the cut-off. Where a total has
+        fallen, the counts before that are lowered to it, so the curve never falls.
         """
         counts, total = (
             np.empty((len(fractions), len(cutoffs))),
@@ -79,6 +80,34 @@ class Counts:
         return (
             rows - self.offsets[cutoffs.cascade] if self.total is None else self.total[rows].astype(np.int64)
         )
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class CoarseCounts(Counts):
+    """Events that are timed only to an interval: in effect, a reading at the end of every interval."""
+
+    step: float
+    phase: Values
+    """For each post, an age at which an interval ends."""
+
+    def known_until(self, cutoffs: Cutoffs) -> Values:
+        return np.maximum(self._interval_start(cutoffs), 0)
+
+    def curve(self, cutoffs: Cutoffs, fractions: Values) -> Values:
+        known = self.known_until(cutoffs)
+        return np.array([self._between(Cutoffs(cutoffs.cascade, known * part)) for part in fractions])
+
+    def outcome(self, cutoffs: Cutoffs) -> Values:
+        return np.rint(self._between(cutoffs))
+
+    def _interval_start(self, cutoffs: Cutoffs) -> Values:
+        return np.round(cutoffs.age - np.round(cutoffs.age - self.phase[cutoffs.cascade], 6) % self.step, 6)
+
+    def _between(self, cutoffs: Cutoffs) -> Values:
+        opens = self._interval_start(cutoffs)
+        closes, opens = opens + self.step, np.maximum(opens, 0)
+        before, after = (self.by(Cutoffs(cutoffs.cascade, age + 1e-6)) for age in (opens, closes))
+        return before + (after - before) * (cutoffs.age - opens) / (closes - opens)
 
 
 @jit
@@ -127,3 +156,6 @@ def _curve(
             else:
                 part = (limit - ages[after - 1]) / (ages[after] - ages[after - 1])
                 counts[index, i] = total[after - 1] + part * (total[after] - total[after - 1])
+            if len(total):
+                ceiling = counts[index + 1, i] if index + 1 < len(fractions) else total[end - 1]
+                counts[index, i] = min(counts[index, i], ceiling)

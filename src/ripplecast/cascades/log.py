@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ripplecast._core.durations import MICROSECONDS
 from ripplecast._core.errors import RipplecastError
-from ripplecast.cascades.counts import Counts, last_rows
+from ripplecast.cascades.counts import CoarseCounts, Counts, last_rows
 from ripplecast.cascades.cutoffs import Cutoffs, offsets_of, to_microseconds
 
 if TYPE_CHECKING:
@@ -22,6 +22,12 @@ ACTIONS = ("post", "share", "view", "like", "comment", "reading")
 MEASURES = {"shares": SHARE, "views": VIEW, "likes": LIKE, "comments": COMMENT}
 UNKNOWN = -1
 LABELS = ("channel", "parent_channel", "gender", "age", "region")
+COUNTER_PREFIX = "total."
+
+
+def counter_column(name: str) -> str:
+    """A counter's column in a table. The prefix keeps a user's own name apart from ours."""
+    return name if name in MEASURES else COUNTER_PREFIX + name
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -57,6 +63,8 @@ class Cascades:
     """The total at which a counter stops, where its source shows no more than "100,000+"."""
     measure: str = "shares"
     """What is counted and forecast."""
+    resolution: float = 0.0
+    """The seconds to which events are timed, where that is an hour or more. They then count as totals."""
     dated: bool = True
     """False where times count from each post, so that cascades have no order among themselves."""
     timezone: str = "UTC"
@@ -104,11 +112,25 @@ class Cascades:
 
     @property
     def has_events(self) -> bool:
-        """Whether the measure is known event by event, and not only from readings."""
+        """Whether the measure is known event by event, and not only from readings or coarse times."""
+        return self._has_rows and not self.resolution
+
+    @property
+    def _has_rows(self) -> bool:
         return self.measure not in self.totals or MEASURES.get(self.measure) in self.actions
 
-    def require_events(self, what: object) -> None:
-        if not self.has_events:
+    def require_events(self, what: object, *, timed: bool = True) -> None:
+        """Refuse totals and, if `what` needs to know when each event happened, coarse times."""
+        if timed and self.resolution:
+            raise RipplecastError(
+                "needs_exact_times",
+                "{what} needs the time of each of the {measure:word}, and this log gives them only to "
+                "{step:duration}.",
+                what=what,
+                measure=self.measure,
+                step=self.resolution,
+            )
+        if not self._has_rows:
             raise RipplecastError(
                 "needs_events",
                 "{what} needs a row for each of the {measure:word}, and this log has only their totals.",
@@ -150,7 +172,14 @@ class Cascades:
         """The measure by age. Where a post has readings and events, each event adds to the last reading."""
         if self.measure not in self.totals:
             events = self.counted()
-            return Counts(events.offsets, events.age)
+            if not self.resolution:
+                return Counts(events.offsets, events.age)
+            total = np.arange(len(events.age), dtype=np.float64) - np.repeat(
+                events.offsets[:-1], events.sizes
+            )
+            return CoarseCounts(
+                events.offsets, events.age, total, False, step=self.resolution, phase=self._phase()
+            )
         offsets, age, total = self.offsets, self.age, self.totals[self.measure]
         if (unread := np.isnan(total)).any():
             rows = np.flatnonzero(~unread | (self.action == MEASURES.get(self.measure, POST)))
@@ -159,6 +188,13 @@ class Cascades:
             last_read = np.maximum.accumulate(np.where(unread, 0, position))
             total = total[last_read] + (position - last_read)
         return Counts(offsets, age, total, self.has_events, self.caps.get(self.measure, np.inf))
+
+    def _phase(self) -> NDArray[np.float64]:
+        """Where coarse intervals end: at whole steps from each post, or else on the local clock."""
+        if not self.dated or not (self.age[self.action != READING] % self.resolution).any():
+            return np.zeros(len(self))
+        clock = self.as_times(self.start).dt.replace_time_zone(None).to_physical().to_numpy()
+        return -clock % round(self.resolution * MICROSECONDS) / MICROSECONDS
 
     def cutoffs_at(self, now: int, ages: Sequence[float] | None = None) -> Cutoffs:
         """Each cascade posted by `now` at its age then, or at each of `ages` that it had reached."""
@@ -245,7 +281,7 @@ class Cascades:
         if self.degree is not None:
             columns["degree"] = pl.Series(self.degree, nan_to_null=True).round().cast(pl.Int64)
         for name, total in self.totals.items():
-            columns[name] = pl.Series(total, nan_to_null=True).cast(pl.Int64)
+            columns[counter_column(name)] = pl.Series(total, nan_to_null=True).cast(pl.Int64)
         table = pl.DataFrame(columns)
         return table if self.labels is None else table.hstack(self.labels)
 

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -32,10 +33,15 @@ def _option(
 
 _OPTIONS = [
     _option(
+        "measure", str | None, "NAME", "What to count: shares, views, likes, comments or a column of totals."
+    ),
+    _option("counts", str | None, "KIND", "total or new: whether readings are running totals or increases."),
+    _option("read_at", str | None, "TIME", "When a file was read, if neither its rows nor its name say."),
+    _option(
         "format",
         str | None,
         "LAYOUT",
-        "events, messages, wechat, wechat-h5, weibo, twarc, x, bluesky, snap, deephawkes or twitter15.",
+        "events, totals, messages, wechat, wechat-h5, weibo, twarc, x, bluesky, snap, deephawkes, twitter15.",
     ),
     _option("columns", list[str] | None, "OURS=THEIRS", "Match a column, as in time=sent_at.", "--column"),
     _option("users", str | None, "FILE", "A table of users: degree, gender, age, region."),
@@ -55,7 +61,7 @@ def takes_log(command: Command) -> Command:
     """Replace a command's `log` parameter by LOG and the reading options, and pass it the `Cascades`.
 
     LOG is optional where `log` is annotated as possibly None. A parameter `output` is checked before the
-    log is read, and the column that a parameter `by` names is kept.
+    log is read, and the columns of the posts that its options name are kept.
     """
     parameters = inspect.signature(command).parameters
     optional = "None" in str(parameters["log"].annotation)
@@ -70,7 +76,7 @@ def takes_log(command: Command) -> Command:
     @wraps(command)
     def run(log: list[str] | None, **arguments: Any) -> None:
         reading = _pop_reading(arguments)
-        output, by = arguments.get("output"), arguments.get("by")
+        output = arguments.get("output")
         # A command that may run without a log may write a folder.
         if writes_table:
             check_table_output(output)
@@ -80,11 +86,23 @@ def takes_log(command: Command) -> Command:
             return command(log=None, **arguments)
         from ripplecast.io.read import input_files, read
 
-        cascades = read(log, keep=[by] if isinstance(by, str) else (), **reading)
+        cascades = read(log, keep=_columns_named(arguments), **reading)
         check_not_input(output, [*log, *input_files(cascades, reading)] if not optional else ())
         return command(log=cascades, **arguments)
 
     return _with_options(run, command, "log", [argument])
+
+
+def _columns_named(arguments: dict[str, Any]) -> list[str]:
+    """The columns in `by` and `feature`, and those that the command's models were trained with."""
+    by, models = arguments.get("by"), arguments.get("model") or []
+    names = [*([by] if isinstance(by, str) else ()), *(arguments.get("feature") or ())]
+    for model in [models] if isinstance(models, str) else models:
+        if Path(model).is_file():
+            from ripplecast.models.registry import resolve_model
+
+            names += getattr(resolve_model(model), "features", ())
+    return names
 
 
 def takes_reading(command: Command) -> Command:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import date
 from functools import lru_cache
 from typing import Any
 from zoneinfo import available_timezones
@@ -11,6 +12,7 @@ import polars as pl
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message, Option
+from ripplecast.cascades import MEASURES
 from ripplecast.io.parsing.columns import EVENT_COLUMNS, POST_COLUMNS, POST_PREFIX
 from ripplecast.io.parsing.values import BadValue
 from ripplecast.io.report import EXAMPLES, THE_TABLE, ReadReport, key_of
@@ -20,6 +22,7 @@ BEIJING = "Asia/Shanghai"
 _CHOICES = {
     "dates": ("day-first", "month-first", "year-first"),
     "numeric_times": ("epoch", "relative", "excel"),
+    "counts": ("total", "new"),
     "repeated_hour": ("earliest", "latest"),
 }
 
@@ -40,6 +43,12 @@ class ReadOptions:
     """epoch, relative (seconds since the post) or excel (days since 1900), for times that are numbers."""
     repeated_hour: str | None = None
     """earliest or latest, for a local time that came twice because the clocks went back."""
+    measure: str | None = None
+    """What is counted: shares, views, likes, comments, or a column of totals."""
+    counts: str | None = None
+    """total or new: whether a reading is the running total, or the increase since the one before."""
+    read_at: str | date | float | None = None
+    """When a file was read, if neither its rows nor its name say."""
     encoding: str | None = None
     sheet: str | None = None
     keep: Sequence[str] = ()
@@ -57,7 +66,7 @@ class ReadOptions:
                     found=getattr(self, name),
                     choices=choices,
                 )
-        known = (*EVENT_COLUMNS, "date", *POST_COLUMNS)
+        known = (*EVENT_COLUMNS, "date", *POST_COLUMNS, *MEASURES)
         for name in self.columns or ():
             if name not in known and not name.startswith(POST_PREFIX):
                 raise RipplecastError(
@@ -117,6 +126,10 @@ class Reading:
     def of(cls, report: ReadReport | None = None, **options: Any) -> "Reading":
         chosen = ReadOptions(**options)
         return cls(chosen, report or ReadReport(), chosen.timezone or "UTC")
+
+    def zone(self) -> str:
+        """The zone in which the log's times are shown."""
+        return self.options.timezone or self.shown_timezone or self.timezone
 
     def set_aside(self, reason: Message | str, lines: pl.Series, detail: Message | str | None = None) -> None:
         """Count rows that cannot be used. `detail` describes the first of them."""

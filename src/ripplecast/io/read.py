@@ -4,6 +4,7 @@ import os
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from datetime import date
 from io import IOBase
 from itertools import islice
 from pathlib import Path
@@ -23,6 +24,7 @@ from ripplecast.io.assembly.assemble import assemble
 from ripplecast.io.assembly.events import check_usable, side_of
 from ripplecast.io.formats.sources import InMemory, Source, find
 from ripplecast.io.formats.tables import Table, ahead, memory_table
+from ripplecast.io.layouts import totals
 from ripplecast.io.layouts.events import is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
 from ripplecast.io.options import Reading
@@ -43,6 +45,9 @@ def read(
     users: Any = None,
     posts: Any = None,
     where: Mapping[str, Any] | None = None,
+    measure: str | None = None,
+    counts: str | None = None,
+    read_at: str | date | float | None = None,
     format: str | None = None,
     columns: Mapping[str, str] | None = None,
     timezone: str | None = None,
@@ -61,6 +66,11 @@ def read(
         users: A table of users, as a path or in memory: degree, gender, age, region.
         posts: A table of posts: title, category, post time and any other columns.
         where: Keep only these posts, as in `{"category": "news"}`.
+        measure: What is counted and forecast: shares, views, likes, comments, or a column of totals by its
+            own name. By default the first of these that the log has.
+        counts: total or new: whether a reading is the running total or the increase since the one before.
+            Needed only where the values do not show it.
+        read_at: When a file was read, if neither its rows nor its name say.
         format: The layout, where it should not be recognised from the content.
         columns: The file's name for any of ours, as in `{"time": "sent_at"}`. An empty name leaves one out.
         timezone: The zone of times that have no offset.
@@ -81,6 +91,9 @@ def read(
         Cascades(160 posts, 4,994 shares, simulated)
     """
     reading = Reading.of(
+        measure=measure or (source.measure if isinstance(source, Cascades) else None),
+        counts=counts,
+        read_at=read_at,
         format=format,
         columns=columns,
         timezone=timezone or (source.timezone if isinstance(source, Cascades) else None),
@@ -94,12 +107,19 @@ def read(
     )
     if isinstance(source, Cascades) and users is None and posts is None:
         log = replace(source, timezone=reading.timezone) if timezone else source
+        log = totals.with_measure(log, measure)
         return select(log, where) if where else log
     with (
         task("Reading the log"),
         closing(typed_batches(source, reading, users=users, posts=posts)) as batches,
     ):
-        log = assemble(ahead(batches), users=reading.users, posts=reading.posts, report=reading.report)
+        log = assemble(
+            ahead(batches),
+            users=reading.users,
+            posts=reading.posts,
+            report=reading.report,
+            local_zone=reading.zone,
+        )
     _check(log, reading)
     if users is not None and log.user is None:
         raise RipplecastError(
@@ -108,8 +128,10 @@ def read(
         )
     log = replace(
         _without_false_parents(log, reading),
-        timezone=reading.options.timezone or reading.shown_timezone or reading.timezone,
+        timezone=reading.zone(),
     )
+    log = totals.with_measure(log, reading.options.measure)
+    totals.check(log, reading)
     log = select(log, where) if where else log
     for message in filter(None, [*reading.report.notes(), completeness_note(log)]):
         note(message)
@@ -231,6 +253,15 @@ def _by_layout(named: list[Source], reading: Reading) -> tuple[dict[str, list[So
                 groups.setdefault(forced or name or "events", []).append(source)
             elif source.path.suffix.lower() in _DATA_SUFFIXES and source.tables:
                 strangers.append(source)
+    if len(groups) > 1:
+        # Beside events, a list of posts describes them, and its counts are those that the source reports.
+        for source in [source for source in groups.get("totals", ()) if totals.lists_posts(source)]:
+            groups["totals"].remove(source)
+            name = recognise(source, without="totals") or "events"
+            (sides if name == "events" and is_side_table(source) else groups.setdefault(name, [])).append(
+                source
+            )
+        groups = {name: sources for name, sources in groups.items() if sources}
     if not groups and (sides or strangers):
         return {forced or "events": sides + strangers}, []
     if not groups:

@@ -10,7 +10,7 @@ import polars.selectors as cs
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.output import TABLE_SUFFIXES, atomic, check_output
-from ripplecast.cascades import Cascades
+from ripplecast.cascades import POST, READING, Cascades, counter_column
 from ripplecast.io.formats.tables import as_polars
 from ripplecast.io.parsing.columns import POST_COLUMNS, POST_PREFIX
 
@@ -73,15 +73,27 @@ def to_bytes(table: pl.DataFrame | Cascades, format: str) -> bytes:
 
 
 def flatten(log: Cascades) -> pl.DataFrame:
-    """The event table, with what is known of each post on the post's own row."""
-    table = log.to_polars()
+    """The event table with each post's facts on its own row, or for readings alone the table of totals."""
+    table = log.to_polars().with_columns(
+        pl.selectors.by_name(counter_column(name)).replace(int(cap), int(cap) + 1)
+        for name, cap in log.caps.items()
+    )
     if log.degree is not None and (log.degree % 1 > 0).any():
         table = table.with_columns(degree=pl.Series(log.degree, nan_to_null=True))
-    posts = log.posts.with_columns(simulated=True) if log.simulated else log.posts
-    if posts.width == 1:
+    posts = log.posts.with_columns(simulated=True) if log.simulated else log.posts.clone()
+    if log.actions == {POST, READING} and log.sizes.min() > 1 and log.user is None and log.labels is None:
+        read = log.action == READING
+        table, rows = table.filter(read), pl.Series(log.cascade_of_events()[read])
+        if log.dated:
+            known = posts.get_column("unknown", default=pl.Series([""])).ne_missing("post time")
+            posts = posts.insert_column(
+                1, pl.select(post_time=pl.when(known).then(log.as_times(log.start))).to_series()
+            )
+    elif posts.width == 1:
         return table
-    rows = pl.repeat(None, len(table), dtype=pl.UInt32, eager=True)
-    rows.scatter(log.offsets[:-1], np.arange(len(log)))
+    else:
+        rows = pl.repeat(None, len(table), dtype=pl.UInt32, eager=True)
+        rows.scatter(log.offsets[:-1], np.arange(len(log)))
     return table.with_columns(
         column.gather(rows).alias(column.name if column.name in POST_COLUMNS else POST_PREFIX + column.name)
         for column in posts.drop("cascade")

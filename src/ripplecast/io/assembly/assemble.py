@@ -3,7 +3,8 @@
 The result depends on the rows' content alone: not on their order, their batches, or the other cascades.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,13 @@ from numpy.typing import NDArray
 from ripplecast._core.durations import MICROSECONDS
 from ripplecast._core.messages import Message
 from ripplecast._core.parallel import map_ranges
-from ripplecast.cascades import LABELS, POST, SHARE, UNKNOWN, Cascades
+from ripplecast.cascades import LABELS, POST, READING, SHARE, UNKNOWN, Cascades
 from ripplecast.io.assembly import ordering
+from ripplecast.io.assembly.coarse import find_resolution
 from ripplecast.io.assembly.codes import Codebook, at_codes, spread
-from ripplecast.io.assembly.gathering import Gathered
+from ripplecast.io.assembly.gathering import NEVER, NEW, TOTAL, Gathered
 from ripplecast.io.assembly.ordering import UNSTATED, Rows
+from ripplecast.io.assembly.readings import lack_first_days, settle_totals
 from ripplecast.io.formats.tables import batches
 from ripplecast.io.parsing.columns import POST_COLUMNS, POST_PREFIX, POSTER
 from ripplecast.io.report import EXAMPLES, REPEATED_ROW, TAKEN_ID, ReadReport
@@ -25,7 +28,6 @@ from ripplecast.io.report import EXAMPLES, REPEATED_ROW, TAKEN_ID, ReadReport
 Side = pl.DataFrame | Sequence[pl.DataFrame] | None
 
 _POSTER = POSTER.removeprefix(POST_PREFIX)
-_NEVER = np.iinfo(np.int64).max
 
 
 def assemble(
@@ -35,11 +37,15 @@ def assemble(
     posts: Side = None,
     timezone: str = "UTC",
     report: ReadReport | None = None,
+    measure: str | None = None,
+    local_zone: Callable[[], str] | None = None,
 ) -> Cascades:
     """Sort typed events, merge repeats, add missing posts and join the side tables.
 
     A null action is not stated: the cascade's earliest row is then its post. Lists of side tables are
-    looked at only after the last batch, and in them a later table overrides an earlier one.
+    looked at only after the last batch, and in them a later table overrides an earlier one. `measure` is by default
+    the first that the rows have. Only a whole log can show that its times are coarse: for one, `local_zone`
+    gives the zone of its clock, after the last batch.
     """
     report = report or ReadReport()
     gathered = Gathered(batches(events) if isinstance(events, pl.DataFrame | pl.LazyFrame) else events)
@@ -48,15 +54,23 @@ def assemble(
         both = name in facts.columns and facts[name].dtype == column.dtype
         facts = facts.with_columns(column.fill_null(facts[name]) if both else column)
 
-    start, added, anchors = _starts(gathered, facts)
-    report.count(report.repairs, Message("post_row_added", "a missing post row, added"), int(added.sum()))
+    start, added, only_read, given = _starts(gathered, facts)
+    anchors, untimed = (
+        given if (given != NEVER).all() else None,
+        only_read & (given == NEVER) & gathered.dated,
+    )
+    read_rows = gathered.size
     gathered.add_posts(np.flatnonzero(added), start[added])
+    # A table of totals has no rows for its posts, so there is nothing to repair.
+    added &= ~only_read
+    report.count(report.repairs, Message("post_row_added", "a missing post row, added"), int(added.sum()))
     shown = start if gathered.dated else anchors
     by_start = _post_order(facts["cascade"], shown)
     place = np.empty(len(by_start), np.int32)
     place[by_start] = np.arange(len(by_start))
-    order, offsets = ordering.group(gathered.take("cascade"), place)
-    facts, start, added = facts[by_start], start[by_start], added[by_start]
+    cascade = gathered.take("cascade")
+    order, offsets = ordering.group(cascade, place, read_rows)
+    facts, added, untimed = facts[by_start], added[by_start], untimed[by_start]
 
     named = [name for name in (_POSTER, "publisher") if name in facts.columns]
     posters = facts.select(pl.when(pl.lit(added)).then(pl.coalesce(named))).to_series() if named else None
@@ -69,7 +83,16 @@ def assemble(
         parent=gathered.take_if_any("parent"),
         labels=gathered.take_labels(),
         user_ids=gathered.users.ids(),
+        totals=gathered.take_counters(TOTAL),
+        increases=gathered.take_counters(NEW),
     )
+    resolution, moved = 0.0, False
+    if local_zone and not only_read.all():
+        resolution, moved = find_resolution(
+            rows, cascade, start, local_zone() if gathered.dated else "UTC", report
+        )
+    del cascade
+    start = start[by_start]
     fate = ordering.arrange(rows, order, offsets, start)
     if fate.any():
         _account(fate, order, gathered, report)
@@ -77,9 +100,18 @@ def assemble(
         order, offsets = np.delete(order, gone), offsets - np.searchsorted(gone, offsets)
 
     age = _reorder(rows, order, offsets, start)
+    if moved:
+        age[(age == 0) & (rows.action != POST) & (rows.action != READING)] = resolution
+    late = lack_first_days(rows, offsets, start, age) if rows.increases and gathered.dated else np.False_
+    caps = settle_totals(rows, offsets, report)
+    # A post that had nothing at its first reading had only just been made.
+    untimed[untimed] = np.any(
+        [total[offsets[:-1][untimed] + 1] > 0 for total in rows.totals.values()], axis=0
+    )
+    facts = _with_unknown(facts, untimed, late)
     _describe_posts(rows, offsets, added, publishers, facts)
     _join_users(rows, _look_up(users, "user", gathered.users, report))
-    return Cascades(
+    log = Cascades(
         posts=_tidy(facts, added),
         start=np.zeros_like(start) if shown is None else shown[by_start],
         offsets=offsets,
@@ -90,11 +122,23 @@ def assemble(
         parent=rows.parent,
         user_ids=None if rows.user is None and rows.parent is None else rows.user_ids,
         labels=rows.labels,
+        totals=rows.totals,
+        caps=caps,
+        resolution=resolution,
         dated=shown is not None,
         timezone=timezone,
         simulated="simulated" in facts.columns and facts["simulated"].any(),
         report=report,
     )
+    return replace(log, measure=measure or next(iter(log.measures), log.measure))
+
+
+def _with_unknown(facts: pl.DataFrame, untimed: NDArray[np.bool_], late: Any) -> pl.DataFrame:
+    if not (untimed | late).any():
+        return facts
+    known = pl.col("unknown") if "unknown" in facts.columns else None
+    unknown = pl.when(untimed).then(pl.lit("post time")).when(untimed | late).then(pl.lit("early count"))
+    return facts.with_columns(unknown=unknown.otherwise(known))
 
 
 def _look_up(tables: Side, key: str, book: Codebook, report: ReadReport) -> dict[str, pl.Series]:
@@ -126,32 +170,36 @@ def _look_up(tables: Side, key: str, book: Codebook, report: ReadReport) -> dict
 
 def _starts(
     gathered: Gathered, facts: pl.DataFrame
-) -> tuple[NDArray[np.int64], NDArray[np.bool_], NDArray[np.int64] | None]:
-    """Each post's time on the scale of the rows, whether it has no row, and post times for an undated log."""
-    earliest, posted, unstated = np.full((3, len(facts)), _NEVER)
+) -> tuple[NDArray[np.int64], NDArray[np.bool_], NDArray[np.bool_], NDArray[np.int64]]:
+    """Each post's time on the scale of the rows, whether it has no row, whether it has nothing but readings,
+    and its stated post time.
+    """
+    only_read = np.ones(len(facts), np.bool_)
+    earliest, posted, unstated = np.full((3, len(facts)), NEVER)
     actions = dict(gathered.pieces("action"))
     pieces = list(zip(gathered.pieces("cascade"), gathered.pieces("time"), strict=True))
     for (first, cascade), (_, time) in pieces:
         np.minimum.at(earliest, cascade, time)
-        action = actions.get(first, np.full(len(time), UNSTATED))
+        action = actions[first] if first in actions else np.full(len(time), UNSTATED, np.uint8)
+        only_read[cascade[action != READING]] = False
         for times, kind in ((posted, POST), (unstated, UNSTATED)):
             rows = np.flatnonzero(action == kind)
             np.minimum.at(times, cascade[rows], time[rows])
 
-    given = np.full(len(facts), _NEVER)
+    given = np.full(len(facts), NEVER)
     if "post_time" in facts.columns:
-        given = facts["post_time"].to_physical().fill_null(_NEVER).to_numpy(writable=True)
+        given = facts["post_time"].to_physical().fill_null(NEVER).to_numpy(writable=True)
     if gathered.dated:
-        start = np.where(given == _NEVER, earliest, given)
+        start = np.where(given == NEVER, earliest, given)
     else:
         start = np.where(unstated == earliest, np.maximum(earliest, 0), 0)
-    start = np.where(posted == _NEVER, start, posted)
+    start = np.where(posted == NEVER, start, posted)
 
     has_row = (posted == start) | (unstated == start)
     if (unstated < start).any():
         for (first, cascade), (_, time) in pieces:
             has_row[cascade[(time == start[cascade]) & (actions.get(first, UNSTATED) == UNSTATED)]] = True
-    return start, ~has_row, given if (given != _NEVER).all() else None
+    return start, ~has_row, only_read, given
 
 
 def _post_order(ids: pl.Series, start: NDArray[np.int64] | None) -> NDArray[np.uint32]:
@@ -191,6 +239,9 @@ def _reorder(
     for name in ("time", "action", "degree", "user", "parent"):
         if getattr(rows, name) is not None:
             setattr(rows, name, gather(getattr(rows, name)))
+    for counters in (rows.totals, rows.increases):
+        for name in counters:
+            counters[name] = gather(counters[name])
     rows.labels = None if rows.labels is None else rows.labels[order]
     rows.action[rows.action == UNSTATED] = SHARE
     rows.action[offsets[:-1]] = POST

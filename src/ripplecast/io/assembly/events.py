@@ -12,14 +12,16 @@ from ripplecast.io.formats.tables import Table, merged
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing import values
 from ripplecast.io.parsing.columns import (
+    INCREASE,
     POST_PREFIX,
     POSTER,
     VIEW_TIME_NAMES,
+    counter_of,
     is_among,
     match_columns,
     squash,
 )
-from ripplecast.io.parsing.numbers import as_counts
+from ripplecast.io.parsing.numbers import as_counts, as_totals
 from ripplecast.io.parsing.times import INSTANT, SPAN, as_times
 from ripplecast.io.parsing.values import ACTION, shorten
 from ripplecast.io.report import LINE, ColumnError, ReadReport, key_of
@@ -30,7 +32,7 @@ EVENT_SCHEMA: dict[str, Any] = {
     **{"gender": pl.String, "age": pl.Float32, "region": pl.String},
     **{"title": pl.String, "link": pl.String, "category": pl.String, "length": pl.Int64},
     **{"publisher": pl.String, "subscribers": pl.Int64, "post_time": INSTANT, "reported": pl.Int64},
-    **{"simulated": pl.Boolean, "post_added": pl.Boolean},
+    **{"simulated": pl.Boolean, "post_added": pl.Boolean, INCREASE: pl.Boolean},
 }
 
 _UNREADABLE_TIME = Message("unreadable_time", "an unreadable time")
@@ -44,7 +46,11 @@ _NEEDED = {
         Message("not_date_or_time", "which is not a date or a time"),
     ),
     "cascade": (Message("no_post_id", "no post id"), None, None),
-    "action": (_NO_ACTION, _UNKNOWN_ACTION, Message("not_an_action", "which is not post, share or view")),
+    "action": (
+        _NO_ACTION,
+        _UNKNOWN_ACTION,
+        Message("not_an_action", "which is not post, share, view, like or comment"),
+    ),
 }
 _TOTALS = ("total", "totals", "grandtotal", "合计", "总计")
 _TOO_MANY_UNREADABLE = 0.2
@@ -54,6 +60,11 @@ _WORDS = {
     "parent_channel": values.CHANNEL_WORDS,
     "gender": values.GENDER_WORDS,
 }
+
+
+def type_of(name: str) -> Any:
+    """The type of a column of typed rows. Further facts about a post are text."""
+    return pl.Float64 if counter_of(name) else EVENT_SCHEMA.get(name, pl.String)
 
 
 def events_of(
@@ -209,6 +220,8 @@ def typed(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str] | None
     reading.report.rows += len(batch)
     if "date" in batch.columns:
         batch = _with_date(batch)
+    if "action" in batch.columns and batch["action"].dtype != ACTION:
+        batch = _with_readings(batch)
     events = _convert(batch, reading, names)
     for column, (missing, unreadable, problem) in _NEEDED.items():
         if column not in events.columns or not (unusable := events[column].is_null()).any():
@@ -224,6 +237,15 @@ def typed(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str] | None
     if events["time"].dtype == SPAN and "post_time" in events.columns and not events["post_time"].has_nulls():
         events = events.with_columns(time=pl.col("post_time") + pl.col("time"))
     return events
+
+
+def _with_readings(batch: pl.DataFrame) -> pl.DataFrame:
+    """Keep counters only on the rows that call themselves readings: an event's own likes are no total."""
+    counters = [name for name in batch.columns if counter_of(name)]
+    if not counters or not (stated := values.as_text(batch["action"]).str.to_lowercase() == "reading").any():
+        return batch.drop(*counters, INCREASE, strict=False)
+    action = pl.when(stated).then(pl.lit("reading", ACTION)).otherwise(values.as_actions(batch["action"]))
+    return batch.with_columns(pl.when(stated).then(pl.selectors.by_name(counters)), action=action)
 
 
 def _with_date(batch: pl.DataFrame) -> pl.DataFrame:
@@ -256,7 +278,7 @@ def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl
             return raw if raw.dtype == ACTION else values.as_actions(raw)
         case "channel" | "parent_channel" | "gender" | "region":
             return values.as_labels(raw, _WORDS.get(raw.name, {}))
-        case "simulated" | "post_added":
+        case "simulated" | "post_added" | "increase":
             return values.as_text(raw).str.to_lowercase().is_in(("true", "1", "yes"))
         case "title" | "link" | "category":
             return values.as_text(raw)
@@ -273,6 +295,8 @@ def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl
             read = read.set(read < 0, None) if (read < 0).any() else read
             dtype = EVENT_SCHEMA[raw.name]
             read = (read.round() if dtype == pl.Int64 else read).cast(dtype)
+        case ours if counter_of(ours):
+            read = as_totals(raw)
         case _:
             return values.as_text(raw) if raw.dtype == pl.String else raw
     if read.null_count() > raw.null_count():

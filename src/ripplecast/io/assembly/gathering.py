@@ -1,5 +1,6 @@
 """Gather batches of typed events into flat arrays, with every id as a code."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,16 +9,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast.cascades import LABELS, POST, UNKNOWN
+from ripplecast.cascades import LABELS, POST, READING, UNKNOWN
 from ripplecast.io.assembly.codes import Codebook, spread
 from ripplecast.io.assembly.ordering import UNSTATED
 from ripplecast.io.formats.tables import BATCH_ROWS
-from ripplecast.io.parsing.columns import POST_COLUMNS, POST_PREFIX
+from ripplecast.io.parsing.columns import INCREASE, POST_COLUMNS, POST_PREFIX, counter_of
 from ripplecast.io.parsing.times import INSTANT, SPAN
 from ripplecast.io.parsing.values import ACTION
 from ripplecast.io.report import LINE
 
 MOST_EVENTS = 1_000_000_000
+NEVER = np.iinfo(np.int64).max
+TOTAL, NEW = "total ", "new "
+"""What the columns of a counter's totals and increases are gathered under, before its name."""
 
 _BLANKS: dict[str, Any] = {
     "cascade": np.int32(UNKNOWN),
@@ -36,9 +40,10 @@ class Gathered:
         self.cascades, self.users = Codebook(), Codebook()
         self.size = 0
         self.dated = True
-        self._pieces: dict[str, list[tuple[int, NDArray[Any]]]] = {name: [] for name in _BLANKS}
+        self._pieces: dict[str, list[tuple[int, NDArray[Any]]]] = defaultdict(list)
         self._labels: list[tuple[int, pl.DataFrame]] = []
         self._facts: dict[str, list[pl.DataFrame]] = {}
+        self._known_since: dict[str, NDArray[np.int64]] = {}
         self._lines: list[tuple[int, pl.Series | range]] = []
         for batch in batches:
             for piece in batch.iter_slices(2 * BATCH_ROWS):
@@ -69,19 +74,33 @@ class Gathered:
             arrays["action"] = filled["action"].cast(ACTION).to_physical().fill_null(UNSTATED).to_numpy()
         if "degree" in filled:
             arrays["degree"] = filled["degree"].cast(pl.Float32).to_numpy()
+        if "action" in arrays:
+            arrays |= _counters(filled, arrays["action"] == READING)
         for name, array in arrays.items():
             self._pieces[name].append((self.size, array))
         if labels := [name for name in LABELS if name in filled]:
             self._labels.append((self.size, batch.select(labels)))
         for name, column in filled.items():
             if name in POST_COLUMNS or name.startswith(POST_PREFIX):
-                facts = pl.DataFrame({"code": arrays["cascade"], "time": arrays["time"], "value": column})
-                self._facts.setdefault(name, []).append(_earliest(facts.drop_nulls()))
+                self._add_fact(column, arrays["cascade"], arrays["time"])
         if LINE in filled:
             lines = batch[LINE]
             unbroken = lines[-1] - lines[0] + 1 == len(lines) and lines.is_sorted()
             self._lines.append((self.size, range(lines[0], lines[-1] + 1) if unbroken else lines))
         self.size += len(batch)
+
+    def _add_fact(self, column: pl.Series, cascade: NDArray[np.int32], time: NDArray[np.int64]) -> None:
+        """Keep the values of a fact about posts from the rows that are their post's earliest so far."""
+        if column.has_nulls():
+            given = column.is_not_null().to_numpy()
+            column, cascade, time = column.drop_nulls(), cascade[given], time[given]
+        since = self._known_since.get(column.name, np.empty(0, np.int64))
+        if len(since) < self.cascades.size:
+            since = self._known_since[column.name] = np.append(since, np.full(self.cascades.size, NEVER))
+        np.minimum.at(since, cascade, time)
+        rows = np.flatnonzero(time == since.take(cascade))
+        facts = pl.DataFrame({"code": cascade[rows], "time": time[rows], "value": column[rows]})
+        self._facts.setdefault(column.name, []).append(facts)
 
     def pieces(self, name: str) -> list[tuple[int, NDArray[Any]]]:
         """A column's arrays, each after the row at which it starts."""
@@ -94,17 +113,23 @@ class Gathered:
 
     def take(self, name: str) -> NDArray[Any]:
         """A column as one array. Its pieces are given up, to keep memory low."""
-        column, pieces, end = np.empty(self.size, _BLANKS[name].dtype), self._pieces[name], self.size
+        blank = _BLANKS.get(name, np.float64("nan"))
+        column, pieces, end = np.empty(self.size, blank.dtype), self._pieces[name], self.size
         while pieces:
             first, piece = pieces.pop()
             column[first : first + len(piece)] = piece
-            column[first + len(piece) : end] = _BLANKS[name]
+            column[first + len(piece) : end] = blank
             end = first
-        column[:end] = _BLANKS[name]
+        column[:end] = blank
         return column
 
     def take_if_any(self, name: str) -> NDArray[Any] | None:
         return self.take(name) if self._pieces[name] else None
+
+    def take_counters(self, kind: str) -> dict[str, NDArray[np.float64]]:
+        """Each counter's TOTAL or NEW column."""
+        names = sorted(name for name in self._pieces if name.startswith(kind))
+        return {name.removeprefix(kind): self.take(name) for name in names}
 
     def take_labels(self) -> pl.DataFrame | None:
         if not self._labels:
@@ -120,7 +145,11 @@ class Gathered:
         """A row for each cascade's code: its id, and the earliest value that its rows give for each fact."""
         posts = self.cascades.ids().to_frame("cascade")
         for name, parts in self._facts.items():
-            known = _earliest(pl.concat(parts, how="vertical_relaxed"))
+            known = pl.concat(parts, how="vertical_relaxed")
+            known = known.filter(known["time"] == self._known_since[name][known["code"].to_numpy()])
+            if np.bincount(known["code"]).max() > 1:
+                # Rows that disagree are settled by their content, not by their order.
+                known = known.unique().sort("value", descending=True).unique("code", keep="first")
             column = spread(known["value"], known["code"].to_numpy(), len(posts))
             posts = posts.with_columns(column.alias(name.removeprefix(POST_PREFIX)))
         return posts
@@ -135,6 +164,13 @@ class Gathered:
         ]
 
 
-def _earliest(facts: pl.DataFrame) -> pl.DataFrame:
-    first = facts.filter(pl.col("time") == pl.col("time").min().over("code"))
-    return first.unique().sort("value", descending=True).unique("code", keep="first")
+def _counters(filled: dict[str, pl.Series], is_reading: NDArray[np.bool_]) -> dict[str, NDArray[np.float64]]:
+    """The totals and the increases that a batch's readings give, with NaN in the other rows."""
+    is_new = filled[INCREASE].fill_null(False).to_numpy() if INCREASE in filled else np.False_
+    arrays = {}
+    for kind, rows in ((TOTAL, is_reading & ~is_new), (NEW, is_reading & is_new)):
+        for name, column in filled.items() if rows.any() else ():
+            if counter := counter_of(name):
+                counts = column.cast(pl.Float64).to_numpy()
+                arrays[kind + counter] = counts if rows.all() else np.where(rows, counts, np.nan)
+    return arrays

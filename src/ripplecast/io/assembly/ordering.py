@@ -7,16 +7,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.parallel import jit, map_ranges
-from ripplecast.cascades import POST, UNKNOWN, offsets_of
+from ripplecast.cascades import ACTIONS, POST, READING, UNKNOWN, offsets_of
 from ripplecast.io.assembly.codes import at_codes
 
-UNSTATED = 3
+UNSTATED = len(ACTIONS)
 """The action of a row from a table that has none."""
-KEPT, REPEATED, BEFORE_THE_POST, SECOND_POST, OTHER_POST = range(5)
+KEPT, REPEATED, BEFORE_THE_POST, SECOND_POST, OTHER_POST, ABSORBED = range(6)
+"""ABSORBED is for a reading that goes without a word, as nothing is lost with it."""
 
-# At one time: the post, then a row that may be the post, then views, which lead to shares.
+# At one time: the post, then a row that may be the post, then views, which lead to shares. A reading
+# comes last, as it counts them all.
 _POST_TURN, _CANDIDATE_TURN = 0, 1
-_TURNS = np.array([_POST_TURN, 4, 3, 4], np.uint8)
+_TURNS = np.array([_POST_TURN, 4, 3, 5, 6, 7, 4], np.uint8)
 
 
 @dataclass
@@ -30,19 +32,28 @@ class Rows:
     parent: NDArray[np.int32] | None
     labels: pl.DataFrame | None
     user_ids: pl.Series
+    totals: dict[str, NDArray[np.float64]]
+    increases: dict[str, NDArray[np.float64]]
+
+    @property
+    def counters(self) -> list[NDArray[np.float64]]:
+        return [*self.totals.values(), *self.increases.values()]
 
 
 def group(
-    cascade: NDArray[np.int32], place: NDArray[np.int32]
+    cascade: NDArray[np.int32], place: NDArray[np.int32], first: int
 ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """The rows in order of their cascade's `place`, and each place's offset: a stable counting sort."""
+    """The rows in order of their cascade's `place`, and each place's offset: a stable counting sort.
+
+    The rows from `first` on, which are the added posts, come before the others. A sorted log then stays so.
+    """
     sizes = np.zeros(len(place), np.int64)
     _count(cascade, sizes)
     placed = np.empty_like(sizes)
     placed[place] = sizes
     offsets = offsets_of(placed)
     order = np.empty(len(cascade), np.int32)
-    _deal(cascade, offsets[place].astype(np.int32), order)
+    _deal(cascade, offsets[place].astype(np.int32), first, order)
     return order, offsets
 
 
@@ -53,10 +64,11 @@ def _count(cascade: NDArray[np.int32], sizes: NDArray[np.int64]) -> None:
 
 
 @jit
-def _deal(cascade: NDArray[np.int32], free: NDArray[np.int32], order: NDArray[np.int32]) -> None:
-    for row in range(len(cascade)):
-        order[free[cascade[row]]] = row
-        free[cascade[row]] += 1
+def _deal(cascade: NDArray[np.int32], free: NDArray[np.int32], first: int, order: NDArray[np.int32]) -> None:
+    for start, stop in ((first, len(cascade)), (0, first)):
+        for row in range(start, stop):
+            order[free[cascade[row]]] = row
+            free[cascade[row]] += 1
 
 
 def arrange(
@@ -86,13 +98,19 @@ def _arrange(
     if (inside & (age[1:] < age[:-1])).any():
         moves = _by_cascade_and_age(cascade, age)
         order[:], age = order[moves], age[moves]
-    fate[age < 0] = BEFORE_THE_POST
+    early = np.flatnonzero(age < 0)
+    # A table with a column for each day shows zeros for the days before a post.
+    counted = np.any([counter[order[early]] > 0 for counter in rows.counters], axis=0)
+    fate[early] = np.where((rows.action[order[early]] == READING) & ~counted, ABSORBED, BEFORE_THE_POST)
 
     follows = np.append(False, inside & (age[1:] == age[:-1]))
     tied = np.flatnonzero(follows | np.append(follows[1:], False))
     if len(tied):
         order[tied], repeated = _break_ties(rows, order[tied], np.cumsum(~follows[tied]), age[tied] == 0)
         fate[tied[repeated]] = REPEATED
+        if rows.counters:
+            read = tied[rows.action[order[tied]] == READING]
+            _merge_readings(rows, order, read, follows, fate)
 
     at_start = np.flatnonzero(age == 0)
     posts, others = at_start[~follows[at_start]], at_start[follows[at_start]]
@@ -107,6 +125,25 @@ def _arrange(
         user, poster = rows.user[order[others]], posters[cascade[others]]
         fate[others[(action[others] == UNSTATED) & (user == poster) & (user != UNKNOWN)]] = REPEATED
     fate[again] = np.where(differs, OTHER_POST, SECOND_POST)
+
+
+def _merge_readings(
+    rows: Rows,
+    order: NDArray[np.int32],
+    read: NDArray[np.int64],
+    follows: NDArray[np.bool_],
+    fate: NDArray[np.uint8],
+) -> None:
+    """Give the first of a post's readings at one time the largest of their counts, and drop the others."""
+    again = follows[read] & (np.diff(read, prepend=-2) == 1)
+    if not again.any():
+        return
+    firsts, overlap = np.flatnonzero(~again), np.zeros(len(read), np.bool_)
+    for counter in rows.counters:
+        counts = counter[order[read]]
+        overlap |= (np.add.reduceat(~np.isnan(counts), firsts, dtype=np.int64) > 1)[np.cumsum(~again) - 1]
+        counter[order[read[firsts]]] = np.fmax.reduceat(counts, firsts)
+    fate[read[again]] = np.where(overlap[again], REPEATED, ABSORBED)
 
 
 def _by_cascade_and_age(cascade: NDArray[np.int32], age: NDArray[np.int64]) -> NDArray[np.integer]:

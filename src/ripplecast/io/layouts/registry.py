@@ -16,6 +16,7 @@ LAYOUTS = (
     "twitter15",
     "deephawkes",
     "bluesky",
+    "totals",
     "weibo",
     "x",
     "twarc",
@@ -49,6 +50,6 @@ def layout(name: str) -> Layout:
     return cast(Layout, import_module(f"{__package__}.{name.replace('-', '_')}"))
 
 
-def recognise(source: Source) -> str | None:
+def recognise(source: Source, without: str = "") -> str | None:
     """The name of the first layout that fits."""
-    return next((name for name in LAYOUTS if layout(name).recognises(source)), None)
+    return next((name for name in LAYOUTS if name != without and layout(name).recognises(source)), None)

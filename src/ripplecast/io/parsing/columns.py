@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from ripplecast.cascades import LABELS
+from ripplecast.cascades import COUNTER_PREFIX, LABELS, MEASURES
 
 EVENT_COLUMNS = ("cascade", "time", "user", "parent", "action", "degree", *LABELS)
 POST_COLUMNS = (
@@ -16,6 +16,8 @@ POST_PREFIX = "post."
 """Marks any further column of an event table as a fact about the post."""
 POSTER = POST_PREFIX + "\0poster"
 """A layout's column for the user to give a post whose own row is missing."""
+INCREASE = "increase"
+"""Marks a reading whose counters are increases since the one before, and not running totals."""
 
 ORIGINAL_NAMES = """root_id root_mid original_id original_post_id original_tweet_id retweeted_id
     retweeted_status_id source_tweet_id 原微博id 原帖id"""
@@ -81,6 +83,13 @@ def squash(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def counter_of(column: str) -> str | None:
+    """The counter that a column of typed rows holds, if any."""
+    if column.startswith(COUNTER_PREFIX):
+        return column.removeprefix(COUNTER_PREFIX)
+    return column if column in MEASURES else None
+
+
 def is_among(name: str, names: str) -> bool:
     """Whether a column's name is one of these, which are parted by spaces."""
     return squash(name) in map(squash, names.split())
@@ -126,4 +135,7 @@ def match_columns(
                     matched["time"] = matched.pop(other)
                     break
         matched |= {name: name for name in available if name.startswith(POST_PREFIX)}
+        if "action" in matched:
+            # For the rows whose action is "reading".
+            matched |= {name: name for name in available if counter_of(name) or name == INCREASE}
     return matched

@@ -5,6 +5,9 @@ import polars as pl
 from ripplecast._core.messages import Message
 from ripplecast.io.parsing.values import as_text, is_blank, refuse
 
+CAPS = (1e4, 1e5, 1e6, 1e7)
+"""The totals at which platforms stop counting and show, say, `10万+`."""
+
 _MULTIPLES = {"k": 1e3, "千": 1e3, "w": 1e4, "万": 1e4, "萬": 1e4, "m": 1e6, "亿": 1e8, "億": 1e8}
 _EITHER = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 """A number whose one mark could part thousands or decimals."""
@@ -20,6 +23,16 @@ def as_counts(values: pl.Series) -> pl.Series:
     numbers = _read(values, counts=True).cast(pl.Float64)
     absurd = numbers.abs() >= 1e15
     return numbers.set(absurd, None) if absurd.any() else numbers
+
+
+def as_totals(values: pl.Series) -> pl.Series:
+    """Whole counts, as floats. `10万+` is one more than its cap, which is how WeChat's own 100001 says it."""
+    if values.dtype.is_integer():
+        return values.cast(pl.Float64)
+    counts = as_counts(values).round()
+    if values.dtype == pl.String and (round_ := counts.is_in(CAPS)).any():
+        counts += (round_ & values.str.contains(r"[+＋]\s*$")).cast(pl.Float64)
+    return counts
 
 
 def as_amounts(values: pl.Series) -> pl.Series:

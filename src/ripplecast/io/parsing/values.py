@@ -8,7 +8,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.cascades import ACTIONS
 
-ACTION = pl.Enum(ACTIONS[:3])
+ACTION = pl.Enum(ACTIONS)
 BLANKS = ("", "-", "--", "—", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
 
 # Fewer than BLANKS: somebody may well be called "nan" or "none".
@@ -32,6 +32,8 @@ ACTION_WORDS = _words(
             forward forwarded reblog boost quote quoted 转发 分享 转载 转推 轉發""",
         "view": """views viewed read reads reading open opened click visit pageview
             阅读 浏览 查看 点击 打开 閱讀""",
+        "like": "likes liked favorite favorited favourite favourited fav upvote upvoted 点赞 赞 喜欢 點讚",
+        "comment": "comments commented reply replies replied 评论 留言 回复 評論",
     }
 )
 CHANNEL_WORDS = _words(
@@ -166,10 +168,10 @@ def refuse_rounded(rounded: pl.Series, ids: pl.Series) -> None:
 
 
 def as_actions(values: pl.Series) -> pl.Series:
-    """Post, share or view; null for any other word."""
+    """The action of an event; null for any other word. Without counters, a "reading" is a view."""
     text = values if values.dtype == pl.String else as_text(values)
     actions = text.cast(ACTION, strict=False)
-    if actions.null_count() == text.null_count():
+    if actions.null_count() == text.null_count() and not (actions == "reading").any():
         return actions
     return as_labels(text, ACTION_WORDS).cast(ACTION, strict=False)
 

@@ -1,0 +1,235 @@
+"""Readings of each post's counters: one long or wide table, repeated exports, or an API's responses."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
+from ripplecast.cascades import Cascades
+from ripplecast.io.assembly.events import missing_columns
+from ripplecast.io.formats.sources import Source
+from ripplecast.io.formats.tables import Table
+from ripplecast.io.layouts.events import take_side_tables
+from ripplecast.io.options import Reading
+from ripplecast.io.parsing.columns import POST_PREFIX, counter_of, squash
+from ripplecast.io.parsing.times import INSTANT, parse_moment
+from ripplecast.io.report import LINE
+from ripplecast.io.totals import dates, evidence, names
+from ripplecast.io.totals.plan import Plan, marked, readings_of
+from ripplecast.io.totals.platforms import platform_table
+from ripplecast.io.totals.recognition import plan_of
+from ripplecast.io.totals.reshape import made_long
+
+TIMEZONE = "UTC"
+
+_MOST_CONFLICTS = 0.2
+_ROWS_CHECKED = 20_000
+
+
+class Export(NamedTuple):
+    table: Table
+    plan: Plan
+    file: str
+
+
+_found: WeakKeyDictionary[Source, list[Export]] = WeakKeyDictionary()
+
+
+def recognises(source: Source) -> bool:
+    return (source.reading.options.format or "totals").lower() == "totals" and bool(exports_in(source))
+
+
+def lists_posts(source: Source) -> bool:
+    """Whether the counts have no times of their own, so that beside a log of events they only describe its posts."""
+    return source.kind == "json" or all("time" not in export.plan.columns for export in exports_in(source))
+
+
+def exports_in(source: Source) -> list[Export]:
+    if source not in _found:
+        _found[source] = [] if source.kind in ("folder", "zip") else _exports_in(source, source.reading)
+    return _found[source]
+
+
+def _exports_in(source: Source, reading: Reading) -> list[Export]:
+    options = reading.options
+    if listed := platform_table(source, despite_reposts=options.format is not None):
+        table, platform = listed
+        return [
+            Export(
+                table,
+                Plan(names.match(table.columns, options), platform.timezone, platform.counts),
+                source.name,
+            )
+        ]
+    exports = []
+    for table in (made_long(table, reading) for table in source.tables):
+        dated = options.read_at is not None or bool(dates.dates_of_file(table.name))
+        if plan := plan_of(table, reading, dated=dated, workbook=source.kind == "workbook"):
+            exports.append(Export(table, plan, source.name))
+    return exports
+
+
+def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
+    exports = []
+    for source in sources:
+        found = exports_in(source)
+        taken = {export.table.name for export in found}
+        if not found and source.named and source.tables:
+            columns = names.match(source.tables[0].columns, reading.options)
+            lacking = ["views"] if {"cascade", "title", "link"} & set(columns) else ["cascade"]
+            raise missing_columns(source.tables[0], lacking, lacking, columns)
+        if source.kind != "json":
+            take_side_tables([table for table in source.tables if table.name not in taken], reading)
+        exports += found
+    _offer_times(exports, reading)
+    for export in exports:
+        _record(export, reading)
+        if "time" not in export.plan.columns:
+            _date_by_name(export, reading, alone=len(exports) == 1)
+
+    def kind(export: Export) -> tuple[str, bool]:
+        return export.plan.counts or "", "time" in export.plan.columns
+
+    for _, alike in groupby(sorted(exports, key=kind), kind):
+        yield from _read_alike(list(alike), reading)
+    reading.all_times = None
+
+
+def _read_alike(exports: Sequence[Export], reading: Reading) -> Iterator[pl.DataFrame]:
+    """The typed rows of tables that all hold totals, or all increases."""
+    plans: list[Plan] = []
+
+    def typed() -> Iterator[pl.DataFrame]:
+        for export in exports:
+            for index, rows in enumerate(readings_of(export.table, export.plan, reading)):
+                if index == 0 and reading.options.counts != "total":
+                    _refuse_conflicts(rows.head(_ROWS_CHECKED), export, reading)
+                plans.append(export.plan)
+                yield rows
+
+    first, batches = exports[0].plan, typed()
+    counts = first.counts
+    if counts is None:
+        changes, batches = evidence.look_ahead(batches, first.stating("new"))
+        counts = kind_of_counts(changes, first, exports[0].table.name)
+    for index, rows in enumerate(batches):
+        yield from marked(rows, plans[index], counts)
+
+
+def kind_of_counts(changes: evidence.Changes, plan: Plan, table: str) -> str:
+    if kind := changes.kind or ("total" if plan.stating("total") else None):
+        return kind
+    raise RipplecastError(
+        "totals_or_increases",
+        "It is unclear whether {table} holds running totals or increases: from one reading to the next, "
+        "the counts rise {rises:time|times} and fall {falls:time|times}. "
+        "Choose with {@counts:total} or {@counts:new}.",
+        table=table,
+        rises=changes.rises,
+        falls=changes.falls,
+    )
+
+
+def _refuse_conflicts(rows: pl.DataFrame, export: Export, reading: Reading) -> None:
+    found = evidence.conflicts(rows, names.counters_in(export.plan.columns))
+    if len(found) > max(_MOST_CONFLICTS * len(rows), 2):
+        raise RipplecastError(
+            "conflicting_readings",
+            '{place}: the post "{post}" has several rows for one time, with different counts, as many have. '
+            "If these are parts, such as sources of traffic, add them up first. If they are readings, "
+            "{@counts:total} takes the largest. If they are single shares, give {@format:events}.",
+            place=reading.report.place(found[LINE][0]),
+            post=found["cascade"][0],
+        )
+
+
+def _offer_times(exports: Sequence[Export], reading: Reading) -> None:
+    """Let every date, in rows and in names, show whether the day or the month comes first."""
+
+    def all_times() -> Iterator[pl.Series]:
+        for table, plan, _ in exports:
+            yield pl.Series(dates.dates_of_file(table.name), dtype=pl.String)
+            for name in {
+                plan.columns[ours] for ours in ("time", "date", "post_time") if ours in plan.columns
+            }:
+                yield from (batch[name] for batch in table.batches([name], lambda _lines: None))
+
+    reading.all_times = all_times
+
+
+def _record(export: Export, reading: Reading) -> None:
+    report, columns = reading.report, export.plan.columns
+    shown = {
+        counter_of(ours) or ours: theirs
+        for ours, theirs in columns.items()
+        if not ours.startswith(POST_PREFIX)
+    }
+    report.columns = shown | report.columns
+    unused = [name for name in export.table.columns if name not in columns.values()]
+    report.unmatched = list(dict.fromkeys(report.unmatched + unused))
+
+
+def _date_by_name(export: Export, reading: Reading, *, alone: bool) -> None:
+    """Give the plan the time in the table's name, or the user's, which for a single table comes first."""
+    table, plan, given = export.table, export.plan, reading.options.read_at
+    reading.timezone = reading.options.timezone or plan.timezone
+    written = dates.dates_of_file(table.name)
+    moments = [dates.moment_of(date, table.name, reading) for date in written]
+    # YouTube names an export for its period, from the first day to the day after the last.
+    period = len(moments) > 1 and names.is_youtube(table.columns)
+    plan.counted_since = moments[-2] if period else None
+    if given is not None and (alone or not written):
+        written, moments, period = [str(given)], [parse_moment(given, reading.timezone)], False
+    if not written:
+        raise RipplecastError(
+            "no_reading_time",
+            "{table} holds each post's counts, and does not say when they were read. Give that time with "
+            "{@read_at}, put it in the file's name, as in export_2026-03-04.csv, or name its column with "
+            "{@columns:time=NAME}.",
+            table=table.name,
+        )
+    bare = dates.is_bare(pl.Series(written[-1:])) & (not period)
+    moment = dates.end_of_day(pl.Series(moments[-1:]).cast(INSTANT), bare, reading.timezone)
+    plan.read_at = moment.to_physical()[0]
+
+
+def with_measure(log: Cascades, name: str | None) -> Cascades:
+    """The log, counting what the user names: by our word, or by a file's, in any letter case."""
+    if name is None or name == log.measure:
+        return log
+    own = {squash(measure): measure for measure in log.measures}
+    usual = getattr(names.counter_named(name), "measure", "")
+    return log.with_measure(name if name in log.measures else own.get(squash(name)) or own.get(usual) or name)
+
+
+def check(log: Cascades, reading: Reading) -> None:
+    """Refuse readings that have neither an age nor a history, and point out what else is not known."""
+    if not log.totals:
+        return
+    untimed = log.posts.get_column("unknown", default=pl.Series([""])).eq_missing("post time").to_numpy()
+    if untimed.any() and not log.has_events:
+        message = Message(
+            "no_post_times",
+            "It is not known when {posts:post was|posts were} made, so their ages are unknown. Give a table "
+            "of post times with {@posts}, or name their column with {@columns:post_time=NAME}.",
+            posts=int(untimed.sum()),
+        )
+        if untimed.all() and log.sizes.max() <= 2 and reading.report.layout != "store":
+            raise RipplecastError(message)
+        reading.report.warn(message)
+    if log.measure in log.caps:
+        reading.report.warn(
+            Message(
+                "capped_counts",
+                "The count of {measure:word} stops at {cap}. {posts:post has|posts have} reached it, and may "
+                "have many more.",
+                measure=log.measure,
+                cap=int(log.caps[log.measure]),
+                posts=int(np.count_nonzero(log.counts.latest() >= log.caps[log.measure])),
+            )
+        )

@@ -1,0 +1,173 @@
+"""What the columns of a table of totals are called, in English and Chinese."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from ripplecast.cascades import COUNTER_PREFIX, MEASURES, counter_column
+from ripplecast.io.options import ReadOptions
+from ripplecast.io.parsing.columns import INCREASE, POST_PREFIX, counter_of, is_among, squash
+
+READ_TIMES = """read_at fetched_at fetch_time crawled_at crawl_time scraped_at scrape_time collected_at
+    retrieved_at recorded_at observed_at checked_at polled_at measured_at captured_at snapshot_at snapshot_time
+    snapshot_date snapshot as_of as_of_date stat_date stat_time metric_date report_date export_time
+    统计时间 统计日期 采集时间 采集日期 抓取时间 爬取时间 记录时间 快照时间 导出时间 数据时间 数据日期 数据截至"""
+"""These can only be the time of a reading."""
+AUTHORS = """publisher publisher_id official_account author author_id author_name account account_name username
+    screen_name channel_title channel_name by 公众号 发布者 作者 账号 账号名称 up主 博主"""
+
+# Best first.
+_NAMES = {
+    "cascade": """cascade cascade_id article_id post_id video_id note_id aweme_id bvid tweet_id status_id
+        story_id content_id item_id msgid message_id news_id page_id weibo_id mid id_str id uri id_link
+        文章id 文章编号 作品id 视频id 笔记id 稿件id 内容id 帖子id 微博id bv号 article post story video item
+        文章 帖子""",
+    "time": f"""time {READ_TIMES} timestamp datetime time_stamp ts epoch unix_time time_utc read_time
+        updated_at 时间 时间戳 日期时间 更新时间 阅读时间""",
+    "date": "date day ref_date 日期",
+    "post_time": """post_time posted_at publish_time published_at published video_publish_time publish_date
+        published_date post_date posted pubdate upload_time upload_date uploaded_at created_at created_time
+        create_time created created_utc 发布时间 发表时间 发文时间 首次发布时间 视频发布时间 推送时间 群发时间
+        投稿时间 发布日期 发表日期 创建时间""",
+    "title": """title video_title headline article_title post_title post_text tweet_text text caption
+        标题 文章标题 内容标题 图文标题 视频标题 笔记标题 作品名称 作品标题 视频名称 稿件名称 稿件标题 视频描述
+        微博正文 微博内容 内容 正文""",
+    "link": "link url permalink content_url post_link 链接 文章链接 作品链接 内容url 网址",
+    "category": "category 分类 类别 栏目 体裁",
+    "length": "length word_count 字数",
+    "publisher": AUTHORS,
+    "subscribers": "subscribers subscriber_count followers followers_count target_user 订阅数 粉丝数 送达人数",
+    "action": "action",
+    "simulated": "simulated",
+    INCREASE: INCREASE,
+}
+_COUNTERS = {
+    "shares": "share repost retweet reblog forward boost 转发 分享 分享转发 轉發",
+    "views": "view read play pageview intpageread impression 阅读 播放 观看 浏览 閱讀 觀看 曝光",
+    "likes": "like favorite favourite digg attitude reaction 点赞 赞 获赞 顶 喜欢 按讚",
+    "comments": "comment reply replie 评论 留言 回复 評論",
+    "": """point score upvote save bookmark collect quote click coin danmaku dislike wow addtofav
+        收藏 在看 推荐 弹幕 投币 硬币 点击""",
+}
+_WORDS = {word: (ours, rank) for ours, words in _COUNTERS.items() for rank, word in enumerate(words.split())}
+_NEW = "new|daily|hourly|delta|gained|increase|新增|当日|今日|昨日|每日|增量"
+_TOTAL = "total|cumulative|cum|lifetime|sofar|总|累计"
+_COUNTER = re.compile(
+    rf"(?:{_NEW}|{_TOTAL}|publicmetrics|statistics|stats|numberof|num|n|video|视频|作品|笔记|文章|图文页?|添加的)*"
+    rf"(?P<word>{'|'.join(sorted(_WORDS, key=len, reverse=True))})s?"
+    rf"(?:{_NEW}|{_TOTAL}|counts?|cnt|num|added|次数|次數|数量|量|数|數|次|条|(?P<people>人数?|users?))*"
+)
+_UNITS = {
+    86_400: "d|days?|天数?|日",
+    3_600: "h|hrs?|hours?|小时数?",
+    60: "m|mins?|minutes?|分钟",
+    1: "s|secs?|seconds?|秒",
+}
+_AGE = r"(?:age|elapsed|time|relativetime|发布后)?(?:in)?(?:{})(?:since.*|after.*|elapsed|old|index)?"
+
+
+class Counter(NamedTuple):
+    """What a column's name says of its counter."""
+
+    measure: str
+    """One of MEASURES, or empty for a counter that keeps its own name."""
+    kind: str | None
+    """total or new, if the name says."""
+    rank: tuple[bool, bool, int]
+    """Of several columns for one measure, that with the lowest is taken."""
+
+
+@lru_cache(maxsize=4096)
+def counter_named(column: str) -> Counter | None:
+    if column.startswith(COUNTER_PREFIX):
+        return Counter("", None, (False, False, 0))
+    name = squash(column)
+    if column.startswith(POST_PREFIX) or "%" in column or not (found := _COUNTER.fullmatch(name)):
+        return None
+    measure, rank = _WORDS[found["word"]]
+    kind = "new" if re.search(_NEW, name) else "total" if re.search(_TOTAL, name) else None
+    return Counter(measure, kind, (kind == "new", bool(found["people"]), rank))
+
+
+def is_known(column: str) -> bool:
+    """Whether a header cell is a name that tables of totals use."""
+    return counter_named(column) is not None or any(is_among(column, names) for names in _NAMES.values())
+
+
+def unit_of(column: str) -> int | None:
+    """The seconds in the unit of a column of ages, such as `hours_since_post`."""
+    name = squash(column)
+    units = (unit for unit, words in _UNITS.items() if re.fullmatch(_AGE.format(words), name))
+    return 1 if name in ("age", "t", "elapsed", "relativetime", "delay") else next(units, None)
+
+
+def age_in(text: str) -> tuple[int, int, str] | None:
+    """The number, the unit in seconds and the rest of a name such as `views_day_3`, `6h` or `第3天`."""
+    for unit, words in _UNITS.items():
+        spelled = rf"(?<![a-z])(?:{words})[ _]?(\d+)|第?(\d+)[ _]?(?:{words})(?![a-z])"
+        if unit > 1 and (found := re.search(spelled, text, re.IGNORECASE)):
+            return int(found[1] or found[2]), unit, text.replace(found[0], "")
+    return None
+
+
+def match(available: Sequence[str], options: ReadOptions) -> dict[str, str]:
+    """The table's column for each of ours, as {ours: theirs}. Counters are under their typed names."""
+    chosen = options.columns or {}
+    own = [name for name in reversed(available) if not name.startswith((POST_PREFIX, COUNTER_PREFIX))]
+    # A remark in brackets, as in "time (UTC)", is no part of the name.
+    plain = {squash(re.sub(r"[(（\[].*[)）\]]\s*$", "", name)): name for name in own}
+    plain |= {squash(name): name for name in own}
+    matched = {
+        ours: plain[squash(theirs)]
+        for ours, theirs in chosen.items()
+        if squash(theirs) in plain and (ours in _NAMES or ours in MEASURES)
+    }
+    usual = dict(_NAMES)
+    if is_youtube(available):
+        # There "Content" is the id, and "Subscribers" are those that a video won.
+        usual |= {"cascade": "content video 内容 视频", "subscribers": ""}
+    for ours, names in usual.items():
+        found = (plain.get(squash(name)) for name in names.split() if ours not in matched)
+        if chosen.get(ours) != "" and (free := [n for n in found if n and n not in matched.values()]):
+            matched[ours] = free[0]
+    spare = [name for name in available if name not in matched.values()]
+    if "time" not in matched and (ages := [name for name in spare if unit_of(name)]):
+        matched["time"] = ages[0]
+    if "time" not in matched and "date" in matched:
+        matched["time"] = matched.pop("date")
+    matched = _with_counters(matched, spare, options)
+    kept = {POST_PREFIX + name: plain[squash(name)] for name in options.keep if squash(name) in plain}
+    kept = {ours: theirs for ours, theirs in kept.items() if theirs not in matched.values()}
+    return matched | kept | {name: name for name in available if name.startswith(POST_PREFIX)}
+
+
+def _with_counters(matched: dict[str, str], spare: Sequence[str], options: ReadOptions) -> dict[str, str]:
+    asked = [name for name in spare if options.measure and squash(name) == squash(options.measure)]
+    known = {name: counter for name in spare if (counter := counter_named(name))}
+    for name in dict.fromkeys([*asked, *sorted(known, key=lambda name: known[name].rank)]):
+        measure = known[name].measure if name in known else ""
+        if (options.columns or {}).get(measure) == "" or name in matched.values():
+            continue
+        if measure and measure not in matched:
+            matched[measure] = name
+        elif name in asked or not measure or known[name].kind != "new":
+            matched.setdefault(counter_column(name.removeprefix(COUNTER_PREFIX)), name)
+    return matched
+
+
+def counters_in(matched: Mapping[str, str]) -> list[str]:
+    return [ours for ours in matched if counter_of(ours)]
+
+
+def is_youtube(columns: Sequence[str]) -> bool:
+    """Whether these are the columns of an export from YouTube Studio."""
+    return any(is_among(name, "video_publish_time 视频发布时间") for name in columns) and any(
+        is_among(name, "content video 内容 视频") for name in columns
+    )
+
+
+def is_in_beijing_time(columns: Sequence[str]) -> bool:
+    """Whether these are columns that the back end of WeChat, Channels, Douyin, Xiaohongshu or Bilibili writes."""
+    marks = "总阅读次数 总阅读人数 送达人数 int_page_read_count msgid 视频描述 作品名称 笔记标题 游客播放占比 投币量"
+    return any(is_among(name, marks) for name in columns)

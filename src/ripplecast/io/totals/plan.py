@@ -1,0 +1,123 @@
+"""How one table of totals is read, and its rows as typed readings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from ripplecast._core.durations import HOUR
+from ripplecast._core.messages import Message
+from ripplecast.io.assembly.events import renamed, typed
+from ripplecast.io.formats.tables import Table
+from ripplecast.io.options import Reading
+from ripplecast.io.parsing.columns import INCREASE, POST_PREFIX, is_among
+from ripplecast.io.parsing.numbers import as_numbers
+from ripplecast.io.parsing.times import INSTANT, as_span
+from ripplecast.io.parsing.values import ACTION, as_text
+from ripplecast.io.report import LINE
+from ripplecast.io.totals import names
+from ripplecast.io.totals.dates import end_of_day, is_bare
+
+_BARE = "\0bare"
+_SUM_ROW = "total totals 合计 总计 全部"
+
+
+@dataclass
+class Plan:
+    """All that was decided about a table, so that any part of its rows is then read alike."""
+
+    columns: dict[str, str]
+    """The table's name for each of our columns. Without `cascade`, title and post time make the id."""
+    timezone: str = "UTC"
+    counts: str | None = None
+    """total or new, where that is known without a look at the values."""
+    unit: float | None = None
+    """The seconds in a unit of `time`, where that is an age, or an hour of the day beside `date`."""
+    from_zero: bool = False
+    """Whether ages number their intervals from 0."""
+    midnights_are_dates: bool = False
+    read_at: int | None = None
+    """When the table was read, if its rows do not say."""
+    counted_since: int | None = None
+    """The start of the period that the table's totals cover, if it is not the life of each post."""
+
+    def stating(self, kind: str) -> list[str]:
+        """The counters whose names say `total`, or `new`."""
+        named = {ours: names.counter_named(self.columns[ours]) for ours in names.counters_in(self.columns)}
+        return [ours for ours, counter in named.items() if counter and counter.kind == kind]
+
+
+def readings_of(table: Table, plan: Plan, reading: Reading) -> Iterator[pl.DataFrame]:
+    """The table's typed rows, in batches. Whether they are increases is not yet marked."""
+    for batch in renamed(table, plan.columns, reading):
+        if len(batch) and len(rows := typed_readings(batch, plan, reading)):
+            yield rows
+
+
+def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFrame:
+    reading.timezone = reading.options.timezone or plan.timezone
+    key = "cascade" if "cascade" in plan.columns else "title"
+    if is_among(str(batch[key][0]), _SUM_ROW):
+        reading.skip(Message("row_of_totals", "a row of totals"), batch[LINE].head(1))
+        batch = batch.slice(1)
+    if key == "title":
+        title = as_text(batch["title"])
+        batch = batch.with_columns(cascade=title.fill_null("untitled") if "post_time" in batch else title)
+    batch = _with_time(batch, plan, reading).with_columns(action=pl.lit("reading", ACTION))
+    rows = typed(batch, reading, plan.columns)
+    if _BARE in rows.columns:
+        bare = rows.drop_in_place(_BARE) | plan.midnights_are_dates
+        if rows["time"].dtype == INSTANT and bare.any():
+            rows = rows.with_columns(end_of_day(rows["time"], bare, reading.timezone))
+    if "post_time" in rows.columns:
+        posted = pl.col("post_time")
+        if key == "title":
+            # Titles come again, as "Morning briefing" does, and an id must not depend on the other rows.
+            minute = posted.dt.convert_time_zone(reading.timezone).dt.to_string(" (%F %R)").fill_null("")
+            rows = rows.with_columns(pl.col("cascade") + minute)
+        if plan.counted_since is not None:
+            earlier = pl.when(posted.to_physical() < plan.counted_since).then(pl.lit("early count"))
+            rows = rows.with_columns(earlier.alias(POST_PREFIX + "unknown"))
+    return rows
+
+
+def _with_time(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFrame:
+    if "time" not in batch.columns:
+        return batch.with_columns(time=pl.lit(plan.read_at).cast(INSTANT))
+    time = batch["time"]
+    if plan.unit is None:
+        is_exact = getattr(time.dtype, "time_zone", None) or "date" in batch.columns
+        return batch if is_exact else batch.with_columns(is_bare(time).alias(_BARE))
+    with reading.placing(batch[LINE], plan.columns["time"]):
+        number = as_numbers(time)
+    if "date" in batch.columns:
+        # Like a bare date, a bare hour means its end.
+        return batch.with_columns(time=pl.format("{}:00", number.cast(pl.Int64, strict=False) + 1))
+    ages = pl.select(as_span(pl.lit(number) + int(plan.from_zero), plan.unit)).to_series()
+    if time.dtype == pl.String and ages.has_nulls():
+        spelled = {text: names.age_in(text) for text in time.filter(ages.is_null()).drop_nulls().unique()}
+        seconds = {
+            text: float(age[0] * age[1]) for text, age in spelled.items() if age and not age[2].strip()
+        }
+        named = time.replace_strict(seconds, default=None, return_dtype=pl.Float64)
+        ages = ages.fill_null(pl.select(as_span(pl.lit(named))).to_series())
+    return batch.with_columns(time=ages)
+
+
+def marked(rows: pl.DataFrame, plan: Plan, counts: str) -> Iterator[pl.DataFrame]:
+    """The rows, saying whether they are increases. A table with both kinds gives a row of each."""
+    counters = [name for name in rows.columns if name in names.counters_in(plan.columns)]
+    new = counters if counts == "new" else [] if plan.counts else plan.stating("new")
+    if len(new) < len(counters):
+        yield rows.drop(new)
+    if new:
+        yield rows.drop(set(counters) - set(new)).with_columns(pl.lit(True).alias(INCREASE))
+
+
+def numbers_intervals(plan: Plan, rows: pl.DataFrame) -> bool:
+    """Whether the ages are such as "day 0", which already has counts, and so is the first day."""
+    if not plan.unit or plan.unit < HOUR or "date" in plan.columns:
+        return False
+    start = pl.col("post_time") if rows["time"].dtype == INSTANT else pl.duration(seconds=0)
+    counted = pl.any_horizontal(pl.selectors.by_name(names.counters_in(plan.columns)) > 0)
+    return len(rows.filter(pl.col("time") == start, counted)) > 0

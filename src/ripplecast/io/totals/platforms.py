@@ -1,0 +1,197 @@
+"""Posts with their counters, as the APIs of WeChat, X, Bluesky, Mastodon and YouTube return them."""
+
+import html
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from ripplecast.io.formats.records import TEXT
+from ripplecast.io.formats.sources import Source
+from ripplecast.io.formats.tables import OnBroken, Table
+from ripplecast.io.options import BEIJING
+from ripplecast.io.parsing.columns import is_among
+from ripplecast.io.report import LINE
+from ripplecast.io.totals.names import READ_TIMES
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Platform:
+    mark: str
+    """A field that each of its readings has."""
+    fields: Mapping[str, str]
+    """For each column, the path to its field. Of several, parted by spaces, the first that is there."""
+    counts: str = "total"
+    timezone: str = "UTC"
+
+
+_WECHAT = {
+    "cascade": "msgid",
+    "title": "title",
+    "link": "content_url url",
+    "subscribers": "target_user",
+    "shares": "share_count share_user",
+    "views": "int_page_read_count read_user",
+    "likes": "like_user",
+    "comments": "comment_count",
+    "saves": "add_to_fav_count collection_user",
+    "wows": "zaikan_user",
+}
+PLATFORMS = (
+    # getarticletotal and getarticletotaldetail: the totals up to each day since the day of publishing.
+    Platform("stat_date", {**_WECHAT, "time": "stat_date", "post_time": "ref_date"}, timezone=BEIJING),
+    # getarticlesummary: what each article gained on one day.
+    Platform("int_page_read_count", {**_WECHAT, "time": "ref_date"}, "new", BEIJING),
+    Platform(
+        "public_metrics",
+        {
+            "cascade": "id",
+            "post_time": "created_at",
+            "title": "text",
+            "publisher": "author.username author_id",
+            "subscribers": "author.public_metrics.followers_count",
+            "shares": "public_metrics.retweet_count public_metrics.repost_count",
+            "views": "public_metrics.impression_count",
+            "likes": "public_metrics.like_count",
+            "comments": "public_metrics.reply_count",
+            "quotes": "public_metrics.quote_count",
+            "bookmarks": "public_metrics.bookmark_count",
+        },
+    ),
+    Platform(
+        "likeCount",
+        {
+            "cascade": "uri",
+            "post_time": "record.createdAt indexedAt",
+            "title": "record.text",
+            "publisher": "author.handle",
+            "shares": "repostCount",
+            "likes": "likeCount",
+            "comments": "replyCount",
+            "quotes": "quoteCount",
+            "bookmarks": "bookmarkCount",
+        },
+    ),
+    Platform(
+        "reblogs_count",
+        {
+            "cascade": "id",
+            "post_time": "created_at",
+            "title": "content",
+            "link": "url",
+            "publisher": "account.acct",
+            "subscribers": "account.followers_count",
+            "shares": "reblogs_count",
+            "likes": "favourites_count",
+            "comments": "replies_count",
+            "quotes": "quotes_count",
+        },
+    ),
+    Platform(
+        "statistics",
+        {
+            "cascade": "id",
+            "post_time": "snippet.publishedAt",
+            "title": "snippet.title",
+            "publisher": "snippet.channelTitle",
+            "category": "snippet.categoryId",
+            "views": "statistics.viewCount",
+            "likes": "statistics.likeCount",
+            "comments": "statistics.commentCount",
+        },
+    ),
+)
+_MARKS = re.compile("|".join(f'"{platform.mark}"' for platform in PLATFORMS))
+_WRAPPERS = ("data", "items", "posts", "feed", "post", "statuses", "list", "response", "result", "body")
+_DAYS = ("details", "detail_list")
+
+
+def platform_table(source: Source, *, despite_reposts: bool) -> tuple[Table, Platform] | None:
+    """The readings in a file of API responses. A file with reposts is a log of events, unless it is said not to be."""
+    if source.kind != "json" or not _MARKS.search(source.head):
+        return None
+    platform, rows, broken = None, [], []
+    for batch in source.lines():
+        for text, line in batch.select(TEXT, LINE).iter_rows():
+            try:
+                posts = list(_posts(json.loads(text.removesuffix(",")), {}))
+            except (ValueError, RecursionError):
+                broken.append(line)
+                continue
+            for post in posts:
+                if _is_repost(post):
+                    if not despite_reposts:
+                        return None
+                    post = post.get("reblog") or {}
+                platform = platform or next((each for each in PLATFORMS if _fits(post, each)), None)
+                if platform and platform.mark in post:
+                    fields = {"time": "read_at", **platform.fields}
+                    rows.append({name: _field(post, paths) for name, paths in fields.items()} | {LINE: line})
+        if platform is None:
+            return None
+    if platform is None:
+        return None
+    frame = pl.DataFrame(rows, schema=dict.fromkeys(rows[0], pl.String) | {LINE: pl.Int64})
+    if platform.mark == "reblogs_count":
+        text = frame["title"].str.replace_all("</p>|<br ?/?>", " ").str.replace_all("<[^>]*>", "")
+        frame = frame.with_columns(
+            title=pl.Series([cell and html.unescape(cell) for cell in text], dtype=pl.String)
+        )
+
+    def batches(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
+        on_broken(pl.Series(broken, dtype=pl.Int64))
+        yield frame.select(LINE, *wanted)
+
+    return Table(
+        source.name, [column.name for column in frame.drop(LINE) if column.count()], batches
+    ), platform
+
+
+def _posts(value: Any, outer: Record) -> Iterator[Record]:
+    """The posts in a response, or an article's days. Each has the `read_at` of whatever wraps it."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _posts(item, outer)
+    elif isinstance(value, dict):
+        inner = [value[key] for key in _WRAPPERS if isinstance(value.get(key), list | dict)]
+        stamps = f"{READ_TIMES} time timestamp" if inner else READ_TIMES
+        stamp = (cell for key, cell in {**value, **value.get("__twarc", {})}.items() if is_among(key, stamps))
+        outer = outer | {"read_at": next(stamp, outer.get("read_at"))}
+        if users := _field(value, "includes.users", raw=True):
+            outer["users"] = {user.get("id"): user for user in users}
+        if days := next((value[key] for key in _DAYS if isinstance(value.get(key), list)), None):
+            yield from (value | day for day in days if isinstance(day, dict))
+        elif inner:
+            yield from _posts(inner, outer)
+        else:
+            yield {"author": outer.get("users", {}).get(value.get("author_id"))} | value | outer
+
+
+def _is_repost(post: Record) -> bool:
+    references = post.get("referenced_tweets") or post.get("referenced_posts") or ()
+    return bool(post.get("reblog")) or any(
+        each.get("type") in ("retweeted", "reposted") for each in references
+    )
+
+
+def _fits(post: Record, platform: Platform) -> bool:
+    counters = " ".join(platform.fields.get(name, "") for name in ("shares", "views"))
+    return platform.mark in post and None not in (
+        _field(post, platform.fields["cascade"]),
+        _field(post, counters),
+    )
+
+
+def _field(post: Record, paths: str, *, raw: bool = False) -> Any:
+    for path in paths.split():
+        value: Any = post
+        for step in path.split("."):
+            value = value.get(step) if isinstance(value, dict) else None
+        if value is not None:
+            return value if raw else str(value)
+    return None
