@@ -42,3 +42,13 @@ def by_cascade(log):
         cascade: rows.select("age", "action", "user", "parent", pl.col("degree")).rows()
         for (cascade,), rows in table.group_by("cascade")
     }
+
+
+def readings(log):
+    """{cascade: [(age, total)]} for the measure."""
+    counts = log.counts
+    rows = list(zip(counts.age.tolist(), counts.total.tolist(), strict=True))
+    return {
+        id: rows[first + 1 : end]
+        for id, first, end in zip(log.ids, counts.offsets, counts.offsets[1:], strict=False)
+    }

@@ -43,9 +43,9 @@ def assemble(
     """Sort typed events, merge repeats, add missing posts and join the side tables.
 
     A null action is not stated: the cascade's earliest row is then its post. Lists of side tables are
-    looked at only after the last batch, and in them a later table overrides an earlier one. `measure` is by default
-    the first that the rows have. Only a whole log can show that its times are coarse: for one, `local_zone`
-    gives the zone of its clock, after the last batch.
+    looked at only after the last batch, and in them a later table overrides an earlier one.
+    `measure` is by default the first that the rows have. Only a whole log can show that its times are
+    coarse: for one, `local_zone` gives the zone of its clock, after the last batch.
     """
     report = report or ReadReport()
     gathered = Gathered(batches(events) if isinstance(events, pl.DataFrame | pl.LazyFrame) else events)

@@ -45,7 +45,7 @@ def recognises(source: Source) -> bool:
 
 
 def lists_posts(source: Source) -> bool:
-    """Whether the counts have no times of their own, so that beside a log of events they only describe its posts."""
+    """Whether the counts have no times of their own: beside events, they then only describe the posts."""
     return source.kind == "json" or all("time" not in export.plan.columns for export in exports_in(source))
 
 

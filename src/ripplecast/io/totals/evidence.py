@@ -111,7 +111,7 @@ def is_polled(rows: pl.DataFrame) -> bool:
     time = pl.col("time").to_physical()
     gaps = rows.sort("cascade", "time").select(time.diff().over("cascade")).to_series().drop_nulls()
     usual = gaps.cast(pl.Float64).quantile(0.5) or 0
-    even = ((gaps - usual).abs() <= 0.05 * usual).sum() >= 0.5 * len(gaps)
+    even = ((gaps - usual).abs() <= 0.05 * usual).sum() > max(0.5 * len(gaps), 1)
     shared = rows["time"].is_duplicated().sum() >= 0.5 * len(rows)
     return usual >= 5 * MINUTE * MICROSECONDS and (even or shared)
 

@@ -10,12 +10,13 @@ from ripplecast.io.options import ReadOptions
 from ripplecast.io.parsing.columns import INCREASE, POST_PREFIX, counter_of, is_among, squash
 
 READ_TIMES = """read_at fetched_at fetch_time crawled_at crawl_time scraped_at scrape_time collected_at
-    retrieved_at recorded_at observed_at checked_at polled_at measured_at captured_at snapshot_at snapshot_time
-    snapshot_date snapshot as_of as_of_date stat_date stat_time metric_date report_date export_time
-    统计时间 统计日期 采集时间 采集日期 抓取时间 爬取时间 记录时间 快照时间 导出时间 数据时间 数据日期 数据截至"""
+    retrieved_at recorded_at observed_at checked_at polled_at measured_at captured_at snapshot_at
+    snapshot_time snapshot_date snapshot as_of as_of_date stat_date stat_time metric_date report_date
+    export_time 统计时间 统计日期 采集时间 采集日期 抓取时间 爬取时间 记录时间 快照时间 导出时间
+    数据时间 数据日期 数据截至"""
 """These can only be the time of a reading."""
-AUTHORS = """publisher publisher_id official_account author author_id author_name account account_name username
-    screen_name channel_title channel_name by 公众号 发布者 作者 账号 账号名称 up主 博主"""
+AUTHORS = """publisher publisher_id official_account author author_id author_name account account_name
+    username screen_name channel_title channel_name by 公众号 发布者 作者 账号 账号名称 up主 博主"""
 
 # Best first.
 _NAMES = {
@@ -28,16 +29,17 @@ _NAMES = {
     "date": "date day ref_date 日期",
     "post_time": """post_time posted_at publish_time published_at published video_publish_time publish_date
         published_date post_date posted pubdate upload_time upload_date uploaded_at created_at created_time
-        create_time created created_utc 发布时间 发表时间 发文时间 首次发布时间 视频发布时间 推送时间 群发时间
-        投稿时间 发布日期 发表日期 创建时间""",
+        create_time created created_utc 发布时间 发表时间 发文时间 首次发布时间 视频发布时间 推送时间
+        群发时间 投稿时间 发布日期 发表日期 创建时间""",
     "title": """title video_title headline article_title post_title post_text tweet_text text caption
-        标题 文章标题 内容标题 图文标题 视频标题 笔记标题 作品名称 作品标题 视频名称 稿件名称 稿件标题 视频描述
-        微博正文 微博内容 内容 正文""",
+        标题 文章标题 内容标题 视频标题 笔记标题 作品名称 作品标题 视频名称 稿件名称 稿件标题 视频描述
+        图文标题 微博正文 微博内容 内容 正文""",
     "link": "link url permalink content_url post_link 链接 文章链接 作品链接 内容url 网址",
     "category": "category 分类 类别 栏目 体裁",
     "length": "length word_count 字数",
     "publisher": AUTHORS,
-    "subscribers": "subscribers subscriber_count followers followers_count target_user 订阅数 粉丝数 送达人数",
+    "subscribers": """subscribers subscriber_count followers followers_count target_user
+        订阅数 粉丝数 送达人数""",
     "action": "action",
     "simulated": "simulated",
     INCREASE: INCREASE,
@@ -168,6 +170,7 @@ def is_youtube(columns: Sequence[str]) -> bool:
 
 
 def is_in_beijing_time(columns: Sequence[str]) -> bool:
-    """Whether these are columns that the back end of WeChat, Channels, Douyin, Xiaohongshu or Bilibili writes."""
-    marks = "总阅读次数 总阅读人数 送达人数 int_page_read_count msgid 视频描述 作品名称 笔记标题 游客播放占比 投币量"
+    """Whether these columns come from WeChat, its Channels, Douyin, Xiaohongshu or Bilibili."""
+    marks = """总阅读次数 总阅读人数 送达人数 int_page_read_count msgid 视频描述 作品名称 笔记标题
+        游客播放占比 投币量"""
     return any(is_among(name, marks) for name in columns)

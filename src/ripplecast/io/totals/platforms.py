@@ -112,7 +112,7 @@ _DAYS = ("details", "detail_list")
 
 
 def platform_table(source: Source, *, despite_reposts: bool) -> tuple[Table, Platform] | None:
-    """The readings in a file of API responses. A file with reposts is a log of events, unless it is said not to be."""
+    """The readings in a file of API responses. One with reposts is by default a log of events."""
     if source.kind != "json" or not _MARKS.search(source.head):
         return None
     platform, rows, broken = None, [], []

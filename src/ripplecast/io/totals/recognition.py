@@ -80,7 +80,7 @@ def plan_of(table: Table, reading: Reading, *, dated: bool, workbook: bool = Fal
         # The same fault stops the real reading, unless the other files settle it.
         return plan if names.counters_in(columns) else None
     others = sample.filter(pl.col(LINE).is_in(rows[LINE].implode())).select(
-        pl.selectors.by_name(_SPARE + name for name in spare[:50])
+        pl.selectors.by_name([_SPARE + name for name in spare[:50]])
     )
     known = names.counters_in(columns)
     if "time" in columns and len(others) == len(rows):
@@ -219,7 +219,7 @@ def _are_dates(written: pl.Series, rows: pl.DataFrame, plan: Plan, trial: Readin
 
 def _are_readings(table: Table, rows: pl.DataFrame, plan: Plan, of_events: dict[str, str]) -> bool:
     """Whether rows with a post, a time and counts, and nobody who acted, are readings and not events."""
-    counters, time = names.counters_in(plan.columns), plan.columns.get("time", "")
+    counters, time = [name for name in names.counters_in(plan.columns) if name in rows], plan.columns.get("time", "")
     posts = rows["cascade"].n_unique()
     if posts == len(rows) or not time or is_among(time, names.READ_TIMES) or "cascade" not in of_events:
         return True
