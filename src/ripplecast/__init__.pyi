@@ -1,6 +1,7 @@
 from ._core.errors import RipplecastError as RipplecastError
 from .cascades import Cascades as Cascades
 from .datasets.stream import simulate_stream as simulate_stream
+from .datasets.totals import simulate_totals as simulate_totals
 from .diffusion.networks.graphs import as_network as as_network
 from .diffusion.networks.network import Network as Network
 from .diffusion.networks.network import scale_free_network as scale_free_network

@@ -101,7 +101,7 @@ def test_broken_json_lines_cost_those_lines_alone():
 
 
 def test_unusable_rows_are_counted_by_reason_or_refused_when_strict():
-    text = CLEAN + "a1,x,u0,share,,1\na1,y,u0,like,2026-03-04T02:00Z,1\na1,z,u0,share,昨天,1\n"
+    text = CLEAN + "a1,x,u0,share,,1\na1,y,u0,poke,2026-03-04T02:00Z,1\na1,z,u0,share,昨天,1\n"
     report = read_text(text).report
     assert {reason: finding.examples for reason, finding in report.set_aside.items()} == {
         "no time": ["The data line 8"],

@@ -159,8 +159,8 @@ def test_rounded_ids_are_refused(ids):
 
 
 def test_action_words():
-    words = pl.Series(["POST", " Retweet", "转发", "阅读", "原创", "like"])
-    assert as_actions(words).to_list() == ["post", "share", "share", "view", "post", None]
+    words = pl.Series(["POST", " Retweet", "转发", "阅读", "原创", "like", "unfollow"])
+    assert as_actions(words).to_list() == ["post", "share", "share", "view", "post", "like", None]
 
 
 @pytest.mark.parametrize(

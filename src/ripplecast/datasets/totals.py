@@ -7,7 +7,7 @@ import numpy as np
 
 from ripplecast._core.durations import MICROSECONDS, Duration, seconds
 from ripplecast._core.messages import Message
-from ripplecast._core.random import Seed, generator
+from ripplecast._core.random import Seed, generator, seed_of
 from ripplecast._core.validation import check_number, require_memory
 from ripplecast.cascades import MEASURES, POST, READING, Cascades, Cutoffs, offsets_of
 from ripplecast.datasets.stream import DEFAULT_END, simulate_stream
@@ -89,7 +89,7 @@ def simulate_totals(
         >>> rc.simulate_totals(posts=20, days=2, users=10_000, rng=1).measures
         ['shares', 'views', 'likes', 'comments']
     """
-    missed, rng = check_number("missed", missed, most=0.9), generator(rng)
+    missed, rng = check_number("missed", missed, most=0.9), generator(seed_of(rng))
     stream = simulate_stream(posts, days, rng=rng, profiles=False, users=users, reach=reach, end=end)
     log = as_totals(stream, every, tracked, end=parse_moment(end, stream.timezone))
     totals = {"views": np.zeros(len(log.age)), **log.totals}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.parsing.columns import match_columns
+from ripplecast.io.totals.names import is_known
 
 HEADER_WITHIN = 100
 
@@ -22,8 +23,9 @@ def best_header(rows: Iterable[Sequence[str]], chosen: Mapping[str, str] | None)
         matched = match_columns(filled, chosen) if len(filled) > 1 else {}
         if {"cascade", "time"} <= set(matched):
             return index, _MOST_COLUMNS + len(matched)
-        if (len(matched), len(filled)) > best:
-            best, position = (len(matched), len(filled)), index
+        known = len({*matched.values(), *filter(is_known, filled)}) if len(filled) > 1 else 0
+        if (known, len(filled)) > best:
+            best, position = (known, len(filled)), index
     return position, best[0]
 
 

@@ -11,7 +11,9 @@ import polars as pl
 
 from ripplecast.io.formats.header import column_names
 from ripplecast.io.formats.tables import OnBroken, Table, blocks, numbered
+from ripplecast.io.parsing.columns import is_among
 from ripplecast.io.report import LINE
+from ripplecast.io.totals.names import READ_TIMES
 
 TEXT = "text"
 
@@ -131,7 +133,8 @@ def records_in(document: Any) -> list[Any]:
     values = list(document.values())
     lists = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
     if len(lists) == 1 and not {"includes", "user", "cascade", "id", "_id"} & set(document):
-        return lists[0]
+        read = {name: value for name, value in document.items() if is_among(name, READ_TIMES)}
+        return [read | row if read and isinstance(row, dict) else row for row in lists[0]]
     if len(values) > 1 and all(isinstance(each, dict) and each.keys() == values[0].keys() for each in values):
         return [{column: cells[row] for column, cells in document.items()} for row in values[0]]
     inner = document.get("data")

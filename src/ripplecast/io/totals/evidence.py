@@ -80,7 +80,9 @@ def look_ahead(
     batches: Iterable[pl.DataFrame], ignored: Sequence[str]
 ) -> tuple[Changes, Iterator[pl.DataFrame]]:
     """The changes in a sample of posts, and the batches. These are held back until the sample is enough."""
-    batches, held, sampled = iter(batches), [], []
+    held: list[pl.DataFrame] = []
+    sampled: list[pl.DataFrame] = []
+    batches = iter(batches)
     posts = pl.Series(dtype=pl.String)
 
     def changes() -> Changes:

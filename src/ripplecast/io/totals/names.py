@@ -44,6 +44,7 @@ _NAMES = {
     "simulated": "simulated",
     INCREASE: INCREASE,
 }
+_KNOWN = {squash(name) for names in _NAMES.values() for name in names.split()}
 _COUNTERS = {
     "shares": "share repost retweet reblog forward boost 转发 分享 分享转发 轉發",
     "views": "view read play pageview intpageread impression 阅读 播放 观看 浏览 閱讀 觀看 曝光",
@@ -94,7 +95,7 @@ def counter_named(column: str) -> Counter | None:
 
 def is_known(column: str) -> bool:
     """Whether a header cell is a name that tables of totals use."""
-    return counter_named(column) is not None or any(is_among(column, names) for names in _NAMES.values())
+    return counter_named(column) is not None or squash(column) in _KNOWN
 
 
 def unit_of(column: str) -> int | None:

@@ -83,7 +83,9 @@ def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.Data
 
 def _with_time(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFrame:
     if "time" not in batch.columns:
-        return batch.with_columns(time=pl.lit(plan.read_at).cast(INSTANT).dt.convert_time_zone(reading.timezone))
+        return batch.with_columns(
+            time=pl.lit(plan.read_at).cast(INSTANT).dt.convert_time_zone(reading.timezone)
+        )
     time = batch["time"]
     if plan.unit is None:
         is_exact = getattr(time.dtype, "time_zone", None) or "date" in batch.columns

@@ -42,7 +42,7 @@ def plan_of(table: Table, reading: Reading, *, dated: bool, workbook: bool = Fal
         columns["cascade"] = columns["link"]
     spare = [name for name in table.columns if name not in columns.values()]
     of_events = match_columns(table.columns, options.columns)
-    actors = {ours: of_events[ours] for ours in ("user", "action") if ours in of_events}
+    actors: dict[str, str] = {ours: of_events[ours] for ours in ("user", "action") if ours in of_events}
     if not {"cascade", "title"} & set(columns):
         return None
     if not forced and any(
@@ -219,7 +219,10 @@ def _are_dates(written: pl.Series, rows: pl.DataFrame, plan: Plan, trial: Readin
 
 def _are_readings(table: Table, rows: pl.DataFrame, plan: Plan, of_events: dict[str, str]) -> bool:
     """Whether rows with a post, a time and counts, and nobody who acted, are readings and not events."""
-    counters, time = [name for name in names.counters_in(plan.columns) if name in rows], plan.columns.get("time", "")
+    counters, time = (
+        [name for name in names.counters_in(plan.columns) if name in rows],
+        plan.columns.get("time", ""),
+    )
     posts = rows["cascade"].n_unique()
     if posts == len(rows) or not time or is_among(time, names.READ_TIMES) or "cascade" not in of_events:
         return True

@@ -101,9 +101,9 @@ def _stack_slices(table: Table, reading: Reading) -> Table:
                 parts = [
                     pl.DataFrame([wide[LINE], *(wide[name].alias(renames.get(name, name)) for name in facts)])
                     .with_columns(
-                        pl.lit(when if dated else when + moved).alias(time),
+                        pl.lit(when if isinstance(when, str) else when + float(moved)).alias(time),
                         *(wide[name].alias(slices[name][1] or unnamed) for name in columns),
-                    )  # type: ignore[operator]
+                    )
                     .filter(pl.any_horizontal(wide[name].is_not_null() for name in columns))
                     for when, columns in by_time
                 ]
