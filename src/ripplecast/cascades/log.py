@@ -61,6 +61,8 @@ class Cascades:
     """Each counter's running total at each row: 0 at the post, and NaN at a row that does not give it."""
     caps: Mapping[str, float] = field(default_factory=dict)
     """The total at which a counter stops, where its source shows no more than "100,000+"."""
+    only_read: frozenset[str] | None = None
+    """The counters that have no events. By default the rows tell, and a part of a log keeps the whole's."""
     measure: str = "shares"
     """What is counted and forecast."""
     resolution: float = 0.0
@@ -113,11 +115,13 @@ class Cascades:
     @property
     def has_events(self) -> bool:
         """Whether the measure is known event by event, and not only from readings or coarse times."""
-        return self._has_rows and not self.resolution
+        return self.measure not in self._only_read and not self.resolution
 
     @property
-    def _has_rows(self) -> bool:
-        return self.measure not in self.totals or MEASURES.get(self.measure) in self.actions
+    def _only_read(self) -> frozenset[str]:
+        if self.only_read is not None:
+            return self.only_read
+        return frozenset(name for name in self.totals if MEASURES.get(name) not in self.actions)
 
     def require_events(self, what: object, *, timed: bool = True) -> None:
         """Refuse totals and, if `what` needs to know when each event happened, coarse times."""
@@ -130,7 +134,7 @@ class Cascades:
                 measure=self.measure,
                 step=self.resolution,
             )
-        if not self._has_rows:
+        if self.measure in self._only_read:
             raise RipplecastError(
                 "needs_events",
                 "{what} needs a row for each of the {measure:word}, and this log has only their totals.",
@@ -299,5 +303,6 @@ class Cascades:
             user=None if self.user is None else self.user[events],
             parent=None if self.parent is None else self.parent[events],
             labels=None if self.labels is None else self.labels[events],
+            only_read=self._only_read,
             totals={name: total[events] for name, total in self.totals.items()},
         )
