@@ -39,6 +39,11 @@ def part(rows, kind="events", **options):
     return Part(parse(table.write_ndjson().encode(), "UTC", kind), kind, **options)
 
 
+def contents(folder):
+    """Every file of a store but the locks, by name."""
+    return {path.name: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
 def feed(live, rows, kind="events"):
     live.append(part(rows, kind))
     live.refresh()

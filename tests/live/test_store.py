@@ -3,7 +3,7 @@ import shutil
 import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -14,11 +14,13 @@ from ripplecast._core.durations import DAY
 from ripplecast.io.write import flatten
 from ripplecast.live import marks
 from ripplecast.live.service import Live
-from ripplecast.store import upkeep
-from ripplecast.store.catalogue import CATALOGUE, EVENTS, SEGMENTS, StoreError, StoreReader
-from ripplecast.store.writer import KeyConflict, Receipt, Store
+from ripplecast.store import schema, upkeep
+from ripplecast.store.catalogue import CATALOGUE, EVENTS, SEGMENTS, StoreError
+from ripplecast.store.retention import Retention
+from ripplecast.store.schema import FORMAT
+from ripplecast.store.writer import ConflictError, Receipt, Store, lock_in
 from scripts.soak import soak
-from tests.live.feeds import event, feed, part, shares, simulated
+from tests.live.feeds import contents, event, feed, part, shares, simulated
 
 
 def files_of(store):
@@ -52,7 +54,7 @@ def test_a_batch_sent_twice_at_once_under_one_key_counts_once(store):
     assert sorted(receipts, key=lambda each: each.stored) == [Receipt(0, 3)] * 3 + [Receipt(3, 0)]
     assert rc.read(store.path).sizes.tolist() == [3]
     assert len(files_of(store)) == 1
-    with pytest.raises(KeyConflict):
+    with pytest.raises(ConflictError):
         store.append([part([event("b", 0)], key="k", digest="other")])
 
 
@@ -111,17 +113,41 @@ def test_only_a_retention_deletes_and_only_whole_posts(open_live, retention, lef
     assert open_live().ranking.latest.rows["observed"].to_list() == [9, 1]
 
 
-def test_a_backup_is_a_store_and_can_be_brought_up_to_date(store, tmp_path, cli):
-    copy = tmp_path / "copy"
-    for number in range(2):
-        for _ in range(16):
-            store.append([part([event(str(number), number)])])
-        assert cli("backup", store.path, copy).code == 0
-        assert files_of(StoreReader(copy)) == files_of(store)
-        upkeep.compact(store)
-    assert rc.read(copy).sizes.tolist() == [16, 16]
-    Store(copy).append([part(shares("own", 1))])
-    assert "in use" in cli("backup", store.path, copy).err
+@pytest.mark.parametrize("strays", [1, 6, 200])
+@pytest.mark.parametrize("days_ahead", [8, 100])
+def test_stray_times_do_not_make_a_retention_delete(store, strays, days_ahead):
+    store.append([part([event(str(k), k * 400) for k in range(1_000)])])
+    ahead = [event(f"stray {k}", (5 + days_ahead + k % 3 * 7) * DAY + k) for k in range(strays)]
+    store.append([part(ahead)])
+    retention = Retention(store, 8 * DAY)
+    assert not len(retention.apply())
+    # Once the feed has really moved on, the old posts go, and a server beside is told.
+    store.append([part([event(f"new {k}", 200 * DAY + k) for k in range(500)])])
+    assert len(retention.apply()) == 1_000 + strays
+    assert (len(rc.read(store.path)), store.rewrites) == (500, 1)
+
+
+def test_no_flipped_bit_is_read_as_data(store):
+    store.append([part(shares("a", 2))])
+    (segment,) = store.segments(EVENTS)
+    content = store.file_of(segment).read_bytes()
+    whole = int.from_bytes(content)
+    assert not any(
+        segment.matches((whole ^ 1 << bit).to_bytes(len(content))) for bit in range(8 * len(content))
+    )
+    for bit in range(0, 8 * len(content), 397):
+        store.file_of(segment).write_bytes((whole ^ 1 << bit).to_bytes(len(content)))
+        with pytest.raises(StoreError, match="is damaged"):
+            rc.read(store.path)
+
+
+def test_a_second_server_is_refused_and_changes_nothing(store):
+    store.state_timezone("Asia/Shanghai")
+    with store.serving(), store.serving():
+        before = contents(store.path)
+        with pytest.raises(rc.RipplecastError, match="Another server"), Store(store.path, "UTC").serving():
+            pass
+        assert contents(store.path) == before
 
 
 def test_damage_and_newer_formats_are_named(store):
@@ -133,8 +159,8 @@ def test_damage_and_newer_formats_are_named(store):
     file.unlink()
     with pytest.raises(rc.RipplecastError, match="lacks its file"):
         rc.read(store.path)
-    sqlite3.connect(store.path / CATALOGUE).execute("PRAGMA user_version = 2").connection.close()
-    with pytest.raises(rc.RipplecastError, match="format 2"):
+    sqlite3.connect(store.path / CATALOGUE).execute("PRAGMA user_version = 99").connection.close()
+    with pytest.raises(rc.RipplecastError, match="format 99"):
         rc.read(store.path)
 
 
@@ -144,8 +170,46 @@ def test_a_folder_with_other_files_does_not_become_a_store(tmp_path):
         Store(tmp_path)
 
 
-def test_a_store_of_format_1_opens(tmp_path):
-    store = Store(shutil.copytree(Path(__file__).parent / "store-1", tmp_path / "store"))
+@pytest.fixture
+def old(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "store-1", tmp_path / "old")
+
+
+def test_a_store_of_format_1_is_read_as_it_is_and_migrated_by_a_writer(old, cli):
+    before, events = contents(old), flatten(rc.read(old))
+    assert "format 1" in cli("verify", old).err
+    assert cli("backup", old, old.with_name("copy")).code == 0
+    assert contents(old) == before
+    store = Store(old)
+    assert store.format == FORMAT
+    assert all(
+        segment.matches(before[segment.file]) for kind in store.ends() for segment in store.segments(kind)
+    )
+    assert cli("backup", old, old.with_name("copy")).code == 0
+    for path in (old, old.with_name("copy")):
+        assert_frame_equal(flatten(rc.read(path)), events)
+    fresh = Store(old.with_name("fresh"))
+    columns = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c ORDER BY 1, c.cid"
+    assert store.query(columns) == fresh.query(columns)
+
+
+@pytest.mark.parametrize("cause", ["cut short", "a damaged file", "a running server"])
+def test_a_migration_that_cannot_finish_changes_nothing(old, monkeypatch, cause):
+    with ExitStack() as stack:
+        if cause == "cut short":
+            monkeypatch.setattr(schema, "TO_FORMAT_2", (*schema.TO_FORMAT_2, "fail"))
+        elif cause == "a damaged file":
+            next((old / SEGMENTS).iterdir()).write_bytes(b"PAR1")
+        else:
+            stack.enter_context(lock_in(old, "server"))
+        before = contents(old)
+        with pytest.raises(rc.RipplecastError):
+            Store(old)
+    assert contents(old) == before
+
+
+def test_a_store_of_format_1_opens(old):
+    store = Store(old)
     log = rc.read(store.path)
     assert (log.timezone, log.posts["title"][0], log.sizes.tolist()) == ("Asia/Shanghai", "标题", [6, 2])
     assert marks.marks_of(store)[0]["note"] == "Why?"

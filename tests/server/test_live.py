@@ -22,7 +22,7 @@ from ripplecast.server.app import create_app
 from ripplecast.server.live import admission
 from ripplecast.server.live.source import workspace_of
 from ripplecast.server.workspace import Workspace
-from ripplecast.store import writer as store
+from ripplecast.store import disk
 from ripplecast.store.writer import Store
 from tests.live.feeds import assert_equals_batch, event, feed, shares, simulated
 
@@ -131,7 +131,7 @@ def test_a_full_disk_gets_507_and_shows_in_health_until_a_batch_is_stored(client
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(store, "_write", full)
+        patch.setattr(disk, "write", full)
         answer = client.post("/api/events", json=shares("a", 1))
     assert answer.status_code == 507
     assert "No space left" in answer.json()["error"]

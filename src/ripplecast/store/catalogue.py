@@ -5,6 +5,7 @@ keeps them, so a reader whose next file has been merged away carries on from the
 """
 
 import sqlite3
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -13,12 +14,14 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
+from ripplecast.cascades import ACTIONS
+from ripplecast.store.schema import FORMAT
 
-FORMAT = 1
 CATALOGUE, SEGMENTS = "ripplecast.sqlite", "segments"
 EVENTS, POSTS = "events", "posts"
 
 _TIMEOUT = 60.0
+_ACTION = pl.Enum(ACTIONS)
 
 
 class StoreError(RipplecastError):
@@ -35,10 +38,24 @@ class Segment(NamedTuple):
     rows: int
     earliest: int | None
     latest: int | None
+    checksum: int | None = None
+    """The file's CRC-32. Format 1 has none."""
 
     @property
     def whole(self) -> bool:
         return self.rows == self.end - self.first
+
+    def matches(self, content: bytes) -> bool:
+        return zlib.crc32(content) == self.checksum
+
+
+class Gap(NamedTuple):
+    """Events that a feed lost, from `first` up to `end` in microseconds where those are known."""
+
+    source: str
+    first: int | None
+    end: int | None
+    reason: str
 
 
 def is_store(path: Path) -> bool:
@@ -46,14 +63,15 @@ def is_store(path: Path) -> bool:
 
 
 class StoreReader:
+    """Reads a store of any format, and never changes it."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser().absolute()
         if not is_store(self.path):
             raise RipplecastError(
                 "not_a_store", "{path} is not a store: it has no {file}.", path=str(path), file=CATALOGUE
             )
-        version = self.query("PRAGMA user_version")[0][0]
-        if version > FORMAT:
+        if (version := self.format) > FORMAT:
             raise RipplecastError(
                 "store_too_new",
                 "{path} is a store of format {found}, and this release reads up to {most}. "
@@ -90,6 +108,18 @@ class StoreReader:
     def timezone(self) -> str:
         return self.setting("timezone", "UTC")
 
+    @property
+    def format(self) -> int:
+        return self.query("PRAGMA user_version")[0][0]
+
+    @property
+    def rewrites(self) -> int:
+        """Rises when rows are removed without a running server's knowledge. It must then read anew."""
+        return self.setting("rewrites", 0)
+
+    def gaps(self) -> list[Gap]:
+        return [Gap(*row) for row in self.query("SELECT source, first, end, reason FROM gaps ORDER BY rowid")]
+
     def ends(self) -> dict[str, int]:
         """How many rows of each kind have ever been stored."""
         return dict(self.query("SELECT kind, stored FROM counts"))
@@ -122,12 +152,7 @@ class StoreReader:
                 except FileNotFoundError:
                     waiting = self.segments(kind, first)[::-1]
                     if segment in waiting:
-                        raise StoreError(
-                            "segment_missing",
-                            "The store {path} lacks its file {file}. Restore it from a backup.",
-                            path=self.path,
-                            file=segment.file,
-                        ) from None
+                        raise self.missing(segment) from None
                     continue
             first = segment.end
 
@@ -148,21 +173,55 @@ class StoreReader:
                 "Rows were deleted from {path} while it was being read. Try again.",
                 path=self.path,
             )
-        # An open file stays readable when compaction removes its name.
-        with self.file_of(segment).open("rb") as file:
-            try:
-                rows = pl.scan_parquet(file)
-                rows = rows.slice(first - segment.first, end - first) if partly else rows
-                rows = rows if where is None else rows.filter(where)
-                wanted = pl.all() if columns is None else pl.selectors.by_name(columns, require_all=False)
-                return rows.select(wanted).collect()
-            except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-                raise StoreError(
-                    "segment_damaged",
-                    "The file {file} of the store {path} is damaged. Restore it from a backup.",
-                    path=self.path,
-                    file=segment.file,
-                ) from error
+        try:
+            rows = pl.scan_parquet(self.content(segment))
+            schema = rows.collect_schema()
+            rows = rows.slice(first - segment.first, end - first) if partly else rows
+            if where is not None:
+                lacking = set(where.meta.root_names()) - set(schema)
+                rows = rows.with_columns(**dict.fromkeys(lacking, pl.lit(None, pl.String))).filter(where)
+            if schema.get("action", _ACTION) != _ACTION:
+                # Format 1 knew fewer actions.
+                rows = rows.with_columns(pl.col("action").cast(pl.String).cast(_ACTION))
+            wanted = [name for name in columns or schema if name in schema]
+            return rows.select(pl.selectors.by_name(wanted)).collect()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise self.damaged(segment) from error
+
+    def content(self, segment: Segment) -> bytes:
+        """A segment's bytes, which are as they were written."""
+        content = self.file_of(segment).read_bytes()
+        if segment.checksum is not None and not segment.matches(content):
+            raise self.damaged(segment)
+        return content
+
+    def check(self, segment: Segment) -> bytes:
+        """As `content`, once the rows are found to be those that are listed. Format 1 has no other test."""
+        rows = self.load(segment, columns=["cascade", "time"] if segment.checksum else None)
+        times = (
+            rows["time"].to_physical()
+            if segment.kind == EVENTS and "time" in rows
+            else pl.Series(dtype=pl.Int64)
+        )
+        if (len(rows), times.min(), times.max()) != (segment.rows, segment.earliest, segment.latest):
+            raise self.damaged(segment)
+        return self.content(segment)
+
+    def damaged(self, segment: Segment) -> StoreError:
+        return StoreError(
+            "segment_damaged",
+            "The file {file} of the store {path} is damaged. Restore it from a backup.",
+            path=self.path,
+            file=segment.file,
+        )
+
+    def missing(self, segment: Segment) -> StoreError:
+        return StoreError(
+            "segment_missing",
+            "The store {path} lacks its file {file}. Restore it from a backup.",
+            path=self.path,
+            file=segment.file,
+        )
 
     def file_of(self, segment: Segment) -> Path:
         return self.path / SEGMENTS / Path(segment.file).name

@@ -1,26 +1,32 @@
 """Write to a store. A batch's files reach the disk first, and one transaction then lists them."""
 
 import os
-import shutil
+import secrets
 import sqlite3
 import threading
 import time
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from uuid import uuid4
 
 import polars as pl
+from filelock import FileLock, Timeout
 
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
+from ripplecast._core.progress import task
+from ripplecast.store import disk, schema
 from ripplecast.store.catalogue import (
     CATALOGUE,
     EVENTS,
-    FORMAT,
+    POSTS,
     SEGMENTS,
+    Gap,
     Segment,
     StoreError,
     StoreReader,
@@ -28,28 +34,20 @@ from ripplecast.store.catalogue import (
 )
 
 Statement = tuple[str, Sequence[Any]]
+Change = tuple[Sequence[Segment], pl.DataFrame]
+"""A run of neighbouring segments, and the rows that take their place."""
 
-_SCHEMA = (
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, value)",
-    "CREATE TABLE counts (kind TEXT PRIMARY KEY, stored INTEGER)",
-    "INSERT INTO counts VALUES ('events', 0), ('posts', 0)",
-    """CREATE TABLE segments (file TEXT PRIMARY KEY, kind TEXT, first INTEGER, end INTEGER, rows INTEGER,
-        earliest INTEGER, latest INTEGER)""",
-    "CREATE TABLE keys (key TEXT PRIMARY KEY, digest TEXT, stored REAL) WITHOUT ROWID",
-    "CREATE TABLE offsets (topic TEXT, part INTEGER, next INTEGER, PRIMARY KEY (topic, part))",
-    "CREATE TABLE refused (origin TEXT, reason TEXT, message BLOB, stored REAL)",
-    "CREATE TABLE rules (size INTEGER, level REAL, PRIMARY KEY (size, level))",
-    """CREATE TABLE alerts (id TEXT UNIQUE, cascade TEXT, size INTEGER, level REAL, body TEXT,
-        delivery TEXT, attempts INTEGER, due REAL, error TEXT)""",
-    "CREATE INDEX deliveries ON alerts (delivery, due)",
-    "CREATE TABLE marks (cascade TEXT PRIMARY KEY, mark TEXT, note TEXT, title TEXT, marked TEXT)",
-    "CREATE TABLE days (day TEXT PRIMARY KEY, list TEXT, outcome TEXT)",
-    f"PRAGMA user_version = {FORMAT}",
+REWRITTEN: Statement = (
+    "INSERT INTO settings VALUES ('rewrites', 1) ON CONFLICT (name) DO UPDATE SET value = value + 1",
+    (),
 )
 
+_ROW_GROUP = 65_536
+"""A filter on the time decodes only the row groups that it touches."""
 
-class KeyConflict(RipplecastError):
-    """An idempotency key came again with other content."""
+
+class ConflictError(RipplecastError):
+    """A batch cannot be reconciled with what is stored."""
 
 
 @dataclass(frozen=True)
@@ -66,29 +64,32 @@ class Part:
 class Receipt:
     stored: int = 0
     repeated: int = 0
-    """Rows whose key had been stored before."""
+    """Rows that had been stored before."""
+
+    def __add__(self, other: "Receipt") -> "Receipt":
+        return Receipt(self.stored + other.stored, self.repeated + other.repeated)
 
 
 class Store(StoreReader):
-    """A store that is made if it is missing. Any number of threads and processes may write to it."""
+    """A store that is made, or migrated, as needed. Any number of threads and processes may write to it.
+
+    `timezone` is the zone of a store that has none yet.
+    """
 
     def __init__(self, path: str | Path, timezone: str | None = None) -> None:
         self.path = Path(path).expanduser().absolute()
-        self._writing = threading.Lock()
+        self._writing, self._writer = threading.Lock(), secrets.randbits(63)
+        self._server = FileLock(self.path / ".server.lock", blocking=False, thread_local=False)
         if not is_store(self.path):
             self._create()
         super().__init__(path)
-        if timezone and timezone != self.setting("timezone"):
-            self.set("timezone", timezone)
+        if self.format < schema.FORMAT:
+            self._migrate()
+        if timezone and not self.setting("timezone"):
+            self.state_timezone(timezone)
 
     def _create(self) -> None:
-        if self.path.exists() and not self.path.is_dir():
-            raise RipplecastError("store_is_file", "{path} is a file. A store is a folder.", path=self.path)
-        ours = (SEGMENTS, CATALOGUE, "lost+found", ".")
-        if self.path.exists() and any(not each.name.startswith(ours) for each in self.path.iterdir()):
-            raise RipplecastError(
-                "folder_not_empty", "{path} holds other files. Name a new or an empty folder.", path=self.path
-            )
+        check_folder(self.path)
         (self.path / SEGMENTS).mkdir(parents=True, exist_ok=True)
         if any((self.path / SEGMENTS).iterdir()) and not is_store(self.path):
             raise StoreError(
@@ -97,34 +98,83 @@ class Store(StoreReader):
                 path=self.path,
                 file=CATALOGUE,
             )
-        database = sqlite3.connect(":memory:", isolation_level=None)
-        for statement in _SCHEMA:
-            database.execute(statement)
-        database.execute("INSERT INTO settings VALUES ('id', ?)", [uuid4().hex])
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
+            for statement in (*schema.FORMAT_1, *schema.TO_FORMAT_2):
+                database.execute(statement)
+            database.execute("INSERT INTO settings VALUES ('id', ?)", [uuid4().hex])
+            content = database.serialize()
         draft = self.path / f".{uuid4().hex}"
         try:
-            _write(draft, database.serialize())
+            disk.write(draft, content)
             # Unlike a rename, a link cannot replace the catalogue of another process that was quicker.
             os.link(draft, self.path / CATALOGUE)
         except FileExistsError:
             pass
         finally:
-            database.close()
             draft.unlink(missing_ok=True)
-        _sync(self.path)
-        _sync(self.path.parent)
+        disk.sync(self.path)
+        disk.sync(self.path.parent)
+
+    def _migrate(self) -> None:
+        """One transaction, which changes no segment. It waits for upkeep, and refuses beside a server."""
+        with self.lock("upkeep"), task("Migrating the store"):
+            if self.format == schema.FORMAT:
+                return
+
+            def checksums(known: dict[str, int]) -> dict[str, int]:
+                for segment in (*self.segments(EVENTS), *self.segments(POSTS)):
+                    if not self.file_of(segment).exists():
+                        raise self.missing(segment)
+                    known[segment.file] = known.get(segment.file) or zlib.crc32(self.check(segment))
+                return known
+
+            with self.serving():
+                # The second pass finds what the older release stored during the first.
+                known = checksums({})
+                with self.transaction() as database:
+                    files = checksums(known).items()
+                    for statement in schema.TO_FORMAT_2:
+                        database.execute(statement)
+                    database.executemany("UPDATE segments SET checksum = ?2 WHERE file = ?1", files)
+
+    def lock(self, name: str) -> FileLock:
+        """A lock among all threads and processes that use the store."""
+        return lock_in(self.path, name)
+
+    @contextmanager
+    def serving(self) -> Iterator[Self]:
+        """Be the store's only server. It may be entered again through the same object."""
+        with _alone(
+            self._server,
+            Message("store_served", "Another server is running on the store {path}.", path=self.path),
+        ):
+            yield self
+
+    @contextmanager
+    def following(self, feed: str) -> Iterator[None]:
+        """Be the only reader of a feed whose position is kept in the store."""
+        taken = Message(
+            "feed_taken", "Another process is ingesting {feed} into {path}.", feed=feed, path=self.path
+        )
+        with _alone(self.lock(feed), taken):
+            yield
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Changes that are all on the disk when the block ends, or none of them."""
         with self._writing, self.connect() as database:
             # In rollback mode, only EXTRA makes the commit itself outlast a power cut.
-            database.execute("PRAGMA synchronous = EXTRA")
-            database.execute("PRAGMA fullfsync = ON")
+            for pragma in ("synchronous = EXTRA", "fullfsync = ON", "secure_delete = ON"):
+                database.execute(f"PRAGMA {pragma}")
             database.execute("BEGIN IMMEDIATE")
-            # Once a backup is written to, it has rows of its own, which the next backup must not replace.
-            database.execute("DELETE FROM settings WHERE name = 'backup of'")
             yield database
+            if database.total_changes:
+                # Once a backup is written to, it has rows of its own, which the next backup must not replace.
+                database.execute("DELETE FROM settings WHERE name = 'backup of'")
+                database.execute(
+                    "INSERT INTO writers VALUES (?, 1) ON CONFLICT (id) DO UPDATE SET commits = commits + 1",
+                    [self._writer],
+                )
             database.execute("COMMIT")
 
     def execute(self, statement: str, *values: Any) -> None:
@@ -134,36 +184,43 @@ class Store(StoreReader):
     def set(self, name: str, value: Any) -> None:
         self.execute("REPLACE INTO settings VALUES (?, ?)", name, value)
 
-    def append(self, parts: Iterable[Part], also: Iterable[Statement] = ()) -> Receipt:
-        """Store all the parts and run the statements in `also`, or do nothing at all."""
+    def state_timezone(self, timezone: str) -> None:
+        """Set the zone of days, and of later files whose times have no offset."""
+        self.execute("REPLACE INTO settings VALUES ('timezone', ?1), ('stated timezone', ?1)", timezone)
+
+    def append(
+        self, parts: Iterable[Part], also: Iterable[Statement] = (), changes: Iterable[Change] = ()
+    ) -> Receipt:
+        """Store all the parts, run the statements in `also` and make the changes, or do nothing at all.
+
+        Whoever makes changes holds the lock "upkeep". The receipt counts the rows of the first part's kind.
+        """
+        receipts: dict[str, Receipt] = {}
         staged: list[tuple[Segment, str | None, str]] = []
-        stored = repeated = 0
-        with self.staging() as files:
+        with self._staging() as files:
             for part in parts:
+                receipts.setdefault(part.kind, Receipt())
                 with self.connect() as database:
                     known = _known(database, part.key, part.digest)
                 if known:
-                    repeated += len(part.rows)
+                    receipts[part.kind] += Receipt(0, len(part.rows))
                 elif len(part.rows):
                     staged.append((self.stage(part.rows, part.kind, files), part.key, part.digest))
+            swaps = [(run, len(rows) and self.stage(rows, run[0].kind, files)) for run, rows in changes]
             with self.transaction() as database:
+                for run, new in swaps:
+                    database.executemany("DELETE FROM segments WHERE file = ?", [[old.file] for old in run])
+                    files += [old.file for old in run]
+                    if isinstance(new, Segment):
+                        self._enter(database, new._replace(first=run[0].first, end=run[-1].end))
                 for segment, key, digest in staged:
-                    if _known(database, key, digest):
-                        repeated += segment.rows
-                        continue
-                    (first,) = database.execute("SELECT stored FROM counts WHERE kind = ?", [segment.kind])
-                    end = first[0] + segment.rows
-                    database.execute("UPDATE counts SET stored = ? WHERE kind = ?", [end, segment.kind])
-                    self.enter(database, segment._replace(first=first[0], end=end))
-                    if key is not None:
-                        database.execute("INSERT INTO keys VALUES (?, ?, ?)", [key, digest, time.time()])
-                    stored += segment.rows
+                    receipts[segment.kind] += self._enter_last(database, segment, key, digest)
                 for statement, values in also:
                     database.execute(statement, values)
-        return Receipt(stored, repeated)
+        return next(iter(receipts.values()), Receipt())
 
     @contextmanager
-    def staging(self) -> Iterator[list[str]]:
+    def _staging(self) -> Iterator[list[str]]:
         """A list for the names of files, of which those that end up unlisted are removed."""
         files: list[str] = []
         try:
@@ -178,13 +235,14 @@ class Store(StoreReader):
     def stage(self, rows: pl.DataFrame, kind: str, files: list[str]) -> Segment:
         """Put rows on the disk as a segment that is not listed yet."""
         times = rows["time"].to_physical() if kind == EVENTS else pl.Series(dtype=pl.Int64)
-        segment = Segment(f"{kind}-{uuid4().hex}.parquet", kind, 0, 0, len(rows), times.min(), times.max())  # type: ignore[arg-type]
         content = BytesIO()
-        rows.write_parquet(content, compression="zstd", compression_level=1)
-        files.append(segment.file)
+        rows.write_parquet(content, compression="zstd", compression_level=1, row_group_size=_ROW_GROUP)
+        span: Any = times.min(), times.max()
+        files.append(f"{kind}-{uuid4().hex}.parquet")
+        segment = Segment(files[-1], kind, 0, 0, len(rows), span[0], span[1], zlib.crc32(content.getbuffer()))
         try:
-            _write(self.file_of(segment), content.getbuffer())
-            _sync(self.path / SEGMENTS)
+            disk.write(self.file_of(segment), content.getbuffer())
+            disk.sync(self.path / SEGMENTS)
         except OSError as error:
             raise StoreError(
                 "store_unwritable",
@@ -194,77 +252,63 @@ class Store(StoreReader):
             ) from error
         return segment
 
-    def enter(self, database: sqlite3.Connection, segment: Segment) -> None:
+    def _enter_last(
+        self, database: sqlite3.Connection, segment: Segment, key: str | None, digest: str
+    ) -> Receipt:
+        if _known(database, key, digest):
+            return Receipt(0, segment.rows)
+        ((first,),) = database.execute("SELECT stored FROM counts WHERE kind = ?", [segment.kind])
+        database.execute("UPDATE counts SET stored = ? WHERE kind = ?", [first + segment.rows, segment.kind])
+        self._enter(database, segment._replace(first=first, end=first + segment.rows))
+        if key is not None:
+            database.execute("INSERT INTO keys VALUES (?, ?, ?)", [key, digest, time.time()])
+        return Receipt(segment.rows)
+
+    def _enter(self, database: sqlite3.Connection, segment: Segment) -> None:
         if not self.file_of(segment).exists():
             raise StoreError(
                 "segment_swept",
                 "A new file of the store {path} was removed before it was listed.",
                 path=self.path,
             )
-        database.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?)", segment)
+        database.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?)", segment)
 
 
-def back_up(store: StoreReader, target: Path) -> None:
-    """Copy a store as it stands at one moment, while it is being written. An earlier copy is updated."""
-    if target.resolve().is_relative_to(store.path.resolve()):
+def recording(gap: Gap) -> Statement:
+    return "INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", [*gap, time.time()]
+
+
+def lock_in(folder: Path, name: str) -> FileLock:
+    return FileLock(folder / f".{name}.lock")
+
+
+def check_folder(path: Path) -> None:
+    """Raise unless a store can be made here."""
+    if path.exists() and not path.is_dir():
+        raise RipplecastError("store_is_file", "{path} is a file. A store is a folder.", path=path)
+    ours = (SEGMENTS, CATALOGUE, "lost+found", ".")
+    if path.exists() and any(not each.name.startswith(ours) for each in path.iterdir()):
         raise RipplecastError(
-            "backup_inside", "{path} lies in the store itself. Name another folder.", path=target
+            "folder_not_empty", "{path} holds other files. Name a new or an empty folder.", path=path
         )
-    if is_store(target) and StoreReader(target).setting("backup of") != store.setting("id"):
-        raise RipplecastError(
-            "backup_foreign",
-            "{path} is a store in use, or another store's backup. Name a new folder.",
-            path=target,
-        )
-    if not is_store(target):
-        Store(target).set("backup of", store.setting("id"))
-    copy = sqlite3.connect(":memory:", isolation_level=None)
-    while True:
-        with store.connect() as database:
-            database.backup(copy)
-        files = {file for (file,) in copy.execute("SELECT file FROM segments")}
+
+
+@contextmanager
+def _alone(lock: FileLock, refusal: Message) -> Iterator[None]:
+    with ExitStack() as stack:
         try:
-            for file in files - {each.name for each in (target / SEGMENTS).iterdir()}:
-                draft = shutil.copyfile(store.path / SEGMENTS / file, target / SEGMENTS / ".copy")
-                _sync(draft)
-                draft.replace(target / SEGMENTS / file)
-            break
-        except FileNotFoundError:
-            if store.query("SELECT 1 FROM segments WHERE file = ?", file):
-                raise
-    _sync(target / SEGMENTS)
-    copy.execute("REPLACE INTO settings VALUES ('backup of', ?)", [store.setting("id")])
-    with StoreReader(target).connect() as database:
-        copy.backup(database)
-    copy.close()
-    for stale in (target / SEGMENTS).iterdir():
-        if stale.name not in files:
-            stale.unlink()
+            stack.enter_context(lock.acquire(blocking=False))
+        except Timeout:
+            raise RipplecastError(refusal) from None
+        yield
 
 
 def _known(database: sqlite3.Connection, key: str | None, digest: str) -> bool:
     found = database.execute("SELECT digest FROM keys WHERE key = ?", [key]).fetchone()
     if found and found[0] != digest:
-        raise KeyConflict(
+        raise ConflictError(
             "key_reused",
             'The key "{key}" was already used for other rows. Give each batch its own key.',
             key=key,
         )
     return found is not None
-
-
-def _write(path: Path, content: bytes | memoryview) -> None:
-    with path.open("xb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _sync(path: Path) -> None:
-    """Put a file, or a folder's list of names, on the disk. Windows cannot do that for a folder."""
-    if os.name != "nt":
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -27,7 +27,7 @@ _MOST_FIELDS = 100
 _ARROW_FILE, _ARROW_STREAM = b"ARROW1", b"\xff\xff\xff\xff"
 
 
-class TooLarge(RipplecastError):
+class TooLargeError(RipplecastError):
     """A batch is past a limit, and should be sent in parts."""
 
 
@@ -35,7 +35,7 @@ def parse(body: bytes, timezone: str, kind: str = EVENTS, **options: object) -> 
     """A JSON array, JSON Lines or Arrow as typed events or posts. The options are ReadOptions."""
     table = decode(body)
     if len(table) > MOST_ROWS:
-        raise TooLarge(
+        raise TooLargeError(
             "batch_too_long",
             "The batch has {rows} rows. Send at most {most} at a time.",
             rows=len(table),

@@ -10,14 +10,14 @@ from fastapi.concurrency import run_in_threadpool
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.report import ColumnError
-from ripplecast.live.feeds.batches import TooLarge, parse
+from ripplecast.live.feeds.batches import TooLargeError, parse
 from ripplecast.live.journal import record
 from ripplecast.live.service import Live
 from ripplecast.server.live import admission
 from ripplecast.server.live.source import Stored, StoreSource
 from ripplecast.server.replies import reply
 from ripplecast.store.catalogue import EVENTS, POSTS, StoreError
-from ripplecast.store.writer import KeyConflict, Part, Receipt
+from ripplecast.store.writer import ConflictError, Part, Receipt
 
 router = APIRouter(prefix="/api", tags=["ingestion"])
 
@@ -25,7 +25,7 @@ Key = Annotated[
     str | None, Header(max_length=255, description="A batch that comes again under its key is stored once.")
 ]
 
-_STATUS = {KeyConflict: 409, TooLarge: 413, StoreError: 507}
+_STATUS = {ConflictError: 409, TooLargeError: 413, StoreError: 507}
 _OPTION_ADVICE = re.compile(r"(.*)\. [^.]*[Cc]hoose [a-z ]*with --", re.DOTALL)
 _TIME = "2026-03-04T09:00:00+08:00"
 _BODY = {
