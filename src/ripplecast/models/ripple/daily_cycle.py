@@ -27,17 +27,15 @@ class DailyCycle:
         return cls(smooth / smooth.mean())
 
     def features(self, now: Values, age: Values) -> Columns:
-        """The hour, how busy the cascade's life so far was, and how much busier the hours ahead are."""
+        """How busy the post's life so far was, and how much busier the hours ahead are."""
         now, age = now % DAY, np.maximum(age, MINUTE)
         present = self._elapsed(now)
 
         def level(span: Values | float) -> Values:
             return np.log((self._elapsed(now + span) - present) / span)
 
-        lately, angle = level(-age / 2), now * (2 * np.pi / DAY)
+        lately = level(-age / 2)
         return {
-            "hour_sine": np.sin(angle),
-            "hour_cosine": np.cos(angle),
             "busy_lately": lately,
             "busy_so_far": level(-age),
             "busy_ahead": level(2 * age) - lately,

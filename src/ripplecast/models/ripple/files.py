@@ -89,7 +89,7 @@ def _checksum(body: Any) -> str:
 
 
 def _model(body: dict[str, Any]) -> Trained:
-    names = tuple(map(str, body["features"]))
+    names = tuple(_renamed(str(name)) for name in body["features"])
     scaling = Scaling(names, *(_array(body[name], len(names)) for name in _SCALES))
     networks = tuple(
         Network(
@@ -124,6 +124,10 @@ def _model(body: dict[str, Any]) -> Trained:
         until=None if body["until"] is None else int(body["until"]),
         pattern=body["pattern"],
     )
+
+
+def _renamed(name: str) -> str:
+    return name.replace("views:per_share", "views:ratio").replace("size:shares", "size:count")
 
 
 def _prior(fields: dict[str, Any]) -> Prior:

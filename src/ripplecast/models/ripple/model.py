@@ -22,7 +22,7 @@ from ripplecast.models.ripple.distribution import (
     in_batches,
     read_off,
 )
-from ripplecast.models.ripple.features import Context, FeatureExtractor
+from ripplecast.models.ripple.features import Context, observe
 from ripplecast.models.ripple.network import OUTPUTS, STAGES, Matrix, Network
 from ripplecast.models.ripple.prior import PACE, Prior, log_hours
 from ripplecast.models.ripple.reasons import WORDING, push_column, tabulate
@@ -135,11 +135,10 @@ class Trained(Model):
 
     def forecast(self, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
         """A row per cut-off: `forecast`, `low`, `high`, `learned_from`, and what the question ask for."""
-        extractor = FeatureExtractor.of(log, cutoffs, self.context)
 
         def work(rows: slice) -> Columns:
-            age = cutoffs.age[rows]
-            observed, features = extractor.measure(rows)
+            seen = observe(log, cutoffs[rows], self.context)
+            age, observed, features = seen.age, seen.count, seen.features
             distribution = self._distribution(age, observed, features, question.horizon)
             columns = read_off(distribution, self.calibration, observed, question)
             if question.reasons:

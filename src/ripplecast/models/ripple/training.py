@@ -38,7 +38,7 @@ from ripplecast.models.ripple.examples import (
     known_ages,
     usual_shares,
 )
-from ripplecast.models.ripple.features import Context, FeatureExtractor
+from ripplecast.models.ripple.features import Context, observe
 from ripplecast.models.ripple.history import gather_records
 from ripplecast.models.ripple.model import USUAL_AGES, Scaling, Trained, corrected, familiarity, pace_in
 from ripplecast.models.ripple.network import OUTPUTS, STAGES, Matrix, Network
@@ -156,8 +156,7 @@ def learn(log: Cascades, cascades: NDArray[np.int64], now: int, pattern: str | N
 
 
 def _measure(log: Cascades, cutoffs: Cutoffs, context: Context) -> Columns:
-    extractor = FeatureExtractor.of(log, cutoffs, context)
-    return in_batches(log.counted(), cutoffs, lambda rows: extractor.measure(rows)[1])
+    return in_batches(log.counted(), cutoffs, lambda rows: observe(log, cutoffs[rows], context).features)
 
 
 def _training_set(
