@@ -6,7 +6,7 @@ import sys
 from benchmarks.measure import parser
 
 BENCHMARKS = (
-    *("forecasting", "reading", "ripple", "structure", "diffusion"),
+    *("forecasting", "reading", "totals", "ripple", "structure", "diffusion"),
     *("web", "post_page", "live", "spark", "sweep"),
 )
 

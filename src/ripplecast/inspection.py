@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ripplecast._core.durations import format_duration
 from ripplecast._core.messages import Message
 from ripplecast._core.progress import muted
-from ripplecast.cascades import SHARE, UNKNOWN, VIEW, Cascades
+from ripplecast.cascades import READING, UNKNOWN, Cascades
 from ripplecast.io.posts import completeness_note
 from ripplecast.io.read import read
 from ripplecast.io.report import Finding, ReadReport
@@ -27,11 +28,17 @@ _FILES_SHOWN = 3
 @dataclass(frozen=True, repr=False)
 class Inspection:
     posts: int
-    shares: int
-    views: int
+    measure: str
+    """What is counted and forecast."""
+    counts: dict[str, int]
+    """Each measure's sum over the posts, at the end of the log."""
+    readings: int
+    interval: float | None
+    """The median seconds between two readings of a post, or those to which events are timed, if coarse."""
+    caps: dict[str, int]
     users: int | None
     largest: int
-    """The most shares that any post has."""
+    """The largest count of the measure that any post has."""
     first: datetime | None
     last: datetime | None
     """The span of the events, unless times count from each post."""
@@ -48,6 +55,14 @@ class Inspection:
     """A sentence, where most links are unknown."""
     report: ReadReport
 
+    @property
+    def shares(self) -> int:
+        return self.counts.get("shares", 0)
+
+    @property
+    def views(self) -> int:
+        return self.counts.get("views", 0)
+
     def to_dict(self) -> dict[str, Any]:
         """Everything, as plain values for JSON."""
         times = {
@@ -56,7 +71,12 @@ class Inspection:
         notes = {
             name: getattr(self, name) and str(getattr(self, name)) for name in ("completeness", "false_stars")
         }
-        return vars(self) | times | notes | {"report": self.report.to_dict()}
+        return (
+            vars(self)
+            | times
+            | notes
+            | {"shares": self.shares, "views": self.views, "report": self.report.to_dict()}
+        )
 
     def __repr__(self) -> str:
         report = self.report
@@ -65,13 +85,15 @@ class Inspection:
         span = "counted from each post"
         if self.first and self.last:
             span = f"{self.first:%Y-%m-%d %H:%M:%S} to {self.last:%Y-%m-%d %H:%M:%S} ({self.timezone})"
+        usually = f", usually {format_duration(self.interval)} apart" if self.interval else ""
         facts = {
             "Files": files,
             "Layout": report.layout + " (simulated data)" * self.simulated,
             "Rows read": f"{report.rows:,}" if report.rows else "",
             "Posts": f"{self.posts:,}",
-            "Shares": f"{self.shares:,} (at most {self.largest:,} of one post)",
-            "Views": f"{self.views:,}",
+            "Readings": f"{self.readings:,}{usually}" if self.readings else "",
+            "Measure": self.measure,
+            **{name[0].upper() + name[1:]: self._count(name) for name in self.counts or ["shares"]},
             "Users": "" if self.users is None else f"{self.users:,}",
             "Times": span,
             "Events have": ", ".join(f"{name} ({_percent(part)})" for name, part in self.known.items()),
@@ -91,6 +113,11 @@ class Inspection:
             self.false_stars,
         ]
         return "\n\n".join(str(block) for block in blocks if block)
+
+    def _count(self, name: str) -> str:
+        remarks = [f"at most {self.largest:,} of one post"] * (name == self.measure)
+        remarks += [f"the counter stops at {self.caps[name]:,}"] if name in self.caps else []
+        return f"{self.counts.get(name, 0):,}" + f" ({'; '.join(remarks)})" * bool(remarks)
 
 
 def inspect(source: Any, **options: Any) -> Inspection:
@@ -114,13 +141,17 @@ def inspect(source: Any, **options: Any) -> Inspection:
     first, last = (
         log.as_times(np.array([log.start.min(), log.end])) if log.dated and len(log) else (None, None)
     )
-    shares, links = log.counts.latest(), link_repairs(log)
+    links, is_reading = link_repairs(log), log.action == READING
+    gaps = np.diff(log.age)[is_reading[1:] & is_reading[:-1]]
     return Inspection(
         posts=len(log),
-        shares=int(np.count_nonzero(log.action == SHARE)),
-        views=int(np.count_nonzero(log.action == VIEW)),
+        measure=log.measure,
+        counts={name: int(log.with_measure(name).counts.latest().sum()) for name in log.measures},
+        readings=int(np.count_nonzero(is_reading)),
+        interval=log.resolution or (float(np.median(gaps)) if len(gaps) else None),
+        caps={name: int(cap) for name, cap in log.caps.items()},
         users=None if log.user is None else pl.Series(log.user[log.user != UNKNOWN]).n_unique(),
-        largest=int(shares.max(initial=0)),
+        largest=int(log.counts.latest().max(initial=0)),
         first=first,
         last=last,
         timezone=log.timezone,

@@ -1,3 +1,4 @@
+import re
 import shlex
 from pathlib import Path
 
@@ -108,9 +109,11 @@ def test_impossible_streams_are_refused(settings, message):
         rc.simulate_stream(**settings)
 
 
-def test_the_examples_are_what_their_command_makes(cli, tmp_path, monkeypatch):
-    lines = (EXAMPLES / "README.md").read_text().splitlines()
+def test_the_examples_are_what_their_commands_make(cli, tmp_path, monkeypatch):
+    recipe = (EXAMPLES / "README.md").read_text()
     monkeypatch.chdir(tmp_path)
-    assert cli(*shlex.split(next(line for line in lines if line.startswith("ripplecast")))[1:]).code == 0
-    for name in ("shares.csv", "posts.csv"):
+    for command in re.findall(r"^ripplecast (.*)", recipe, re.M):
+        assert cli(*shlex.split(command)).code == 0
+    exec(re.search(r"```python\n(.*?)```", recipe, re.S)[1], {})
+    for name in ("shares.csv", "posts.csv", "totals.csv"):
         assert_frame_equal(pl.read_csv(name), pl.read_csv(EXAMPLES / name))

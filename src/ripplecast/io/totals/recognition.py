@@ -226,22 +226,21 @@ def _are_readings(table: Table, rows: pl.DataFrame, plan: Plan, of_events: dict[
     posts = rows["cascade"].n_unique()
     if posts == len(rows) or not time or is_among(time, names.READ_TIMES) or "cascade" not in of_events:
         return True
-    changes, polled = evidence.Changes.of(rows, counters), evidence.is_polled(rows)
+    polled = evidence.is_polled(rows)
     given = rows.select(pl.any_horizontal(pl.selectors.by_name(counters).is_not_null())).to_series().sum()
+    # A count on a post's own row, or the same on each of its events, is a fact about the post.
+    if given <= posts:
+        return False
+    if polled or plan.counts or plan.stating("new"):
+        return True
+    changes = evidence.Changes.of(rows, counters)
     if not changes.count:
-        # Counts that never change are facts about the post, on each of its events or on its own row.
-        if given <= posts or (
-            not polled and not plan.counts and (len(rows) >= 3 * posts or "reported" in of_events)
-        ):
+        if len(rows) >= 3 * posts or "reported" in of_events:
             return False
-        if polled or plan.counts:
-            return True
-    elif plan.counts or polled or changes.kind == "total" or plan.stating("new"):
+    elif changes.kind == "total" or (len(counters) > 1 and "post_time" in plan.columns):
         return True
     elif (rows["time"].to_physical() == 0).sum() >= posts:
         return False
-    elif len(counters) > 1 and "post_time" in plan.columns:
-        return True
     raise _events_or_readings(table, plan.columns[counters[0]])
 
 
