@@ -98,8 +98,8 @@ def test_delays_follow_the_memory_kernel():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"posts": 0}, "posts is 0"),
-        ({"days": 0}, "days is 0"),
+        ({"posts": 0}, "`posts` is 0"),
+        ({"days": 0}, "`days` is 0"),
         ({"end": "soon"}, "not a time"),
         ({"posts": 10**10}, "GB"),
     ],
