@@ -1,8 +1,9 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -67,12 +68,12 @@ def test_tuning_just_below_the_horizon_does_not_see_what_finished_cascades_did_l
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_a_finished_cascade_has_its_final_size_and_leaves_the_ranking(model):
+def test_a_finished_cascade_stands_at_its_count_and_leaves_the_ranking(model):
     log = rc.read(
         pl.concat([table([0, 10, 20, 9_000], cascade="old"), table([0, 5], cascade="new", posted=8_000)])
     )
     found = rc.forecast(log, horizon="2h", model=model).row(0, named=True)
-    assert [found[name] for name in ("cascade", "observed", "forecast", "low", "high")] == ["old", 3, 2, 2, 2]
+    assert [found[name] for name in ("observed", "forecast", "low", "high", "at_horizon")] == [3, 3, 3, 3, 2]
     assert rc.rank(log, horizon="2h", model=model)["cascade"].to_list() == ["new"]
 
 
@@ -144,3 +145,67 @@ def test_a_time_of_day_lies_on_the_logs_last_day_in_its_zone(now):
     # Posted on 2 March at 08:00 in Beijing, where the last share comes on 3 March at 04:00.
     log = rc.read(table([0, 20 * 3_600]), timezone="Asia/Shanghai")
     assert rc.forecast(log, now=now, model="weseer")["age"].to_list() == [25 * 3_600]
+
+
+def test_several_horizons_give_each_post_a_row_for_each():
+    log = rc.read(many(8, spacing=600))
+    found = rc.forecast(log, "30m", horizon="1d,6h", model="prior")
+    assert found["horizon"].to_list() == [21_600, 86_400] * 8
+    assert_frame_equal(
+        found.filter(horizon=21_600).drop("horizon"), rc.forecast(log, "30m", horizon="6h", model="prior")
+    )
+    now = ORIGIN + timedelta(hours=2)
+    listed = rc.rank(log, 3, now=now, horizon=["6h", "1d"], model="prior")
+    assert listed["rank"].to_list() == [1, 1, 2, 2, 3, 3]
+    assert_frame_equal(
+        listed.filter(horizon=86_400).drop("horizon"), rc.rank(log, 3, now=now, horizon="1d", model="prior")
+    )
+
+
+def test_a_ranking_opens_with_what_is_taking_off():
+    events = pl.concat(
+        [table(range(500), cascade="stopped"), table(range(0, 600, 10), cascade="rising", posted=300_000)]
+    )
+    assert rc.rank(events, model="prior")["cascade"].to_list() == ["rising", "stopped"]
+
+
+@pytest.mark.parametrize("sort", ["to-come", "newest"])
+def test_a_post_that_only_looks_young_is_ranked_last_and_says_so(sort):
+    log = rc.read(pl.concat([many(8, spacing=60), table(range(300), cascade="old", posted=1_000)]))
+    log = replace(log, posts=log.posts.with_columns(unknown=pl.when(cascade="old").then(pl.lit("post time"))))
+    options = {"now": ORIGIN + timedelta(seconds=1_300), "model": "prior", "sort": sort}
+    assert rc.rank(log, **options)["cascade", "unknown"].row(-1) == ("old", "post time")
+    assert "old" not in rc.rank(log, 1, **options)["cascade"]
+    assert "old" not in rc.rank(log, max_age="1h", **options)["cascade"]
+
+
+@st.composite
+def readings(draw):
+    rows = []
+    for post in range(draw(st.integers(1, 40))):
+        made, count = ORIGIN + timedelta(hours=7 * post), 0
+        for minutes in sorted(draw(st.sets(st.integers(5, 20_000), min_size=2, max_size=8))):
+            count += draw(st.integers(1, 500))
+            rows.append((f"p{post}", made, made + timedelta(minutes=minutes), count))
+    return pl.DataFrame(rows, ["cascade", "post_time", "time", "views"], orient="row")
+
+
+@settings(max_examples=15)
+@given(readings(), st.floats(0.3, 1))
+def test_a_later_reading_never_changes_a_forecast(totals, part):
+    now = totals["time"].sort()[int(part * (len(totals) - 1))]
+    whole, cut = (
+        rc.forecast(rc.read(rows, counts="total"), now=now, reasons=True)
+        for rows in (totals, totals.filter(pl.col("time") <= now))
+    )
+    assert_frame_equal(whole, cut)
+    assert (whole["forecast"] >= whole["observed"]).all()
+
+
+def test_a_post_dropped_from_tracking_is_unfinished():
+    totals = pl.DataFrame({"cascade": "a", "time": [600, 1_200, 1_800], "views": [100, 220, 350]})
+    row = rc.forecast(rc.read(totals, counts="total", numeric_times="relative"), "8d", model="prior").row(
+        0, named=True
+    )
+    assert (row["observed"], row["read_age"]) == (350, 1_800)
+    assert row["forecast"] > 350

@@ -21,7 +21,7 @@ def calls(part):
     for path in [SOURCE / part] if part.endswith(".py") else (SOURCE / part).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             name = getattr(node.func, "id", "") if isinstance(node, ast.Call) else ""
-            ours = name in ("Message", "note", "Refusal") or name.endswith("Error")
+            ours = name in ("Message", "note", "Refusal", "HTTPException") or name.endswith("Error")
             if not ours or name in __builtins__ or path.name == "errors.py":
                 continue
             if any(

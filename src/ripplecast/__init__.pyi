@@ -10,6 +10,9 @@ from .diffusion.svfr.simulation import simulate_svfr as simulate_svfr
 from .diffusion.svfr.simulation import summarize_svfr as summarize_svfr
 from .evaluation.backtest import backtest as backtest
 from .evaluation.backtest import evaluate as evaluate
+from .explain.curve import curve as curve
+from .explain.feature_export import features as features
+from .explain.sums import total as total
 from .explain.timeline import timeline as timeline
 from .explain.triage import triage as triage
 from .explain.whatif import what_if as what_if
@@ -19,6 +22,7 @@ from .io.read import convert as convert
 from .io.read import read as read
 from .io.write import write as write
 from .models.base import Model as Model
+from .models.regressor import from_sklearn as from_sklearn
 from .models.ripple.files import load_model as load_model
 from .models.ripple.training import train as train
 from .models.seismic.fit_kernel import fit_kernel as fit_kernel

@@ -1,27 +1,41 @@
 """`forecast`: a log goes in, and a table of final sizes comes out, under the same rules for every model."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ripplecast._core.durations import Duration, each_in_seconds
+from ripplecast._core.durations import MICROSECONDS, Duration, each_in_seconds
+from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast._core.progress import note, task
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.io.clock import Now, complete_until, resolve_now
-from ripplecast.io.posts import completeness
+from ripplecast.io.posts import completeness, post_column
 from ripplecast.io.read import read
-from ripplecast.models.base import Model, Question, as_horizon
-from ripplecast.models.checkpoints import as_at
+from ripplecast.models.base import Model, Question, as_horizon, read_by
+from ripplecast.models.checkpoints import as_at, first_seen
+from ripplecast.models.drift import drift
 from ripplecast.models.patterns import patterns
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.models.seismic.parameters import Edges, SeismicParameters
 
 _SIZES = ("forecast", "low", "high")
-_READ_FIRST = ("cascade", "age", "observed", *_SIZES, "to_come", "probability", "title", "reason", "pattern")
-_POST_COLUMNS = ("cascade", "title", "link", "category", "publisher", "reported")
+_READ_FIRST = (
+    "cascade",
+    "age",
+    "observed",
+    *_SIZES,
+    "to_come",
+    "expected",
+    "probability",
+    "title",
+    "reason",
+    "pattern",
+)
+_POST_COLUMNS = ("cascade", "title", "link", "category", "publisher", "reported", "unknown")
 
 
 def forecast(
@@ -30,7 +44,9 @@ def forecast(
     *,
     now: Now = None,
     model: ModelChoice = DEFAULT_MODEL,
-    horizon: Duration = "7d",
+    measure: str | None = None,
+    features: list[str] | None = None,
+    horizon: Duration | Iterable[Duration] = "7d",
     level: float = 0.8,
     passing: float | None = None,
     reasons: bool = False,
@@ -48,28 +64,55 @@ def forecast(
             each post is forecast at its age at `now`.
         now: The moment up to which the log is complete. By default its last event.
         model: A built-in model's name, a model file, or a `Model`.
-        horizon: The age at which a post has its final size, from "1h" to "30d".
+        measure: What to forecast, such as "views". By default the log's first measure.
+        features: Columns of the posts to learn from. They must have been known when the post was made.
+        horizon: The age at which a post has its final size, from "1h" to "30d". Several give a row each.
         level: The chance that the final size lies between `low` and `high`.
         passing: A size, for the column `probability` of ending above it.
         reasons: Whether to say what drives each forecast.
         mean_degree, margin, kernel, timeframes, window: The parameters of SEISMIC and WeSeer.
 
     Returns:
-        A row per post and age: `cascade`, `age` in seconds, `observed`, `forecast`, `low`, `high`, and more.
+        A row per post and age: `cascade`, `age` in seconds, `observed`, the median `forecast`, its range
+        from `low` to `high`, the mean `expected`, and more.
 
     Example:
         >>> import ripplecast as rc
         >>> rc.forecast("examples/shares.csv", at="1h", model="prior").columns[:4]
         ['cascade', 'age', 'observed', 'forecast']
     """
-    ages = None if at is None else each_in_seconds(at)
-    question = Question(as_horizon(horizon), level, passing, reasons, tuple(ages or ()))
+    ages, horizons = None if at is None else each_in_seconds(at), as_horizons(horizon)
+    question = Question(horizons[-1], level, passing, reasons, tuple(ages or ()))
     chosen = resolve_model(model, SeismicParameters.of(mean_degree, margin, kernel, timeframes, window))
-    log = read(log)
+    log, question = prepared(log, [chosen], question, measure, features)
+    cutoffs, moment = cutoffs_for(log, ages, now)
+    with task("Forecasting"):
+        tables = {
+            each: forecast_table(chosen, log, cutoffs, replace(question, horizon=each)) for each in horizons
+        }
+    note_caveats(chosen, log, tables[question.horizon], question, moment)
+    return by_horizon(tables, listed=isinstance(horizon, list | tuple))
+
+
+def prepared(
+    log: Any, models: Iterable[Model], question: Question, measure: str | None, features: list[str] | None
+) -> tuple[Cascades, Question]:
+    """The log, read with every column that is to be learned from, and the question that names them."""
+    wanted = [
+        *([features] if isinstance(features, str) else features or ()),
+        *(name for model in models for name in model.features),
+    ]
+    log = read(log, keep=wanted, measure=measure)
+    return log, replace(
+        question, features=tuple(dict.fromkeys(post_column(log, name).name for name in wanted))
+    )
+
+
+def cutoffs_for(log: Cascades, ages: list[float] | None, now: Now) -> tuple[Cutoffs, int]:
+    """Each post at each of `ages` that it had reached by `now`, or at its age then; and that moment."""
     moment = resolve_now(log, now) if ages is None else complete_until(log, now)
     cutoffs = log.cutoffs_at(moment, ages)
-    with task("Forecasting"):
-        table = forecast_table(chosen, log, cutoffs, question)
+    cutoffs = require_readings(log, cutoffs) if ages else read_by(log, cutoffs)
     if not len(cutoffs) and ages:
         note(
             "none_so_old",
@@ -78,20 +121,64 @@ def forecast(
             when=when(log, moment),
         )
     elif not len(cutoffs):
-        note("none_made", "No post had been made by {when}.", when=when(log, moment))
-    note_caveats(chosen, log, table, question)
-    return table
+        note("none_made", "No post had been seen by {when}.", when=when(log, moment))
+    return cutoffs, moment
+
+
+def require_readings(log: Cascades, cutoffs: Cutoffs) -> Cutoffs:
+    """The cut-offs by which the post had been read. None at all means an age finer than the data."""
+    read = read_by(log, cutoffs)
+    if len(read) == len(cutoffs):
+        return read
+    usual = float(np.median(first_seen(log) - log.start)) / MICROSECONDS
+    if not len(read):
+        raise RipplecastError(
+            "age_finer_than_data",
+            "No post had been read by the age of {age:duration}: the usual first reading is at "
+            "{usual:duration}. "
+            "Give a later {@at}.",
+            age=cutoffs.age.max(),
+            usual=usual,
+        )
+    note(
+        "not_read_yet",
+        "{count:forecast is|forecasts are} left out, as the post had not been read by that age. "
+        "The usual first reading is at {usual:duration}.",
+        count=len(cutoffs) - len(read),
+        usual=usual,
+    )
+    return read
+
+
+def as_horizons(horizon: Duration | Iterable[Duration]) -> list[float]:
+    return [as_horizon(each) for each in each_in_seconds(horizon) or [0]]
+
+
+def by_horizon(tables: dict[float, pl.DataFrame], *, listed: bool) -> pl.DataFrame:
+    """Tables of the same rows as one, with each row's horizons together. One alone gets no column for it."""
+    if len(tables) == 1 and not listed:
+        return next(iter(tables.values()))
+    parts = [
+        table.clone()
+        .insert_column(
+            table.columns.index("age") + 1, pl.repeat(horizon, len(table), eager=True).alias("horizon")
+        )
+        .with_row_index("row")
+        for horizon, table in tables.items()
+    ]
+    return pl.concat(parts, how="diagonal_relaxed").sort("row", "horizon").drop("row")
 
 
 def predict(model: Model, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
     """A row per cut-off: `observed`, `forecast`, `low`, `high`, `supercritical`, and the model's own columns.
 
-    A model that learns does so from the log before each cut-off. From the age of the horizon on, the forecast
-    is the final size, and the model is not asked.
+    A model that learns does so from the log before each cut-off. Once a post is known up to the horizon it is
+    finished, and the model is not asked: the forecast is its count, and `at_horizon` what that was then.
     """
     if model.needs_events:
         log.require_events(model.name)
-    growing = cutoffs.age < question.horizon
+    observed = pl.Series(log.counts.by(cutoffs))
+    growing = (cutoffs.age if log.has_events else log.counts.known_until(cutoffs)) < question.horizon
     asked = cutoffs if growing.all() else cutoffs[growing]
     if model.learns:
         model = as_at(model, log, log.times_of(asked), question)
@@ -106,16 +193,20 @@ def predict(model: Model, log: Cascades, cutoffs: Cutoffs, question: Question) -
         table = table.select(
             pl.all().gather(pl.Series(np.cumsum(growing) - 1).set(pl.Series(~growing), None))
         )
-        final = pl.Series(log.counts.by(Cutoffs(cutoffs.cascade, np.minimum(cutoffs.age, question.horizon))))
-        known: dict[str, Any] = {**dict.fromkeys(_SIZES, final), "supercritical": False}
+        known: dict[str, Any] = {name: observed for name in (*_SIZES, "expected") if name in table}
+        known["supercritical"] = False
         if "probability" in table:
-            known["probability"] = (final > question.passing).cast(pl.Float64)
+            known["probability"] = (observed > question.passing).cast(pl.Float64)
+        final = log.counts.outcome(Cutoffs(cutoffs.cascade, np.minimum(cutoffs.age, question.horizon)))
+        table = table.with_columns(
+            at_horizon=pl.Series(np.where(growing, np.nan, final), nan_to_null=True).cast(pl.Int64)
+        )
         table = table.with_columns(
             pl.when(pl.Series(growing)).then(name).otherwise(value).alias(name)
             for name, value in known.items()
         )
     first = "observed", *_SIZES, "supercritical"
-    return table.with_columns(observed=log.counts.by(cutoffs)).select(*first, pl.exclude(first))
+    return table.with_columns(observed=observed).select(*first, pl.exclude(first))
 
 
 def forecast_table(model: Model, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
@@ -125,6 +216,7 @@ def forecast_table(model: Model, log: Cascades, cutoffs: Cutoffs, question: Ques
         pl.Series("age", cutoffs.age),
         (pl.col("forecast") - pl.col("observed")).clip(0).alias("to_come"),
         patterns(log, cutoffs),
+        *([] if log.has_events else [pl.Series("read_age", log.counts.known_until(cutoffs))]),
         *([log.as_times(log.start[cutoffs.cascade]).alias("posted")] if log.dated else []),
         *posts.iter_columns(),
     )
@@ -134,10 +226,26 @@ def forecast_table(model: Model, log: Cascades, cutoffs: Cutoffs, question: Ques
     return table.select(*readable, pl.exclude(readable))
 
 
-def note_caveats(model: Model, log: Cascades, table: pl.DataFrame, question: Question) -> None:
+def note_caveats(
+    model: Model, log: Cascades, table: pl.DataFrame, question: Question, now: int | None = None
+) -> None:
     """Say what a reader of this table could otherwise miss."""
     for message in model.notes(log, table):
         note(message)
+    if model.pretrained and (
+        warning := drift(model, log, complete_until(log, None) if now is None else now, question)
+    ):
+        note(warning)
+    if "unknown" in table and (count := table["unknown"].count()):
+        note(
+            "start_missed",
+            "The log misses the start of the post in {count:row|rows}, and `unknown` says what it lacks.",
+            count=count,
+        )
+    if question.features and not model.learns and not set(question.features) <= set(model.features):
+        note(
+            "features_unused", "{model} does not learn, so it makes no use of {@features}.", model=model.name
+        )
     if question.passing is not None and not model.gives_probability:
         note("no_probability", "This model gives no probability of passing a size: `ripple` and `prior` do.")
 

@@ -5,8 +5,8 @@ place among those already forecast cannot be in the list, so few are forecast an
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,10 +18,17 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import map_threads
 from ripplecast._core.progress import note, task
 from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.forecasting import forecast_table, note_caveats, predict, when
+from ripplecast.forecasting import (
+    as_horizons,
+    by_horizon,
+    forecast_table,
+    note_caveats,
+    predict,
+    prepared,
+    when,
+)
 from ripplecast.io.clock import Now, resolve_now
-from ripplecast.io.read import read
-from ripplecast.models.base import Model, Question, Values, as_horizon
+from ripplecast.models.base import Model, Question, Values, read_by
 from ripplecast.models.checkpoints import as_at
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.models.seismic.parameters import Edges, SeismicParameters
@@ -34,8 +41,11 @@ SORTS: dict[str, Callable[[Any, Any, Any], Any]] = {
     "observed": lambda forecast, observed, age: observed,
     "newest": lambda forecast, observed, age: -age,
 }
+DEFAULT_SORT = "to-come"
 
 _FIRST_TRIED = 4
+# Taken from the count of a post whose age is unknown, to put it after any other.
+_DEMOTION = 2.0**50
 _BLOCK = 1 << 15
 _STRIDE = 64
 _ROUNDING = 1 + 1e-6
@@ -47,10 +57,12 @@ def rank(
     top: int | None = 100,
     *,
     now: Now = None,
-    sort: str = "forecast",
+    sort: str = DEFAULT_SORT,
     max_age: Duration | None = None,
     model: ModelChoice = DEFAULT_MODEL,
-    horizon: Duration = "7d",
+    measure: str | None = None,
+    features: list[str] | None = None,
+    horizon: Duration | Iterable[Duration] = "7d",
     level: float = 0.8,
     passing: float | None = None,
     reasons: bool = True,
@@ -65,9 +77,10 @@ def rank(
     Args:
         log: A log, or anything that `read` takes.
         top: How many to list, or None for all.
-        sort: "forecast", "to-come", "observed" or "newest". Ties go to the larger count, then by id.
+        sort: "to-come", "forecast", "observed" or "newest". Ties go to the larger count, then by id.
         max_age: Keep only the posts no older than this.
-        now, model, horizon, level, passing, reasons: As in `forecast`.
+        now, model, measure, features, level, passing, reasons: As in `forecast`.
+        horizon: Likewise. Of several, the longest decides the order.
         mean_degree, margin, kernel, timeframes, window: The parameters of SEISMIC and WeSeer.
 
     Returns:
@@ -78,15 +91,17 @@ def rank(
         >>> rc.rank("examples/shares.csv", top=3, model="prior")["rank"].to_list()
         [1, 2, 3]
     """
-    question = Question(as_horizon(horizon), level, passing, reasons)
+    horizons = as_horizons(horizon)
+    question = Question(horizons[-1], level, passing, reasons)
     chosen = resolve_model(model, SeismicParameters.of(mean_degree, margin, kernel, timeframes, window))
     oldest = question.horizon if max_age is None else min(seconds(max_age), question.horizon)
     sort = _checked(top, sort)
-    log = read(log)
+    log, question = prepared(log, [chosen], question, measure, features)
     moment = resolve_now(log, now)
     with task("Ranking"):
         engine = TopK.at(chosen, log, moment, question)
-        table = engine.table(top, sort, None if max_age is None else engine.candidates.age <= oldest)
+        young = (engine.candidates.age <= oldest) & ~np.asarray(engine.candidates.age_unknown)
+        table = engine.table(top, sort, None if max_age is None else young)
     if not len(table):
         note(
             "none_so_young",
@@ -94,17 +109,27 @@ def rank(
             age=oldest,
             when=when(log, moment),
         )
-    note_caveats(chosen, log, table, question)
-    return table
+    note_caveats(chosen, log, table, question, moment)
+    tables = {question.horizon: table}
+    for shorter in horizons[:-1]:
+        posts = log.ids.is_in(table["cascade"].implode()).arg_true().to_numpy()
+        rows = forecast_table(
+            chosen, log, Cutoffs.of(posts, log.ages_at(moment)[posts]), replace(question, horizon=shorter)
+        )
+        tables[shorter] = table.select("rank", "cascade").join(rows, on="cascade", maintain_order="left")
+    return by_horizon(tables, listed=isinstance(horizon, list | tuple))
 
 
 def ranked(table: pl.DataFrame, top: int | None, sort: str = "forecast") -> pl.DataFrame:
     """The best rows of a forecast table, in order, with `rank`. Ties go to the larger count, then by id.
 
-    Supercritical posts come first. A post without a forecast stands at its count so far.
+    Supercritical posts come first. A post without a forecast stands at its count so far. One whose
+    post time is unknown only looks young, and comes last.
     """
     observed = pl.col("observed")
     key = SORTS[_checked(top, sort)](pl.col("forecast").fill_null(observed), observed, pl.col("age"))
+    if "unknown" in table:
+        key = pl.when(pl.col("unknown") == "post time").then(observed - _DEMOTION).otherwise(key)
     ordered = table.lazy().sort(key, observed, "cascade", descending=[True, True, False])
     return ordered.head(top or len(table)).with_row_index("rank", 1).cast({"rank": pl.Int64}).collect()
 
@@ -128,15 +153,21 @@ class Candidates:
     """The age of that count: the last reading's, where it comes from one."""
     load: Callable[[Rows], list[Part]]
     """From rising rows to one part or more."""
+    age_unknown: NDArray[np.bool_] | bool = field(default=False, kw_only=True)
 
     @classmethod
     def of(cls, log: Cascades, cutoffs: Cutoffs) -> "Candidates":
         counts = log.counts
+        unknown = (
+            "unknown" in log.posts
+            and log.posts["unknown"].eq_missing("post time").to_numpy()[cutoffs.cascade]
+        )
         return cls(
             cutoffs.age,
             counts.by(cutoffs),
             counts.known_until(cutoffs),
             lambda rows: [Part(rows, log, cutoffs[rows])],
+            age_unknown=unknown,
         )
 
     def __len__(self) -> int:
@@ -185,8 +216,15 @@ class TopK:
 
     def leaders(self, top: int, sort: str = "forecast", among: NDArray[np.bool_] | None = None) -> Rows:
         """The rising rows of the `top` candidates, and of those tied with the last. `among` is a filter."""
-        key, age = SORTS[sort], self.candidates.age
-        bound = key(self._bound, self.candidates.count, age)
+        age, unknown = self.candidates.age, self.candidates.age_unknown
+
+        def key(forecast: Values, observed: NDArray[np.int64], rows: Rows | slice) -> Values:
+            values = SORTS[sort](forecast, observed, age[rows])
+            return (
+                values if isinstance(unknown, bool) else np.where(unknown[rows], observed - _DEMOTION, values)
+            )
+
+        bound = key(self._bound, self.candidates.count, slice(None))
         allowed = None if among is None else np.flatnonzero(among)
         bound = bound if allowed is None else bound[allowed]
 
@@ -195,7 +233,7 @@ class TopK:
 
         def scores(rows: Rows) -> Values:
             self._score(rows[np.isnan(self._forecast[rows])])
-            return key(self._forecast[rows], self._observed[rows], age[rows])
+            return key(self._forecast[rows], self._observed[rows], rows)
 
         # Where the key needs no forecast, its bound is as good as exact.
         likely = reaching(_last_place(bound, top if sort in ("observed", "newest") else _FIRST_TRIED * top))
@@ -204,11 +242,12 @@ class TopK:
 
     def best(self, top: int, sort: str = "forecast", among: NDArray[np.bool_] | None = None) -> pl.DataFrame:
         """`rank`, `row`, `cascade`, `age`, `observed` and `forecast` of the top candidates, in order."""
+        named = pl.selectors.by_name("cascade", "unknown", require_all=False)
         parts = [
-            pl.DataFrame({"row": rows, "cascade": log.ids.gather(cutoffs.cascade), "age": cutoffs.age})
+            log.posts.select(named)[cutoffs.cascade].with_columns(row=rows, age=cutoffs.age)
             for rows, log, cutoffs in self.candidates.load(self.leaders(top, sort, among))
         ]
-        rows = (table := pl.concat(parts))["row"].to_numpy()
+        rows = (table := pl.concat(parts, how="diagonal_relaxed"))["row"].to_numpy()
         return ranked(
             table.with_columns(observed=self._observed[rows], forecast=self._forecast[rows]), top, sort
         )
@@ -256,7 +295,7 @@ def growing_at(log: Cascades, now: int, horizon: float) -> Cutoffs:
     """The posts that a ranking at `now` considers, at their ages then."""
     cutoffs = log.cutoffs_at(now)
     growing = cutoffs.age < horizon
-    return cutoffs if growing.all() else cutoffs[growing]
+    return read_by(log, cutoffs if growing.all() else cutoffs[growing])
 
 
 def _checked(top: int | None, sort: str) -> str:

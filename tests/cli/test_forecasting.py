@@ -49,7 +49,13 @@ def test_ids_are_printed_as_text(cli, tmp_path):
 
 def test_evaluate_always_shows_the_baselines(cli, shares, tmp_path):
     assert cli("evaluate", shares, "--model", "weseer", "--at", "1h", "-o", tmp_path / "scores.csv").code == 0
-    assert pl.read_csv(tmp_path / "scores.csv")["model"].to_list() == ["weseer", "growth", "typical"]
+    assert pl.read_csv(tmp_path / "scores.csv")["model"].to_list() == [
+        "weseer",
+        "growth",
+        "typical",
+        "linear",
+        "boosted",
+    ]
 
 
 def test_a_forecast_file_scores_as_its_model_does(cli, shares, tmp_path):
@@ -89,7 +95,7 @@ def test_a_ranking_fits_a_narrow_terminal_and_loses_nothing(cli, tmp_path, monke
 def test_max_age_lists_only_young_posts(cli, shares):
     run = cli("rank", shares, "--max-age", "5d", "--top", 2, "--model", "weseer", "-o", "-")
     everyone = rc.forecast(shares, model="weseer").filter(pl.col("age") <= 5 * 86_400)
-    expected = everyone.sort("forecast", descending=True)["cascade"].head(2)
+    expected = everyone.sort("to_come", descending=True)["cascade"].head(2)
     assert pl.read_csv(run.out.encode())["cascade"].equals(expected)
 
 

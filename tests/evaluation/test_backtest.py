@@ -22,11 +22,11 @@ def test_scores_equal_a_count_by_hand():
     events = pl.concat(table([0, 5, *[9_000] * (final - 1)], cascade=name) for name, final in finals.items())
     mine = pl.DataFrame(
         {
-            "cascade": ["a", "b", "c", "d"],
+            "cascade": ["a", "b", "c", "d", "e"],
             "age": 600,
-            "forecast": [11.0, 200, 20, 15],
-            "low": [5.0, 100, 10, 10],
-            "high": [15.0, 300, 40, 20],
+            "forecast": [11.0, 200, 20, 15, None],
+            "low": [5.0, 100, 10, 10, None],
+            "high": [15.0, 300, 40, 20, None],
         }
     )
     found = scores_of(rc.backtest(events, now=LATER, models=[], forecasts=mine, min_shares=1, top=3), "yours")
@@ -115,3 +115,64 @@ def test_the_report_is_one_file_and_keeps_names_as_text(tmp_path):
 def test_nothing_to_score_is_explained(options, message):
     with pytest.raises(rc.RipplecastError, match=message):
         rc.evaluate(LOG, models="weseer", **options)
+
+
+def test_every_model_is_scored_on_the_posts_that_a_file_covers():
+    mine = rc.forecast(LOG, "1h", model="weseer").select("cascade", "age", "forecast").gather_every(3)
+    scores = rc.evaluate(LOG, now=LATER, models="weseer", forecasts=mine, folds=3, min_shares=1)
+    assert scores["cascades"].unique().to_list() == [20]
+    assert scores.filter(model="yours")["median_ape"][0] == scores.filter(model="weseer")["median_ape"][0]
+
+
+def test_the_papers_protocol_learns_from_the_first_posts_and_scores_the_last_at_a_day():
+    result = rc.backtest(LOG, "1h", now=LATER, models=[], protocol="deep-learning", min_shares=1)
+    typical, finals = result.forecasts.filter(model="typical"), LOG.counts.final(np.arange(60), 86_400)
+    assert typical["cascade"].to_list() == [f"p{i}" for i in range(51, 60)]
+    assert typical["final"].to_list() == finals[51:].tolist()
+    assert typical["forecast"].to_list() == np.maximum(typical["observed"], np.median(finals[:42])).to_list()
+
+
+def test_the_linear_baseline_and_the_trees_read_the_early_curve():
+    rng = np.random.default_rng(0)
+    # Posts that are still busy in their second half hour triple. The rest have stopped.
+    events = pl.concat(
+        table(
+            [0, *np.sort(rng.uniform(0, 3_600 if i % 2 else 1_800, 20)), *[9_000] * (40 * (i % 2))],
+            cascade=f"p{i}",
+            posted=i,
+        )
+        for i in range(90)
+    )
+    errors = dict(rc.evaluate(events, "1h", now=LATER, models=[], folds=3)["model", "ape_75"].rows())
+    assert max(errors["linear"], errors["boosted"]) < 0.15 < errors["growth"]
+
+
+def daily_totals(posts=40, days=9):
+    return pl.DataFrame(
+        {
+            "cascade": f"p{i}",
+            "post_time": ORIGIN,
+            "time": ORIGIN + timedelta(days=day),
+            "views": (i + 20) * day,
+        }
+        for i in range(posts)
+        for day in range(1, 4 if i == 0 else days)
+    )
+
+
+def test_totals_are_scored_at_ages_that_were_read_and_a_dropped_post_is_not():
+    result = rc.backtest(daily_totals(), folds=2, horizon="156h")
+    assert list(result.models) == ["ripple", "prior", "growth", "typical", "linear", "boosted"]
+    growth = result.forecasts.filter(model="growth")
+    assert growth["age"].unique().sort().to_list() == [86_400, 172_800, 259_200]
+    assert "p0" not in growth["cascade"]
+    assert growth.filter(cascade="p2")["final"].to_list() == [22 * 6.5] * 3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"at": "1h"}, "first reading is at 1d"), ({"models": "weseer"}, "only their totals")],
+)
+def test_what_totals_cannot_show_is_refused(options, message):
+    with pytest.raises(rc.RipplecastError, match=message):
+        rc.evaluate(daily_totals(), **options)

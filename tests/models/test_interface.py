@@ -63,7 +63,7 @@ def test_it_is_backtested_like_the_baseline_that_it_resembles(log, folds):
     scores = rc.evaluate(
         log, "10m", horizon="1d", models=[growth_factor()], folds=folds, min_shares=1, since="2026-03-04"
     )
-    ours, growth, _ = scores["median_ape"]
+    ours, growth, *_ = scores["median_ape"]
     assert ours == pytest.approx(growth, abs=0.05)
 
 

@@ -33,21 +33,30 @@ _ERRORS = (
     epilog=examples(
         "evaluate shares.csv --report report.html",
         "evaluate shares.csv --folds 5 --at 10m,1h --model ripple,seismic-tuned --differences",
-        "evaluate shares.csv --forecasts mine.csv -o scores.csv",
+        "evaluate shares.csv --protocol deep-learning --at 1h --forecasts mine.csv",
     )
 )
 @takes_log
 def evaluate(
     log: "Cascades",
     at: Annotated[
-        str | None, typer.Option(metavar="AGES", help="Score at these ages.", show_default="10m,1h,6h")
+        str | None,
+        typer.Option(metavar="AGES", help="Score at these ages.", show_default="10m,1h,6h if read so often"),
     ] = None,
     now: shared.Now = None,
-    horizon: shared.Horizon = "7d",
+    horizon: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DURATION", help="The age at which a post has its final size.", show_default="7d"
+        ),
+    ] = None,
+    feature: shared.Features = None,
     model: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAMES", help="Models or model files, beside the baselines.", show_default="all"
+            metavar="NAMES",
+            help="Models, files or package.module:name, beside the baselines.",
+            show_default="all",
         ),
     ] = None,
     forecasts: Annotated[
@@ -58,11 +67,18 @@ def evaluate(
         int | None,
         typer.Option(metavar="K", help="Split the posts into folds.", show_default="split by time"),
     ] = None,
+    protocol: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="deep-learning: the size at a day, with the posts split 70/15/15."),
+    ] = None,
     since: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Score only posts made from then on.")
+        str | None,
+        typer.Option(
+            metavar="TIME", help="Score only posts made from then on, or from a fair start with: fair."
+        ),
     ] = None,
     min_shares: Annotated[
-        int, typer.Option(metavar="N", help="Score a post once it has this many shares.")
+        int, typer.Option(metavar="N", help="Score a post once its count is this high.")
     ] = 10,
     top: Annotated[
         int | None,
@@ -94,13 +110,14 @@ def evaluate(
     """Backtest the models on the finished posts, out of sample."""
     from ripplecast.evaluation.backtest import REPORT_AGES, backtest
     from ripplecast.evaluation.scores import APE_BINS
-    from ripplecast.models.registry import MODELS
 
     result = backtest(
         log,
         REPORT_AGES if report and not at and not forecasts else at,
         now=now,
-        models=model or MODELS,
+        models=model or None,
+        protocol=protocol,
+        features=feature,
         forecasts=forecasts,
         folds=folds,
         since=since,
@@ -115,7 +132,7 @@ def evaluate(
         timeframes=timeframes,
         window=window,
     )
-    note(f"Scored {result.description}.")
+    note("scored", "Scored {what}.", what=result.description)
     summary = result.summary()
     if output:
         present(summary, output)
@@ -133,7 +150,7 @@ def evaluate(
         _show(result.median_accuracy(), "Telling, after so many shares, who ends above the median")
     if report:
         result.report(report)
-        note(f"Wrote {report}.")
+        note("wrote_report", "Wrote {path}.", path=report)
 
 
 def _show(table: "pl.DataFrame", title: str) -> None:

@@ -1,4 +1,4 @@
-"""The commands `forecast` and `rank`."""
+"""The commands `forecast`, `rank`, `curve` and `features`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +8,7 @@ import typer
 from ripplecast._core.progress import note
 from ripplecast.cli import model_options as shared
 from ripplecast.cli.app import app, examples
+from ripplecast.cli.fits import Plot
 from ripplecast.cli.logs import takes_log
 from ripplecast.cli.tables import Output, present
 
@@ -16,16 +17,16 @@ if TYPE_CHECKING:
 
     from ripplecast.cascades import Cascades
 
+_SIZES = ("forecast", "low", "high", "to_come", "expected")
 _SHOWN = (
-    *("rank", "cascade", "age", "observed", "forecast", "low", "high", "to_come", "probability"),
-    *("supercritical", "completeness", "title", "reason"),
+    *("rank", "cascade", "age", "horizon", "observed", "forecast", "low", "high", "to_come", "probability"),
+    *("supercritical", "completeness", "unknown", "title", "reason"),
 )
-_SPENT = 0.1
 
 
 @app.command(
     epilog=examples(
-        "forecast shares.csv",
+        "forecast totals.csv --measure views --horizon 1d,7d",
         "forecast shares.csv --at 10m,1h --horizon 3d -o forecasts.xlsx",
         "forecast shares.csv --at 1h --model weseer --mean-degree auto",
     )
@@ -33,15 +34,11 @@ _SPENT = 0.1
 @takes_log
 def forecast(
     log: "Cascades",
-    at: Annotated[
-        str | None,
-        typer.Option(
-            metavar="AGES", help="Forecast at these ages, like 10m,1h.", show_default="the age at --now"
-        ),
-    ] = None,
+    at: shared.Ages = None,
     now: shared.Now = None,
-    horizon: shared.Horizon = "7d",
+    horizon: shared.Horizons = "7d",
     model: shared.Model = "ripple",
+    feature: shared.Features = None,
     level: shared.Level = 0.8,
     passing: shared.Passing = None,
     reasons: Annotated[bool, typer.Option("--reasons", help="Say what drives each forecast.")] = False,
@@ -52,7 +49,8 @@ def forecast(
     timeframes: shared.Timeframes = None,
     window: shared.Window = "moving",
 ) -> None:
-    """Forecast how many shares each post will end with."""
+    """Forecast how big each post will get."""
+    from ripplecast.explain.sums import total
     from ripplecast.forecasting import forecast
 
     table = forecast(
@@ -60,6 +58,7 @@ def forecast(
         at,
         now=now,
         model=model,
+        features=feature,
         horizon=horizon,
         level=level,
         passing=passing,
@@ -70,13 +69,21 @@ def forecast(
         timeframes=timeframes,
         window=window,
     )
-    _present(table, output, most_rows=100)
+    _present(log, table, output, most_rows=100)
+    if "expected" in table and len(table) > 1 and len(sums := total(table, level=level)) == 1:
+        note(
+            "in_all",
+            "In all, {posts} posts have {observed} {measure}, and are expected to end at {expected:,.0f} "
+            "({low:,.0f} to {high:,.0f}).",
+            measure=log.measure,
+            **sums.row(0, named=True),
+        )
 
 
 @app.command(
     epilog=examples(
         'rank shares.csv --top 20 --now "2026-03-04 10:00"',
-        "rank shares.csv --sort to-come --max-age 6h --passing 1000",
+        "rank totals.csv --measure views --max-age 6h --passing 1000",
         "rank shares.csv --posts posts.csv --where category=news -o top.xlsx",
     )
 )
@@ -86,13 +93,14 @@ def rank(
     top: Annotated[int, typer.Option(metavar="K", help="How many posts to list.")] = 100,
     now: shared.Now = None,
     sort: Annotated[
-        str, typer.Option(metavar="BY", help="forecast, or to-come for the shares still to come.")
-    ] = "forecast",
+        str, typer.Option(metavar="BY", help="to-come, forecast, observed or newest.")
+    ] = "to-come",
     max_age: Annotated[
         str | None, typer.Option(metavar="DURATION", help="List only posts this young, like 6h.")
     ] = None,
-    horizon: shared.Horizon = "7d",
+    horizon: shared.Horizons = "7d",
     model: shared.Model = "ripple",
+    feature: shared.Features = None,
     level: shared.Level = 0.8,
     passing: shared.Passing = None,
     output: Output = None,
@@ -102,7 +110,7 @@ def rank(
     timeframes: shared.Timeframes = None,
     window: shared.Window = "moving",
 ) -> None:
-    """List the growing posts with the largest forecasts, and why."""
+    """List the growing posts with the most still to come, and why."""
     from ripplecast.ranking import rank
 
     table = rank(
@@ -112,6 +120,7 @@ def rank(
         sort=sort,
         max_age=max_age,
         model=model,
+        features=feature,
         horizon=horizon,
         level=level,
         passing=passing,
@@ -121,24 +130,109 @@ def rank(
         timeframes=timeframes,
         window=window,
     )
-    _present(table, output, most_rows=top)
-    leaders = table.head(3)
-    if sort == "forecast" and len(leaders) and (leaders["to_come"] < _SPENT * leaders["forecast"]).all():
-        note("The top posts have all but stopped. For those on the rise, add --sort to-come or --max-age 6h.")
+    _present(log, table, output, most_rows=len(table))
 
 
-def _present(table: "pl.DataFrame", output: Path | None, most_rows: int) -> None:
+@app.command(
+    epilog=examples(
+        "curve totals.csv --post 17 --passing 10000 --plot curve.png",
+        "curve shares.csv --post 17 --at 1h -o curve.csv",
+    )
+)
+@takes_log
+def curve(
+    log: "Cascades",
+    post: Annotated[str, typer.Option(metavar="ID", help="The post's id.")],
+    at: Annotated[
+        str | None, typer.Option(metavar="AGE", help="From this age.", show_default="the age at --now")
+    ] = None,
+    now: shared.Now = None,
+    horizon: shared.Horizon = "7d",
+    model: shared.Model = "ripple",
+    feature: shared.Features = None,
+    level: shared.Level = 0.8,
+    passing: shared.Passing = None,
+    plot: Plot = None,
+    output: Output = None,
+) -> None:
+    """One post's forecast at every age up to the horizon, and when it should pass a size."""
     import polars as pl
 
-    if "learned_from" in table and len(sources := table["learned_from"].drop_nulls().unique()):
+    from ripplecast.explain.curve import curve
+
+    found = curve(
+        log, post, at, now=now, model=model, features=feature, horizon=horizon, level=level, passing=passing
+    )
+    shown = found.table.gather_every(2).with_columns(pl.selectors.by_name(_SIZES, require_all=False).round())
+    present(found.table if output else shown, output, durations=["age"])
+    if passing is not None and (age := found.passes(passing)) is None:
         note(
-            f"Learned from: {sources[0]}."
-            if len(sources) == 1
-            else "Each forecast learned only from the log before it: see learned_from in the file from -o."
+            "stays_below",
+            "It is more likely than not to stay at or under {size:,.0f} {measure}.",
+            size=passing,
+            measure=log.measure,
+        )
+    elif passing is not None:
+        note(
+            "passes_at",
+            "It passes {size:,.0f} {measure} at the age of about {age:duration}.",
+            size=passing,
+            measure=log.measure,
+            age=age,
+        )
+    if plot is not None:
+        found.plot(plot, passing=passing)
+        note("wrote_figure", "Wrote the figure to {path}.", path=plot)
+
+
+@app.command(epilog=examples("features shares.csv --at 1h --horizon 7d -o features.parquet"))
+@takes_log
+def features(
+    log: "Cascades",
+    at: shared.Ages = None,
+    now: shared.Now = None,
+    feature: shared.Features = None,
+    horizon: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Add final, the size at this age, as a target.")
+    ] = None,
+    output: Output = None,
+) -> None:
+    """What ripple reads of each post, as a table for a model of your own."""
+    from ripplecast.explain.feature_export import features
+
+    table = features(log, at, now=now, features=feature, horizon=horizon)
+    present(table, output, columns=table.columns[:8], durations=["age"], most_rows=20)
+    if output is None:
+        note("more_columns", "It has {count} columns in all.", count=table.width)
+
+
+def _present(log: "Cascades", table: "pl.DataFrame", output: Path | None, most_rows: int) -> None:
+    import polars as pl
+
+    sources = table["learned_from"].drop_nulls().unique() if "learned_from" in table else []
+    if len(sources) == 1:
+        note(
+            "learned_from",
+            "Forecasts are of {measure}. Learned from: {source}.",
+            measure=log.measure,
+            source=sources[0],
+        )
+    elif len(sources):
+        note(
+            "learned_as_it_went",
+            "Forecasts are of {measure}, each learned from the log before it.",
+            measure=log.measure,
         )
     if output is None:
         empty = [column.name for column in table if column.null_count() == len(table) > 0]
-        table = table.with_columns(pl.col("forecast", "low", "high", "to_come").round()).drop(
+        table = table.with_columns(pl.selectors.by_name(_SIZES, require_all=False).round()).drop(
             {*empty, *([] if table["supercritical"].any() else ["supercritical"])} - {"forecast"}
         )
-    present(table, output, columns=_SHOWN, durations=["age"], below=["title", "reason"], most_rows=most_rows)
+    present(
+        table,
+        output,
+        columns=_SHOWN,
+        durations=["age", "horizon"],
+        below=["title", "reason"],
+        most_rows=most_rows,
+    )

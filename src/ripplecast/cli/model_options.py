@@ -14,7 +14,8 @@ def _checked(parameter: typer.CallbackParam, value: Any) -> Any:
         from ripplecast.models.seismic.parameters import SeismicParameters
 
         if parameter.name == "horizon":
-            as_horizon(value)
+            for each in value.split(","):
+                as_horizon(each)
         elif parameter.name in ("level", "passing"):
             Question(**{parameter.name: value})
         else:
@@ -37,7 +38,7 @@ Model = Annotated[
     str,
     typer.Option(
         metavar="NAME",
-        help="ripple, prior, seismic, seismic-tuned, speed, weseer, or a file from `train`.",
+        help="ripple, prior, seismic, seismic-tuned, speed, weseer, a model file, or package.module:name.",
         callback=_known_model,
     ),
 ]
@@ -48,8 +49,22 @@ Now = Annotated[
     ),
 ]
 Horizon = Annotated[str, _setting("DURATION", "The age at which a post has its final size: 1h to 30d.")]
+Horizons = Annotated[
+    str,
+    _setting("DURATIONS", "The age at which a post has its final size: 1h to 30d, or several like 6h,1d,7d."),
+]
+Ages = Annotated[
+    str | None,
+    typer.Option(metavar="AGES", help="At these ages, like 10m,1h.", show_default="the age at --now"),
+]
+Features = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN", help="A column of the posts to learn from, known when they were made. Repeatable."
+    ),
+]
 Level = Annotated[float, _setting("SHARE", "The chance that the final size lies between low and high.")]
-Passing = Annotated[float | None, _setting("SIZE", "Add the probability of ending above this many shares.")]
+Passing = Annotated[float | None, _setting("SIZE", "Add the probability of ending above this size.")]
 MeanDegree = Annotated[
     str, _setting("N", "The network's mean degree, or auto for WeSeer's own choice.", _PANEL)
 ]

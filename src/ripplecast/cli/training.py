@@ -27,6 +27,7 @@ def train(
     log: "Cascades",
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write, as JSON.")],
     now: shared.Now = None,
+    feature: shared.Features = None,
     pattern: Annotated[
         str | None,
         typer.Option(
@@ -38,12 +39,11 @@ def train(
     """Learn how this log's posts grow, and save a model file for --model."""
     from ripplecast.models.ripple.training import train
 
-    model = train(log, now=now, pattern=pattern)
+    model = train(log, now=now, pattern=pattern, features=feature)
     model.save(output)
-    note(f"Learned from {model.learned_from}. It reads: {', '.join(model.factors).replace('_', ' ')}.")
-    if not model.shrinkage:
-        note("What it learned did not beat the prior on held-out posts, so it changes only the range.")
-    note(f"Wrote the model to {output}. Apply it with --model.")
+    factors = [factor.replace("_", " ") for factor in model.factors]
+    note("trained", "Learned from {source}. It reads: {factors}.", source=model.learned_from, factors=factors)
+    note("wrote_model", "Wrote the model to {path}. Apply it with --model.", path=output)
 
 
 @fit.command(

@@ -43,7 +43,8 @@ class Backtest:
         """What was scored, and how, in one line."""
         kind = "simulated posts" if self.split.log.simulated else "posts"
         return (
-            f"{self.forecasts['cascade'].n_unique():,} finished {kind} with {self.min_shares} or more shares "
+            f"{self.forecasts['cascade'].n_unique():,} finished {kind} with {self.min_shares} or more "
+            f"{self.split.log.measure} "
             f"at each age; size at {format_duration(self.question.horizon)}; {self.split.description}; "
             f"breakouts are the top {self.top}"
         )
@@ -72,6 +73,7 @@ class Backtest:
         The median is over the cascades that reach X. `svm` is always cross-validated, as in the paper.
         """
         log = self.split.log
+        log.require_events("median accuracy")
         shares = log.counted()
         finals = log.counts.final(self.cascades, self.question.horizon)
         thresholds = sorted(check_int("thresholds", threshold) for threshold in thresholds)

@@ -1,5 +1,6 @@
-"""Keep each forecast out of sample, by time or by folds, and choose a fair start for a split by time."""
+"""Keep each forecast out of sample: by time, by folds, or as the deep-learning papers do."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,14 +8,20 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import MICROSECONDS
+from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
+from ripplecast._core.progress import note
+from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.forecasting import predict
 from ripplecast.models.base import History, Model, Question
 from ripplecast.models.checkpoints import learn
 
-_SCORED = ("forecast", "low", "high")
-_ENOUGH_POSTS = 30
+Posts = NDArray[np.int64]
+
+_SCORED = pl.selectors.by_name("forecast", "low", "high", "expected", require_all=False)
+_DEFAULT_FOLDS, _MOST_FOLDS = 5, 100
+_TRAINING, _TESTING = 0.7, 0.15
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,7 @@ class ByTime:
     """Each forecast is made as it would have been then: the models learn only from the log before it."""
 
     log: Cascades
+    tested: Posts
 
     @property
     def description(self) -> Message:
@@ -30,55 +38,88 @@ class ByTime:
     def predict(self, model: Model, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
         return predict(model, self.log, cutoffs, question).select(_SCORED)
 
+    def model_for(self, model: Model, position: int, question: Question) -> Model:
+        return model
+
+    def notes(self, cutoffs: Cutoffs, question: Question) -> Iterator[Message]:
+        early = np.mean(self.log.times_of(cutoffs) < self.log.start.min() + question.horizon * MICROSECONDS)
+        if early > 0.1:
+            yield Message(
+                "cold_start",
+                "{early:.0%} of the forecasts fall before any post had finished, when the baselines had "
+                "nothing "
+                "to learn from. {@since:fair} or {@folds} gives them a fairer start.",
+                early=early,
+            )
+
 
 @dataclass(frozen=True)
-class ByFolds:
-    """The finished cascades are dealt into folds, and each fold is forecast from the others."""
+class ByPosts:
+    """Each set of tested posts is forecast by what was learned from another."""
 
     log: Cascades
     now: int
-    finished: NDArray[np.int64]
-    folds: int
-    seed: int
+    folds: list[tuple[Posts, Posts]]
+    """The posts to learn from, and the posts to test."""
+    description: Message
     _learned: dict[tuple[Model, Question, int], Model] = field(default_factory=dict)
 
     @property
-    def description(self) -> Message:
-        return Message("by_folds", "{folds} folds", folds=self.folds)
+    def tested(self) -> Posts:
+        return np.sort(np.concatenate([tested for _, tested in self.folds]))
 
     def predict(self, model: Model, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
-        fold_of = np.full(len(self.log), -1)
-        fold_of[self.finished] = np.random.default_rng(self.seed).permutation(len(self.finished)) % self.folds
         parts = []
-        for fold in np.unique(fold_of[cutoffs.cascade]).tolist():
-            rows, key = (
-                np.flatnonzero(fold_of[cutoffs.cascade] == fold),
-                (model, model.training_question(question), fold),
+        for _, tested in self.folds:
+            if not len(rows := np.flatnonzero(np.isin(cutoffs.cascade, tested))):
+                continue
+            table = predict(self.model_for(model, tested[0], question), self.log, cutoffs[rows], question)
+            parts.append(table.select(_SCORED, row=pl.Series(rows)))
+        return pl.concat(parts, how="diagonal_relaxed").sort("row").drop("row")
+
+    def model_for(self, model: Model, position: int, question: Question) -> Model:
+        """The model that forecasts this post. For one that is never tested, that is the first fold's."""
+        fold = int(np.argmax([position in tested for _, tested in self.folds]))
+        if model.learns and (key := (model, model.training_question(question), fold)) not in self._learned:
+            self._learned[key] = learn(model, History(self.log, self.folds[fold][0], self.now), question)
+        return self._learned[key] if model.learns else model
+
+    def notes(self, cutoffs: Cutoffs, question: Question) -> Iterator[Message]:
+        return iter(())
+
+
+Split = ByTime | ByPosts
+
+
+def choose_split(
+    log: Cascades, now: int, finished: Posts, folds: int | None, protocol: str | None, seed: int
+) -> Split:
+    shuffled = np.random.default_rng(seed).permutation(len(finished))
+    if protocol is not None:
+        if protocol != "deep-learning" or folds is not None:
+            raise RipplecastError(
+                "bad_protocol", "The one protocol is {@protocol:deep-learning}, which takes no {@folds}."
             )
-            if model.learns and key not in self._learned:
-                others = History(self.log, self.finished[fold_of[self.finished] != fold], self.now)
-                self._learned[key] = learn(model, others, question)
-            table = predict(self._learned[key] if model.learns else model, self.log, cutoffs[rows], question)
-            parts.append(table.select(*_SCORED, row=pl.Series(rows)))
-        return pl.concat(parts).sort("row").drop("row")
-
-
-Split = ByTime | ByFolds
-
-
-def fair_start(log: Cascades, horizon: float) -> int | None:
-    """When the baselines first had finished posts to learn from, if enough later ones can be scored."""
-    if len(log) < _ENOUGH_POSTS or not log.dated:
-        return None
-    start = int(np.sort(log.start)[_ENOUGH_POSTS - 1]) + round(horizon * MICROSECONDS)
-    later = (log.start >= start) & (log.ages_at(log.end) >= horizon)
-    return start if later.sum() >= max(_ENOUGH_POSTS, len(log) / 5) else None
-
-
-def usable_horizon(log: Cascades, horizons: list[float]) -> float:
-    """The longest of these at which every model can be judged fairly, even on a day's export."""
-    if not log.dated:
-        return horizons[-1]
-    fair = [horizon for horizon in horizons if fair_start(log, horizon)]
-    reached = [horizon for horizon in horizons if np.mean(log.ages_at(log.end) >= horizon) >= 0.5]
-    return max(fair or reached, default=horizons[0])
+        ordered = finished[np.lexsort([shuffled, log.start[finished]])]
+        training, tested = (
+            np.sort(ordered[: round(_TRAINING * len(ordered))]),
+            ordered[round((1 - _TESTING) * len(ordered)) :],
+        )
+        order = Message("by_post_time", "by post time") if log.dated else Message("at_random", "at random")
+        return ByPosts(
+            log, now, [(training, tested)], Message("by_protocol", "split 70/15/15 {order}", order=order)
+        )
+    if folds is None and log.dated:
+        return ByTime(log, finished)
+    if folds is None:
+        folds = _DEFAULT_FOLDS
+        note(
+            "undated_folds",
+            "This log has no dates to split by, so it is split into {folds} folds.",
+            folds=folds,
+        )
+    folds = check_int("folds", folds, least=2, most=_MOST_FOLDS)
+    parts = [
+        (finished[shuffled % folds != fold], finished[shuffled % folds == fold]) for fold in range(folds)
+    ]
+    return ByPosts(log, now, parts, Message("by_folds", "{folds} folds", folds=folds))

@@ -37,6 +37,8 @@ class Question:
     """The ages at which forecasts will be wanted. Empty for any age."""
     scored_from: int | None = None
     """In a backtest, the count from which a post is scored."""
+    features: tuple[str, ...] = ()
+    """Columns of `log.posts` that the user wants learned from."""
 
     def __post_init__(self) -> None:
         if not 0 < self.level < 1:
@@ -56,6 +58,12 @@ def as_horizon(duration: Duration) -> float:
             "bad_horizon", "The horizon must be from 1h to 30d, not {found:duration}.", found=length
         )
     return length
+
+
+def read_by(log: Cascades, cutoffs: Cutoffs) -> Cutoffs:
+    """Those of the cut-offs by which the post had been read. With events, that is all."""
+    counts = log.counts
+    return cutoffs if log.has_events else cutoffs[counts.last_row(cutoffs) > counts.offsets[cutoffs.cascade]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +103,12 @@ class Model:
     """Whether it needs single events, so that totals will not do."""
     gives_probability = False
     """Whether it answers `question.passing` with a column `probability`."""
+    gives_curve = False
+    """Whether it forecasts any horizon without learning anew."""
+    pretrained = False
+    """Whether it learned from some other log, and so is checked against the one in hand."""
+    features: tuple[str, ...] = ()
+    """Columns of the posts that it needs."""
     until: int | None = None
     """The time up to which it has learned, in microseconds since 1970 UTC."""
     _causal = False
@@ -112,7 +126,7 @@ class Model:
     def forecast(
         self, log: Cascades, cutoffs: Cutoffs, question: Question
     ) -> Mapping[str, Any] | pl.DataFrame:
-        """Columns with a value per cut-off: `forecast`, and any of `low`, `high`, `probability` or others.
+        """Columns with a value per cut-off: `forecast`, and any of `low`, `high`, `expected` or others.
 
         A post's forecast must not depend on the other posts in `log`, which may be any part of the whole.
         """

@@ -1,4 +1,4 @@
-"""Models with a few constants for each age, fitted on finished posts: `growth` and `typical`."""
+"""Models with a few constants for each age, fitted on finished posts: the plain baselines."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ FITTED_AGES = (
     *Timeframes().edges[1:],
     *(days * DAY for days in (1.5, 2, 3, 4, 5, 6, 8, 11, 15, 20, 26)),
 )
+_FRACTIONS = np.array([1, 2, 4, 6, 8, 10, 12, 14, 15, 16]) / 16
 _FEWEST_COUNTS, _MOST_EXAMPLES = 10, 2_000
 
 
@@ -43,12 +44,16 @@ class FittedByAge(Model):
         return pl.DataFrame(columns, nan_to_null=True)
 
 
+def count_so_far(log: Cascades, cutoffs: Cutoffs) -> Values:
+    return log.counts.by(cutoffs).astype(np.float64)
+
+
 @dataclass(frozen=True)
 class ByAge(Model):
     """Fits a formula at each age, on the latest 2,000 finished posts that had enough by then."""
 
     fit: Fit
-    untuned: Formula = lambda log, cutoffs: log.counts.by(cutoffs).astype(np.float64)
+    untuned: Formula = count_so_far
     _causal = True
 
     def learn(self, history: History, question: Question) -> Model:
@@ -76,13 +81,34 @@ class ByAge(Model):
 def fit_growth(log: Cascades, examples: Cutoffs, final: Values) -> Formula:
     """The count so far times the examples' median growth factor."""
     factor = max(float(np.median(final / log.counts.by(examples))), 1.0)
-    return lambda log, cutoffs: log.counts.by(cutoffs).astype(np.float64) * factor
+    return lambda log, cutoffs: count_so_far(log, cutoffs) * factor
 
 
 def fit_typical(log: Cascades, examples: Cutoffs, final: Values) -> Formula:
     """The examples' median final size, or the count so far if that is larger."""
     size = float(np.median(final))
     return lambda log, cutoffs: np.maximum(log.counts.by(cutoffs), size)
+
+
+def fit_linear(log: Cascades, examples: Cutoffs, final: Values) -> Formula:
+    """Median regression of the log growth on the early curve, after Pinto et al. (WSDM 2013)."""
+    inputs, growth = _early_curve(log, examples), np.log1p(final) - np.log1p(log.counts.by(examples))
+    penalty, weights = np.diag([1e-9, *[1.0] * (inputs.shape[1] - 1)]), np.ones(len(growth))
+    # Iteratively reweighted least squares.
+    for _ in range(20):
+        slopes = np.linalg.solve((inputs.T * weights) @ inputs + penalty, (inputs.T * weights) @ growth)
+        weights = 1 / np.maximum(np.abs(growth - inputs @ slopes), 0.01)
+    most = max(growth.max(), 0)
+    return lambda log, cutoffs: (
+        (log.counts.by(cutoffs) + 1) * np.exp((_early_curve(log, cutoffs) @ slopes).clip(0, most)) - 1
+    )
+
+
+def _early_curve(log: Cascades, cutoffs: Cutoffs) -> Values:
+    """1, the log count, and the log part of it that came after each of _FRACTIONS of the age."""
+    counts = log.counts.curve(cutoffs, _FRACTIONS)
+    later = np.log(((counts[-1] - counts[:-1]).clip(0) + 0.5) / (counts[-1] + 1))
+    return np.vstack([np.ones(len(cutoffs)), np.log1p(counts[-1]), later]).T
 
 
 def _nearest(ages: Values, wanted: ArrayLike) -> NDArray[np.int64]:

@@ -9,7 +9,7 @@ import polars as pl
 from cachetools import LRUCache
 from numpy.typing import ArrayLike, NDArray
 
-from ripplecast.cascades import Cascades, Cutoffs
+from ripplecast.cascades import Cascades, Cutoffs, to_microseconds
 from ripplecast.models.base import History, Model, Question
 
 _KEPT_PER_LOG = 16
@@ -37,7 +37,7 @@ class _Learner:
     """One model's checkpoints in one log. Each is trained once, when it is first needed."""
 
     def __init__(self, model: Model, log: Cascades, question: Question) -> None:
-        self.times = model.checkpoints(log.start, question) if log.dated else np.empty(0, np.int64)
+        self.times = model.checkpoints(first_seen(log), question) if log.dated else np.empty(0, np.int64)
         self._model, self._question, self._lock = model, question, Lock()
         self._learned = {0: untrained(model)}
 
@@ -45,14 +45,28 @@ class _Learner:
         if passed not in self._learned:
             with self._lock:
                 if passed not in self._learned:
-                    now = int(self.times[passed - 1])
-                    history = History(log, np.flatnonzero(log.start <= now), now)
+                    history = history_at(log, int(self.times[passed - 1]))
                     self._learned[passed] = learn(self._model, history, self._question)
         return self._learned[passed]
 
 
 _learners: WeakKeyDictionary[Cascades, LRUCache[tuple[Model, Question], _Learner]] = WeakKeyDictionary()
 _looking_up = Lock()
+
+
+def first_seen(log: Cascades) -> NDArray[np.int64]:
+    """When each post entered the log: as it was made, or at its first reading."""
+    if log.has_events:
+        return log.start
+    return log.start + to_microseconds(log.age[np.minimum(log.offsets[:-1] + 1, log.offsets[1:] - 1)])
+
+
+def history_at(log: Cascades, now: int) -> History:
+    """The posts that the log held by `now`, but for those whose start it missed."""
+    usable = first_seen(log) <= now
+    if "unknown" in log.posts:
+        usable &= log.posts["unknown"].is_null().to_numpy()
+    return History(log, np.flatnonzero(usable), now)
 
 
 def learn(model: Model, history: History, question: Question) -> Model:

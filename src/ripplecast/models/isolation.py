@@ -15,7 +15,7 @@ from ripplecast.models.base import History, Model, Question, Values
 
 # Any other column of the posts, such as the count that a crawl reports, may have been known only afterwards.
 _KNOWN_AT_POSTING = ("cascade", "title", "link", "category", "length", "publisher", "subscribers")
-_SIZES = ("forecast", "low", "high")
+_SIZES = ("forecast", "low", "high", "expected")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +26,9 @@ class Isolated(Model):
     _causal = True
 
     def __post_init__(self) -> None:
-        for offer in ("needs_events", "gives_probability"):
+        for offer in ("needs_events", "gives_probability", "gives_curve", "features"):
             object.__setattr__(self, offer, getattr(self.model, offer))
+        object.__setattr__(self, "pretrained", not self.model.learns)
 
     @property
     def name(self) -> str:
@@ -46,7 +47,7 @@ class Isolated(Model):
         return pl.concat(tables, how="diagonal_relaxed")[np.argsort(np.argsort(turn, kind="stable"))]
 
     def _ask(self, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
-        past = _without_hindsight(log.as_of(cutoffs))
+        past = _without_hindsight(log.as_of(cutoffs), question)
         answer = self.model.forecast(past, Cutoffs(np.arange(len(past)), cutoffs.age), question)
         table = pl.DataFrame(answer)
         if "forecast" not in table or len(table) != len(cutoffs):
@@ -62,7 +63,7 @@ class Isolated(Model):
     def learn(self, history: History, question: Question) -> Model | None:
         log = history.log
         ages = log.ages_at(history.now)[history.posts]
-        past = _without_hindsight(log.as_of(Cutoffs(history.posts, ages)))
+        past = _without_hindsight(log.as_of(Cutoffs(history.posts, ages)), question)
         # On a copy, since a model that learns in place would carry later posts back to earlier forecasts.
         learned = deepcopy(self.model).learn(History(past, np.arange(len(past)), history.now), question)
         return learned and Isolated(learned, trained=True, until=history.now)
@@ -83,6 +84,8 @@ class Isolated(Model):
         return self.model.notes(log.take([]), table)
 
 
-def _without_hindsight(log: Cascades) -> Cascades:
-    posts = log.posts.select(name for name in _KNOWN_AT_POSTING if name in log.posts)
+def _without_hindsight(log: Cascades, question: Question) -> Cascades:
+    posts = log.posts.select(
+        name for name in log.posts.columns if name in _KNOWN_AT_POSTING + question.features
+    )
     return replace(log, posts=posts, report=None)

@@ -1,0 +1,67 @@
+"""Add forecasts up over posts, with a range for the sum."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.provenance import z_value
+
+_DRAWS, _DRAWN_POSTS, _WIDEST = 2_000, 1_000, 2.0
+# The standard deviation of the log error that all posts have in common. See docs/accuracy.md.
+_COMMON_ERROR = 0.2
+
+
+def total(forecasts: pl.DataFrame, by: str | Sequence[str] = (), *, level: float = 0.8) -> pl.DataFrame:
+    """The sum of `expected` over the posts of a forecast table, with its range.
+
+    Each post's further count is drawn from a lognormal with its own mean and spread, times an error that all
+    share, since posts on one platform miss together.
+
+    Args:
+        forecasts: A table from `forecast` or `rank`.
+        by: Columns to group by, such as "publisher". Horizons, and several ages of a post, are kept apart.
+        level: The level of the table's own ranges, and so of the sum's.
+
+    Returns:
+        A row per group: `posts`, `observed`, `expected`, `low` and `high`.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.total(rc.forecast("examples/shares.csv", model="prior")).columns
+        ['posts', 'observed', 'expected', 'low', 'high']
+    """
+    keys = [by] if isinstance(by, str) else list(by)
+    if lacking := [name for name in ("expected", "high", *keys) if name not in forecasts]:
+        raise RipplecastError(
+            "cannot_add_up",
+            "These forecasts have no column {lacking}. `ripple` and `prior` give `expected`, which can be "
+            "added up.",
+            lacking=lacking,
+        )
+    keys += ["horizon"] * ("horizon" in forecasts)
+    keys += ["age"] * forecasts.select(*keys, "cascade").is_duplicated().any()
+    keys = list(dict.fromkeys(keys))
+    groups = forecasts.sort(keys).partition_by(keys) if keys and len(forecasts) else [forecasts]
+    return pl.concat(
+        pl.concat([group.select(keys).head(1), _sum(group, level)], how="horizontal") for group in groups
+    )
+
+
+def _sum(table: pl.DataFrame, level: float) -> pl.DataFrame:
+    observed = table["observed"].to_numpy()
+    mean, median, high = (table[name].to_numpy() - observed for name in ("expected", "forecast", "high"))
+    spread = ((np.log1p(high) - np.log1p(median)) / z_value(level)).clip(0, _WIDEST)
+    # Beside the posts with the most at stake, the errors of the rest cancel out.
+    drawn = np.argsort(-mean * spread, kind="stable")[:_DRAWN_POSTS]
+    normal = np.random.default_rng(0).standard_normal((_DRAWS, len(drawn) + 1))
+    further = np.expm1(normal[:, 1:] * spread[drawn] - spread[drawn] ** 2 / 2) @ mean[drawn] + mean.sum()
+    low, high = np.quantile(
+        further * np.exp(_COMMON_ERROR * normal[:, 0]), [(1 - level) / 2, (1 + level) / 2]
+    )
+    sizes = {"expected": mean.sum(), "low": low, "high": high}
+    return pl.DataFrame(
+        {"posts": len(table), "observed": observed.sum()}
+        | {name: observed.sum() + value for name, value in sizes.items()}
+    )

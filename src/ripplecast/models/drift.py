@@ -1,0 +1,64 @@
+"""Check a model that learned elsewhere against what the log in hand already shows."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from ripplecast._core.durations import HOUR
+from ripplecast._core.messages import Message
+from ripplecast.cascades import Cascades, Cutoffs
+from ripplecast.models.base import Model, Question
+from ripplecast.models.checkpoints import history_at
+from ripplecast.models.ripple.prior import PRIOR
+
+_FEWEST_POSTS, _MOST_POSTS, _FEWEST_COUNTS = 20, 400, 3
+_LOOK_AHEAD = (24, 8, 3)
+# A model is off if its range misses this much more often than it should, beyond two standard errors, or if
+# its error is this many times that of the prior, which knows nothing of any one platform.
+_EXTRA_MISSES, _EXTRA_ERROR = 0.15, 1.5
+
+
+def drift(model: Model, log: Cascades, now: int, question: Question) -> Message | None:
+    """A warning, if the model would have forecast this log's latest older posts badly."""
+    history, counts = history_at(log, now), log.counts
+    known = counts.known_until(Cutoffs(history.posts, log.ages_at(now)[history.posts]))
+    if len(known) < _FEWEST_POSTS:
+        return None
+    horizon = min(question.horizon, float(np.quantile(known, 0.5, method="lower")))
+    if horizon < HOUR:
+        return None
+    finished, final = history.examples(0, horizon)
+    # The longest look ahead at which enough posts had begun to grow.
+    for ratio in _LOOK_AHEAD:
+        cutoffs = Cutoffs.grid(finished.cascade, [horizon / ratio])
+        rows = np.flatnonzero(counts.by(cutoffs) >= _FEWEST_COUNTS)
+        if len(rows) >= _FEWEST_POSTS:
+            break
+    else:
+        return None
+    rows = np.sort(rows[np.argsort(log.start[cutoffs.cascade[rows]], kind="stable")[-_MOST_POSTS:]])
+    asked, size = replace(question, horizon=horizon, passing=None, reasons=False), final[rows]
+    ours, prior = (pl.DataFrame(each.forecast(log, cutoffs[rows], asked)) for each in (model, PRIOR))
+    ratios = [(table["forecast"].to_numpy() + 1) / (size + 1) for table in (ours, prior)]
+    error, baseline = (np.median(np.abs(np.log(each))) for each in ratios)
+    held = pl.Series(size).is_between(ours["low"], ours["high"]).to_numpy().mean() if "low" in ours else 1.0
+    allowed = _EXTRA_MISSES + 2 * np.sqrt(question.level * (1 - question.level) / len(rows))
+    if held >= question.level - allowed and error <= _EXTRA_ERROR * baseline + 0.05:
+        return None
+    record = Message(
+        "range_held", ", and its {level:.0%} range held {held:.0%}", level=question.level, held=held
+    )
+    return Message(
+        "model_is_off",
+        "This model is off for this log. On {posts} older posts, from the age of {age:duration} to "
+        "{horizon:duration}, its median error was {error:.0%} against the built-in prior's "
+        "{prior:.0%}{record}. "
+        "Train it on this log, or use {@model:ripple}.",
+        posts=len(rows),
+        age=horizon / ratio,
+        horizon=horizon,
+        error=np.median(np.abs(ratios[0] - 1)),
+        prior=np.median(np.abs(ratios[1] - 1)),
+        record=record if "low" in ours else "",
+    )

@@ -1,0 +1,51 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import ripplecast as rc
+from tests.logs import many
+
+LOG = rc.read(many(12))
+
+
+@pytest.mark.parametrize("model", ["prior", "weseer"])
+def test_a_curve_rises_from_the_count_to_the_forecast(model):
+    curve, row = rc.curve(LOG, "p03", "20m", model=model).table, rc.forecast(LOG, "20m", model=model)[3]
+    assert curve["age", "forecast"].row(0) == (1_200, row["observed"][0])
+    assert curve["forecast", "high"].row(-1) == pytest.approx(row["forecast", "high"].row(0))
+    assert (curve["forecast"].diff().drop_nulls() >= 0).all()
+
+
+def test_a_size_is_passed_when_its_chance_reaches_a_half():
+    plain = rc.curve(LOG, "p03", "20m", model="prior")
+    size = np.floor(plain.table["forecast"][0] + plain.table["forecast"][-1]) // 2
+    curve = rc.curve(LOG, "p03", "20m", model="prior", passing=size)
+    chance = np.interp(curve.passes(size), curve.table["age"], curve.table["probability"])
+    assert chance == pytest.approx(0.5, abs=0.05)
+    assert curve.passes(1e9) is None
+    assert curve.passes(1) < 1_200
+
+
+def test_the_command_writes_the_table_and_the_figure(cli, tmp_path):
+    LOG.to_polars().with_columns(title=pl.lit("$x^$")).write_csv(tmp_path / "log.csv")
+    files = "--plot", tmp_path / "curve.svg", "-o", tmp_path / "curve.csv"
+    run = cli("curve", tmp_path / "log.csv", "--post", "p03", "--at", "20m", "--passing", 1, *files)
+    assert "passes 1 shares" in run.err
+    assert pl.read_csv(tmp_path / "curve.csv")["age"][-1] == 604_800
+    assert "80% range" in (tmp_path / "curve.svg").read_text()
+
+
+def test_a_finished_post_has_no_curve():
+    with pytest.raises(rc.RipplecastError, match="past the horizon"):
+        rc.curve(LOG, "p00", horizon="1d")
+
+
+def test_expected_adds_up_by_group_and_age():
+    table = rc.forecast(LOG, "20m,1h", model="prior").with_columns(
+        odd=pl.col("cascade").str.contains("[13579]$")
+    )
+    sums = rc.total(table, "odd")
+    expected = table.group_by("odd", "age").agg(pl.sum("expected"), pl.sum("high")).sort("odd", "age")
+    assert sums["expected"].to_list() == pytest.approx(expected["expected"].to_list())
+    assert (sums["observed"] < sums["low"]).all()
+    assert sums["expected"].is_between(sums["low"], sums["high"]).all()
