@@ -40,7 +40,7 @@ def test_written_forecasts_read_back(suffix, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("cascade,age\np,600\n", "no forecast column"),
+        ("cascade,age\np,600\n", "no column forecast"),
         ("cascade,age,forecast\np,600,many\n", 'line 2: "forecast" holds "many"'),
         ("cascade,age,forecast\np,600,-1\n", "negative"),
         ("cascade,age,forecast\np,5 moons,1\n", "not an age"),

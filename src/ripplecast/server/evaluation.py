@@ -16,7 +16,7 @@ from ripplecast.cascades import Cascades
 from ripplecast.evaluation.backtest import REPORT_AGES, backtest
 from ripplecast.evaluation.result import Backtest
 from ripplecast.evaluation.scores import APE_BINS
-from ripplecast.evaluation.splits import fair_start, usable_horizon
+from ripplecast.evaluation.selection import fair_start, usable_horizon
 from ripplecast.models.base import LONGEST_HORIZON, SHORTEST_HORIZON
 from ripplecast.server.cache import POLLED
 from ripplecast.server.workspace import Current, Workspace
