@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -190,7 +190,7 @@ def readings(draw):
     return pl.DataFrame(rows, ["cascade", "post_time", "time", "views"], orient="row")
 
 
-@settings(max_examples=15)
+@settings(max_examples=15, phases=[Phase.generate])
 @given(readings(), st.floats(0.3, 1))
 def test_a_later_reading_never_changes_a_forecast(totals, part):
     now = totals["time"].sort()[int(part * (len(totals) - 1))]

@@ -95,7 +95,7 @@ def test_a_ranking_fits_a_narrow_terminal_and_loses_nothing(cli, tmp_path, monke
 def test_max_age_lists_only_young_posts(cli, shares):
     run = cli("rank", shares, "--max-age", "5d", "--top", 2, "--model", "weseer", "-o", "-")
     everyone = rc.forecast(shares, model="weseer").filter(pl.col("age") <= 5 * 86_400)
-    expected = everyone.sort("to_come", descending=True)["cascade"].head(2)
+    expected = everyone.sort("to_come", "observed", descending=True)["cascade"].head(2)
     assert pl.read_csv(run.out.encode())["cascade"].equals(expected)
 
 

@@ -209,7 +209,7 @@ def features(
 def _present(log: "Cascades", table: "pl.DataFrame", output: Path | None, most_rows: int) -> None:
     import polars as pl
 
-    sources = table["learned_from"].drop_nulls().unique() if "learned_from" in table else []
+    sources = table.get_column("learned_from", default=pl.Series()).drop_nulls().unique()
     if len(sources) == 1:
         note(
             "learned_from",

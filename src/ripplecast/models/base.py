@@ -73,6 +73,8 @@ class History:
     log: Cascades
     posts: NDArray[np.int64]
     now: int
+    quick: bool = False
+    """Whether this is one of many fits, at a checkpoint, and so worth less time."""
 
     def outcome(self, cutoffs: Cutoffs) -> Values:
         """The count at each age, or NaN where that was not known by `now`."""
@@ -155,7 +157,7 @@ class Model:
     def bound(self, observed: Values, age: Values, question: Question, quantile: float = 0.5) -> Values:
         """An upper bound on this quantile for any post with so many by that age, for rankings to prune by.
 
-        The bound less `observed` must not fall as `observed` rises.
+        The bound less `observed` must not fall as `observed` rises, nor rise with the age.
         """
         return np.full(len(age), np.inf)
 

@@ -66,7 +66,7 @@ def history_at(log: Cascades, now: int) -> History:
     usable = first_seen(log) <= now
     if "unknown" in log.posts:
         usable &= log.posts["unknown"].is_null().to_numpy()
-    return History(log, np.flatnonzero(usable), now)
+    return History(log, np.flatnonzero(usable), now, quick=True)
 
 
 def learn(model: Model, history: History, question: Question) -> Model:

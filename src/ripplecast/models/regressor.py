@@ -194,7 +194,7 @@ class _Fitted(Model):
         def quantile(level: float) -> Values:
             error = np.array([np.interp(level, _LEVELS, errors) for errors in self.errors])[place]
             further = np.expm1(size + error)
-            return observed + np.where(further < 0.5, 0, further)
+            return np.where(further < 0.5, 0, further) + observed
 
         # Duan's smearing estimate of the mean, without the two extremes.
         mean = np.exp(size) * np.exp(self.errors[:, 1:-1]).mean(axis=1)[place] - 1
