@@ -6,7 +6,7 @@ import sys
 from benchmarks.measure import parser
 
 BENCHMARKS = (
-    *("forecasting", "reading", "totals", "ripple", "structure", "diffusion"),
+    *("forecasting", "reading", "totals", "ripple", "default_path", "structure", "diffusion"),
     *("web", "post_page", "live", "spark", "sweep"),
 )
 

@@ -220,6 +220,8 @@ def forecast_table(model: Model, log: Cascades, cutoffs: Cutoffs, question: Ques
         *([log.as_times(log.start[cutoffs.cascade]).alias("posted")] if log.dated else []),
         *posts.iter_columns(),
     )
+    if np.isfinite(log.counts.cap):
+        table = table.with_columns(at_least=pl.col("observed") >= log.counts.cap)
     if (crawled := completeness(log)) is not None:
         table = table.with_columns(crawled.gather(cutoffs.cascade))
     readable = [name for name in _READ_FIRST if name in table]
@@ -240,6 +242,14 @@ def note_caveats(
         note(
             "start_missed",
             "The log misses the start of the post in {count:row|rows}, and `unknown` says what it lacks.",
+            count=count,
+        )
+    if "at_least" in table and (count := int(table["at_least"].sum())):
+        note(
+            "rows_at_cap",
+            "The counter stops at {cap:,.0f}, so in {count:row|rows} the count and its forecast are lower "
+            "bounds.",
+            cap=log.counts.cap,
             count=count,
         )
     if question.features and not model.learns and not set(question.features) <= set(model.features):

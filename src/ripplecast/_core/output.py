@@ -18,14 +18,21 @@ def check_output(path: str | Path | None, suffixes: Collection[str] | None = TAB
         return
     path = Path(path).expanduser()
     if path.is_dir():
-        raise RipplecastError(f"{path} is a folder. Name a file to write.")
+        raise RipplecastError("output_is_folder", "{path} is a folder. Name a file to write.", path=path)
     if suffixes is not None and not path.name.lower().endswith(tuple(suffixes)):
-        raise RipplecastError(f"{path}: the name must end in one of {', '.join(suffixes)}.")
+        raise RipplecastError(
+            "output_suffix",
+            "{path}: the name must end in one of {suffixes}.",
+            path=path,
+            suffixes=[*suffixes],
+        )
     folder = path.resolve().parent
     if not folder.is_dir():
-        raise RipplecastError(f"{path}: the folder {path.parent} does not exist.")
+        raise RipplecastError(
+            "output_no_folder", "{path}: the folder {folder} does not exist.", path=path, folder=path.parent
+        )
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
-        raise RipplecastError(f"{path}: no permission to write there.")
+        raise RipplecastError("output_forbidden", "{path}: no permission to write there.", path=path)
 
 
 def check_not_input(path: str | Path | None, inputs: Iterable[object]) -> None:
@@ -34,7 +41,11 @@ def check_not_input(path: str | Path | None, inputs: Iterable[object]) -> None:
         return
     files = (Path(name).expanduser() for name in inputs if isinstance(name, str | Path))
     if any(file.exists() and file.samefile(Path(path).expanduser()) for file in files):
-        raise RipplecastError(f"{path} is part of the input, and would be lost. Write to another file.")
+        raise RipplecastError(
+            "output_is_input",
+            "{path} is part of the input, and would be lost. Write to another file.",
+            path=path,
+        )
 
 
 @contextmanager

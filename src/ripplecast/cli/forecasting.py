@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _SIZES = ("forecast", "low", "high", "to_come", "expected")
 _SHOWN = (
     *("rank", "cascade", "age", "horizon", "observed", "forecast", "low", "high", "to_come", "probability"),
-    *("supercritical", "completeness", "unknown", "title", "reason"),
+    *("supercritical", "at_least", "completeness", "unknown", "title", "reason"),
 )
 
 

@@ -1,0 +1,39 @@
+"""The jobs that people run without options: against `prior`, and against Polars with LightGBM."""
+
+import sys
+
+from benchmarks.day import wechat_day
+from benchmarks.measure import RIPPLECAST, Cost, parser, report, run
+from benchmarks.shapes import shaped_log
+from benchmarks.totals import day_of_totals
+
+
+def best(*command: object) -> Cost:
+    return min((run(*command) for _ in range(2)), key=lambda cost: cost.seconds)
+
+
+def main() -> None:
+    options = parser(__doc__).parse_args()
+    logs = {"3 million simulated events": shaped_log("usual", int(3_000_000 * options.scale), options.cache)}
+    if options.data:
+        logs["weibo_ced"] = options.data / "weibo_ced.parquet"
+    for name, path in logs.items():
+        ripple, prior = (
+            best(*RIPPLECAST, "forecast", path, "--at", "1h", "--model", model)
+            for model in ("ripple", "prior")
+        )
+        report(f"forecast --at 1h on {name}", ripple.seconds, "s")
+        report("  as a multiple of prior", ripple.seconds / prior.seconds, "times", at_most=2)
+    for name, day in (("events", wechat_day), ("totals", day_of_totals)):
+        path = day(options.cache, options.scale)
+        ours, theirs = (
+            best(*RIPPLECAST, "rank", path),
+            best(sys.executable, "-m", "benchmarks.boosted_pipeline", path),
+        )
+        report(f"A day of {name} to a top 100, in {ours.gigabytes:.1f} GB", ours.seconds, "s")
+        report(f"  Polars and LightGBM, in {theirs.gigabytes:.1f} GB", theirs.seconds, "s")
+        report("  our speed as a multiple of theirs", theirs.seconds / ours.seconds, "times", at_least=2)
+
+
+if __name__ == "__main__":
+    main()
