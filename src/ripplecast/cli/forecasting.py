@@ -224,10 +224,11 @@ def _present(log: "Cascades", table: "pl.DataFrame", output: Path | None, most_r
             measure=log.measure,
         )
     if output is None:
-        empty = [column.name for column in table if column.null_count() == len(table) > 0]
-        table = table.with_columns(pl.selectors.by_name(_SIZES, require_all=False).round()).drop(
-            {*empty, *([] if table["supercritical"].any() else ["supercritical"])} - {"forecast"}
-        )
+        blank = [
+            each.name for each in table if not (each.any() if each.dtype == pl.Boolean else each.count())
+        ]
+        table = table.drop({*blank} - {"forecast"} if len(table) else ())
+        table = table.with_columns(pl.selectors.by_name(_SIZES, require_all=False).round())
     present(
         table,
         output,
