@@ -3,6 +3,7 @@ from .cascades import Cascades as Cascades
 from .datasets.stream import simulate_stream as simulate_stream
 from .datasets.totals import simulate_totals as simulate_totals
 from .diffusion.networks.graphs import as_network as as_network
+from .diffusion.networks.inference import infer_parents as infer_parents
 from .diffusion.networks.network import Network as Network
 from .diffusion.networks.network import scale_free_network as scale_free_network
 from .diffusion.svfr.fit import fit_svfr as fit_svfr
@@ -29,6 +30,7 @@ from .models.seismic.fit_kernel import fit_kernel as fit_kernel
 from .models.seismic.memory import MemoryKernel as MemoryKernel
 from .ranking import rank as rank
 from .reproduction.run import reproduce as reproduce
+from .structure.comparison.fit import compare as compare
 from .structure.rrt.fit import fit_rrt as fit_rrt
 from .structure.rrt.simulation import rrt_curves as rrt_curves
 from .structure.rrt.simulation import simulate_rrt as simulate_rrt

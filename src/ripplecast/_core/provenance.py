@@ -21,15 +21,16 @@ class Provenance:
     """All that is needed, beside the data, to get a result again."""
 
     version: str
-    seed: int
+    seed: int | None
+    """None where nothing is random."""
     settings: Mapping[str, Any]
 
     @classmethod
-    def of(cls, seed: int, **settings: Any) -> "Provenance":
+    def of(cls, seed: int | None, **settings: Any) -> "Provenance":
         return cls(version("ripplecast"), seed, plain(settings))
 
     def __str__(self) -> str:
-        return f"ripplecast {self.version}, seed {self.seed}"
+        return f"ripplecast {self.version}" + f", seed {self.seed}" * (self.seed is not None)
 
     def footer(self) -> str:
         """The last line of a printed fit, whose settings hold the intervals' `level`."""

@@ -219,7 +219,7 @@ def reproduce(
 ) -> None:
     """The SVFR paper's model figures, and its numbers beside ours. A LOG stands in for its WeChat data."""
     from ripplecast.reproduction.run import reproduce
-    from ripplecast.structure.trees.tables import finished_cascades
+    from ripplecast.structure.trees.selection import finished_cascades
 
     if finished and log is not None:
         log = finished_cascades(log)

@@ -24,10 +24,10 @@ from ripplecast.plots.style import (
 from ripplecast.structure.curves import CURVES, size_bins
 from ripplecast.structure.rrt.results import RrtByCascade, RrtComparison, RrtFit
 from ripplecast.structure.sizes.results import Exponent, SizeComparison, SizeFit
+from ripplecast.structure.trees.selection import kind
 
 _SIZE = "Cascade size (users)"
 _CURVE_NAMES = ("Structural virality", "Degree standard deviation")
-_WECHAT_THETA = 1.2
 _POINTS: dict[str, Any] = {"markeredgecolor": "white", "markeredgewidth": 0.4, "markersize": 5, "zorder": 4}
 
 
@@ -105,27 +105,28 @@ def plot_rrt(fit: RrtFit, path: FigurePath | None) -> Figure:
             band=False,
             linestyle="--",
         )
-        trees = f"{fit.trees:,} {'simulated ' * fit.simulated}tree{'s' * (fit.trees > 1)}"
+        trees = f"{fit.trees:,} {kind(fit)}tree{'s' * (fit.trees > 1)}"
         draw_shape_curves(panels, fit.curves, label=f"{trees}, mean ± s.d.")
         finish_shape_panels(panels)
         label_panels(panels)
         legend_below(drawn, panels[0], columns=3)
+        if not fit.fits_well:
+            drawn.suptitle("No θ describes these trees. These are the nearest.")
     return drawn
 
 
 def plot_rrt_comparison(comparison: RrtComparison, path: FigurePath | None) -> Figure:
     largest = sorted(comparison.fits, key=lambda name: -comparison.fits[name].trees)[: len(COLORS)]
     shown = [name for name in comparison.fits if name in largest]
-    compared = dict(comparison.table.select("group", "trees").iter_rows())
+    equal = dict(comparison.table.select("group", "equal_sizes").iter_rows())
     height = max(2.7, 0.8 + 0.22 * len(comparison.fits))
     with figure(3, path=path, panel=(2.45, height)) as (drawn, panels):
         for place, (name, color, marker) in enumerate(zip(shown, COLORS, MARKERS, strict=False)):
-            fit = comparison.fits[name]
+            fit = comparison.compared[name]
             draw_model_curves(panels, fit.curves, label=None, color=color, prefix="matched_", band=False)
             # Groups with the same sizes are drawn a little apart, or their bars would hide each other.
             apart = fit.curves.with_columns(pl.col("size") * 1.25 ** ((place + 0.5) / len(shown) - 0.5))
-            label = f"{_named(name, fit.simulated)}, {fit.trees:,} trees"
-            label += f" ({compared[name]:,} at equal sizes)" * (compared[name] != fit.trees)
+            label = f"{group_label(name)}, {fit.trees:,} {kind(fit)}trees at {'equal' if equal[name] else 'its own'} sizes"
             draw_shape_curves(panels, apart, label=label, color=color, marker=marker)
         panels[0].plot([], [], color=MUTED, label="Random recursive tree, by curve matching")
         finish_shape_panels(panels)
@@ -147,7 +148,7 @@ def plot_rrt_by_cascade(fit: RrtByCascade, path: FigurePath | None) -> Figure:
     )
     with figure(path=path, panel=(3.5, 3.1)) as (drawn, (axes,)):
         points = trees.select("size", "theta").unique(maintain_order=True)
-        label = f"{len(trees):,} {'simulated ' * fit.simulated}trees"
+        label = f"{len(trees):,} {kind(fit)}trees"
         opacity = float(np.clip(10 / np.sqrt(len(points)), 0.1, 0.9))
         axes.scatter(
             points["size"],
@@ -184,7 +185,7 @@ def plot_size_comparison(comparison: SizeComparison, path: FigurePath | None) ->
     with figure(path=path, panel=(4.2, 2.9 + 0.15 * len(comparison.fits))) as (drawn, (axes,)):
         markers = cycle(MARKERS[:-1])
         for (name, fit), color, marker in zip(comparison.fits.items(), cycle(COLORS), markers):
-            label = f"{_named(name, fit.simulated)}, {_exponent(fit.likelihood)}"
+            label = f"{group_label(name)}{' (simulated)' * fit.simulated}, {_exponent(fit.likelihood)}"
             draw_sizes(axes, fit.distribution, label=label, color=color, marker=marker)
             _draw_density(axes, fit, "power law", color=color, linestyle="-", label=None)
         finish_size_panel(axes)
@@ -206,10 +207,9 @@ def _draw_thetas(axes: Axes, comparison: RrtComparison, colors: dict[str, str]) 
     axes.plot(
         [], [], color=INK, linewidth=1, label=f"{comparison.provenance.settings['level'] * 100:g}% interval"
     )
-    axes.axvline(_WECHAT_THETA, color=MUTED, linewidth=0.7, linestyle=":", label="WeChat, by curves")
     axes.set_yticks(
         range(len(names)),
-        [literal(_short(name)) + " *" * (not same) for name, same in zip(names, equal, strict=True)],
+        [group_label(name) + " *" * (not same) for name, same in zip(names, equal, strict=True)],
     )
     # The top of the panel is left free for its legend.
     axes.set_ylim(len(names) - 0.5, -0.5 - min(0.55 * len(names), 4.5))
@@ -239,9 +239,5 @@ def _exponent(exponent: Exponent) -> str:
     return f"λ = {exponent} on {exponent.smallest:,}–{exponent.largest:,}"
 
 
-def _named(name: str, simulated: bool) -> str:
-    return literal(_short(name)) + " (simulated)" * simulated
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= 24 else f"{name[:23]}…"
+def group_label(name: str) -> str:
+    return literal(name if len(name) <= 24 else f"{name[:23]}…")

@@ -36,14 +36,17 @@ def shape_curves(
 ) -> pl.DataFrame:
     """A row per bin that holds trees: its sizes `low` to `high`, and each curve's mean and deviation.
 
-    `trees` has `size`, `structural_virality` and `degree_variance`. A bin's `size` is the geometric mean.
+    `trees` has `size`, `structural_virality` and `degree_variance`, and perhaps a `weight`. A bin's `size`
+    is the geometric mean.
     """
     trees = binned(trees, min_size=min_size, per_decade=per_decade)
     bins, member, counts = np.unique(trees["bin"].to_numpy(), return_inverse=True, return_counts=True)
 
+    weight = trees.get_column("weight", default=pl.ones(len(trees), eager=True)).to_numpy()
+
     def mean(values: NDArray[np.float64]) -> NDArray[np.float64]:
         # NumPy adds in one fixed order, so even the last digit is the same on any number of threads.
-        return np.bincount(member, values) / counts
+        return np.bincount(member, values * weight) / np.bincount(member, weight)
 
     columns: dict[str, ArrayLike] = {
         "bin": bins,

@@ -1,54 +1,72 @@
 """Split a log by a column, or take several logs, and fit each part."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast._core.progress import muted, note, task
 from ripplecast.cascades import Cascades
-from ripplecast.io.posts import post_column
-from ripplecast.io.read import read
-from ripplecast.structure.trees.tables import finished_cascades
+from ripplecast.io.posts import post_column, select
+from ripplecast.structure.trees.selection import tree_log
 
 Logs = Cascades | Mapping[str, Cascades]
 Result = TypeVar("Result")
 
-BLANK = "(blank)"
+BLANK, OTHERS = "(blank)", "all others"
 _MOST_GROUPS = 200
 _MOST_NAMED = 5
 
 
-def prepare(logs: Any, by: str | None, finished: bool) -> Logs:
+def prepare(
+    logs: Any, by: str | None, *, finished: bool, measure: str | None, messages: bool = False
+) -> Logs:
     """Read a log, or each of several named ones, and keep its finished cascades if asked.
 
     That comes before any split, as a group can fall silent before its log ends.
     """
-
-    def one(source: Any) -> Cascades:
-        log = read(source, keep=[] if by in (None, "cascade") else [by])
-        return finished_cascades(log) if finished else log
-
-    return {name: one(source) for name, source in logs.items()} if isinstance(logs, Mapping) else one(logs)
+    keep = [] if by is None or by == "cascade" else [by]
+    one = partial(tree_log, keep=keep, finished=finished, messages=messages, measure=measure)
+    return {str(name): one(log) for name, log in logs.items()} if isinstance(logs, Mapping) else one(logs)
 
 
 def split(logs: Logs, by: str | None) -> dict[str, Cascades]:
     """The named logs, each split by the posts' column `by` if that is given."""
-    if not isinstance(logs, Cascades):
-        if by is None:
-            return {str(name): log for name, log in logs.items()}
-        return {
-            f"{name}: {value}": part for name, log in logs.items() for value, part in split(log, by).items()
-        }
-    values = post_column(logs, str(by))
+    return {
+        group: log if by is None else log.take(rows)
+        for name, log in ({"": logs} if isinstance(logs, Cascades) else logs).items()
+        for group, rows in members(log, name, by).items()
+    }
+
+
+def members(
+    log: Cascades, name: str, by: str | None, versus: str | None = None
+) -> dict[str, NDArray[np.integer]]:
+    """The cascades with each value of the column `by`, or with `versus` and with any other value.
+
+    Those without a value are a group of their own. A log's `name` goes before those of its groups.
+    """
+    if by is None:
+        return {name: np.arange(len(log))}
+    values = post_column(log, by)
+    names = values.cast(pl.String)
+    if versus is not None:
+        chosen = log.ids.is_in(select(log, {by: versus}).ids.implode())
+        names = pl.select(
+            pl.when(chosen).then(names).when(names.is_not_null()).then(pl.lit(OTHERS))
+        ).to_series()
+        values = (~chosen).set(names.is_null(), None)
     groups = (
-        pl.DataFrame({"name": values.cast(pl.String).fill_null(BLANK), "value": values})
+        pl.DataFrame({"name": names.fill_null(BLANK), "value": values})
         .with_row_index()
         .group_by("name")
         .agg("index", pl.col("value").first())
-        .sort("value", nulls_last=True)
+        .sort("value", "name", nulls_last=True)
     )
     if len(groups) > _MOST_GROUPS:
         raise RipplecastError(
@@ -59,7 +77,10 @@ def split(logs: Logs, by: str | None) -> dict[str, Cascades]:
             values=len(groups),
             most=_MOST_GROUPS,
         )
-    return {name: logs.take(members) for name, members in groups.select("name", "index").iter_rows()}
+    return {
+        f"{name}: {value}" if name else value: rows.to_numpy()
+        for value, rows in zip(groups["name"], groups["index"], strict=True)
+    }
 
 
 def fit_groups(groups: Mapping[str, Cascades], fit: Callable[[Cascades], Result]) -> dict[str, Result]:

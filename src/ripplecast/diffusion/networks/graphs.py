@@ -1,6 +1,6 @@
 """Turn the user's own network into a `Network`: an edge list, NetworkX, igraph or a SciPy matrix."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,18 @@ from ripplecast.diffusion.networks.network import Network, network_of
 from ripplecast.structure.rrt.simulation import NODE_COUNT
 
 _BYTES_PER_NODE = 40
+
+
+class Links(NamedTuple):
+    """A graph's links as they were given, between nodes numbered from 0."""
+
+    sources: Any
+    targets: Any
+    nodes: int
+    ids: pl.Series | None
+    directed: bool
+    listed: bool
+    """True for an edge list, which is `directed` only if its header says who follows whom."""
 
 
 def as_network(graph: Any, *, directed: bool | None = None) -> Network:
@@ -34,6 +46,15 @@ def as_network(graph: Any, *, directed: bool | None = None) -> Network:
     """
     if isinstance(graph, Network):
         return graph
+    links = links_of(graph)
+    return _compress(*links[:4], bool(links.directed if directed is None else directed))
+
+
+def links_of(graph: Any) -> Links:
+    """The links of whatever `as_network` takes."""
+    if isinstance(graph, Network):
+        sources = np.repeat(np.arange(len(graph)), graph.degrees)
+        return Links(sources, graph.neighbours, len(graph), graph.ids, graph.directed, False)
     libraries = {kind.__module__.partition(".")[0] for kind in type(graph).__mro__}
     ids = None
     if "networkx" in libraries:
@@ -66,7 +87,7 @@ def as_network(graph: Any, *, directed: bool | None = None) -> Network:
             'Two nodes have the name "{name}". Rename one.',
             name=ids.filter(ids.is_duplicated())[0],
         )
-    return _compress(sources, targets, nodes, ids, bool(own if directed is None else directed))
+    return Links(sources, targets, nodes, ids, bool(own), not libraries & {"networkx", "igraph", "scipy"})
 
 
 def _from_edge_list(edges: Any) -> tuple[Any, Any, pl.Series, bool]:

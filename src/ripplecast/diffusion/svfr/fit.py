@@ -21,9 +21,8 @@ from ripplecast.diffusion.svfr.results import SvfrFit
 from ripplecast.diffusion.svfr.search import Effort, Floats, Surface, search
 from ripplecast.diffusion.svfr.simulation import PAPER_GAMMA
 from ripplecast.diffusion.svfr.spreading import SvfrParameters
-from ripplecast.io.read import read
-from ripplecast.structure.trees.forest import build_forest
-from ripplecast.structure.trees.tables import finished_cascades, measure_trees
+from ripplecast.structure.trees.selection import is_inferred, tree_log
+from ripplecast.structure.trees.tables import measure_trees, shaped_forest
 
 FULL = Effort(networks=16, rows=11, scan_work=1e6, grid_work=(4e6, 1.2e7))
 QUICK = Effort(networks=3, rows=7, scan_work=4e5, grid_work=(1.5e6, 3e6))
@@ -43,6 +42,7 @@ def fit_svfr(
     nodes: int | None = None,
     min_size: int | None = None,
     finished: bool = False,
+    measure: str | None = None,
     quick: bool = False,
     level: float = 0.95,
     rng: Seed = 0,
@@ -56,6 +56,7 @@ def fit_svfr(
         min_size: Leave out smaller trees, from the log and the model alike. By default it is the log's
             smallest size, since a crawl often lacks the small cascades.
         finished: Keep only the cascades that start and end inside the log.
+        measure: As in `trees`.
         quick: Simulate about a quarter as much, for a rougher result.
         level: The confidence of the region and the intervals.
         rng: A seed or a NumPy generator.
@@ -70,7 +71,7 @@ def fit_svfr(
         0.1
     """
     seed, level, effort = seed_of(rng), confidence(level), QUICK if quick else FULL
-    log = read(log)
+    log = tree_log(log, measure=measure, finished=finished)
     views = log.has_views
     if gamma is None and not views:
         raise RipplecastError(
@@ -81,7 +82,7 @@ def fit_svfr(
         )
     if gamma is not None:
         gamma = check_number("gamma", gamma, least=0.0001, most=1)
-    trees = measure_trees(build_forest(finished_cascades(log) if finished else log), has_views=views)
+    trees = measure_trees(shaped_forest(log), has_views=views)
     data, min_size = _data_profile(trees, min_size)
     forwarding = _count_gamma(trees, level) if gamma is None else Estimate(gamma, math.nan, math.nan)
     networks = _networks(network, nodes, effort, seed)
@@ -140,6 +141,7 @@ def fit_svfr(
         curve_gap=curve_gap,
         views=views,
         simulated=log.simulated,
+        inferred=is_inferred(log),
         region=region,
         data=data,
         model=model,

@@ -14,9 +14,8 @@ from ripplecast.diffusion.networks.network import Network, scale_free_network
 from ripplecast.diffusion.svfr.spreading import SvfrParameters, spread
 from ripplecast.structure.curves import shape_curves
 from ripplecast.structure.sizes.fit import size_distribution
-from ripplecast.structure.trees.forest import build_forest
 from ripplecast.structure.trees.shapes import forest_shapes
-from ripplecast.structure.trees.tables import measure_trees
+from ripplecast.structure.trees.tables import measure_trees, shaped_forest
 
 # Smaller trees have only a few possible shapes, which their size all but settles.
 SMALLEST_SHAPE = 10
@@ -60,7 +59,7 @@ class Profile:
 def log_profile(log: Cascades, *, min_size: int = 1) -> Profile:
     """The profile of a log's trees of `min_size` or more."""
     return Profile.of(
-        measure_trees(build_forest(log), has_views=log.has_views), check_int("min_size", min_size)
+        measure_trees(shaped_forest(log), has_views=log.has_views), check_int("min_size", min_size)
     )
 
 

@@ -11,6 +11,7 @@ from ripplecast._core.messages import Message
 from ripplecast._core.provenance import Estimate, Provenance, as_record, prose
 from ripplecast.diffusion.svfr.profile import Profile
 from ripplecast.diffusion.svfr.search import HIGHEST_ALPHA, LOWEST_BETA
+from ripplecast.structure.trees.selection import INFERRED
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,6 +43,7 @@ class SvfrFit:
     views: bool
     """False where the log has no views, and was compared with the trees of the model's forwarders."""
     simulated: bool
+    inferred: bool
     region: pl.DataFrame
     """The settings that fit about as well: per `alpha`, the best `beta`, `beta_low` and `beta_high`."""
     data: Profile
@@ -104,7 +106,7 @@ class SvfrFit:
                     "Without views the log tells only the product of β and γ, so β rests on the γ given.",
                 )
             )
-        return found
+        return found + [INFERRED] * self.inferred
 
     @property
     def verdict(self) -> str:

@@ -1,14 +1,12 @@
 """Fit the random recursive tree to a log, to each of its cascades, or to groups at equal sizes."""
 
-import math
-from bisect import bisect
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import task
@@ -20,11 +18,11 @@ from ripplecast.structure.curves import (
     BINS_PER_DECADE,
     CURVES,
     PAPER_MIN_SIZE,
-    bin_edge,
     binned,
     shape_curves,
 )
-from ripplecast.structure.groups import Logs, fit_groups, prepare, split
+from ripplecast.structure.groups import fit_groups, prepare, split
+from ripplecast.structure.matching import match_sizes
 from ripplecast.structure.rrt.arrivals import arrivals_of
 from ripplecast.structure.rrt.results import MODE_EDGES, MODES, RrtByCascade, RrtComparison, RrtFit
 from ripplecast.structure.rrt.theta import (
@@ -35,22 +33,31 @@ from ripplecast.structure.rrt.theta import (
     Draws,
     by_likelihood,
 )
-from ripplecast.structure.trees.forest import build_forest, require_links
+from ripplecast.structure.trees.forest import Forest, build_forest, missing_links
+from ripplecast.structure.trees.selection import is_inferred
 from ripplecast.structure.trees.tables import measure_trees
 
 # The fourth node is the first to choose between different degrees.
 SMALLEST_TREE = 4
 _FEWEST_LINKS = 30
 _FEWEST_LARGE_TREES = 30
+_COMPARED = (
+    "trees",
+    "smallest",
+    "largest",
+    *(theta + end for theta in ("theta", "curve_theta") for end in ("", "_low", "_high")),
+)
 
 
 def fit_rrt(
-    log: Logs,
+    log: Any,
     *,
     by: str | None = None,
     min_size: int | None = None,
     views: bool = True,
     finished: bool = False,
+    messages: bool = False,
+    measure: str | None = None,
     level: float = 0.95,
     rng: Seed = 0,
 ) -> RrtFit | RrtComparison | RrtByCascade:
@@ -61,8 +68,7 @@ def fit_rrt(
         by: A column of the posts, whose groups are compared at equal sizes. `"cascade"` gives a θ per tree.
         min_size: Smaller trees are left out. It is 100, as in the paper, where 30 trees are that large, and
             otherwise 4. Per tree, none is left out by default.
-        views: Whether users who only viewed the post are in its tree.
-        finished: Keep only the cascades that start and end inside the log.
+        views, finished, messages, measure: As in `trees`.
         level: The coverage of the intervals.
         rng: A seed or a NumPy generator.
 
@@ -75,12 +81,12 @@ def fit_rrt(
         0.7
     """
     seed, level = seed_of(rng), confidence(level)
-    log = prepare(log, by, finished)
+    log = prepare(log, by, finished=finished, messages=messages, measure=measure)
     single = isinstance(log, Cascades) and by is None
     if by == "cascade" and isinstance(log, Cascades):
         smallest = check_int("min_size", 1 if min_size is None else min_size)
         settings = Provenance.of(seed, by=by, min_size=smallest, views=views, finished=finished, level=level)
-        return RrtByCascade(_fit_each(log, smallest, views, level), log.simulated, settings)
+        return RrtByCascade(_fit_each(log, smallest, views, level), log.simulated, is_inferred(log), settings)
     groups = {"": log} if isinstance(log, Cascades) and single else split(log, by)
     if min_size is None:
         large = [(build_forest(part, views=views).sizes >= PAPER_MIN_SIZE).sum() for part in groups.values()]
@@ -94,6 +100,7 @@ def fit_rrt(
         min_size=smallest,
         views=views,
         finished=finished,
+        messages=messages,
         level=level,
         bins_per_decade=BINS_PER_DECADE,
         resamples=RESAMPLES,
@@ -101,18 +108,24 @@ def fit_rrt(
     )
 
     def fitted(part: Cascades) -> tuple[_Sample, RrtFit]:
-        sample = _Sample(part, smallest, views, level, seed)
-        return sample, sample.fit(provenance)
+        sample = _Sample.of(part, smallest, views)
+        return sample, sample.fit(provenance)[0]
 
     if single:
         with task("Fitting θ"):
             return fitted(groups[""])[1]
-    return _compare(fit_groups(groups, fitted), level, provenance)
+    return _compare(fit_groups(groups, fitted), provenance)
+
+
+def _linked_forest(log: Cascades, views: bool) -> Forest:
+    # Even one star tells nothing of θ, whose likelihood then rises for ever.
+    if missing := missing_links(log, fewest=1):
+        raise RipplecastError(missing)
+    return build_forest(log, views=views)
 
 
 def _fit_each(log: Cascades, min_size: int, views: bool, level: float) -> pl.DataFrame:
-    require_links(log)
-    forest = build_forest(log, views=views)
+    forest = _linked_forest(log, views)
     theta, low, high = arrivals_of(forest).solve_each(z_value(level)).round(4)
     modes = pl.Series(MODES).gather(np.searchsorted(MODE_EDGES, theta, side="right"))
     table = measure_trees(forest, has_views=False).select(
@@ -137,84 +150,85 @@ def _fit_each(log: Cascades, min_size: int, views: bool, level: float) -> pl.Dat
     return table
 
 
-class _Sample:
-    """The trees of one log that enter a fit, ready to be fitted under any weights."""
+class _Sample(NamedTuple):
+    """The trees of one log that enter a fit. `trees` has each one's `index` in the forest, and its `weight`."""
 
-    def __init__(self, log: Cascades, min_size: int, views: bool, level: float, seed: int) -> None:
-        require_links(log)
-        forest = build_forest(log, views=views)
-        table = measure_trees(forest, has_views=False).with_row_index()
-        self.trees = binned(table.filter(pl.col("unknown_links") < 1), min_size=min_size)
-        self.arrivals = arrivals_of(forest.take(self.trees["index"].to_numpy()))
-        self.links = int(np.count_nonzero(self.arrivals.joined))
-        if self.links < _FEWEST_LINKS or not self.arrivals.scores(1.0)[1].any():
+    forest: Forest
+    trees: pl.DataFrame
+
+    @classmethod
+    def of(cls, log: Cascades, min_size: int, views: bool) -> "_Sample":
+        forest = _linked_forest(log, views)
+        table = measure_trees(forest, has_views=False).with_row_index().with_columns(weight=1.0)
+        return cls(forest, binned(table.filter(pl.col("unknown_links") < 1), min_size=min_size))
+
+    def fit(self, provenance: Provenance) -> tuple[RrtFit, Draws]:
+        """The fit, and its θ by likelihood in each resample."""
+        trees, log = self.trees, self.forest.log
+        level, min_size = provenance.settings["level"], provenance.settings["min_size"]
+        arrivals = arrivals_of(self.forest.take(trees["index"].to_numpy()))
+        terms = int(np.count_nonzero(arrivals.joined))
+        if terms < _FEWEST_LINKS or not arrivals.scores(1.0)[1].any():
             raise RipplecastError(
                 "too_few_trees",
                 "Too few trees to fit θ: {usable} of {trees} have known parents and {size} nodes or more, "
                 "with {links} links to learn from. It takes at least {least} links.",
-                usable=len(self.trees),
+                usable=len(trees),
                 trees=len(log),
                 size=min_size,
-                links=self.links,
+                links=terms,
                 least=_FEWEST_LINKS,
             )
-        self.level, self.simulated = level, log.simulated
-        self.bins = self.trees["bin"].to_numpy()
-        self.curves = shape_curves(self.trees, min_size=min_size)
         # Each group gets a seed of its own, so that the resamples of two groups are independent.
-        seed = subseed(seed, len(self.trees), self.links)
-        self.bootstrap = Bootstrap(len(self.trees), seed)
-        self.matcher = CurveMatcher(self.trees, self.curves, self.bootstrap, seed)
-
-    def estimates(self, weights: NDArray[np.float64]) -> tuple[Draws, Draws]:
-        likelihood = by_likelihood(self.arrivals, weights, self.bootstrap, self.level)
-        return likelihood, self.matcher.match(weights, likelihood.estimate.value, self.level)
-
-    def fit(self, provenance: Provenance) -> RrtFit:
-        likelihood, matched = (draws.estimate for draws in self.estimates(np.ones(len(self.trees))))
-        curves = self.curves
+        seed = subseed(provenance.seed or 0, len(trees), terms)
+        weights, curves = trees["weight"].to_numpy(), shape_curves(trees, min_size=min_size)
+        bootstrap = Bootstrap(len(trees), seed)
+        matcher = CurveMatcher(trees, curves, bootstrap, seed)
+        draws = by_likelihood(arrivals, weights, bootstrap, level)
+        likelihood, matched = draws.estimate, matcher.match(weights, draws.estimate.value, level).estimate
         for prefix, estimate in (("likelihood", likelihood), ("matched", matched)):
-            model = self.matcher.model(estimate.value).drop("size", "trees")
+            model = matcher.model(estimate.value).drop("size", "trees")
             curves = curves.hstack(model.select(pl.all().name.prefix(f"{prefix}_")))
-        gaps = [np.log(curves[name] / curves[f"matched_{name}"]) ** 2 for name in CURVES]
-        links = self.trees["size"].to_numpy() - 1
-        return RrtFit(
+        links = trees["size"].to_numpy() - 1
+        fit = RrtFit(
             theta=likelihood.value,
             theta_low=likelihood.low,
             theta_high=likelihood.high,
             curve_theta=matched.value,
             curve_theta_low=matched.low,
             curve_theta_high=matched.high,
-            curve_gap=math.expm1(math.sqrt(np.average(np.mean(gaps, axis=0), weights=curves["trees"]))),
-            mode=MODES[bisect(MODE_EDGES, likelihood.value)],
-            trees=len(self.trees),
+            trees=len(trees),
             smallest=int(links.min()) + 1,
             largest=int(links.max()) + 1,
-            links=self.links,
-            unknown_links=float(np.average(self.trees["unknown_links"], weights=links)),
-            tied=self.arrivals.tied,
-            simulated=self.simulated,
+            links=terms,
+            unknown_links=float(np.average(trees["unknown_links"], weights=links)),
+            tied=arrivals.tied,
+            simulated=log.simulated,
+            inferred=is_inferred(log),
             curves=curves.drop("bin"),
             provenance=provenance,
         )
+        return fit, draws
 
 
-def _compare(
-    fitted: Mapping[str, tuple[_Sample, RrtFit]], level: float, provenance: Provenance
-) -> RrtComparison:
-    samples = {name: sample for name, (sample, _) in fitted.items()}
-    equalised = _equal_size_weights(samples)
-    rows, draws = [], {}
-    with task("Comparing at equal sizes", len(samples)) as advance:
-        for name, sample in samples.items():
-            weights = equalised.get(name, np.ones(len(sample.trees)))
-            draws[name], matched = sample.estimates(weights)
-            rows.append(
-                _row(name, sample, weights, draws[name], matched) | {"equal_sizes": name in equalised}
-            )
+def _compare(fitted: Mapping[str, tuple[_Sample, RrtFit]], provenance: Provenance) -> RrtComparison:
+    names, samples = list(fitted), [sample for sample, _ in fitted.values()]
+    fits = {name: fit for name, (_, fit) in fitted.items()}
+    trees = pl.concat(
+        sample.trees.with_columns(group=pl.lit(place, pl.Int64)) for place, sample in enumerate(samples)
+    )
+    matching = match_sizes(trees["size"].to_numpy(), trees["group"].to_numpy(), per_decade=BINS_PER_DECADE)
+    matched = trees[matching.rows].with_columns(weight=matching.weight)
+    compared, draws = dict(fits), {}
+    with task("Comparing at equal sizes", len(matching.groups)) as advance:
+        for place in matching.groups:
+            sample = _Sample(samples[place].forest, matched.filter(group=place))
+            # A group that is left with too few links is shown at its own sizes.
+            with suppress(RipplecastError):
+                compared[names[place]], draws[names[place]] = sample.fit(provenance)
+                samples[place] = sample
             advance(1)
-    pairs = list(combinations([name for name in samples if name in equalised], 2))
-    differences = []
+    level, pairs, differences = provenance.settings["level"], list(combinations(draws, 2)), []
     for first, second in pairs:
         difference = draws[first].estimate.value - draws[second].estimate.value
         resampled = draws[first].resampled - draws[second].resampled
@@ -222,49 +236,17 @@ def _compare(
         clear = abs(difference) > z_value(1 - (1 - level) / len(pairs)) * resampled.std()
         differences.append((first, second, difference, *percentile_interval(resampled, level), bool(clear)))
     schema = {"first": str, "second": str, "difference": float, "low": float, "high": float, "clear": bool}
+    rows = [
+        {"group": name}
+        | {column: getattr(fit, column) for column in _COMPARED}
+        | {curve: np.average(sample.trees[curve], weights=sample.trees["weight"]) for curve in CURVES}
+        | {"mode": fit.mode, "equal_sizes": name in draws}
+        for (name, fit), sample in zip(compared.items(), samples, strict=True)
+    ]
     return RrtComparison(
         table=pl.DataFrame(rows).fill_nan(None),
         differences=pl.DataFrame(differences, schema=schema, orient="row"),
-        fits={name: fit for name, (_, fit) in fitted.items()},
+        compared=compared,
+        fits=fits,
         provenance=provenance,
     )
-
-
-def _equal_size_weights(samples: Mapping[str, _Sample]) -> dict[str, NDArray[np.float64]]:
-    """Weights under which each size bin counts as many trees as in the group with the fewest.
-
-    Groups join from the largest down. After the first two, one that would cost the others over half of
-    their range, counted in nodes, is left out: one small group must not confine the rest to its sizes.
-    """
-    bins = np.arange(max(sample.bins.max() for sample in samples.values()) + 1)
-    counts = {name: np.bincount(sample.bins, minlength=len(bins)) for name, sample in samples.items()}
-    largest, *others = sorted(samples, key=lambda name: -samples[name].links)
-    joined, shared = [largest], counts[largest]
-    nodes = np.zeros_like(shared)
-    for name in others:
-        covered = (shared > 0) & (counts[name] > 0)
-        if covered.any() and 2 * nodes[covered].sum() >= nodes.sum():
-            shared = np.minimum(shared, counts[name])
-            if len(joined) == 1:
-                nodes = shared * bin_edge(bins)
-            joined.append(name)
-    if len(joined) == 1:
-        return {}
-    return {name: shared[samples[name].bins] / counts[name][samples[name].bins] for name in joined}
-
-
-def _row(
-    name: str, sample: _Sample, weights: NDArray[np.float64], likelihood: Draws, matched: Draws
-) -> dict[str, Any]:
-    sizes = sample.trees["size"].to_numpy()[weights > 0]
-    row: dict[str, Any] = {
-        "group": name,
-        "trees": len(sizes),
-        "smallest": sizes.min(),
-        "largest": sizes.max(),
-    }
-    for key, estimate in (("theta", likelihood.estimate), ("curve_theta", matched.estimate)):
-        row |= {key: estimate.value, f"{key}_low": estimate.low, f"{key}_high": estimate.high}
-    for curve in CURVES:
-        row[curve] = np.average(sample.trees[curve], weights=weights)
-    return row | {"mode": MODES[bisect(MODE_EDGES, likelihood.estimate.value)]}

@@ -1,6 +1,8 @@
 """What a fit of the random recursive tree returns, and its verdict in plain words."""
 
-from collections.abc import Mapping
+import math
+from bisect import bisect
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -9,7 +11,9 @@ import polars as pl
 
 from ripplecast._core.messages import Message
 from ripplecast._core.provenance import Estimate, Provenance, as_record, prose, text_table
+from ripplecast.structure.curves import CURVES
 from ripplecast.structure.rrt.arrivals import HIGHEST_THETA
+from ripplecast.structure.trees.selection import INFERRED, kind
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,11 +33,14 @@ _MEANINGS = {
     ),
     "broadcast": Message("mode_broadcast", "Broadcast: one hub draws nearly the whole audience."),
 }
+NO_FIT = "no fit"
 MODES = tuple(_MEANINGS)
 MODE_EDGES = (0.5, 0.9, 1.1, 1.5)
 
 # With thousands of trees any two estimates differ significantly. These are the gaps that matter.
 _THETA_GAP, _CURVE_GAP = 0.1, 0.15
+# A gap in the curves must also be this many times the variance that chance gives the means of so many trees.
+_BEYOND_CHANCE = 4
 _MANY_UNKNOWN, _MANY_TIED = 0.1, 0.5
 _MOST_ROWS = 20
 
@@ -50,9 +57,6 @@ class RrtFit:
     """By matching the two shape curves. Only this compares with the 1.2 that the paper found for WeChat."""
     curve_theta_low: float
     curve_theta_high: float
-    curve_gap: float
-    """How far the data's curves typically lie from the matched model's, as a share."""
-    mode: str
     trees: int
     smallest: int
     largest: int
@@ -61,6 +65,7 @@ class RrtFit:
     unknown_links: float
     tied: float
     simulated: bool
+    inferred: bool
     curves: pl.DataFrame
     """The figure's numbers: a row per size bin, for the data and for the model at each θ."""
     provenance: Provenance
@@ -79,29 +84,59 @@ class RrtFit:
         apart = self.theta_low > self.curve_theta_high or self.curve_theta_low > self.theta_high
         return not apart or abs(self.theta - self.curve_theta) <= _THETA_GAP
 
+    def _over_curves(self, term: Callable[[pl.Expr, pl.Expr, pl.Expr], pl.Expr]) -> float:
+        """The mean over trees and both curves of a term of the data, the matched model and its deviation."""
+        terms = (
+            term(pl.col(name), pl.col(f"matched_{name}"), pl.col(f"matched_{name}_sd")) for name in CURVES
+        )
+        return self.curves.select(pl.mean_horizontal(terms).dot("trees") / pl.sum("trees")).item()
+
+    @property
+    def curve_gap(self) -> float:
+        """How far the data's curves typically lie from the matched model's, as a share."""
+        return math.expm1(math.sqrt(self._over_curves(lambda data, model, _: (data / model).log() ** 2)))
+
+    @property
+    def curves_match(self) -> bool:
+        """False where the best θ misses the curves by over 15 %, and by more than chance would."""
+        chance = self._over_curves(lambda _, model, deviation: (deviation / model) ** 2 / pl.col("trees"))
+        return self.curve_gap <= _CURVE_GAP or math.log1p(self.curve_gap) ** 2 <= _BEYOND_CHANCE * chance
+
+    @property
+    def fits_well(self) -> bool:
+        """Whether one θ describes the trees."""
+        return self.curves_match and self.estimates_agree
+
+    @property
+    def mode(self) -> str:
+        """From "viral" to "broadcast", or "no fit"."""
+        return MODES[bisect(MODE_EDGES, self.theta)] if self.fits_well else NO_FIT
+
     @property
     def findings(self) -> list[Message]:
         """The sentences of the verdict."""
-        found = [_MEANINGS[self.mode]]
+        if self.fits_well:
+            found = [_MEANINGS[self.mode]]
+        elif self.curves_match:
+            found = [
+                Message("thetas_disagree", "No θ describes these trees: the two estimates disagree."),
+                self._observed(),
+            ]
+        else:
+            found = [
+                Message(
+                    "curves_unmatched",
+                    "No θ describes these trees: the best lies about {gap:.0%} off their shape curves.",
+                    gap=self.curve_gap,
+                ),
+                self._observed(),
+            ]
         if self.theta >= HIGHEST_THETA:
             found.append(
                 Message(
-                    "trees_are_stars", "The trees are stars, so θ is {theta:g} or more.", theta=HIGHEST_THETA
-                )
-            )
-        elif not self.estimates_agree:
-            found.append(
-                Message(
-                    "thetas_disagree",
-                    "The two estimates disagree, so one θ does not describe how these trees grew.",
-                )
-            )
-        elif self.curve_gap > _CURVE_GAP and self.curve_theta_low <= self.curve_theta_high:
-            found.append(
-                Message(
-                    "curves_unmatched",
-                    "No θ matches both curves: the best lies about {gap:.0%} off.",
-                    gap=self.curve_gap,
+                    "trees_are_stars",
+                    "The trees are all but stars, so θ is {theta:g} or more.",
+                    theta=HIGHEST_THETA,
                 )
             )
         if self.unknown_links > _MANY_UNKNOWN:
@@ -121,14 +156,31 @@ class RrtFit:
                     share=self.tied,
                 )
             )
-        return found
+        return found + [INFERRED] * self.inferred
+
+    def _observed(self) -> Message:
+        """What the trees themselves show, in the smallest and the largest size bin."""
+        (small, first), (large, last) = self.curves.select("size", "structural_virality")[[0, -1]].rows()
+        if len(self.curves) == 1:
+            return Message(
+                "virality_is", "Their structural virality is {mean:.1f}, where a star has 2.", mean=first
+            )
+        return Message(
+            "virality_goes",
+            "Their structural virality goes from {first:.1f} at about {small:,.0f} users to {last:.1f} "
+            "at about {large:,.0f}, where a star has 2.",
+            first=first,
+            last=last,
+            small=small,
+            large=large,
+        )
 
     @property
     def verdict(self) -> str:
         return prose(self.findings)
 
     def __repr__(self) -> str:
-        trees = f"{self.trees:,} {'simulated ' * self.simulated}tree{'s' * (self.trees > 1)}"
+        trees = f"{self.trees:,} {kind(self)}tree{'s' * (self.trees > 1)}"
         return "\n".join(
             [
                 f"Random recursive tree, fitted to {trees} of {_span(self.smallest, self.largest)} nodes",
@@ -140,7 +192,8 @@ class RrtFit:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return as_record(self, verdict=self.verdict, estimates_agree=self.estimates_agree)
+        derived = "curve_gap", "mode", "verdict", "estimates_agree", "fits_well"
+        return as_record(self, **{name: getattr(self, name) for name in derived})
 
     def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
         """Both shape curves beside the model's. `path` also saves the figure, as PNG, SVG or PDF."""
@@ -159,15 +212,17 @@ class RrtComparison:
     differences: pl.DataFrame
     """A row per pair at equal sizes: the first's θ by likelihood less the second's, with its interval.
     `clear` says that it is beyond chance, allowing for the number of pairs."""
+    compared: Mapping[str, RrtFit]
+    """The fit behind each row of `table`."""
     fits: Mapping[str, RrtFit]
     """Each group's own fit, over all its sizes."""
     provenance: Provenance
 
     @property
     def curves(self) -> pl.DataFrame:
-        """The figure's numbers: every group's curves."""
+        """The figure's numbers: every group's curves, weighted as in `table`."""
         return pl.concat(
-            fit.curves.select(pl.lit(name).alias("group"), pl.all()) for name, fit in self.fits.items()
+            fit.curves.select(pl.lit(name).alias("group"), pl.all()) for name, fit in self.compared.items()
         )
 
     @property
@@ -203,10 +258,12 @@ class RrtComparison:
                 Message(
                     "more_viral",
                     "{viral} spreads more virally than {broadcast}: "
-                    "its θ by likelihood is lower by {gap:.3f}.",
+                    "its θ by likelihood is lower by {gap:.3f} ({low:.3f} to {high:.3f}).",
                     viral=viral,
                     broadcast=broadcast,
-                    gap=lower,
+                    gap=lower.value,
+                    low=lower.low,
+                    high=lower.high,
                 )
             ]
             curve = dict(self.table.select("group", "curve_theta").iter_rows())
@@ -217,16 +274,17 @@ class RrtComparison:
                         "Curve matching puts them the other way round, so the order is not settled.",
                     )
                 )
-        if misfits := [name for name, fit in self.fits.items() if not fit.estimates_agree]:
-            found.append(
+        if misfits := [name for name, fit in self.compared.items() if not fit.fits_well]:
+            found.insert(
+                0,
                 Message(
-                    "groups_disagree",
-                    "The two estimates disagree for {groups}, "
-                    "so one θ does not describe how those trees grew.",
+                    "groups_misfit",
+                    "No θ describes the trees of {groups}, so θ only roughly orders the groups. "
+                    "`compare` sets their shapes side by side without a model.",
                     groups=misfits,
-                )
+                ),
             )
-        return found
+        return found + [INFERRED] * any(fit.inferred for fit in self.fits.values())
 
     @property
     def verdict(self) -> str:
@@ -255,6 +313,7 @@ class RrtComparison:
             self,
             theta=dict(self.table.select("group", "theta").iter_rows()),
             fits={name: fit.to_dict() for name, fit in self.fits.items()},
+            compared={name: fit.to_dict() for name, fit in self.compared.items()},
             verdict=self.verdict,
         )
 
@@ -272,6 +331,7 @@ class RrtByCascade:
     table: pl.DataFrame
     """A row per cascade. θ is null where the tree is too small to tell anything."""
     simulated: bool
+    inferred: bool
     provenance: Provenance
 
     def __repr__(self) -> str:
@@ -287,7 +347,7 @@ class RrtByCascade:
         counts = ", ".join(f"{(fitted['mode'] == mode).sum():,} {mode}" for mode in MODES)
         return "\n".join(
             [
-                f"Random recursive tree, for each of {len(fitted):,} {'simulated ' * self.simulated}trees"
+                f"Random recursive tree, for each of {len(fitted):,} {kind(self)}trees"
                 + f". The largest {_MOST_ROWS}:" * (len(fitted) > _MOST_ROWS),
                 text_table(columns),
                 f"The median θ is {fitted.select(pl.median('theta')).item():.2f}: {counts}.",

@@ -70,6 +70,7 @@ def fit_sizes(
     slope_range: tuple[int, int] | None = None,
     views: bool = True,
     finished: bool = False,
+    measure: str | None = None,
     level: float = 0.95,
     rng: Seed = 0,
 ) -> SizeFit | SizeComparison:
@@ -83,6 +84,7 @@ def fit_sizes(
             filled.
         views: Whether users who only viewed the post are in its tree.
         finished: Keep only the cascades that start and end inside the log.
+        measure: As in `trees`.
         level: The coverage of the intervals.
         rng: A seed or a NumPy generator.
 
@@ -125,7 +127,7 @@ def fit_sizes(
                 "sizes_are_no_log", "{@by} and {@finished} need a log, and this is a list of sizes."
             )
         return _fit(log, min_size, slope_range, level, False, provenance)
-    logs = prepare(log, by, finished)
+    logs = prepare(log, by, finished=finished, measure=measure)
     if isinstance(logs, Cascades) and by is None:
         return fitted(logs)
     return SizeComparison(fit_groups(split(logs, by), fitted), provenance)
@@ -147,7 +149,7 @@ def _fit(
 ) -> SizeFit:
     values, counts = _histogram(sizes)
     starts = _starts(values, counts, min_size)
-    resampled = generator(provenance.seed).multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES)
+    resampled = generator(provenance.seed or 0).multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES)
     samples = np.vstack([counts, resampled])
     # Each resample chooses its own lower bound, so the interval holds the doubt about that too.
     fits = np.array(map_threads(lambda sample: tails.best_power_law(values, sample, starts), samples))

@@ -2,14 +2,13 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.output import atomic, check_output
-from ripplecast.cascades import Cascades
-from ripplecast.io.read import read
+from ripplecast.structure.trees.selection import is_inferred, tree_log
 from ripplecast.structure.trees.tables import tree_nodes
 
 if TYPE_CHECKING:
@@ -21,13 +20,20 @@ _FORBIDDEN = r"[\x00-\x08\x0B\x0C\x0E-\x1F\x{FFFE}\x{FFFF}]"
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 
 
-def to_networkx(log: Cascades, cascade: str | None = None, *, views: bool = True) -> "networkx.DiGraph":
+def to_networkx(
+    log: Any,
+    cascade: str | None = None,
+    *,
+    views: bool = True,
+    messages: bool = False,
+    measure: str | None = None,
+) -> "networkx.DiGraph":
     """The trees as a NetworkX graph.
 
     Args:
         log: Whatever `read` takes.
         cascade: The id of one post.
-        views: Whether users who only viewed the post are in its tree.
+        views, messages, measure: As in `trees`.
 
     Returns:
         A directed graph from parent to child, with the columns of `tree_nodes` as attributes. One cascade's
@@ -44,9 +50,9 @@ def to_networkx(log: Cascades, cascade: str | None = None, *, views: bool = True
     except ImportError:
         raise RipplecastError("needs_networkx", "This needs NetworkX: pip install networkx.") from None
 
-    log = read(log)
+    log = tree_log(log, measure=measure, messages=messages)
     nodes = tree_nodes(log, cascade, views=views)
-    graph = networkx.DiGraph(simulated=log.simulated)
+    graph = networkx.DiGraph(simulated=log.simulated, inferred=is_inferred(log))
     rows = nodes.drop("parent", "event").to_dicts()
     names = [row["node"] if row["user"] is None else row["user"] for row in rows]
     if cascade is None:
@@ -62,7 +68,13 @@ def to_networkx(log: Cascades, cascade: str | None = None, *, views: bool = True
 
 
 def write_graphml(
-    log: Cascades, path: str | PathLike[str], cascade: str | None = None, *, views: bool = True
+    log: Any,
+    path: str | PathLike[str],
+    cascade: str | None = None,
+    *,
+    views: bool = True,
+    messages: bool = False,
+    measure: str | None = None,
 ) -> None:
     """Write every tree, or one cascade's, as one directed graph. Ids and the rest are node attributes.
 
@@ -70,7 +82,7 @@ def write_graphml(
         log: Whatever `read` takes.
         path: A file whose name ends in .graphml.
         cascade: The id of one post.
-        views: Whether users who only viewed the post are in its tree.
+        views, messages, measure: As in `trees`.
 
     Example:
         >>> import ripplecast as rc
@@ -79,7 +91,7 @@ def write_graphml(
         ...     rc.write_graphml("examples/shares.csv", f"{folder}/trees.graphml")
     """
     check_output(Path(path), (".graphml",))
-    log = read(log)
+    log = tree_log(log, measure=measure, messages=messages)
     nodes = tree_nodes(log, cascade, views=views).with_row_index("row")
     attributes = nodes.drop("row", "node", "parent_node", "parent", "link", "event").schema
     keys = [(name, "node", _type_of(kind)) for name, kind in attributes.items()]

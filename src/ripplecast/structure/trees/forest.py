@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast._core.parallel import jit, map_ranges
-from ripplecast.cascades import UNKNOWN, VIEW, Cascades, offsets_of
+from ripplecast.cascades import COMMENT, POST, SHARE, UNKNOWN, VIEW, Cascades, offsets_of
 
 # What became of a node's link. From UNNAMED on it is unknown, and the node hangs from the root.
 SOUND, EARLY, UNNAMED, ABSENT, LOOP, CYCLE = range(6)
@@ -16,8 +16,18 @@ LINKS = ("sound", "before parent", "no parent named", "parent not in cascade", "
 NO_PARENTS = Message(
     "no_parents",
     "The log does not say from whom each user had the post (it needs `user` and `parent`), "
-    "so its trees have no shapes.",
+    "so its trees have no shapes. Given who follows whom, `--follows` or `infer_parents` can infer them.",
 )
+ONLY_POSTERS = Message(
+    "only_posters_named",
+    "The shares name the original's author as their parent, as in many exports, and not the user from whom "
+    "they had the post. So the trees have no shapes. Given who follows whom, `--follows` or `infer_parents` "
+    "can infer them.",
+)
+
+_STAR_LINKS = 3
+# A few stars may be real. This many, with hardly a link elsewhere, show what the column holds.
+_FEWEST_STARS, _STRAY_LINKS = 10, 0.005
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,14 +78,44 @@ def has_links(log: Cascades) -> bool:
     return log.user is not None and log.parent is not None
 
 
+def missing_links(log: Cascades, fewest: int = _FEWEST_STARS) -> Message | None:
+    """Why the log tells no shapes, if it does not. It takes `fewest` stars to show that parents are false."""
+    if log.user is None or log.parent is None:
+        return NO_PARENTS
+    roots = log.offsets[:-1]
+    named = (log.parent != UNKNOWN) & ((log.action == forwarding_action(log)) | (log.action == VIEW))
+    links = np.add.reduceat(named, roots, dtype=np.int64)
+    to_poster = np.count_nonzero(named & (log.parent == np.repeat(log.user[roots], log.sizes)))
+    stars, total = np.count_nonzero(links >= _STAR_LINKS), links.sum()
+    # A lone link can only name the poster, and a few real trees can come close to stars.
+    allowed = _STRAY_LINKS * (total - np.count_nonzero(links)) * (stars >= _FEWEST_STARS)
+    return ONLY_POSTERS if stars >= fewest and total - to_poster <= allowed else None
+
+
+def forwarding_action(log: Cascades) -> int:
+    """What passes a post on: a share, or in a log that counts comments, a comment."""
+    return COMMENT if log.measure == "comments" and COMMENT in log.actions else SHARE
+
+
+def require_single_events(log: Cascades) -> None:
+    if log.actions - {POST} and not log.actions & {forwarding_action(log), VIEW}:
+        raise RipplecastError(
+            "trees_need_shares",
+            "Trees need a row for each single share, and this log has only totals or other events.",
+        )
+
+
 def require_links(log: Cascades) -> None:
     if not has_links(log):
         raise RipplecastError(NO_PARENTS)
 
 
 def build_forest(log: Cascades, *, views: bool = True) -> Forest:
-    """The view trees, or with `views=False` the trees of those who shared. O(events)."""
-    events = len(log.age)
+    """The view trees, or with `views=False` the trees of those who shared. O(events).
+
+    Likes, readings and, unless they are what is counted, comments are no part of a tree.
+    """
+    events, forwarding = len(log.age), forwarding_action(log)
     user, named = (
         np.full(events, UNKNOWN, dtype=np.int32) if codes is None else codes
         for codes in (log.user, log.parent)
@@ -89,7 +129,9 @@ def build_forest(log: Cascades, *, views: bool = True) -> Forest:
         offsets = log.offsets[first : last + 1]
         # NumPy asks for huge pages and Numba does not, which tells on the random reads of a giant tree.
         scratch = np.empty(5 * np.diff(offsets).max(initial=0), dtype=np.int32)
-        _build(offsets, user, named, log.action, log.age, views, scratch, sizes[first:last], *columns)
+        _build(
+            offsets, user, named, log.action, log.age, views, forwarding, scratch, sizes[first:last], *columns
+        )
         return slice(offsets[0], offsets[0] + sizes[first:last].sum())
 
     filled = map_ranges(build, log.offsets)
@@ -147,6 +189,7 @@ def _build(
     action: NDArray[np.uint8],
     age: NDArray[np.float64],
     views: bool,
+    forwarding: int,
     scratch: NDArray[np.int32],
     sizes: NDArray[np.int64],
     parent: NDArray[np.int32],
@@ -176,7 +219,7 @@ def _build(
 
         size = 0
         for row in range(first, last):
-            if action[row] == VIEW and not views:
+            if not (row == first or action[row] == forwarding or (views and action[row] == VIEW)):
                 continue
             code = user[row]
             if code != UNKNOWN:

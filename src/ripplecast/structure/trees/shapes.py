@@ -102,6 +102,7 @@ def _shapes(
     parent: NDArray[np.int32],
     first: int,
     last: int,
+    to_depth: int,
     work: NDArray[np.int32],
     counts: NDArray[np.int64],
     means: NDArray[np.float64],
@@ -109,15 +110,22 @@ def _shapes(
     for tree in range(first, last):
         shape = tree_shape(parent[offsets[tree] : offsets[tree + 1]], work)
         counts[0, tree], counts[1, tree], counts[2, tree], means[0, tree], means[1, tree] = shape
+        node = 0 if shape[0] >= to_depth else offsets[tree + 1] - offsets[tree]
+        while shape[0] >= to_depth and work[DEPTH, node] < to_depth:
+            node += 1
+        counts[3, tree] = node
 
 
-def forest_shapes(offsets: NDArray[np.int64], parent: NDArray[np.int32]) -> pl.DataFrame:
-    """A row per tree. A lone root has no pairs, so its structural virality is null."""
-    counts = np.empty((3, len(offsets) - 1), dtype=np.int64)
+def forest_shapes(offsets: NDArray[np.int64], parent: NDArray[np.int32], to_depth: int = 0) -> pl.DataFrame:
+    """A row per tree. A lone root has no pairs, so its structural virality is null.
+
+    `to_depth` adds `first_at_depth`: the first node that deep, or the size where there is none.
+    """
+    counts = np.empty((4, len(offsets) - 1), dtype=np.int64)
     means = np.empty((2, len(offsets) - 1))
     map_ranges(
         lambda first, last: _shapes(
-            offsets, parent, first, last, work_for(offsets[first : last + 1]), counts, means
+            offsets, parent, first, last, to_depth, work_for(offsets[first : last + 1]), counts, means
         ),
         offsets,
     )
@@ -129,6 +137,7 @@ def forest_shapes(offsets: NDArray[np.int64], parent: NDArray[np.int32]) -> pl.D
             "max_degree": counts[2],
             "structural_virality": means[0],
             "degree_variance": means[1],
+            **({"first_at_depth": counts[3]} if to_depth else {}),
         },
         nan_to_null=True,
     )

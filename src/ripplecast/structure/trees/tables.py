@@ -1,76 +1,111 @@
 """Tables about trees: a row per cascade, per node, or per spreader."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import note
 from ripplecast._core.validation import check_int
-from ripplecast.cascades import UNKNOWN, Cascades, to_microseconds
-from ripplecast.io.read import read
+from ripplecast.cascades import UNKNOWN, Cascades
 from ripplecast.structure.trees.forest import (
     LINKS,
-    NO_PARENTS,
     UNNAMED,
     Forest,
     build_forest,
     false_stars_note,
+    missing_links,
     require_links,
 )
+from ripplecast.structure.trees.selection import is_inferred, seen_from_start, tree_log
 from ripplecast.structure.trees.shapes import CHILDREN, DEPTH, SUBTREE, forest_shapes, node_measures
 
+TO_DEPTH, TO_USERS = 3, 10
+SPREADER_SORTS = {"direct": "direct", "steady": "without_best", "reach": "reach"}
+
 _SHAPES = ("depth", "breadth", "structural_virality", "degree_variance", "max_degree")
-_SILENCE = int(DAY * MICROSECONDS)
 
 
-def trees(log: Cascades, *, views: bool = True, finished: bool = False) -> pl.DataFrame:
-    """The size and shape of each cascade's tree.
+def trees(
+    log: Any,
+    *,
+    views: bool = True,
+    finished: bool = False,
+    messages: bool = False,
+    to_depth: int = TO_DEPTH,
+    to_users: int = TO_USERS,
+    measure: str | None = None,
+) -> pl.DataFrame:
+    """The size, shape and speed of each cascade's tree.
 
     Args:
         log: Whatever `read` takes.
         views: Whether users who only viewed the post are in its tree.
         finished: Keep only the cascades that start and end inside the log.
+        messages: Make each message a node, and not each user, as for reply threads.
+        to_depth: The depth whose time is measured, in seconds, as `time_to_depth_3`.
+        to_users: The size whose time is measured, in seconds, as `time_to_10_users`.
+        measure: "comments" gives the trees of comments, and not of shares.
 
     Returns:
-        A row per cascade. What the log cannot tell is null: shapes without parents, and the forward
-        probability without views.
+        A row per cascade, followed by the posts' own columns. What the log cannot tell is null: shapes
+        without parents, the forward probability without views, and the time to a mark never reached.
 
     Example:
         >>> import ripplecast as rc
-        >>> rc.trees(rc.simulate_rrt(size=3, theta=1, rng=1)).select("size", "max_degree").row(0)
-        (3, 2)
+        >>> table = rc.trees(rc.simulate_rrt(size=3, theta=1, rng=1), to_users=3)
+        >>> table.select("size", "max_degree", "time_to_3_users").row(0)
+        (3, 2, 2.0)
     """
-    log = read(log)
-    forest = build_forest(finished_cascades(log) if finished else log, views=views)
-    table = measure_trees(forest, has_views=views and log.has_views)
-    if not forest.linked:
-        note(NO_PARENTS)
-    elif unlinked := table["depth"].null_count():
+    log = tree_log(log, measure=measure, finished=finished, messages=messages)
+    return tree_table(log, views=views, has_views=log.has_views, to_depth=to_depth, to_users=to_users)
+
+
+def tree_table(
+    log: Cascades, *, views: bool, has_views: bool, to_depth: int = TO_DEPTH, to_users: int = TO_USERS
+) -> pl.DataFrame:
+    """The table of `trees`, for a log that is ready. `has_views` tells of the whole of which it is a part."""
+    to_depth, to_users = check_int("to_depth", to_depth), check_int("to_users", to_users, least=2)
+    forest = shaped_forest(log, views=views)
+    table = measure_trees(forest, has_views=views and has_views, to_depth=to_depth, to_users=to_users)
+    if forest.linked and (unlinked := table["depth"].null_count()):
         note(
             "some_without_parents",
             "{count} of {total} cascades name no parents, so their trees have no shapes.",
             count=unlinked,
             total=len(table),
         )
-    if warning := false_stars_note(forest):
+    own = log.posts.drop("cascade").rename(lambda name: f"post_{name}" if name in table else name)
+    return table.hstack(own.get_columns())
+
+
+def shaped_forest(log: Cascades, *, views: bool = True) -> Forest:
+    """The forest, without parents that tell nothing. The user is told why shapes are missing or unsure."""
+    missing = missing_links(log)
+    forest = build_forest(replace(log, parent=None) if missing else log, views=views)
+    if warning := missing or false_stars_note(forest):
         note(warning)
-    return table
+    return forest
 
 
-def measure_trees(forest: Forest, *, has_views: bool) -> pl.DataFrame:
-    """The table of `trees`, for a forest that is already built."""
+def measure_trees(
+    forest: Forest, *, has_views: bool, to_depth: int = TO_DEPTH, to_users: int = TO_USERS
+) -> pl.DataFrame:
+    """A row of measures per tree."""
     links = pl.col("size") - 1
     # Nodes that name no parent hang from the root. A whole tree of them is no star, just unknown.
     has_shape = ((pl.col("unnamed") < links) | (links < 2)) & forest.linked
-    table = forest_shapes(forest.offsets, forest.parent).with_columns(
+    table = forest_shapes(forest.offsets, forest.parent, to_depth).with_columns(
         cascade=forest.log.ids,
         unnamed=forest.count(forest.link == UNNAMED),
         unknown=forest.count(forest.link >= UNNAMED),
         forwarders=forest.count(forest.forwarded) - 1,
     )
     *leading, max_degree = (pl.when(has_shape).then(name).alias(name) for name in _SHAPES)
+    by_depth, by_users = speed_columns(to_depth, to_users)
     return table.select(
         "cascade",
         "size",
@@ -79,58 +114,49 @@ def measure_trees(forest: Forest, *, has_views: bool) -> pl.DataFrame:
         pl.when(links > 0).then(pl.col("unknown") / links).alias("unknown_links"),
         max_degree,
         "forwarders",
+        pl.when(has_shape).then(_age_of(forest, table["first_at_depth"].to_numpy())).alias(by_depth),
+        _age_of(forest, to_users - 1).alias(by_users),
     )
 
 
-def finished_cascades(log: Cascades) -> Cascades:
-    """The cascades that start inside the log, and whose last event is followed by a silent day."""
-    if not log.dated:
-        raise RipplecastError(
-            "finished_needs_dates",
-            "This log's times count from each post, so it does not tell which cascades had finished. "
-            "Leave out {@finished}, or give each post's time.",
-        )
-    keep = log.start + to_microseconds(log.age[log.offsets[1:] - 1]) + _SILENCE <= log.end
-    if "post_added" in log.posts.columns:
-        keep &= _started_inside(log, log.posts["post_added"].fill_null(False).to_numpy())
-    note(
-        "finished_count",
-        "{count} of {total} cascades start and end inside the log.",
-        count=keep.sum(),
-        total=len(log),
-    )
-    return log.take(np.flatnonzero(keep))
+def speed_columns(to_depth: int, to_users: int) -> tuple[str, str]:
+    return f"time_to_depth_{to_depth}", f"time_to_{to_users}_users"
 
 
-def _started_inside(log: Cascades, added: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """A post without a row of its own may be older than the log.
-
-    If its time is only that of its first event, a silent day must come before it.
-    """
-    first_age = log.age[np.minimum(log.offsets[:-1] + added, log.offsets[1:] - 1)]
-    opening = (log.start + to_microseconds(first_age)).min(initial=log.end)
-    return ~added | (log.start >= opening + np.where(first_age == 0, _SILENCE, 0))
+def _age_of(forest: Forest, node: NDArray[np.int64] | int) -> pl.Series:
+    """When each tree got its node of this number: null if it never did, or its start was not seen."""
+    reached = (node < forest.sizes) & seen_from_start(forest.log)
+    ages = np.full(len(forest), np.nan)
+    ages[reached] = forest.log.age[forest.event[(forest.offsets[:-1] + node)[reached]]]
+    return pl.Series(ages, nan_to_null=True)
 
 
-def tree_nodes(log: Cascades, cascade: str | None = None, *, views: bool = True) -> pl.DataFrame:
+def tree_nodes(
+    log: Any,
+    cascade: str | None = None,
+    *,
+    views: bool = True,
+    messages: bool = False,
+    measure: str | None = None,
+) -> pl.DataFrame:
     """The nodes of every tree, or of one cascade's, in order of arrival.
 
     Args:
         log: Whatever `read` takes.
         cascade: The id of one post.
-        views: Whether users who only viewed the post are in its tree.
+        views, messages, measure: As in `trees`.
 
     Returns:
         A row per node. `node` counts from 0 within a tree, and `parent_node` refers to it. `direct` counts
         the users who name this one as their parent, and `reach` all users below it. `event` is the row of
-        `log` behind the node.
+        `log` behind the node. Trees from `infer_parents` have the column `inferred`.
 
     Example:
         >>> import ripplecast as rc
         >>> rc.tree_nodes(rc.simulate_rrt(size=10, theta=1, rng=1))["reach"][0]
         9
     """
-    log = read(log)
+    log = tree_log(log, measure=measure, messages=messages)
     require_links(log)
     first_event = 0
     if cascade is not None:
@@ -156,6 +182,8 @@ def tree_nodes(log: Cascades, cascade: str | None = None, *, views: bool = True)
             "event": forest.event + first_event,
         }
     )
+    if is_inferred(log):
+        table = table.with_columns(log.posts["inferred"].gather(tree))
     if log.degree is not None:
         table = table.with_columns(
             degree=pl.Series(log.degree[forest.event], nan_to_null=True).cast(pl.Int64)
@@ -166,20 +194,42 @@ def tree_nodes(log: Cascades, cascade: str | None = None, *, views: bool = True)
 
 
 def spreaders(
-    log: Cascades,
+    log: Any,
     cascade: str | None = None,
     *,
     top: int | None = 20,
+    sort: str = "direct",
     views: bool = True,
     posters: bool = True,
+    measure: str | None = None,
 ) -> pl.DataFrame:
-    """The users through whom posts reached the most others, across the log or within one cascade.
+    """The users from whom the most others had a post, across the log or within one cascade.
 
-    `reach` counts all users below them in the trees, and `direct` those who name them as their parent.
-    `posters=False` leaves out what users reached with their own posts. `top=None` lists everyone who reached
-    anybody.
+    Args:
+        log: Whatever `read` takes.
+        cascade: The id of one post.
+        top: How many to list, or None for everyone who reached anybody.
+        sort: "direct" credits each person to the one user whom they name as parent. "steady" does the same
+            without each user's best post. "reach" credits them to every user on the chain above them.
+        posters: Whether what users reached with their own posts counts.
+        views, measure: As in `trees`.
+
+    Returns:
+        A row per user, with `reach` and `direct`. Across the log, `cascades` and `posts` count those in which
+        they reached somebody, `shared` all that they passed on, `median` is their `direct` in the middle one
+        of those, and `without_best` their `direct` in all but the best.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.spreaders("examples/shares.csv", top=3, sort="steady").columns
+        ['user', 'reach', 'direct', 'cascades', 'posts', 'shared', 'median', 'without_best']
     """
-    log = read(log)
+    sorts = [name for name in SPREADER_SORTS if cascade is None or name != "steady"]
+    if sort not in sorts:
+        raise RipplecastError(
+            "bad_sort", 'Cannot sort by "{sort}". Choose from {sorts}.', sort=sort, sorts=sorts
+        )
+    log = tree_log(log, measure=measure)
     require_links(log)
     if cascade is not None:
         log = log.take([log.index(cascade)])
@@ -187,21 +237,28 @@ def spreaders(
     depth, direct, reach = _spread(forest)
     nodes = pl.DataFrame(
         {"user": _users(forest), "reach": reach, "direct": direct, "depth": depth, "event": forest.event}
-    ).filter(pl.col("user") != UNKNOWN, pl.col("reach") > 0, (pl.col("depth") > 0) | posters)
+    ).filter(pl.col("user") != UNKNOWN, (pl.col("depth") > 0) | posters, forest.forwarded | (reach > 0))
+    table, key = nodes.filter(pl.col("reach") > 0), SPREADER_SORTS[sort]
     if cascade is None:
-        table = nodes.group_by("user").agg(
+        table = table.group_by("user").agg(
             pl.col("reach", "direct").cast(pl.Int64).sum(),
             cascades=pl.len().cast(pl.Int64),
             posts=(pl.col("depth") == 0).sum().cast(pl.Int64),
+            without_best=pl.col("direct").cast(pl.Int64).sum() - pl.max("direct"),
         )
-    else:
-        table = nodes.drop("event").with_columns(age=log.age[nodes["event"].to_numpy()])
     if top is not None:
         top = check_int("top", top)
         # Only those who can make the list need their ids, by which ties are broken.
-        table = table.filter(pl.col("reach") >= pl.col("reach").top_k(top).min())
-    table = table.with_columns(user=log.name_users(table["user"].to_numpy()))
-    return table.sort("reach", "direct", "user", descending=[True, True, False]).slice(0, top)
+        table = table.filter(pl.col(key) >= pl.col(key).top_k(top).min())
+    if cascade is None:
+        usual = nodes.join(table, on="user", how="semi").group_by("user")
+        table = table.join(usual.agg(shared=pl.len().cast(pl.Int64), median=pl.median("direct")), on="user")
+        table = table.select(pl.exclude("without_best"), "without_best")
+    else:
+        table = table.drop("event").with_columns(age=log.age[table["event"].to_numpy()])
+    labelled = {"inferred": True} if is_inferred(log) else {}
+    table = table.with_columns(user=log.name_users(table["user"].to_numpy()), **labelled)
+    return table.sort(key, "direct", "reach", "user", descending=[True, True, True, False]).slice(0, top)
 
 
 def _users(forest: Forest) -> NDArray[np.int32]:

@@ -1,0 +1,1 @@
+"""Groups of cascades side by side, raw and at equal sizes."""
