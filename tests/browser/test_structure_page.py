@@ -1,9 +1,11 @@
+from dataclasses import replace
+
+import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import expect
 
 import ripplecast as rc
-from ripplecast.diffusion.svfr import fit as calibration
 from ripplecast.diffusion.svfr.profile import log_profile
 from ripplecast.server.workspace import Files, Workspace
 
@@ -48,13 +50,13 @@ def test_each_slider_simulates_again(site, workspace):
 
 
 def test_the_fit_shows_progress_and_moves_the_sliders(site, workspace, monkeypatch):
-    fits, fit_svfr = [], calibration.fit_svfr
+    fits, fit_svfr = [], rc.fit_svfr
 
     def on_a_small_network(log, **options):
         fits.append(fit_svfr(log, nodes=5_000, **options))
         return fits[0]
 
-    monkeypatch.setattr(calibration, "fit_svfr", on_a_small_network)
+    monkeypatch.setattr(rc, "fit_svfr", on_a_small_network)
     page = site.open(workspace, page="structure")
     page.get_by_role("button", name="Fit SVFR").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
@@ -67,3 +69,30 @@ def test_a_log_without_parents_says_what_would_give_shapes(site):
     page = site.open(log, page="structure")
     expect(page.locator("[data-chart=structural_virality] code")).to_have_text(["user", "parent"])
     expect(page.locator("[data-chart=sizes] .log-point")).to_have_count(2)
+
+
+def test_groups_are_compared_as_in_the_library_and_in_chinese(site):
+    logs = [rc.simulate_rrt(size=range(2_000, 2_030), theta=theta, rng=1) for theta in (0.5, 1.5, 1.5)]
+    log = rc.read(
+        pl.concat(
+            each.to_polars().with_columns(pl.col("cascade") + name, category=pl.lit(name))
+            for name, each in zip("abc", logs, strict=True)
+        )
+    )
+    page = site.open(log, page="structure")
+    expect(page.locator(".findings li")).to_have_text(list(map(str, rc.compare(log, "category").findings)))
+    expect(page.locator("[data-chart=groups_equal] [data-group]")).to_have_count(3)
+    page.get_by_label("Groups", exact=True).select_option("a")
+    expect(page.locator(".groups tbody th")).to_have_text(["a", "the rest"])
+    # The smallest tree has over a thousand users, a number that must reach the server without a comma.
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page = site.open(site.app.state.workspace, page="structure", lang="zh", versus="a")
+    expect(page.locator(".findings")).to_contain_text("“a”比“其余”传播得更深")
+    expect(page.locator(".structure-findings > p")).to_contain_text("没有哪个 θ 能描述这些树")
+
+
+def test_a_log_of_totals_says_that_trees_need_single_shares(site):
+    log = rc.read(pl.DataFrame({"cascade": list("aa"), "time": [0, 60]}))
+    log = replace(log, action=np.array([0, 5], np.uint8), totals={"shares": np.array([0.0, 9])})
+    page = site.open(log, page="structure")
+    expect(page.locator(".missing")).to_contain_text("Trees need a row for each single share")

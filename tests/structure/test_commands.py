@@ -46,7 +46,7 @@ def test_trees_are_written_as_a_table_and_as_graphml(cli, logs, tmp_path):
     assert cli("trees", logs[0], "--cascade", "simulated-03", "-o", table, "--graphml", graph).code == 0
     virality = nx.average_shortest_path_length(nx.read_graphml(graph).to_undirected())
     assert pl.read_parquet(table)["structural_virality"].item() == pytest.approx(virality)
-    assert "599" in cli("spreaders", logs[0], "--top", 1).out
+    assert "599" in cli("spreaders", logs[0], "--top", 1, "--sort", "reach").out
 
 
 def test_two_logs_are_compared_in_one_figure(cli, logs, tmp_path):
@@ -63,7 +63,7 @@ def test_two_logs_are_compared_in_one_figure(cli, logs, tmp_path):
         tmp_path / "both.csv",
     )
     assert "_$deep$ spreads more virally than Flat" in run.out
-    assert "_$deep$ (simulated), 60 trees" in (tmp_path / "both.svg").read_text(encoding="utf-8")
+    assert "_$deep$, 60 simulated trees at equal sizes" in (tmp_path / "both.svg").read_text(encoding="utf-8")
     assert set(pl.read_csv(tmp_path / "both.csv")["group"]) == {"_$deep$", "Flat"}
 
 

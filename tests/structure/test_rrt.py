@@ -139,7 +139,7 @@ def test_times_that_tie_do_not_bias_theta():
 
 
 def test_stars_and_chains_lie_at_the_ends_of_the_scale():
-    star, chain = events_of([0] * 50), events_of(range(-1, 49))
+    star, chain = events_of([-1, 0] + [1] * 48), events_of(range(-1, 49))
     assert "stars" in rc.fit_rrt(log_of(star)).verdict
     assert rc.fit_rrt(log_of(chain)).theta == 0
     each = rc.fit_rrt(log_of(star, chain, chain[:3]), by="cascade").table
@@ -150,7 +150,20 @@ def test_trees_that_no_theta_grows_are_called_out():
     # A star's arms, grown on into chains.
     fit = rc.fit_rrt(log_of(*[events_of([0] * 50 + list(range(1, 151)))] * 30))
     assert not fit.estimates_agree
-    assert "disagree" in fit.verdict
+    assert (fit.mode, fit.verdict.split(":")[0]) == ("no fit", "No θ describes these trees")
+
+
+def test_a_stream_whose_virality_rises_with_size_is_not_called_broadcast():
+    fit = rc.fit_rrt(rc.simulate_stream(450, 10, rng=3))
+    assert fit.verdict.startswith("No θ describes these trees: the best lies about")
+    assert "broadcast" not in str(fit).lower()
+    assert "virality goes from 2.9 at about 123 users to 30.3" in fit.verdict
+
+
+@pytest.mark.parametrize("count", [1, 5, 25])
+def test_chance_alone_is_not_taken_for_a_poor_fit(count):
+    sizes = np.geomspace(100, 2_000, count).astype(int)
+    assert rc.fit_rrt(rc.simulate_rrt(size=sizes, theta=1.25, rng=count)).curves_match
 
 
 def test_too_few_trees_are_refused():
@@ -167,6 +180,15 @@ def test_groups_are_compared_at_equal_sizes():
     assert comparison.fits["many"].theta - comparison.fits["few"].theta > 0.03
     assert comparison.differences["difference"].item() == pytest.approx(0, abs=0.015)
     assert "no more than chance" in comparison.verdict
+    # The figure draws what the table measured, and no other platform's value.
+    figure = comparison.plot()
+    few, many = (
+        line.get_ydata()
+        for line in figure.axes[0].lines
+        if line.get_linestyle() == "-" and len(line.get_ydata())
+    )
+    assert few == pytest.approx(many, rel=0.04)
+    assert not any("WeChat" in line.get_label() for axes in figure.axes for line in axes.lines)
 
 
 def test_a_group_of_small_trees_does_not_confine_the_others_to_its_sizes():

@@ -114,11 +114,94 @@ def test_finished_keeps_cascades_that_start_in_the_log_and_end_with_a_silent_day
         rc.trees(log_of(short), finished=True)
 
 
-def test_spreaders_are_ranked_by_the_users_below_them():
+def test_spreaders_are_ranked_by_the_users_who_had_the_post_from_them():
     log = log_of(SHARES, [(3, None, 0), (1, 3, 1), (8, 1, 2), (9, 77, 3)])
-    assert rc.spreaders(log).rows() == [("0", 5, 2, 1, 1), ("1", 4, 3, 2, 0), ("3", 4, 2, 2, 1)]
-    assert rc.spreaders(log, posters=False, top=1).rows() == [("1", 4, 3, 2, 0)]
+    assert rc.spreaders(log).rows() == [
+        ("1", 4, 3, 2, 0, 2, 1.5, 1),
+        ("0", 5, 2, 1, 1, 1, 2, 0),
+        ("3", 4, 2, 2, 1, 2, 1, 1),
+    ]
+    assert rc.spreaders(log, posters=False)["user"].to_list() == ["1", "3"]
     assert rc.spreaders(log, "c0").rows() == [("0", 5, 2, 0, 0), ("1", 3, 2, 1, 60), ("3", 1, 1, 2, 420)]
+
+
+def test_a_chain_is_not_credited_with_the_audience_of_the_hub_at_its_end():
+    log = log_of(naive.events_of([-1, 0, 1, 2, 0] + [3] * 100 + [4] * 20))
+    assert rc.spreaders(log, top=2).select("user", "direct").rows() == [("3", 100), ("4", 20)]
+    assert rc.spreaders(log, top=3, sort="reach")["user"].to_list() == ["0", "1", "2"]
+
+
+def test_a_steady_spreader_is_told_from_one_with_a_single_hit():
+    log = log_of(*(naive.events_of([-1, 0, 0] + [1] * 10 + [2] * 200 * (post == 0)) for post in range(9)))
+    columns = "user", "direct", "shared", "median", "without_best"
+    assert rc.spreaders(log, posters=False).select(columns).rows() == [
+        ("2", 200, 9, 0, 0),
+        ("1", 90, 9, 10, 80),
+    ]
+    assert rc.spreaders(log, top=1, sort="steady")["user"].item() == "1"
+
+
+def test_speed_is_the_age_at_which_a_depth_or_a_size_is_first_reached():
+    log = log_of(SHARES, SHARES[:3], SHARES, unknown=[None, None, "post time"])
+    table = rc.trees(log, to_depth=2, to_users=3)
+    assert table.select("time_to_depth_2", "time_to_3_users").rows() == [
+        (420, 240),
+        (None, 240),
+        (None, None),
+    ]
+
+
+def test_the_posts_own_columns_are_kept():
+    table = rc.trees(log_of(SHARES, topic=["tea"], size=["XL"]))
+    assert table.select("topic", "post_size", "size").row(0) == ("tea", "XL", 6)
+
+
+def test_likes_comments_and_readings_are_no_nodes():
+    others = [
+        (7, 1, 100, "like"),
+        (4, 2, 300, "comment"),
+        (None, None, 500, "reading"),
+        (8, 4, 600, "comment"),
+    ]
+    log = log_of(sorted(SHARES + others, key=lambda event: event[2]))
+    assert rc.trees(log).equals(rc.trees(log_of(SHARES)))
+    assert log.age[rc.tree_nodes(log)["event"].to_numpy()].tolist() == [age for *_, age in SHARES]
+    assert rc.tree_nodes(log, measure="comments")["user"].to_list() == ["0", "4", "8"]
+
+
+@pytest.mark.parametrize("function", [rc.trees, rc.spreaders, rc.fit_sizes, rc.fit_rrt, rc.fit_svfr])
+def test_a_log_of_totals_has_no_trees(function):
+    log = replace(
+        log_of([(None, None, 0), (None, None, 60, "reading")]), totals={"shares": np.array([0.0, 9])}
+    )
+    with pytest.raises(rc.RipplecastError, match="Trees need a row for each single share"):
+        function(log)
+
+
+def test_messages_are_nodes_in_a_thread_where_two_users_answer_each_other(caplog):
+    thread = log_of([(0, None, 0), (1, 0, 1), (0, 1, 2), (1, 0, 3), (2, 3, 4), (3, 1, 4), (4, 9, 5)])
+    assert rc.trees(thread).select("size", "depth").row(0) == (5, 3)
+    assert rc.tree_nodes(thread, messages=True).select("user", "parent", "depth").rows() == [
+        ("0", None, 0),
+        ("1", "0", 1),
+        ("0 #2", "1", 2),
+        ("1 #2", "0 #2", 3),
+        ("2", "3", 5),
+        ("3", "1 #2", 4),
+        ("4", "0", 1),
+    ]
+    assert "2 replies name a user with several earlier messages" in caplog.text
+
+
+def test_parents_that_only_name_the_author_give_no_shapes_and_no_verdict(caplog):
+    true = rc.simulate_rrt(size=50, theta=0.5, count=20, rng=1)
+    log = replace(true, parent=np.where(true.parent < 0, -1, true.user // 50 * 50).astype(np.int32))
+    assert rc.trees(log).select("size", "depth", "structural_virality").unique().rows() == [(50, None, None)]
+    assert "name the original's author" in caplog.text
+    for options in ({}, {"by": "cascade"}):
+        with pytest.raises(rc.RipplecastError, match="name the original's author"):
+            rc.fit_rrt(log, **options)
+    assert rc.trees(log.take([0]))["structural_virality"].item() == pytest.approx(2 - 2 / 50)
 
 
 def test_a_node_points_to_its_event_in_the_whole_log():

@@ -15,6 +15,7 @@ _COMMAND_MODULES = {
     "training": "Forecasts",
     "evaluation": "Forecasts",
     "structure": "How content spreads",
+    "comparison": "How content spreads",
     "diffusion": "How content spreads",
     "files": "Files and stores",
     "store": "Files and stores",

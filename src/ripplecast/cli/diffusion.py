@@ -11,8 +11,8 @@ from ripplecast.cli.app import app, examples, fit, simulate
 from ripplecast.cli.fits import AsJson, Plot, SeedOption, show_fit
 from ripplecast.cli.logs import takes_log
 from ripplecast.cli.printing import print_table
-from ripplecast.cli.structure import Finished, Level
 from ripplecast.cli.tables import Output, check_table_output, present
+from ripplecast.cli.tree_options import Finished, Level
 
 if TYPE_CHECKING:
     from ripplecast.cascades import Cascades
@@ -200,7 +200,7 @@ def fit_svfr(
         level=level,
         rng=seed,
     )
-    show_fit(result, as_json, plot)
+    show_fit(result, as_json, plot, [output])
     if output is not None:
         present(result.region, output)
 

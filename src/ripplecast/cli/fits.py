@@ -1,6 +1,7 @@
 """What the `fit` and `simulate` commands share: their options, and how a fit is shown."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Protocol
 
@@ -8,6 +9,7 @@ import typer
 
 from ripplecast._core.progress import note
 from ripplecast.cli.console import printable
+from ripplecast.cli.tables import STANDARD_OUTPUT
 
 
 def _checked_figure(path: Path | None) -> Path | None:
@@ -36,9 +38,10 @@ class Fit(Protocol):
     def plot(self, path: Path) -> object: ...
 
 
-def show_fit(fit: Fit, as_json: bool, plot: Path | None) -> None:
-    """Print a fit for reading or as JSON, and draw it if asked."""
-    print(json.dumps(fit.to_dict(), indent=2, allow_nan=False) if as_json else printable(str(fit)))
+def show_fit(fit: Fit, as_json: bool, plot: Path | None, tables: Sequence[Path | None] = ()) -> None:
+    """Print a fit for reading or as JSON, unless one of `tables` takes standard output, and draw it."""
+    if STANDARD_OUTPUT not in tables:
+        print(json.dumps(fit.to_dict(), indent=2, allow_nan=False) if as_json else printable(str(fit)))
     if plot is not None:
         fit.plot(plot)
         note("wrote_figure", "Wrote the figure to {path}.", path=plot)

@@ -6,32 +6,33 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast._core.output import check_output
+from ripplecast._core.output import check_not_input, check_output
 from ripplecast._core.progress import note
 from ripplecast.cli.app import app, examples, fit, simulate
 from ripplecast.cli.fits import AsJson, Plot, SeedOption, show_fit
 from ripplecast.cli.logs import takes_log, takes_reading
 from ripplecast.cli.tables import Output, check_table_output, present
+from ripplecast.cli.tree_options import (
+    By,
+    Direction,
+    Finished,
+    Follows,
+    Labels,
+    Level,
+    Messages,
+    Paths,
+    ToDepth,
+    ToUsers,
+    Views,
+    read_logs,
+    with_parents,
+)
 
 if TYPE_CHECKING:
     from ripplecast.cascades import Cascades
-    from ripplecast.structure.groups import Logs
 
-Paths = Annotated[list[str], typer.Argument(metavar="LOG", help="Files, a folder, a glob or a store.")]
-Views = Annotated[
-    bool, typer.Option("--views/--no-views", help="Whether users who only viewed the post are in its tree.")
-]
-Finished = Annotated[
-    bool, typer.Option("--finished", help="Only cascades that start in the log and end with a silent day.")
-]
 OneCascade = Annotated[str | None, typer.Option("--cascade", metavar="ID", help="Only this post.")]
-By = Annotated[str | None, typer.Option(metavar="COLUMN", help="Compare groups of posts, as in category.")]
 Compare = Annotated[bool, typer.Option("--compare", help="Compare the LOGs, instead of reading them as one.")]
-Labels = Annotated[
-    list[str] | None,
-    typer.Option("--label", metavar="NAME", help="With --compare: a name for each LOG, in order."),
-]
-Level = Annotated[float, typer.Option(help="The share that an interval covers.")]
 Numbers = Annotated[
     Path | None,
     typer.Option("--output", "-o", help="Write the figure's numbers: .csv, .parquet, .jsonl or .xlsx."),
@@ -40,59 +41,78 @@ Numbers = Annotated[
 
 @app.command(
     epilog=examples(
-        "trees shares.csv",
-        "trees shares.csv --finished -o trees.csv",
-        "trees shares.csv --graphml all.graphml",
+        "trees shares.csv --posts posts.csv --finished -o trees.csv",
+        "trees retweets.csv --follows follows.csv --graphml all.graphml",
+        "trees replies.csv --messages",
     )
 )
-@takes_log
+@takes_reading
 def trees(
-    log: "Cascades",
-    views: Views = True,
-    finished: Finished = False,
+    log: Paths,
+    reading: dict[str, Any],
     cascade: OneCascade = None,
+    to_depth: ToDepth = 3,
+    to_users: ToUsers = 10,
     nodes: Annotated[
         bool, typer.Option("--nodes", help="A row per user, with parent, depth and reach.")
     ] = False,
     graphml: Annotated[Path | None, typer.Option(help="Also write the trees for Gephi or Cytoscape.")] = None,
     output: Output = None,
+    views: Views = True,
+    finished: Finished = False,
+    messages: Messages = False,
+    follows: Follows = None,
+    direction: Direction = None,
 ) -> None:
-    """Each cascade's tree: its size, depth, breadth, structural virality and more."""
-    from ripplecast.structure.trees import export, tables
+    """Each cascade's tree: its size, depth, breadth, structural virality, speed and more."""
+    from ripplecast.structure.trees import export, selection, tables
 
-    check_table_output(output)
     check_output(graphml, (".graphml",))
-    if finished:
-        log = tables.finished_cascades(log)
-    if cascade is not None:
-        log = log.take([log.index(cascade)])
+    source = read_logs(log, reading, outputs=[output], follows=follows, direction=direction)
+    whole = selection.tree_log(source, finished=finished, messages=messages)
     if nodes:
-        present(tables.tree_nodes(log, views=views).drop("event"), output, durations=["age"])
+        present(tables.tree_nodes(whole, cascade, views=views).drop("event"), output, durations=["age"])
     else:
-        table = tables.trees(log, views=views)
+        # Only the whole log shows whether its parents can be trusted.
+        table = tables.trees(whole, views=views, to_depth=to_depth, to_users=to_users)
+        table = table if cascade is None else table[[whole.index(cascade)]]
         # The terminal shows only the first rows, and the largest trees are the ones to see.
-        present(table if output else table.sort("size", descending=True, maintain_order=True), output)
+        table = table if output else table.sort("size", descending=True, maintain_order=True)
+        present(table, output, durations=tables.speed_columns(to_depth, to_users))
     if graphml is not None:
-        export.write_graphml(log, graphml, views=views)
+        export.write_graphml(whole, graphml, cascade, views=views)
         note("wrote_trees", "Wrote the trees to {path}.", path=graphml)
 
 
 @app.command(
-    epilog=examples("spreaders shares.csv --no-posters", "spreaders shares.csv --cascade a1 --top 5")
+    epilog=examples(
+        "spreaders shares.csv --no-posters --sort steady", "spreaders shares.csv --cascade a1 --top 5"
+    )
 )
 @takes_log
 def spreaders(
     log: "Cascades",
     cascade: OneCascade = None,
     top: Annotated[int, typer.Option(help="How many users to list.")] = 20,
+    sort: Annotated[
+        str,
+        typer.Option(
+            metavar="BY", help="direct, steady (without each user's best post) or reach (all below them)."
+        ),
+    ] = "direct",
     posters: Annotated[bool, typer.Option(help="Whether users' own posts count.")] = True,
-    views: Views = True,
     output: Output = None,
+    views: Views = True,
+    follows: Follows = None,
+    direction: Direction = None,
 ) -> None:
-    """The users through whom posts reached the most others."""
+    """The users from whom the most others had a post."""
     from ripplecast.structure.trees.tables import spreaders
 
-    table = spreaders(log, cascade, top=top, views=views, posters=posters)
+    check_not_input(output, [follows])
+    table = spreaders(
+        with_parents(log, follows, direction), cascade, top=top, sort=sort, views=views, posters=posters
+    )
     present(table, output, durations=["age"], most_rows=top)
 
 
@@ -129,8 +149,7 @@ def fit_sizes(
     """The exponent of the size distribution, and whether a lognormal fits better."""
     from ripplecast.structure.sizes.fit import fit_sizes
 
-    check_table_output(output)
-    logs = _read(log, reading, by, compare, labels)
+    logs = read_logs(log, reading, outputs=[output], by=by, apart=compare, labels=labels)
     result = fit_sizes(
         logs,
         by=by,
@@ -141,7 +160,7 @@ def fit_sizes(
         level=level,
         rng=seed,
     )
-    show_fit(result, as_json, plot)
+    show_fit(result, as_json, plot, [output])
     if output is not None:
         present(result.distribution, output)
 
@@ -177,19 +196,39 @@ def fit_rrt(
     as_json: AsJson = False,
     plot: Plot = None,
     output: Numbers = None,
+    messages: Messages = False,
+    follows: Follows = None,
+    direction: Direction = None,
 ) -> None:
     """How viral or broadcast the trees are: θ of the random recursive tree."""
     from ripplecast.structure.rrt.fit import fit_rrt
     from ripplecast.structure.rrt.results import RrtByCascade
 
-    check_table_output(output)
     if by == "cascade" and compare:
         raise RipplecastError(
             "each_tree_compared", "--by cascade fits each tree of one log, so it cannot go with --compare."
         )
-    logs = _read(log, reading, None if by == "cascade" else by, compare, labels)
-    result = fit_rrt(logs, by=by, min_size=min_size, views=views, finished=finished, level=level, rng=seed)
-    show_fit(result, as_json, plot)
+    logs = read_logs(
+        log,
+        reading,
+        outputs=[output],
+        by=None if by == "cascade" else by,
+        apart=compare,
+        labels=labels,
+        follows=follows,
+        direction=direction,
+    )
+    result = fit_rrt(
+        logs,
+        by=by,
+        min_size=min_size,
+        views=views,
+        finished=finished,
+        messages=messages,
+        level=level,
+        rng=seed,
+    )
+    show_fit(result, as_json, plot, [output])
     if output is not None:
         present(result.table if isinstance(result, RrtByCascade) else result.curves, output)
 
@@ -213,32 +252,3 @@ def simulate_rrt(
     log = simulate_rrt(size=size, theta=theta, count=count, rng=seed)
     note("simulated_trees", "Simulated {count:tree|trees} with seed {seed:d}.", count=count, seed=seed)
     present(log, output)
-
-
-def _read(
-    paths: list[str], reading: dict[str, Any], by: str | None, compare: bool, labels: list[str] | None
-) -> "Logs":
-    """The paths as one log, or with `compare` as a named log each."""
-    from ripplecast.io.read import read
-
-    keep = [] if by is None else [by]
-    if not compare:
-        if labels:
-            raise RipplecastError(
-                "labels_without_compare", "--label names the logs of a comparison. Add --compare."
-            )
-        return read(paths, keep=keep, **reading)
-    stems = [Path(path).stem for path in paths]
-    names = labels or (stems if len(set(stems)) == len(paths) else paths)
-    if len(set(paths)) < max(len(paths), 2):
-        raise RipplecastError(
-            "compare_one_log",
-            "--compare takes two or more different LOGs. A folder counts as one: name its files.",
-        )
-    if len(names) != len(paths) or len(set(names)) != len(paths):
-        raise RipplecastError(
-            "labels_unlike_logs",
-            "Give a different --label for each of the {logs} LOGs, or none.",
-            logs=len(paths),
-        )
-    return {name: read(path, keep=keep, **reading) for name, path in zip(names, paths, strict=True)}

@@ -27,12 +27,12 @@ Output = Annotated[
 ]
 
 _MOST_ROWS = 100
-_STANDARD_OUTPUT = Path("-")
+STANDARD_OUTPUT = Path("-")
 
 
 def check_table_output(output: Path | None) -> None:
     """Refuse a place that `present` could not write to, before any long work is done for it."""
-    if output != _STANDARD_OUTPUT:
+    if output != STANDARD_OUTPUT:
         check_output(output)
 
 
@@ -54,7 +54,7 @@ def present(
 
     is_log = isinstance(table, Cascades)
     rows = len(table.age) if isinstance(table, Cascades) else len(table)
-    if output == _STANDARD_OUTPUT or (output is None and is_log and not sys.stdout.isatty()):
+    if output == STANDARD_OUTPUT or (output is None and is_log and not sys.stdout.isatty()):
         sys.stdout.buffer.write(to_bytes(table, "csv"))
         return
     if output is not None:

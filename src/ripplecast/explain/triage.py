@@ -3,26 +3,67 @@
 A flag says where to look first. It is no verdict on whether a post is true.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE, WEEK
+from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE, WEEK, Duration, seconds
+from ripplecast._core.messages import Message
+from ripplecast._core.progress import note, task
+from ripplecast._core.provenance import prose
+from ripplecast._core.validation import check_int, check_number
 from ripplecast.cascades import SHARE, Cascades, Cutoffs
+from ripplecast.forecasting import forecast_table, when
 from ripplecast.io.clock import Now, resolve_now
+from ripplecast.io.read import read
+from ripplecast.models.base import Question
 from ripplecast.models.patterns import PATTERNS, patterns
-from ripplecast.structure.trees.forest import build_forest
+from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
+from ripplecast.ranking import growing_at
+from ripplecast.structure.trees.forest import build_forest, has_links
 from ripplecast.structure.trees.tables import measure_trees
 
-# Each flag, with the least value of its measure that is worth a look however rare it is.
+
+class Flag(NamedTuple):
+    least: float
+    """The least value of its measure that is worth a look, however rare it is."""
+    reason: Callable[..., Message]
+    """From the post's `value` and the `usual` one."""
+
+
 FLAGS = {
-    "deep_tree": 4,
-    "private_chat": 0.5,
-    "narrow_audience": 0.0,
-    "repeat_sharers": 0.05,
-    "second_wave": 1,
+    "deep_tree": Flag(
+        4,
+        lambda **values: Message(
+            "flag_deep_tree",
+            "Its longest chain has {value:.0f} shares, where {usual:.0f} is usual.",
+            **values,
+        ),
+    ),
+    "second_wave": Flag(
+        1,
+        lambda **values: Message(
+            "flag_second_wave", "It died down and rose again, as {usual:.0%} of similar posts did.", **values
+        ),
+    ),
+    "private_chat": Flag(
+        0.5,
+        lambda **values: Message(
+            "flag_private_chat",
+            "{value:.0%} of its shares went into private chat, where {usual:.0%} is usual.",
+            **values,
+        ),
+    ),
+    "narrow_audience": Flag(
+        0,
+        lambda **values: Message(
+            "flag_narrow_audience", "Its sharers are {value:.0%} alike, where {usual:.0%} is usual.", **values
+        ),
+    ),
 }
 FEWEST_SHARES, FEWEST_PEERS = 20, 20
 
@@ -35,14 +76,84 @@ _PROFILE = {"gender": pl.col("gender"), "age": pl.col("age") // 10, "region": pl
 _FLAG = pl.Struct({"code": pl.String, "value": pl.Float64, "usual": pl.Float64})
 
 
-def triage(log: Cascades, *, now: Now = None) -> pl.DataFrame:
-    """A row per flag on a post under a week old at `now`: `cascade`, `code`, `value`, and the `usual` one."""
+def triage(
+    log: Any,
+    top: int | None = 100,
+    *,
+    now: Now = None,
+    min_to_come: float = 5,
+    model: ModelChoice = DEFAULT_MODEL,
+    horizon: Duration = "7d",
+    measure: str | None = None,
+) -> pl.DataFrame:
+    """The posts to check first: those that spread in an unusual way, and are still spreading.
+
+    Args:
+        log: Whatever `read` takes.
+        top: How many to list, or None for all.
+        min_to_come: Leave out posts with fewer shares still to come, as checking them would change little.
+        now, model, horizon, measure: As in `forecast`.
+
+    Returns:
+        A row per flagged post, in order of its shares to come times its number of flags. `flags` names
+        them, and `reason` explains them. `code`, `value` and `usual` are those of the first.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.triage("examples/shares.csv").columns[:8]
+        ['rank', 'cascade', 'age', 'observed', 'forecast', 'to_come', 'flags', 'reason']
+    """
+    question, chosen = Question(seconds(horizon)), resolve_model(model)
+    top, min_to_come = top if top is None else check_int("top", top), check_number("min_to_come", min_to_come)
+    log = read(log, measure=measure)
     moment = resolve_now(log, now)
-    cutoffs = log.cutoffs_at(moment)
-    cutoffs = cutoffs[(cutoffs.age < WEEK) & (log.counts.by(cutoffs) >= FEWEST_SHARES)]
-    found = flags(log, cutoffs, peers_at(log, peer_checkpoint(log, moment)))
-    table = pl.DataFrame([log.ids.gather(cutoffs.cascade), found])
-    return table.filter(pl.col("flags").list.len() > 0).explode("flags").unnest("flags")
+    with task("Flagging"):
+        cutoffs, peers = (
+            growing_at(log, moment, question.horizon),
+            peers_at(log, peer_checkpoint(log, moment)),
+        )
+        cutoffs = cutoffs[log.counts.by(cutoffs) >= FEWEST_SHARES]
+        found = flags(log, cutoffs, peers)
+        flagged = found.list.len() > 0
+        table = forecast_table(chosen, log, cutoffs[flagged.to_numpy()], question)
+    own = pl.col("flags")
+    queue = (
+        table.with_columns(found.filter(flagged))
+        .filter(pl.col("to_come") >= min_to_come)
+        .sort(pl.col("to_come") * own.list.len(), "cascade", descending=[True, False])
+    )
+    if len(peers) < FEWEST_PEERS:
+        note(
+            "too_few_peers",
+            "Nothing can be called unusual yet: it takes {posts} posts with {shares} {measure:word} or more.",
+            posts=FEWEST_PEERS,
+            shares=FEWEST_SHARES,
+            measure=log.measure,
+        )
+    else:
+        note(
+            "triage_counts",
+            "Of {posts:growing post|growing posts} with {shares} {measure:word} or more at {when}: {flagged} "
+            "flagged, and {queued} of those with {least:g} or more to come. "
+            "A flag is a reason to look, and no verdict.",
+            posts=len(cutoffs),
+            shares=FEWEST_SHARES,
+            measure=log.measure,
+            when=when(log, moment),
+            flagged=len(table),
+            queued=len(queue),
+            least=min_to_come,
+        )
+    queue = queue.slice(0, top)
+    reasons = [prose(FLAGS[flag["code"]].reason(**flag) for flag in each) for each in queue["flags"]]
+    return queue.select(
+        pl.int_range(1, pl.len() + 1).alias("rank"),
+        *("cascade", "age", "observed", "forecast", "to_come"),
+        own.list.eval(pl.element().struct["code"]).list.join(", "),
+        pl.Series("reason", reasons, pl.String),
+        own.list.first().struct.unnest(),
+        pl.selectors.by_name("title", "link", "posted", require_all=False),
+    )
 
 
 def peer_checkpoint(log: Cascades, now: int) -> int:
@@ -64,7 +175,7 @@ def peers_at(log: Cascades, now: int) -> pl.DataFrame:
 
 
 def flags(log: Cascades, cutoffs: Cutoffs, peers: pl.DataFrame) -> pl.Series:
-    """A list of {code, value, usual} per moment, one moment a cascade.
+    """A list of {code, value, usual} per cut-off, one cut-off a cascade.
 
     A measure is flagged where it passes 95 % of the most similar peers, once a linear trend in log size and
     log age has moved them to this post's size and age. The largest post has only smaller peers, and would
@@ -75,7 +186,7 @@ def flags(log: Cascades, cutoffs: Cutoffs, peers: pl.DataFrame) -> pl.Series:
     if not len(judged):
         return pl.Series("flags", found, dtype=pl.List(_FLAG))
     own = measures(log, cutoffs[judged])
-    for code, least in FLAGS.items():
+    for code, (least, _) in FLAGS.items():
         known = peers.drop_nulls(code)
         if len(known) < FEWEST_PEERS:
             continue
@@ -87,15 +198,12 @@ def flags(log: Cascades, cutoffs: Cutoffs, peers: pl.DataFrame) -> pl.Series:
 
 
 def measures(log: Cascades, cutoffs: Cutoffs) -> pl.DataFrame:
-    """A row per moment: `shares`, `age`, and each flag's measure, null where the log cannot tell."""
+    """A row per cut-off: `shares`, `age`, and each flag's measure, null where the log cannot tell."""
     past = replace(log, degree=None).as_of(cutoffs)
     given = {"shares": pl.Series(log.counts.by(cutoffs)), "age": pl.Series(cutoffs.age)}
     given["second_wave"] = patterns(log, cutoffs) == PATTERNS[-1]
-    if past.user is not None and len(past):
-        # A tree has one node per user, so the shares beyond its nodes are repeats.
-        trees = measure_trees(build_forest(past, views=False), has_views=False)
-        given["deep_tree"] = trees["depth"]
-        given["repeat_sharers"] = 1 - (trees["size"] - 1) / given["shares"]
+    if has_links(past) and len(past):
+        given["deep_tree"] = measure_trees(build_forest(past, views=False), has_views=False)["depth"]
     table = pl.DataFrame(given).with_row_index("row")
     if past.labels is not None:
         table = table.join(_about_sharers(past, past.labels), on="row", how="left", maintain_order="left")

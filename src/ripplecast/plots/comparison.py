@@ -1,6 +1,7 @@
 """The figure of `compare`: complementary distributions, raw and at equal sizes."""
 
 from itertools import product
+from typing import Any
 
 import polars as pl
 from matplotlib.axes import Axes
@@ -20,12 +21,12 @@ from ripplecast.structure.trees.selection import kind
 _DASHES = ("-", (0, (4, 1.2)), (0, (1, 0.8)), (0, (4, 1, 1, 1))) * 2
 _TIMES = (1, MINUTE, HOUR, DAY, 30 * DAY, 1000 * DAY)
 _CLOSE_TIMES = (1, 10, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY)
-_LONGEST_LINEAR = 15
+_LONGEST_LINEAR, _LEVEL = 15, 0.99
 
 
 def plot_comparison(comparison: Comparison, path: FigurePath | None) -> Figure:
     groups = comparison.groups.filter(pl.col("trees").rank("ordinal", descending=True) <= len(COLORS))
-    styles = {
+    styles: dict[str, dict[str, Any]] = {
         name: {"color": color, "linestyle": dash}
         for name, color, dash in zip(groups["group"], COLORS, _DASHES, strict=False)
     }
@@ -66,7 +67,7 @@ def plot_comparison(comparison: Comparison, path: FigurePath | None) -> Figure:
         for place, axes in enumerate(panels):
             axes.tick_params(labelleft=place % 4 == 0)
             axes.set(
-                ylabel="Share with at least this" if place % 4 == 0 else "",
+                ylabel="P(X ≥ x)" if place % 4 == 0 else "",
                 visible=place < 2 * len(comparison.measures),
             )
         label_panels(panels)
@@ -88,7 +89,9 @@ def plot_comparison(comparison: Comparison, path: FigurePath | None) -> Figure:
 def _scale(axes: Axes, measure: Measure, curves: pl.DataFrame, rarest: float) -> None:
     """The same scales for both panels of a measure."""
     values = curves["at_least"].to_numpy().clip(float(measure.geometric))
-    low, high = values.min(), values.max()
+    # The axis starts where the first curve begins to fall.
+    falling = values[curves["share"].to_numpy() < _LEVEL].min(initial=values.max())
+    low, high = values[values < falling].max(initial=values.min()), values.max()
     axes.set(xlabel=str(measure.name).capitalize(), ylim=(rarest / 1.5, 1.3))
     log_axis(axes, "y", narrow=True)
     if not measure.geometric and high <= _LONGEST_LINEAR:

@@ -126,7 +126,8 @@ def plot_rrt_comparison(comparison: RrtComparison, path: FigurePath | None) -> F
             draw_model_curves(panels, fit.curves, label=None, color=color, prefix="matched_", band=False)
             # Groups with the same sizes are drawn a little apart, or their bars would hide each other.
             apart = fit.curves.with_columns(pl.col("size") * 1.25 ** ((place + 0.5) / len(shown) - 0.5))
-            label = f"{group_label(name)}, {fit.trees:,} {kind(fit)}trees at {'equal' if equal[name] else 'its own'} sizes"
+            sizes = "at equal sizes" if equal[name] else "at its own sizes"
+            label = f"{group_label(name)}, {fit.trees:,} {kind(fit)}trees {sizes}"
             draw_shape_curves(panels, apart, label=label, color=color, marker=marker)
         panels[0].plot([], [], color=MUTED, label="Random recursive tree, by curve matching")
         finish_shape_panels(panels)

@@ -18,7 +18,7 @@ from ripplecast.structure.trees.selection import tree_log
 Logs = Cascades | Mapping[str, Cascades]
 Result = TypeVar("Result")
 
-BLANK, OTHERS = "(blank)", "all others"
+BLANK, OTHERS = "(blank)", "the rest"
 _MOST_GROUPS = 200
 _MOST_NAMED = 5
 

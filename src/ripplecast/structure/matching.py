@@ -76,11 +76,13 @@ def _split(counts: Ints, starts: NDArray[np.bool_], finer: NDArray[np.bool_]) ->
 
 def _shared(counts: Ints, starts: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The sizes that lie in every group's range, and in a bin that holds every group."""
-    inside = counts.cumsum(axis=1).all(axis=0) & counts[:, ::-1].cumsum(axis=1).all(axis=0)[::-1]
-    return (
-        inside
-        & np.add.reduceat(counts * inside, np.flatnonzero(starts), axis=1).all(axis=0)[np.cumsum(starts) - 1]
+    present = counts > 0
+    places = np.arange(counts.shape[1])
+    inside = (places >= present.argmax(axis=1).max()) & (
+        places[::-1] >= present[:, ::-1].argmax(axis=1).max()
     )
+    fewest = np.add.reduceat(counts * inside, np.flatnonzero(starts), axis=1).min(axis=0)
+    return inside & (fewest[np.cumsum(starts) - 1] > 0)
 
 
 def _overlapping(sizes: Ints, counts: Ints, starts: NDArray[np.bool_], fewest: int) -> list[int]:

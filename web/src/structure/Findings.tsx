@@ -5,48 +5,47 @@ import { t } from "./strings";
 import type { Structure } from "./types";
 
 export function interval(low: number | null, high: number | null): string {
-  return t("interval", { low: decimal(low), high: decimal(high) });
+  return low === null ? "" : t("interval", { low: decimal(low), high: decimal(high) });
 }
 
-/** The headline figures, each with its 95% interval. */
-export function Findings({ structure: { profile, sizes, rrt } }: { structure: Structure }) {
+/** The headline figures, each with its 95% interval, and the verdict on θ. */
+export function Findings({ structure: { profile, sizes, rrt, inferred } }: { structure: Structure }) {
   const log = useLog();
   return (
-    <dl class="card stats structure-findings">
-      <Stat
-        label={t(log.views ? "viewTrees" : "shareTrees")}
-        value={count(profile.trees)}
-        detail={t("meanSize", { size: count(profile.mean_size) })}
-      />
-      {"likelihood" in sizes && (
+    <section class="card structure-findings">
+      <dl class="stats">
         <Stat
-          label={t("exponent")}
-          value={decimal(sizes.likelihood.value)}
-          detail={t("exponentFrom", {
-            interval: interval(sizes.likelihood.low, sizes.likelihood.high),
-            size: count(sizes.likelihood.smallest),
-          })}
+          label={t(inferred ? "inferredTrees" : log.views ? "viewTrees" : "shareTrees")}
+          value={count(profile.trees)}
+          detail={t("meanSize", { size: count(profile.mean_size) })}
         />
-      )}
-      {"theta" in rrt && (
-        <>
+        {"likelihood" in sizes && (
           <Stat
-            label={t("thetaLikelihood")}
-            value={decimal(rrt.theta)}
-            detail={interval(rrt.theta_low, rrt.theta_high)}
+            label={t("exponent")}
+            value={decimal(sizes.likelihood.value)}
+            detail={t("exponentFrom", {
+              interval: interval(sizes.likelihood.low, sizes.likelihood.high),
+              size: count(sizes.likelihood.smallest),
+            })}
           />
-          <Stat
-            label={t("thetaCurves")}
-            value={decimal(rrt.curve_theta)}
-            detail={t("onWeChat", { interval: interval(rrt.curve_theta_low, rrt.curve_theta_high) })}
-          />
-          <Stat
-            label={t("mode")}
-            value={t.named(rrt.mode)}
-            detail={t(rrt.estimates_agree ? "agree" : "disagree")}
-          />
-        </>
-      )}
-    </dl>
+        )}
+        {"theta" in rrt && (
+          <>
+            <Stat
+              label={t("thetaLikelihood")}
+              value={decimal(rrt.theta)}
+              detail={interval(rrt.theta_low, rrt.theta_high)}
+            />
+            <Stat
+              label={t("thetaCurves")}
+              value={decimal(rrt.curve_theta)}
+              detail={interval(rrt.curve_theta_low, rrt.curve_theta_high)}
+            />
+            <Stat label={t("mode")} value={t.named(rrt.mode)} />
+          </>
+        )}
+      </dl>
+      <p>{"missing" in rrt ? rrt.missing : rrt.verdict}</p>
+    </section>
   );
 }

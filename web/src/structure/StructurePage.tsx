@@ -1,15 +1,15 @@
 import { numberParam, param, setParams } from "../address";
-import { useApi, usePacedApi } from "../api";
+import { type Api, useApi, usePacedApi } from "../api";
 import { count, decimal } from "../format";
-import { useLog } from "../log";
 import { Slider } from "../ui/controls";
 import { CardHead, PageHead } from "../ui/layout";
-import { Failure, Loaded, Notes } from "../ui/states";
+import { Failure, Loaded, Missing, Notes } from "../ui/states";
 import { ShapeChart, SizeChart } from "./charts";
 import { Findings } from "./Findings";
+import { Groups } from "./Groups";
 import { SvfrControls, svfrSetting } from "./SvfrControls";
 import { t } from "./strings";
-import type { Profile, ShapeBin, Structure } from "./types";
+import type { Profile, Structure } from "./types";
 import "./structure.css";
 
 const WECHAT_THETA = 1.2;
@@ -17,37 +17,43 @@ const HIGHEST_THETA = 4;
 const BAND_SIZES = [100, 200_000];
 
 export function StructurePage() {
-  const fetched = useApi<Structure>("structure");
+  const fetched = useApi<Structure | Api["Unavailable"]>("structure");
   return (
     <>
       <PageHead title={t("title")} hint={t("hint")} />
       <Loaded from={fetched} label={t("working")}>
-        {(structure) => <Comparison structure={structure} />}
+        {(structure) =>
+          "missing" in structure ? (
+            <section class="card">
+              <Missing>{structure.missing}</Missing>
+            </section>
+          ) : (
+            <Measured structure={structure} />
+          )
+        }
       </Loaded>
     </>
   );
 }
 
-function Comparison({ structure }: { structure: Structure }) {
+function Measured({ structure }: { structure: Structure }) {
   const { profile, sizes, rrt: fit } = structure;
-  const linked = useLog().columns.includes("parent");
   const shaped = profile.curves.length > 0;
   const fitted =
     "theta" in fit ? Math.min(HIGHEST_THETA, Math.max(0, Number(fit.curve_theta.toFixed(2)))) : undefined;
   const theta = numberParam("theta") ?? fitted ?? WECHAT_THETA;
   const largest = Math.min(BAND_SIZES[1], Math.max(BAND_SIZES[0], structure.largest));
-  const rrt = usePacedApi<{ theta: number; curves: ShapeBin[] }>(shaped ? "structure/rrt" : null, {
+  const rrt = usePacedApi<Api["RrtCurves"]>(shaped ? "structure/rrt" : null, {
     theta,
     largest,
   });
   const svfr = usePacedApi<Profile>("structure/svfr", {
     ...svfrSetting(),
-    min_size: count(structure.smallest),
+    min_size: structure.smallest,
   });
   const notes = [
-    ...structure.notes,
+    ...structure.notes.filter((note) => note !== structure.no_shapes),
     "missing" in sizes ? sizes.missing : sizes.verdict,
-    ...(linked ? ["missing" in fit ? fit.missing : fit.verdict] : []),
     ...(svfr.data?.trees === 0 ? [t("noSvfr", { size: count(structure.smallest) })] : []),
   ];
   const error = rrt.error ?? svfr.error;
@@ -57,7 +63,7 @@ function Comparison({ structure }: { structure: Structure }) {
       <div class="columns" aria-busy={rrt.loading || svfr.loading}>
         <SizeChart structure={structure} svfr={svfr.data} />
         {(["structural_virality", "degree_deviation"] as const).map((shape) => (
-          <ShapeChart key={shape} shape={shape} data={profile.curves} rrt={rrt.data} svfr={svfr.data} />
+          <ShapeChart key={shape} shape={shape} structure={structure} rrt={rrt.data} svfr={svfr.data} />
         ))}
       </div>
       {error && <Failure cause={error} />}
@@ -86,6 +92,7 @@ function Comparison({ structure }: { structure: Structure }) {
         )}
       </div>
       <Notes notes={notes} />
+      <Groups groupings={structure.groupings} />
     </>
   );
 }

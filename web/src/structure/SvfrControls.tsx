@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { numberParam, setParams } from "../address";
 import { useApi } from "../api";
-import { decimal, percent } from "../format";
+import { decimal } from "../format";
 import { useLog } from "../log";
 import { Slider } from "../ui/controls";
 import { CardHead } from "../ui/layout";
@@ -76,7 +76,7 @@ export function SvfrControls() {
       </div>
       {fetched.error && <Failure cause={fetched.error} />}
       {fit && (
-        <p class="row verdict" role="status" title={fit.verdict}>
+        <p class="row verdict" role="status">
           <span class={`badge ${fit.fits_well ? "good" : "warn"}`}>
             {t(fit.fits_well ? "fitsWell" : "fitsPoorly")}
           </span>
@@ -85,7 +85,7 @@ export function SvfrControls() {
               key={name}
             >{`${SYMBOLS[name]} ${decimal(fit[name])} (${interval(fit[`${name}_low`], fit[`${name}_high`])})`}</span>
           ))}
-          <span class="muted">{`${t("sizeGap", { gap: percent(fit.size_gap) })} ${log.views ? "" : t("givenGamma")}`}</span>
+          <span class="muted">{fit.verdict}</span>
         </p>
       )}
     </section>

@@ -22,12 +22,12 @@ const TALLEST_LINEAR = 15;
 const INK = "var(--ink)";
 const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 
-function padded(values: number[], factor: number): [number, number] {
+export function padded(values: number[], factor: number): [number, number] {
   const [low = 1, high = 1] = extent(values.filter((value) => value > 0));
   return [low / factor, high * factor];
 }
 
-function small(value: number): string {
+export function small(value: number): string {
   const power = -Math.log10(value);
   if (power <= 3 || Math.abs(power - Math.round(power)) > 1e-9)
     return power > 3 ? value.toExponential(0) : decimal(value);
@@ -85,7 +85,7 @@ export function SizeChart({ structure, svfr }: { structure: Structure; svfr?: Pr
             <AxisBottom scale={x} at={BOTTOM} gridTo={MARGIN.top} label={t("sizeAxis")} />
             <g fill="none" stroke-width={1.8}>
               <path
-                d={line()(law.map((bin) => [x(bin.size), y(bin.density)])) ?? ""}
+                d={line()(law.map((bin) => [x(bin.size), y(bin.density ?? 0)])) ?? ""}
                 stroke="var(--grey)"
                 stroke-dasharray="4 3"
               />
@@ -116,12 +116,13 @@ export function SizeChart({ structure, svfr }: { structure: Structure; svfr?: Pr
 
 interface ShapeProps {
   shape: Shape;
-  data: ShapeBin[];
+  structure: Structure;
   rrt?: { theta: number; curves: ShapeBin[] };
   svfr?: Profile;
 }
 
-export function ShapeChart({ shape, data, rrt, svfr }: ShapeProps) {
+export function ShapeChart({ shape, structure, rrt, svfr }: ShapeProps) {
+  const data = structure.profile.curves;
   const { columns } = useLog();
   const needs = ["user", "parent"].filter((column) => !columns.includes(column));
   const below = (bin: ShapeBin) => bin[shape] - bin[`${shape}_sd`];
@@ -133,7 +134,7 @@ export function ShapeChart({ shape, data, rrt, svfr }: ShapeProps) {
     { label: "SVFR", color: SVFR_COLOR },
     { label: t("spread"), color: "var(--ink-3)", mark: "band" },
   ];
-  const missing = needs.length ? t("noShapes") : !data.length && t("tooSmall");
+  const missing = structure.no_shapes ? t("noShapes") : !data.length && t("tooSmall");
   return (
     <ChartCard name={shape} title={t(shape)} hint={t(`${shape}_hint`)} {...{ legend, needs, missing }}>
       {(width) => {

@@ -53,8 +53,8 @@ def as_network(graph: Any, *, directed: bool | None = None) -> Network:
 def links_of(graph: Any) -> Links:
     """The links of whatever `as_network` takes."""
     if isinstance(graph, Network):
-        sources = np.repeat(np.arange(len(graph)), graph.degrees)
-        return Links(sources, graph.neighbours, len(graph), graph.ids, graph.directed, False)
+        senders = np.repeat(np.arange(len(graph)), graph.degrees)
+        return Links(senders, graph.neighbours, len(graph), graph.ids, graph.directed, False)
     libraries = {kind.__module__.partition(".")[0] for kind in type(graph).__mro__}
     ids = None
     if "networkx" in libraries:

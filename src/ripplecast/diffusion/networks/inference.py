@@ -63,7 +63,7 @@ def infer_parents(
         order = np.argsort(follower, kind="stable")
         graph = offsets_of(np.bincount(follower, minlength=users)), followee[order]
         named = (
-            np.full_like(user, UNKNOWN) if log.parent is None or missing_links(log, fewest=1) else log.parent
+            np.full_like(user, UNKNOWN) if log.parent is None or missing_links(log, fewest=0) else log.parent
         )
         forwarding = forwarding_action(log)
         sends = np.isin(log.action, [POST, forwarding])
@@ -111,7 +111,8 @@ def _follows(
     if not inside.any():
         raise RipplecastError(
             "follows_unmatched",
-            'No link joins two users of the log. The links have ids like "{theirs}", and the log like "{ours}".',
+            "No link joins two users of the log. "
+            'The links have ids like "{theirs}", and the log like "{ours}".',
             theirs="".join(ids.head(1)),
             ours="".join(known.head(1)),
         )

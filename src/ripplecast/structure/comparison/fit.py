@@ -145,7 +145,8 @@ def _usable(groups: Mapping[str, pl.DataFrame], min_size: int) -> dict[str, pl.D
     if len(kept) < 2:
         raise RipplecastError(
             "one_group",
-            "A comparison takes two groups or more, but {count:group has|groups have} trees of size {size} or more.",
+            "A comparison takes two groups or more, "
+            "but {count:group has|groups have} trees of size {size} or more.",
             count=len(kept),
             size=min_size,
         )

@@ -10,6 +10,7 @@ import polars as pl
 from ripplecast._core.messages import Message
 from ripplecast._core.provenance import Provenance, as_record, prose, text_table
 from ripplecast.structure.comparison.measures import Measure, measures
+from ripplecast.structure.groups import OTHERS
 from ripplecast.structure.trees.selection import INFERRED, kind
 
 if TYPE_CHECKING:
@@ -88,9 +89,9 @@ class Comparison:
         more = Message("more_pairs", " (the widest of {pairs} clear gaps)", pairs=len(clear))
         return Message(
             "group_differs",
-            '"{first}" {claim} than "{second}": {name} {value} against {other}{more}',
-            first=first,
-            second=second,
+            '"{first}" {claim} than "{second}": its {name} is {value}, against {other}{more}',
+            first=_worded(first),
+            second=_worded(second),
             claim=measure.claim,
             name=measure.name,
             value=measure.amount(means[first]),
@@ -134,6 +135,17 @@ class Comparison:
                 "raw_only",
                 "The groups differ in {measures} only while their sizes differ, so size may be the cause.",
                 measures=raw_only,
+            )
+
+        sign = pl.col("value") > (pl.col("contrast") == "ratio").cast(pl.Float64)
+        turned = self.differences.filter("clear").filter(
+            sign.n_unique().over("measure", "first", "second") > 1
+        )
+        if names := [measure.name for measure in others if measure.column in turned["measure"]]:
+            yield Message(
+                "raw_reversed",
+                "In {measures}, unequal sizes turn the raw order the other way round.",
+                measures=names,
             )
 
     def _caveats(self) -> Iterator[Message]:
@@ -194,6 +206,11 @@ class Comparison:
         from ripplecast.plots.comparison import plot_comparison
 
         return plot_comparison(self, path)
+
+
+def _worded(group: str) -> Message | str:
+    """The one name of a group that is ours, and so is translated."""
+    return Message("the_rest", "the rest") if group == OTHERS else group
 
 
 def _cells(measure: Measure, row: dict[str, Any] | None) -> tuple[str, str]:

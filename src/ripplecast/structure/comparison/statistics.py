@@ -12,7 +12,8 @@ from scipy.special import stdtr, stdtrit
 from ripplecast._core.provenance import z_value
 from ripplecast.structure.curves import size_bins
 
-Floats, Ints = NDArray[np.float64], NDArray[np.int64]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
 
 _ROUNDING = 1e-9
 

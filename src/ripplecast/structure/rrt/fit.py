@@ -151,7 +151,7 @@ def _fit_each(log: Cascades, min_size: int, views: bool, level: float) -> pl.Dat
 
 
 class _Sample(NamedTuple):
-    """The trees of one log that enter a fit. `trees` has each one's `index` in the forest, and its `weight`."""
+    """The trees of one log that enter a fit, each with its `index` in the forest and its `weight`."""
 
     forest: Forest
     trees: pl.DataFrame

@@ -16,13 +16,12 @@ LINKS = ("sound", "before parent", "no parent named", "parent not in cascade", "
 NO_PARENTS = Message(
     "no_parents",
     "The log does not say from whom each user had the post (it needs `user` and `parent`), "
-    "so its trees have no shapes. Given who follows whom, `--follows` or `infer_parents` can infer them.",
+    "so its trees have no shapes. A list of who follows whom would let them be inferred.",
 )
 ONLY_POSTERS = Message(
     "only_posters_named",
     "The shares name the original's author as their parent, as in many exports, and not the user from whom "
-    "they had the post. So the trees have no shapes. Given who follows whom, `--follows` or `infer_parents` "
-    "can infer them.",
+    "they had the post. So the trees have no shapes. A list of who follows whom would let them be inferred.",
 )
 
 _STAR_LINKS = 3

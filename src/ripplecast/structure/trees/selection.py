@@ -18,7 +18,7 @@ from ripplecast.structure.trees.forest import forwarding_action, has_links, requ
 
 INFERRED = Message(
     "trees_inferred",
-    "The trees are inferred from who follows whom, which tends to make them deeper than they were.",
+    "The trees are inferred from who follows whom, so some of their links are wrong.",
 )
 
 _SILENCE = int(DAY * MICROSECONDS)
@@ -33,8 +33,7 @@ def tree_log(
     keep: Sequence[str] = (),
 ) -> Cascades:
     """Read a log whose trees are to be measured. The options are those of `trees`."""
-    log = read(source, keep=keep)
-    log = log if measure is None else log.with_measure(measure)
+    log = read(source, keep=keep, measure=measure)
     require_single_events(log)
     log = finished_cascades(log) if finished else log
     return _messages_as_users(log) if messages else log

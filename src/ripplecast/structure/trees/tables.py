@@ -78,7 +78,9 @@ def tree_table(
             count=unlinked,
             total=len(table),
         )
-    own = log.posts.drop("cascade").rename(lambda name: f"post_{name}" if name in table else name)
+    own = log.posts.drop("cascade", "post_added", strict=False).rename(
+        lambda name: f"post_{name}" if name in table else name
+    )
     return table.hstack(own.get_columns())
 
 
@@ -124,11 +126,14 @@ def speed_columns(to_depth: int, to_users: int) -> tuple[str, str]:
 
 
 def _age_of(forest: Forest, node: NDArray[np.int64] | int) -> pl.Series:
-    """When each tree got its node of this number: null if it never did, or its start was not seen."""
+    """When each tree got its node of this number: null if it never did, or its start was not seen.
+
+    No time is shorter than a step of the log's clock, where that gives only hours or dates.
+    """
     reached = (node < forest.sizes) & seen_from_start(forest.log)
     ages = np.full(len(forest), np.nan)
     ages[reached] = forest.log.age[forest.event[(forest.offsets[:-1] + node)[reached]]]
-    return pl.Series(ages, nan_to_null=True)
+    return pl.Series(np.maximum(ages, forest.log.resolution), nan_to_null=True)
 
 
 def tree_nodes(
