@@ -262,3 +262,33 @@ def test_lists_of_posts_as_apis_return_them(tmp_path, platform):
     assert readings(read_text("\n".join(lines), measure="likes")) == expected
     with pytest.raises(rc.RipplecastError, match="`read_at`"):
         read_text(json.dumps(respond(5)))
+
+
+def test_events_that_were_counted_by_the_hour():
+    text = "post_id,date,hour,count\np,2026-03-04,22,40\np,2026-03-04,23,12\np,2026-03-05,0,3\n"
+    posts = {"id": ["p"], "post_time": ["2026-03-04 22:30"]}
+    log = read_text(text, posts=posts)
+    assert readings(log) == {"p": [(1_800, 40), (5_400, 52), (9_000, 55)]}
+    assert "called shares" in str(log.report.warnings[0])
+    by_action = read_text("post_id,day,action,count\np,1,share,4\np,1,view,90\np,2,share,1\np,2,view,20\n")
+    assert {name: total[-1] for name, total in by_action.totals.items()} == {"shares": 5, "views": 110}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,published,updated_at,views\na,2026-03-04 09:00,2026-03-04 09:05,5\n",
+        "id , published , views \nTotal,,5\na,2026-03-04 09:00,5\nb,,\n",
+        "id,published,minutes,views\na,2026-03-04 09:00,700,5\n",
+    ],
+)
+def test_an_exports_other_columns_and_rows_do_not_mislead(text):
+    assert readings(read_text(text, read_at="2026-03-04 10:00")) == {"a": [(HOUR, 5)]}
+
+
+def test_snapshots_may_be_timed_by_created_at():
+    text = (
+        "id,post_id,created_at,likes\n"
+        + "1,a,2026-03-04 09:00,0\n2,a,2026-03-04 10:00,4\n3,a,2026-03-04 11:00,6\n"
+    )
+    assert readings(read_text(text)) == {"a": [(0, 0), (HOUR, 4), (2 * HOUR, 6)]}

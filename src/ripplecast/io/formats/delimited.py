@@ -25,7 +25,8 @@ def text_table(path: Path, name: str, head: str, reading: Reading) -> Table:
     def header_by(mark: str) -> tuple[int, int, int, list[str], str]:
         header, known = best_header((_cells(line, mark) for line in lines), reading.options.columns)
         cells = _cells(lines[header], mark)
-        return (known if mark != " " or known > 1 else -1), len(cells), header, cells, mark
+        plausible = mark != " " or (known > 1 and not re.search("[,\t;|]", lines[header]))
+        return (known if plausible else -1), len(cells), header, cells, mark
 
     marks = (mark for mark in ",\t;| " if mark == "," or mark in head)
     _, _, header, cells, separator = max(map(header_by, marks), key=lambda found: found[:2])

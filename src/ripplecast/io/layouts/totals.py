@@ -16,7 +16,7 @@ from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.layouts.events import take_side_tables
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.columns import POST_PREFIX, counter_of, squash
+from ripplecast.io.parsing.columns import POST_PREFIX, counter_of, is_among, squash
 from ripplecast.io.parsing.times import INSTANT, parse_moment
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import dates, evidence, names
@@ -170,6 +170,14 @@ def _record(export: Export, reading: Reading) -> None:
         if not ours.startswith(POST_PREFIX)
     }
     report.columns = shown | report.columns
+    if is_among(columns.get("shares", ""), names.UNNAMED) and reading.options.measure is None:
+        report.warn(
+            Message(
+                "unnamed_counter",
+                "The table does not say what it counts, so its counts are called shares. "
+                "Name them with {@measure}.",
+            )
+        )
     unused = [name for name in export.table.columns if name not in columns.values()]
     report.unmatched = list(dict.fromkeys(report.unmatched + unused))
 

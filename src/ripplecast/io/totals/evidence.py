@@ -7,7 +7,7 @@ from itertools import chain
 
 import polars as pl
 
-from ripplecast._core.durations import MICROSECONDS, MINUTE
+from ripplecast._core.durations import HOUR, MICROSECONDS, MINUTE
 from ripplecast.io.assembly.readings import FAILED_FROM
 from ripplecast.io.parsing.columns import counter_of, squash
 
@@ -114,6 +114,7 @@ def is_polled(rows: pl.DataFrame) -> bool:
     gaps = rows.sort("cascade", "time").select(time.diff().over("cascade")).to_series().drop_nulls()
     usual = gaps.cast(pl.Float64).quantile(0.5) or 0
     even = ((gaps - usual).abs() <= 0.05 * usual).sum() > max(0.5 * len(gaps), 1)
+    even |= len(gaps) > 0 and (gaps > 0).all() and (gaps % int(HOUR * MICROSECONDS) == 0).all()
     shared = rows["time"].is_duplicated().sum() >= 0.5 * len(rows)
     return usual >= 5 * MINUTE * MICROSECONDS and (even or shared)
 
@@ -125,9 +126,11 @@ def conflicts(rows: pl.DataFrame, counters: Sequence[str]) -> pl.DataFrame:
     return rows.filter(pl.any_horizontal(differs))
 
 
-def rising_columns(rows: pl.DataFrame, others: pl.DataFrame) -> list[str]:
-    """Those of the columns in `others`, a row for each of `rows`, that behave as running totals do."""
-    rising = []
+def counting_columns(rows: pl.DataFrame, others: Sequence[pl.Series], only_rising: bool) -> list[str]:
+    """Those of `others`, with a value for each of `rows`, that behave as a counter's readings do."""
+    if rows.n_unique(["cascade", "time"]) < 0.9 * len(rows):
+        return []
+    found = []
     for column in others:
         if _NO_COUNTER.search(squash(column.name)) or not (
             column.dtype.is_numeric() or column.dtype == pl.String
@@ -137,6 +140,7 @@ def rising_columns(rows: pl.DataFrame, others: pl.DataFrame) -> list[str]:
         if counts.count() < max(0.9 * column.count(), 1) or (counts % 1 != 0).any():
             continue
         changes = Changes.of(rows.select("cascade", "time", count=counts), ["count"])
-        if changes.count >= 2 and changes.falls <= 0.05 * changes.count and changes.ones < changes.count:
-            rising.append(column.name)
-    return rising
+        rising = changes.falls <= 0.05 * changes.count
+        if changes.count >= 2 and changes.ones < changes.count and (rising or not only_rising):
+            found.append(column.name)
+    return found

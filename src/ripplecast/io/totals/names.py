@@ -18,6 +18,9 @@ READ_TIMES = """read_at fetched_at fetch_time crawled_at crawl_time scraped_at s
 AUTHORS = """publisher publisher_id official_account author author_id author_name account account_name
     username screen_name channel_title channel_name by 公众号 发布者 作者 账号 账号名称 up主 博主"""
 
+UNNAMED = "count counts value total n 数量 次数 数值"
+"""These count something, and do not say what."""
+
 # Best first.
 _NAMES = {
     "cascade": """cascade cascade_id article_id post_id video_id note_id aweme_id bvid tweet_id status_id
@@ -135,10 +138,12 @@ def match(available: Sequence[str], options: ReadOptions) -> dict[str, str]:
         if chosen.get(ours) != "" and (free := [n for n in found if n and n not in matched.values()]):
             matched[ours] = free[0]
     spare = [name for name in available if name not in matched.values()]
-    if "time" not in matched and (ages := [name for name in spare if unit_of(name)]):
-        matched["time"] = ages[0]
-    if "time" not in matched and "date" in matched:
-        matched["time"] = matched.pop("date")
+    # Beside a date, only an hour adds to it.
+    ages = [name for name in spare if (is_among(name, "hour 小时") if "date" in matched else unit_of(name))]
+    if "time" not in matched and (ages or "date" in matched):
+        matched["time"] = ages[0] if ages else matched.pop("date")
+    if "cascade" not in matched and "link" in matched and not {"title", "post_time"} <= set(matched):
+        matched["cascade"] = matched["link"]
     matched = _with_counters(matched, spare, options)
     kept = {POST_PREFIX + name: plain[squash(name)] for name in options.keep if squash(name) in plain}
     kept = {ours: theirs for ours, theirs in kept.items() if theirs not in matched.values()}
@@ -156,6 +161,8 @@ def _with_counters(matched: dict[str, str], spare: Sequence[str], options: ReadO
             matched[measure] = name
         elif name in asked or not measure or known[name].kind != "new":
             matched.setdefault(counter_column(name.removeprefix(COUNTER_PREFIX)), name)
+    if not counters_in(matched) and (unnamed := [name for name in spare if is_among(name, UNNAMED)]):
+        matched[counter_column(options.measure or "shares")] = unnamed[0]
     return matched
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ripplecast._core.durations import HOUR
 from ripplecast._core.messages import Message
 from ripplecast.io.assembly.events import renamed, typed
 from ripplecast.io.formats.tables import Table
@@ -36,7 +35,7 @@ class Plan:
     from_zero: bool = False
     """Whether ages number their intervals from 0."""
     midnights_are_dates: bool = False
-    read_at: int | None = None
+    read_at: int = 0
     """When the table was read, if its rows do not say."""
     counted_since: int | None = None
     """The start of the period that the table's totals cover, if it is not the life of each post."""
@@ -57,14 +56,19 @@ def readings_of(table: Table, plan: Plan, reading: Reading) -> Iterator[pl.DataF
 def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFrame:
     reading.timezone = reading.options.timezone or plan.timezone
     key = "cascade" if "cascade" in plan.columns else "title"
-    if is_among(str(batch[key][0]), _SUM_ROW):
-        reading.skip(Message("row_of_totals", "a row of totals"), batch[LINE].head(1))
-        batch = batch.slice(1)
+    for end in {str(batch[key][0]), str(batch[key][-1])}:
+        if is_among(end, _SUM_ROW):
+            reading.skip(Message("row_of_totals", "a row of totals"), batch.filter(batch[key] == end)[LINE])
+            batch = batch.filter(batch[key].ne_missing(end))
     if key == "title":
-        title = as_text(batch["title"])
+        title = as_text(batch["title"]).str.normalize("NFKC").str.replace_all(r"\s+", " ")
         batch = batch.with_columns(cascade=title.fill_null("untitled") if "post_time" in batch else title)
     batch = _with_time(batch, plan, reading).with_columns(action=pl.lit("reading", ACTION))
     rows = typed(batch, reading, plan.columns)
+    if (counters := names.counters_in(plan.columns)) and all(rows[name].has_nulls() for name in counters):
+        empty = rows.select(pl.all_horizontal(pl.selectors.by_name(counters).is_null())).to_series()
+        reading.skip(Message("reading_without_counts", "a reading without counts"), rows[LINE].filter(empty))
+        rows = rows.filter(~empty)
     if _BARE in rows.columns:
         bare = rows.drop_in_place(_BARE) | plan.midnights_are_dates
         if rows["time"].dtype == INSTANT and bare.any():
@@ -114,12 +118,3 @@ def marked(rows: pl.DataFrame, plan: Plan, counts: str) -> Iterator[pl.DataFrame
         yield rows.drop(new)
     if new:
         yield rows.drop(set(counters) - set(new)).with_columns(pl.lit(True).alias(INCREASE))
-
-
-def numbers_intervals(plan: Plan, rows: pl.DataFrame) -> bool:
-    """Whether the ages are such as "day 0", which already has counts, and so is the first day."""
-    if not plan.unit or plan.unit < HOUR or "date" in plan.columns:
-        return False
-    start = pl.col("post_time") if rows["time"].dtype == INSTANT else pl.duration(seconds=0)
-    counted = pl.any_horizontal(pl.selectors.by_name(names.counters_in(plan.columns)) > 0)
-    return len(rows.filter(pl.col("time") == start, counted)) > 0

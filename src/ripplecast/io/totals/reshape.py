@@ -7,24 +7,23 @@ from itertools import groupby
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast._core.messages import Message
 from ripplecast.io.formats.tables import BATCH_ROWS, OnBroken, Table
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.columns import is_among, squash
+from ripplecast.io.parsing.columns import is_among, match_columns, squash
 from ripplecast.io.parsing.values import as_text
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import names
 from ripplecast.io.totals.dates import dates_in
 
 _DATE = re.compile(
-    r"(?:\d{4}[-_./年]\d\d?[-_./月]\d\d?日?|\d\d?[-./]\d\d?[-./]\d{2,4}|20\d{6}|\d\d?月\d\d?日"
+    r"(?:\d{4}[-_./年 ]\d\d?[-_./月 ]\d\d?日?|\d\d?[-./]\d\d?[-./]\d{2,4}|20\d{6}|\d\d?月\d\d?日"
     r"|[a-z]{3,9}\.? \d\d?, \d{4}|\d\d?[ -][a-z]{3,9}[ -]\d{2,4})(?:[T ]\d\d?:\d\d\S*)?",
     re.IGNORECASE,
 )
 _NUMBERED = re.compile(r"(?:ts|t|slice)[ _]?(\d+)", re.IGNORECASE)
 _UCI_SLICE = 1_200
 """The seconds in a slice of the News Popularity set (Moniz and Torgo, 2018), whose ids are under IDLink."""
-_METRIC, _VALUE = "metric metric_name measure counter 指标", "value metric_value count total 数值 值"
+_METRIC = "metric metric_name measure counter action event event_type type 指标 行为 类型"
 
 
 def made_long(table: Table, reading: Reading) -> Table:
@@ -36,7 +35,9 @@ def _slice_of(column: str, table: Table, measure: str | None) -> tuple[str | flo
     """When a column's counts were read, as a date or an age in seconds, and the name of their counter."""
     when: str | float
     if found := _DATE.search(column):
-        when = next(iter(dates_in(found[0])), found[0]).removesuffix(" 00:00:00")
+        when = next(iter(dates_in(re.sub(r"^(\d+) (\d+) ", r"\1-\2-", found[0]))), found[0]).removesuffix(
+            " 00:00:00"
+        )
         rest = column.replace(found[0], "")
     elif age := names.age_in(column):
         when, rest = age[0] * age[1], age[2]
@@ -70,11 +71,11 @@ def _stack_slices(table: Table, reading: Reading) -> Table:
     matched = names.match(facts, reading.options)
     named = {counter for _, counter in slices.values()}
     # Beside a plain "views", a column such as "views_7d" holds the last seven days.
-    if "action" in matched or any(
-        getattr(names.counter_named(name), "measure", "") in matched for name in named
-    ):
+    if any(getattr(names.counter_named(name), "measure", "") in matched for name in named):
         return table
-    unnamed = "" if "" not in named else _unnamed_counter(table, facts, reading)
+    words = re.split(r"[\W_\d]+", table.name.rpartition("/")[2])
+    by_metric = any(is_among(name, _METRIC) for name in facts)
+    unnamed = "count" if by_metric else next(filter(names.counter_named, words), "count")
     # Each row's own time, if it has one, is that of the post.
     renames = {matched["time"]: "post_time"} if "time" in matched and "post_time" not in matched else {}
     facts = [name for name in facts if name in renames or name != matched.get("time")]
@@ -114,27 +115,10 @@ def _stack_slices(table: Table, reading: Reading) -> Table:
     return Table(table.name, [*(renames.get(name, name) for name in facts), time, *counters], batches)
 
 
-def _unnamed_counter(table: Table, facts: Sequence[str], reading: Reading) -> str:
-    """What the cells count, where the headers give only times."""
-    if any(is_among(name, _METRIC) for name in facts):
-        return "value"
-    words = re.split(r"[\W_\d]+", table.name.rpartition("/")[2])
-    if name := next(filter(names.counter_named, words), reading.options.measure):
-        return name
-    reading.report.warn(
-        Message(
-            "unnamed_counter",
-            "The columns of counts do not say what they count, so they are called shares. "
-            "Name them with {@measure}.",
-        )
-    )
-    return "shares"
-
-
 def _spread_metrics(table: Table) -> Table:
     metric = next((name for name in table.columns if is_among(name, _METRIC)), None)
-    value = next((name for name in table.columns if is_among(name, _VALUE)), None)
-    if metric is None or value is None:
+    value = next((name for name in table.columns if is_among(name, f"{names.UNNAMED} metric_value")), None)
+    if metric is None or value is None or "user" in match_columns(table.columns):
         return table
     found = {
         word for batch in table.batches([metric], lambda _: None) for word in as_text(batch[metric]).unique()

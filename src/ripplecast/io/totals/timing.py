@@ -1,0 +1,117 @@
+"""Tell from a sample what a table's times are: the post's or the reading's, dates or ages."""
+
+import re
+
+import polars as pl
+
+from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
+from ripplecast.io.options import Reading
+from ripplecast.io.parsing.columns import is_among, squash
+from ripplecast.io.parsing.times import INSTANT
+from ripplecast.io.parsing.values import as_text
+from ripplecast.io.report import LINE
+from ripplecast.io.totals import names
+from ripplecast.io.totals.dates import is_midnight
+from ripplecast.io.totals.plan import Plan, typed_readings
+
+_OLDEST_AGE = 19e6
+"""Larger numbers may be dates, such as 20260304."""
+_SPREADSHEET_DAYS = (36_526, 54_789)
+
+
+def settle_times(
+    sample: pl.DataFrame, plan: Plan, trial: Reading, *, dated: bool, workbook: bool
+) -> pl.DataFrame:
+    """Complete the plan by what the times turn out to be, and return the sample's typed rows."""
+    columns = plan.columns
+    written = {theirs: sample[ours] for ours, theirs in columns.items()}
+
+    def typed() -> pl.DataFrame:
+        plan.unit = _unit(written[columns["time"]], columns["time"], trial) if "time" in columns else None
+        if "date" in columns and not ("time" in columns and _is_time_of_day(written[columns["time"]], plan)):
+            del columns["date"]
+        batch = pl.DataFrame(
+            [sample[LINE], *(written[theirs].alias(ours) for ours, theirs in columns.items())]
+        )
+        return typed_readings(batch, plan, trial)
+
+    rows = typed()
+    if not {"time", "post_time"} & set(trial.options.columns or ()) and _rematch(columns, rows, dated):
+        rows = typed()
+    if "time" in columns and names.counters_in(columns):
+        # Counts at the very time of the post cannot be, so that time stands for the interval after it.
+        too_early = _counts_at_the_start(rows, names.counters_in(columns))
+        plan.from_zero = too_early and (plan.unit or 0) >= HOUR and "date" not in columns
+        named_date = re.search("date$|day|日期", squash(columns["time"])) is not None
+        plan.midnights_are_dates = (too_early or workbook or named_date) and _are_local_midnights(
+            written[columns["time"]], rows["time"], trial
+        )
+    return rows
+
+
+def _rematch(columns: dict[str, str], rows: pl.DataFrame, dated: bool) -> bool:
+    """Correct which column is the reading's time and which the post's. Returns whether anything changed."""
+    if "time" not in columns:
+        # A database of snapshots has the time of each under "created_at".
+        if "post_time" not in rows or rows.n_unique(["cascade", "post_time"]) <= 1.5 * rows.n_unique(
+            "cascade"
+        ):
+            return False
+        columns["time"] = columns.pop("post_time")
+        return True
+    name = columns["time"]
+    if (
+        not dated
+        or "date" in columns
+        or is_among(name, names.READ_TIMES)
+        or not rows["cascade"].is_unique().all()
+    ):
+        return False
+    # This is one export, whose own time is known from outside.
+    if "post_time" in columns:
+        vague = bool(names.unit_of(name)) or is_among(name, "updated_at 更新时间")
+        return vague and bool(columns.pop("time"))
+    times = rows["time"].to_physical()
+    if (
+        rows["time"].dtype != INSTANT
+        or columns.get("cascade") == "cascade"
+        or not (times - times.min() >= DAY * MICROSECONDS).any()
+    ):
+        return False
+    columns["post_time"] = columns.pop("time")
+    return True
+
+
+def _counts_at_the_start(rows: pl.DataFrame, counters: list[str]) -> bool:
+    if rows["time"].dtype == INSTANT and "post_time" not in rows:
+        return False
+    start = pl.col("post_time") if rows["time"].dtype == INSTANT else pl.duration(seconds=0)
+    return (
+        len(rows.filter(pl.col("time") <= start, pl.any_horizontal(pl.selectors.by_name(counters) > 0))) > 0
+    )
+
+
+def _unit(time: pl.Series, name: str, trial: Reading) -> float | None:
+    """The seconds in the unit of a column of ages; None for a column of dates."""
+    kind, unit = trial.options.numeric_times, names.unit_of(name) or 1
+    if time.dtype.is_temporal() or kind not in (None, "relative"):
+        return None
+    numbers = time.cast(pl.Float64, strict=False)
+    if 2 * numbers.count() <= time.count():
+        return unit if as_text(time).str.contains(r"(?i)^\d+ ?[mhd][a-z]*$|^day ?\d+$").all() else None
+    # The reader of times asks whether such numbers are a spreadsheet's days or seconds.
+    unclear = numbers.is_between(*_SPREADSHEET_DAYS).all() or (numbers.quantile(0.5) or 0) >= _OLDEST_AGE
+    return None if unclear and kind is None else unit
+
+
+def _is_time_of_day(time: pl.Series, plan: Plan) -> bool:
+    if plan.unit:
+        return plan.unit == HOUR
+    return time.dtype in (pl.String, pl.Time) and as_text(time).str.contains(r"^(1899-\S+ )?\d\d?:").any()
+
+
+def _are_local_midnights(written: pl.Series, times: pl.Series, trial: Reading) -> bool:
+    """Whether times look as dates do in a workbook, or in a column of pandas."""
+    if times.dtype != INSTANT or not is_midnight(times, trial.timezone).all():
+        return False
+    return written.dtype != pl.String or not written.str.contains(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d)").any()
