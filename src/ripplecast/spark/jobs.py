@@ -22,8 +22,8 @@ from ripplecast.models.ripple import training
 from ripplecast.models.ripple.model import Trained
 from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.spark.table import READING_OPTIONS, Table
-from ripplecast.structure.trees.forest import NO_PARENTS, build_forest, has_links
-from ripplecast.structure.trees.tables import measure_trees
+from ripplecast.structure.trees.forest import NO_PARENTS, has_links
+from ripplecast.structure.trees.tables import tree_table
 
 SAMPLE_EVENTS = 10_000_000
 """About how many events one executor learns from."""
@@ -84,7 +84,7 @@ def trees(events: DataFrame, *, views: bool = True, **reading: Any) -> DataFrame
     if not has_links(table.reader.empty_log()):
         note(NO_PARENTS)
     has_views = views and table.reader.summary.has_views
-    return table.map(lambda log: measure_trees(build_forest(log, views=views), has_views=has_views))
+    return table.map(lambda log: tree_table(log, views=views, has_views=has_views))
 
 
 def train(events: DataFrame, *, now: Now = None, sample: int = SAMPLE_EVENTS, **options: Any) -> Trained:

@@ -141,7 +141,7 @@ def _are_readings(
         return (
             posts > 0 and sample.get_column("cascade", default=rows["cascade"]).drop_nulls().is_unique().all()
         )
-    if plan.counts or plan.stating("new") or evidence.is_polled(rows):
+    if plan.counts or plan.stating("new") or evidence.is_polled(rows.drop_nulls(counters[0])):
         return True
     changes = evidence.Changes.of(rows, counters)
     if not changes.count:
