@@ -46,9 +46,9 @@ def test_the_rows_are_the_librarys(site, stream):
 def test_model_order_and_filters_change_the_rows_and_survive_a_reload(site, stream):
     page = site.open(stream)
     page.get_by_label("Model").select_option("seismic")
-    page.get_by_role("button", name="Still to come").click()
+    page.get_by_role("button", name="Forecast", exact=True).click()
     page.get_by_label("Top", exact=True).select_option("20")
-    everything = rc.rank(stream, top=None, model="seismic", sort="to-come")
+    everything = rc.rank(stream, top=None, model="seismic", sort="forecast")
     assert shown(site) == ids(everything.head(20))
     expect(page.get_by_text("∞ Supercritical")).to_have_count(everything.head(20)["supercritical"].sum())
 
@@ -98,7 +98,11 @@ def test_flags_are_the_librarys_and_can_filter(site, stream):
     drawn = flags.evaluate_all(
         "all => all.map(flag => [flag.closest('tr').dataset.cascade, flag.dataset.flag])"
     )
-    expected = rc.triage(stream)
+    expected = (
+        rc.triage(stream, None, min_to_come=0)
+        .select("cascade", code=pl.col("flags").str.split(", "))
+        .explode("code")
+    )
     assert len(expected)
     assert sorted(map(tuple, drawn)) == sorted(expected["cascade", "code"].rows())
     assert set(shown(site)) == set(ids(expected))

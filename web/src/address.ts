@@ -1,11 +1,15 @@
 /** The address holds the state: `?page=post&id=17`. Every change redraws the app from it. */
 
+import { served } from "./served";
+
 export type Params = Record<string, string | number | boolean | null | undefined>;
 
 /** What stays the same when going from one page to another. */
-const CARRIED = ["lang", "theme", "now", "model"];
+const CARRIED = ["lang", "theme", "now", "model", "measure"];
 /** Browsers refuse to rewrite the address at the rate of a dragged slider. */
 const WRITE_DELAY = 120;
+/** How long Back waits for a page to grow to where the reader was. */
+const RETURN_PATIENCE = 10_000;
 
 let current = new URLSearchParams(location.search);
 let pendingWrite: number | undefined;
@@ -42,6 +46,8 @@ export function stateWithout(names: string[]): string {
 
 export function pageHref(page: string, params: Params = {}): string {
   const carried = Object.fromEntries(CARRIED.map((name) => [name, param(name)]));
+  // A post opened from the evaluation may be shown under a baseline, which no other page has.
+  if (!served.models.includes(carried.model ?? "")) carried.model = undefined;
   return `?${withParams({ page, ...carried, ...params })}`;
 }
 
@@ -69,7 +75,20 @@ function show(next: URLSearchParams, push: boolean): void {
 function write(): void {
   clearTimeout(pendingWrite);
   pendingWrite = undefined;
-  history.replaceState(null, "", `?${current}`);
+  history.replaceState({ top: scrollY }, "", `?${current}`);
 }
 
-addEventListener("popstate", () => show(new URLSearchParams(location.search), false));
+/** The browser restores the position at once, when the page that it belongs to is still loading. */
+function scrollBackTo(top: number): void {
+  const observer = new ResizeObserver(() => scrollTo(0, top));
+  const stop = () => observer.disconnect();
+  observer.observe(document.body);
+  setTimeout(stop, RETURN_PATIENCE);
+  for (const type of ["wheel", "pointerdown", "keydown", "popstate"])
+    addEventListener(type, stop, { once: true });
+}
+
+addEventListener("popstate", ({ state }) => {
+  show(new URLSearchParams(location.search), false);
+  if (state?.top) scrollBackTo(state.top);
+});

@@ -1,12 +1,15 @@
 /** The one client of the server's API. */
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { type Params, withParams } from "./address";
+import { type Params, param, withParams } from "./address";
 import { strings } from "./i18n";
 import { language } from "./preferences";
 import type { components } from "./schema";
+import { served } from "./served";
 
 const POLL_DELAY = 150;
+/** The least time between two requests that follow a feed. */
+const FOLLOW_DELAY = 400;
 
 const t = strings({
   unreachable: ["The server does not answer. Is it still running?", "服务器没有响应，请确认它仍在运行。"],
@@ -25,7 +28,7 @@ interface Options {
 }
 
 export function apiUrl(path: string, params: Params = {}): string {
-  const query = withParams({ ...params, lang: language() });
+  const query = withParams({ lang: language(), log: served.id, measure: param("measure"), ...params });
   query.sort();
   return `api/${path}?${query}`;
 }
@@ -41,7 +44,13 @@ export async function request<Reply>(url: string, options: Options = {}): Promis
     const response = await fetch(url, { method, signal, ...content }).catch(() => {
       throw new Error(t("unreachable"));
     });
-    const reply = await response.json();
+    // The server answers this address with its sign-in form, which leads back here.
+    if (response.status === 401) return new Promise(() => location.reload());
+    // A proxy's own errors are no JSON.
+    const reply = await response.json().catch(() => {
+      throw new Error(t("unreachable"));
+    });
+    if (reply.code === "log_replaced") dispatchEvent(new Event("ripplecast:replaced"));
     if (!response.ok) throw new Error(reply.error);
     if (response.status !== 202) return reply;
     onProgress?.(reply);
@@ -63,6 +72,8 @@ interface Asking {
   body?: unknown;
   /** Changes to the parameters that are likely to come next. They are fetched, in turn, after the reply. */
   ahead?: Params[];
+  /** The feed's revision. The reply follows it, one request at a time, without counting as loading. */
+  revision?: number;
 }
 
 interface Call<Reply> {
@@ -73,14 +84,16 @@ interface Call<Reply> {
 
 /** Keep the reply to a request current. A null path asks for nothing. */
 export function useApi<Reply>(path: string | null, params: Params = {}, asking: Asking = {}): Fetched<Reply> {
-  const { body, ahead = [] } = asking;
+  const { body, ahead = [], revision } = asking;
   const [round, setRound] = useState(0);
+  const [followed, setFollowed] = useState({ revision, times: 0 });
   const [state, setState] = useState<{ key?: string; data?: Reply; error?: string; progress?: Progress }>({});
   const calls = useRef(new Map<string, Call<Reply>>()).current;
-  const shown = useRef<Reply>(undefined);
+  const shown = useRef<{ data?: Reply; question?: string }>({});
   const urls = path === null ? [] : [{}, ...ahead].map((changes) => apiUrl(path, { ...params, ...changes }));
-  const keys = urls.map((url) => JSON.stringify([url, body, round]));
+  const keys = urls.map((url) => JSON.stringify([url, body, round, followed.times]));
   const [key] = keys;
+  const question = JSON.stringify([urls[0], body, round]);
 
   const keepOnly = (wanted: string[]) => {
     for (const [held, { controller }] of calls) {
@@ -121,16 +134,30 @@ export function useApi<Reply>(path: string | null, params: Params = {}, asking: 
   const reload = () => setRound((last) => last + 1);
   const data = calls.get(key)?.data;
   const error = state.key === key && data === undefined ? state.error : undefined;
-  shown.current = key === undefined || error !== undefined ? undefined : (data ?? shown.current);
-  const loading = key !== undefined && data === undefined && error === undefined;
-  return { data: shown.current, error, progress: loading ? state.progress : undefined, loading, reload };
+  const pending = key !== undefined && data === undefined && error === undefined;
+  if (!pending) shown.current = data === undefined ? {} : { data, question };
+
+  // A reply from a large store can be older than the feed, and then says so by its own revision.
+  const answered = (data as { revision?: number } | undefined)?.revision ?? revision;
+  const behind = revision !== undefined && (revision !== followed.revision || Number(answered) < revision);
+  const latest = useRef(revision);
+  latest.current = revision;
+  useLayoutEffect(() => {
+    if (pending || !behind || key === undefined) return;
+    const catchUp = () => setFollowed(({ times }) => ({ revision: latest.current, times: times + 1 }));
+    const timer = setTimeout(catchUp, FOLLOW_DELAY);
+    return () => clearTimeout(timer);
+  }, [pending, behind, key]);
+
+  const loading = pending && shown.current.question !== question;
+  return { data: shown.current.data, error, progress: loading ? state.progress : undefined, loading, reload };
 }
 
 /** As `useApi`, for values that stream from a slider: one request at a time, and then the latest. */
-export function usePacedApi<Reply>(path: string | null, params: Params, ahead?: Params[]): Fetched<Reply> {
+export function usePacedApi<Reply>(path: string | null, params: Params, asking?: Asking): Fetched<Reply> {
   const wanted = JSON.stringify(params);
   const [sent, setSent] = useState(wanted);
-  const fetched = useApi<Reply>(path, JSON.parse(sent), { ahead });
+  const fetched = useApi<Reply>(path, JSON.parse(sent), asking);
   useLayoutEffect(() => {
     if (!fetched.loading) setSent(wanted);
   }, [fetched.loading, wanted]);

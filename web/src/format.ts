@@ -2,6 +2,7 @@
 
 import { strings } from "./i18n";
 import { language } from "./preferences";
+import { served } from "./served";
 
 type Value = number | null | undefined;
 /** An ISO time with the log's offset, or seconds since each post where the log has no dates. */
@@ -17,6 +18,8 @@ const t = strings({
   h: ["{n}h", "{n}小时"],
   m: ["{n}m", "{n}分"],
   s: ["{n}s", "{n}秒"],
+  one: ["{n} {one}", "{n} 次{one}"],
+  many: ["{n} {measure}", "{n} 次{measure}"],
 });
 
 export function locale(): string {
@@ -43,6 +46,12 @@ export const decimal = numberFormat({ maximumSignificantDigits: 3 });
 /** 42%, from 0.42 */
 export const percent = numberFormat({ style: "percent", maximumFractionDigits: 0 });
 
+/** 1 view, 1,200 views: in the open log's measure. */
+export function amount(value: Value, format = count): string {
+  const n = format(value);
+  return t(n === "1" ? "one" : "many", { n });
+}
+
 /** Seconds in their two largest units: 1h 30m. */
 export function duration(seconds: Value): string {
   if (seconds == null) return MISSING;
@@ -62,7 +71,7 @@ export function duration(seconds: Value): string {
     parts
       .slice(0, 2)
       .join(language() === "zh" ? "" : " ")
-      .trim() || "0"
+      .trim() || t("s", { n: 0 })
   );
 }
 
@@ -70,4 +79,14 @@ export function duration(seconds: Value): string {
 export function moment(value: Moment | null | undefined): string {
   if (value == null) return MISSING;
   return typeof value === "number" ? duration(value) : value.slice(0, 16).replace("T", " ");
+}
+
+/** Asia/Shanghai, or UTC+8 for the fixed zone that the tz database calls Etc/GMT-8. */
+export function zoneName(zone: string = served.timezone): string {
+  return zone.replace(/^Etc\/GMT([+-])/, (_, sign) => (sign === "+" ? "UTC−" : "UTC+"));
+}
+
+/** 2026-03-04 09:00 Asia/Shanghai */
+export function zoned(value: Moment | null | undefined): string {
+  return typeof value === "string" ? `${moment(value)} ${zoneName()}` : moment(value);
 }

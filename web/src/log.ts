@@ -2,6 +2,7 @@
 
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
+import { navigate, pageHref } from "./address";
 import type { Api } from "./api";
 
 export type LogSummary = Omit<Api["OpenLog"], "name" | "live">;
@@ -19,4 +20,13 @@ export function useLog() {
   const { log, models, model_file } = useContext(OverviewContext);
   if (!log) throw new Error("No log is open.");
   return { ...log, models, model_file };
+}
+
+/** Turns to the log that the server has just opened, leaving behind what was chosen for the last one. */
+export function useOpening(): () => void {
+  const { reload } = useContext(OverviewContext);
+  return () => {
+    reload();
+    navigate(pageHref("ranking", { now: null, model: null, measure: null }));
+  };
 }

@@ -11,6 +11,8 @@ export const modelName = strings({
   weseer: ["WeSeer", "WeSeer"],
   growth: ["Growth baseline", "增长基线"],
   typical: ["Typical baseline", "典型值基线"],
+  linear: ["Linear baseline", "线性基线"],
+  boosted: ["Boosted trees", "提升树基线"],
   file: ["Model file", "模型文件"],
 }).named;
 

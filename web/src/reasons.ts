@@ -2,7 +2,7 @@
 
 import type { Api } from "./api";
 import { decimal } from "./format";
-import { strings } from "./i18n";
+import { measureWords, strings } from "./i18n";
 import { language } from "./preferences";
 
 export type Explained = Pick<Api["RankingRow"], "reason" | "versus_usual" | "factors">;
@@ -13,18 +13,23 @@ export const patternName = strings({
   "wave-like": ["Wave-like", "波浪式"],
 }).named;
 
-export const factorName = strings({
+const FACTORS = strings({
   size: ["Size for its age", "同期规模"],
   momentum: ["Recent pace", "近期增速"],
   audience: ["Followers reached", "触达粉丝"],
   spread: ["Onward spread", "人际传播"],
-  views: ["Views", "阅读量"],
   channels: ["Channels", "传播渠道"],
-  category: ["Category", "内容类别"],
+  category: ["Category", "类别"],
   time_of_day: ["Time of day", "所处时段"],
   poster: ["Poster’s record", "发布者过往表现"],
-  sharers: ["Sharers’ record", "分享者过往影响"],
-}).named;
+  sharers: ["Sharers’ record", "转发者过往影响"],
+});
+
+/** Another counter and a column of the user's own go by their names. */
+export function factorName(code: string): string {
+  const named = FACTORS.named(code);
+  return named === code ? measureWords(code.replace(/^(counter|feature):/, "")).Measure : named;
+}
 
 /** The library's own sentence in English. In Chinese it is put together from the same figures. */
 export function reasonText({ reason, versus_usual, factors }: Explained): string {

@@ -58,8 +58,8 @@ def write(table: Any, path: str | Path) -> None:
         _write(_as_frame(table), file, suffix[1:])
 
 
-def to_bytes(table: pl.DataFrame | Cascades, format: str) -> bytes:
-    """What `write` would put in a file of this format, one of MEDIA_TYPES."""
+def to_bytes(table: pl.DataFrame | Cascades, format: str, headers: list[str] | None = None) -> bytes:
+    """What `write` would put in a file of this format, one of MEDIA_TYPES. `headers` are for cells."""
     if format not in MEDIA_TYPES:
         raise RipplecastError(
             "not_a_file_format",
@@ -68,7 +68,7 @@ def to_bytes(table: pl.DataFrame | Cascades, format: str) -> bytes:
             formats=list(MEDIA_TYPES),
         )
     file = BytesIO()
-    _write(_as_frame(table), file, format)
+    _write(_as_frame(table), file, format, headers)
     return file.getvalue()
 
 
@@ -100,7 +100,7 @@ def flatten(log: Cascades) -> pl.DataFrame:
     )
 
 
-def _write(table: pl.DataFrame, file: IO[bytes], format: str) -> None:
+def _write(table: pl.DataFrame, file: IO[bytes], format: str, headers: list[str] | None = None) -> None:
     compression: _Compression = "gzip" if format.endswith(".gz") else "uncompressed"
     match format.removesuffix(".gz"):
         case "parquet":
@@ -110,9 +110,11 @@ def _write(table: pl.DataFrame, file: IO[bytes], format: str) -> None:
         case "jsonl":
             table.write_ndjson(file, compression=compression, check_extension=False)
         case "xlsx":
-            _write_sheet(*_for_sheet(table), file)
+            _write_sheet(*_for_sheet(table), file, headers or table.columns)
         case text:
-            _write_delimited(_as_cells(table), file, "\t" if text == "tsv" else ",", compression)
+            cells = _as_cells(table)
+            cells.columns = headers or cells.columns
+            _write_delimited(cells, file, "\t" if text == "tsv" else ",", compression)
 
 
 def _as_frame(table: Any) -> pl.DataFrame:
@@ -183,7 +185,7 @@ def _for_sheet(table: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str]]:
     return cells, formats
 
 
-def _write_sheet(table: pl.DataFrame, formats: dict[str, str], file: IO[bytes]) -> None:
+def _write_sheet(table: pl.DataFrame, formats: dict[str, str], file: IO[bytes], headers: list[str]) -> None:
     from xlsxwriter import Workbook
 
     if len(table) > _SHEET_ROWS:
@@ -215,6 +217,6 @@ def _write_sheet(table: pl.DataFrame, formats: dict[str, str], file: IO[bytes]) 
             sheet.set_column(
                 index, index, min(widest + 2, 50), shown and book.add_format({"num_format": shown})
             )
-        sheet.write_row(0, 0, table.columns, book.add_format({"bold": True}))
+        sheet.write_row(0, 0, headers, book.add_format({"bold": True}))
         for index, row in enumerate(table.iter_rows(), start=1):
             sheet.write_row(index, 0, row)

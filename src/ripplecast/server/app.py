@@ -8,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import Lifespan
 
 import ripplecast
-from ripplecast.server import evaluation, overview, ranking, replay, structure, uploads
+from ripplecast.server import evaluation, overview, ranking, replay, search, structure, uploads
 from ripplecast.server.guard import Guard
 from ripplecast.server.live import analyst_routes, feed, intake
 from ripplecast.server.post import routes as post
@@ -21,6 +21,7 @@ _ROUTERS = [
     overview.router,
     ranking.router,
     replay.router,
+    search.router,
     evaluation.router,
     structure.router,
     uploads.router,

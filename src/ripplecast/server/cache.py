@@ -113,7 +113,7 @@ class Cache:
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, compute: Callable[[], Result], revision: int | None = None) -> Result:
-        """The result for a key. One that belongs to a `revision` goes as soon as another is asked for."""
+        """The result for a key. One that belongs to a `revision` goes as soon as a later one is asked for."""
         if revision is not None:
             self._retire(revision)
             key = _Revised(revision, key)
@@ -162,7 +162,7 @@ class Cache:
 
     def _retire(self, revision: int) -> None:
         with self._lock:
-            if revision != self._revision:
+            if revision > self._revision:
                 self._revision = revision
                 self._drop(*(key for key in [*self._running, *self._done] if isinstance(key, _Revised)))
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, Any
+from datetime import datetime
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -87,6 +88,7 @@ class Covered(BaseModel):
 class Backtested(BaseModel):
     horizon: float
     horizons: list[float]
+    folds: bool
     since: str | None
     notes: list[str]
 
@@ -105,6 +107,7 @@ class Scored(Backtested):
 
 
 class ScoredPost(FinishedPost):
+    observed: int
     forecast: float | None
     ape: float | None
 
@@ -149,35 +152,65 @@ def posts_in_bin(workspace: Current, cell: Annotated[Cell, Query()]) -> Response
     return _backtested(workspace, cell, present)
 
 
+def backtest_of(workspace: Workspace, trial: Trial) -> Backtest:
+    """The backtest that the page shows for these settings."""
+    plan = _plan(workspace, trial)
+    result = workspace.job_result(plan, lambda: _run(workspace, plan))
+    if isinstance(result, Message):
+        raise RipplecastError(result)
+    return result
+
+
+class _Plan(NamedTuple):
+    """A trial with its defaults filled in."""
+
+    horizon: float
+    min_shares: int
+    folds: bool
+
+
+def _horizons(workspace: Workspace) -> list[float]:
+    return sorted({*_HORIZONS, workspace.question.horizon})
+
+
+def _plan(workspace: Workspace, trial: Trial) -> _Plan:
+    shorter = [each for each in _horizons(workspace) if each <= workspace.question.horizon]
+    horizon = trial.horizon or workspace.cached("horizon", lambda: usable_horizon(workspace.log, shorter))
+    return _Plan(horizon, trial.min_shares, trial.folds or not workspace.log.dated)
+
+
+def _since(workspace: Workspace, plan: _Plan) -> datetime | None:
+    log = workspace.log
+    start = None if plan.folds else workspace.cached(("since", plan), lambda: fair_start(log, plan.horizon))
+    return None if start is None else log.as_times(np.array([start]))[0]
+
+
+def _run(workspace: Workspace, plan: _Plan) -> Backtest | Message:
+    try:
+        return backtest(
+            workspace.log,
+            REPORT_AGES,
+            models={name: workspace.model(name) for name in workspace.usable_models},
+            folds=_FOLDS if plan.folds else None,
+            since=_since(workspace, plan),
+            min_shares=plan.min_shares,
+            horizon=plan.horizon,
+            level=workspace.question.level,
+        )
+    except RipplecastError as error:
+        return error.message
+
+
 def _backtested(
     workspace: Workspace, trial: Trial, present: Callable[[Backtest], dict[str, Any]]
 ) -> Response:
-    log, question = workspace.log, workspace.question
-    offered = sorted({*_HORIZONS, question.horizon})
-    horizon = trial.horizon or usable_horizon(log, [each for each in offered if each <= question.horizon])
-    by_time = log.dated and not trial.folds
-    start = fair_start(log, horizon) if by_time else None
-    since = None if start is None else log.as_times(np.array([start]))[0]
-    options: dict[str, Any] = {
-        "folds": None if by_time else _FOLDS,
-        "since": since,
-        "min_shares": trial.min_shares,
-        "horizon": horizon,
-        "level": question.level,
-    }
-
-    def run() -> Backtest | Message:
-        models = {name: workspace.model(name) for name in workspace.model_names}
-        try:
-            return backtest(log, REPORT_AGES, models=models, **options)
-        except RipplecastError as error:
-            return error.message
+    plan = _plan(workspace, trial)
 
     def answer(result: Backtest | Message) -> dict[str, Any]:
         found = {"missing": result} if isinstance(result, Message) else present(result)
-        return {"horizon": horizon, "horizons": offered, "since": since, **found}
+        return {**plan._asdict(), "horizons": _horizons(workspace), "since": _since(workspace, plan), **found}
 
-    return workspace.job(("backtest", horizon, trial.min_shares, trial.folds), run, answer)
+    return workspace.job(plan, lambda: _run(workspace, plan), answer)
 
 
 def _titled(table: pl.DataFrame, log: Cascades) -> pl.DataFrame:

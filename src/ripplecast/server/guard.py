@@ -1,15 +1,15 @@
 """Keep other sites and other machines out, and bound the size of requests."""
 
 import ipaddress
-import secrets
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ripplecast._core.messages import worded
+from ripplecast.server.access import Access
 from ripplecast.server.replies import Refusal, refusal
 from ripplecast.server.wording import wording_of
 
@@ -40,13 +40,13 @@ class Guard:
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app = app
-        self._token = token
+        self._access = Access(token) if token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        request = Request(scope)
+        request = Request(scope, receive)
         limit = LARGEST_UPLOAD if scope["path"] == "/api/uploads" else LARGEST_BODY
         too_large = Refusal(
             "request_too_large",
@@ -67,42 +67,20 @@ class Guard:
         async def stamping(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                headers.update(_HEADERS)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
                 # Only the bundle's files have their content's hash in their names.
                 lasting = scope["path"].startswith("/assets/") and message["status"] == 200
                 headers.setdefault("Cache-Control", "max-age=31536000, immutable" if lasting else "no-store")
             await send(message)
 
         with worded(wording_of(request)):
-            answer = _foreign(request) or (self._locked(request) if self._token else _misaddressed(request))
+            answer = _foreign(request) or (
+                await self._access.answer(request) if self._access else _misaddressed(request)
+            )
             if answer is None and int(request.headers.get("content-length", 0)) > limit:
                 answer = refusal(too_large)
             await (answer or self._app)(scope, counting, stamping)
-
-    def _locked(self, request: Request) -> Response | None:
-        # Cookies ignore ports, so the name keeps two servers on one machine apart.
-        cookie = f"ripplecast-{(request.scope.get('server') or ('', 0))[1]}"
-        path = request.scope["path"]
-        if path == "/" and self._opens(request.query_params.get("token", "")):
-            rest = request.url.remove_query_params("token").query
-            response = RedirectResponse(f"./?{rest}" if rest else "./", 303)
-            secure = request.url.scheme == "https"
-            response.set_cookie(cookie, str(self._token), httponly=True, samesite="lax", secure=secure)
-            return response
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        offered = bearer if scheme.lower() == "bearer" else request.cookies.get(cookie, "")
-        if self._opens(offered) or path == "/api/health":
-            return None
-        return refusal(
-            Refusal(
-                "needs_token",
-                'This server needs its token: sign in on its page, or send "Authorization: Bearer TOKEN".',
-                status=401,
-            )
-        )
-
-    def _opens(self, offered: str) -> bool:
-        return secrets.compare_digest(offered.encode(), str(self._token).encode())
 
 
 def _foreign(request: Request) -> Response | None:
@@ -112,7 +90,7 @@ def _foreign(request: Request) -> Response | None:
         return refusal(
             Refusal(
                 "foreign_origin",
-                'Requests from the origin "{origin}" are refused.',
+                'Requests from the origin "{origin}" are refused. A proxy must pass on the Host header.',
                 origin=origin,
                 status=403,
             )

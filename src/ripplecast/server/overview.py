@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from ripplecast.cascades import SHARE, VIEW, Cascades
+from ripplecast.cascades import MEASURES, Cascades
+from ripplecast.io.clock import resolve_now
 from ripplecast.server.replies import Moment, reply
 from ripplecast.server.workspace import Current
 
@@ -17,6 +18,11 @@ class LogSummary(BaseModel):
     posts: int
     shares: int
     views: int
+    measure: str
+    measures: list[str]
+    count: int = Field(description="The measure's total over all posts.")
+    cap: float | None = Field(description='A count from this up means "at least this".')
+    has_events: bool = Field(description="False where the measure is known only from readings.")
     first: Moment
     last: Moment
     dated: bool
@@ -27,8 +33,14 @@ class LogSummary(BaseModel):
 
 
 class OpenLog(LogSummary):
+    id: str
     name: str
     live: bool
+
+
+class Identity(BaseModel):
+    id: str | None
+    name: str | None
 
 
 class Overview(BaseModel):
@@ -50,20 +62,33 @@ def describe(workspace: Current) -> Response:
     """The open log's size, span and columns, and the models on offer. `log` is null if none is open."""
     source = workspace.source
     log = source and {
+        "id": workspace.log_id,
         "name": source.name,
         "live": source.live,
         **workspace.cached("overview", lambda: summarize(workspace.log)),
     }
-    return reply({"log": log, "models": workspace.model_names, "model_file": workspace.model_file})
+    return reply({"log": log, "models": workspace.usable_models, "model_file": workspace.model_file})
+
+
+@router.get("/log/id", response_model=Identity)
+async def identify(request: Request) -> Response:
+    """Which log is open. Pages ask this often, to learn when theirs has been replaced."""
+    workspace = request.app.state.workspace
+    return reply({"id": workspace.log_id, "name": workspace.source and workspace.source.name})
 
 
 def summarize(log: Cascades) -> dict[str, Any]:
     held = {"user": log.user, "parent": log.parent, "degree": log.degree}
-    first, last = log.as_times(np.array([log.start.min() if len(log) else 0, log.end]))
+    first, last = log.as_times(np.array([log.start.min() if len(log) else 0, resolve_now(log, None)]))
     return {
         "posts": len(log),
-        "shares": np.count_nonzero(log.action == SHARE),
-        "views": np.count_nonzero(log.action == VIEW),
+        "shares": _total(log, "shares"),
+        "views": _total(log, "views"),
+        "measure": log.measure,
+        "measures": log.measures,
+        "count": _total(log, log.measure),
+        "cap": log.caps.get(log.measure),
+        "has_events": log.has_events,
         "first": first,
         "last": last,
         "dated": log.dated,
@@ -73,3 +98,9 @@ def summarize(log: Cascades) -> dict[str, Any]:
         + ([] if log.labels is None else log.labels.columns),
         "post_columns": log.posts.columns[1:],
     }
+
+
+def _total(log: Cascades, measure: str) -> int:
+    if measure in log.totals:
+        return int(log.with_measure(measure).counts.latest().sum())
+    return int(np.count_nonzero(log.action == MEASURES.get(measure)))

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE
 from ripplecast._core.parallel import map_ranges
-from ripplecast.cascades import SHARE, Cascades, to_microseconds
+from ripplecast.cascades import Cascades, Cutoffs, to_microseconds
 from ripplecast.server.replies import Moment, reply
 from ripplecast.server.workspace import Current, Workspace
 
@@ -22,6 +22,7 @@ STEP = int(5 * MINUTE * MICROSECONDS)
 
 _ENOUGH_POSTS = 20
 _CALENDAR_BARS = 90
+_SAMPLE = 1_000
 _AGE_STEPS = np.concatenate(
     [
         np.arange(0, HOUR, 2 * MINUTE),
@@ -53,7 +54,7 @@ def replay(
     workspace: Current,
     day: Annotated[date | None, Query(ge=date(1900, 1, 1), le=date(2999, 1, 1))] = None,
 ) -> Response:
-    """The moments that the time control steps through, with the shares made in the step up to each.
+    """The moments that the time control steps through, with the measure's rise in the step up to each.
 
     They cover `day` on the log's clock, or the ages up to the horizon where the log has no dates.
     """
@@ -61,7 +62,7 @@ def replay(
     if not log.dated:
         return reply(workspace.cached("ages", lambda: _ages(log, workspace.question.horizon)))
     activity = _activity_of(workspace)
-    day = day or log.as_times(np.array([log.end]))[0].date()
+    day = day or log.as_times(np.array([workspace.snapshot.now]))[0].date()
     first, last = (_midnight(day + timedelta(days), log.timezone) for days in (0, 1))
     steps = np.arange(first, last, STEP)
     shares = pl.Series(steps).replace_strict(activity["moment"], activity["shares"], default=0)
@@ -81,9 +82,10 @@ def opening_moment(workspace: Workspace) -> int:
     """The log's end, unless hardly a post is growing by then: in that case a busy moment when many were."""
     log, horizon = workspace.log, int(workspace.question.horizon * MICROSECONDS)
     if not log.dated:
-        return min(int(HOUR * MICROSECONDS), horizon // 2)
+        return workspace.cached("opening", lambda: _opening_age(log, workspace.question.horizon))
+    end = workspace.snapshot.now
     if workspace.opened.live:
-        return log.end
+        return end
 
     def choose() -> int:
         starts = np.sort(log.start)
@@ -93,13 +95,13 @@ def opening_moment(workspace: Workspace) -> int:
                 starts, moments - horizon, "right"
             )
 
-        at_end = growing(np.array([log.end]))[0]
+        at_end = growing(np.array([end]))[0]
         if at_end >= _ENOUGH_POSTS or at_end >= growing(starts).max(initial=0) / 2:
-            return log.end
+            return end
         activity = _activity_of(workspace)
         posts = growing(activity["moment"].to_numpy())
         crowded = activity.filter(pl.Series(posts >= posts.max(initial=0) / 2))
-        return min(crowded["moment"][crowded["shares"].arg_max() or 0], log.end) if len(crowded) else log.end
+        return min(crowded["moment"][crowded["shares"].arg_max() or 0], end) if len(crowded) else end
 
     return workspace.cached("opening", choose)
 
@@ -109,22 +111,43 @@ def _activity_of(workspace: Workspace) -> pl.DataFrame:
     log = workspace.log
 
     def count(first: int, last: int) -> pl.DataFrame:
-        offsets = log.offsets[first : last + 1]
-        events = slice(offsets[0], offsets[-1])
-        times = np.repeat(log.start[first:last], np.diff(offsets)) + to_microseconds(log.age[events])
-        ends = -(-times[log.action[events] == SHARE] // STEP) * STEP
-        return pl.Series("moment", ends).value_counts(name="shares")
+        offsets = log.counts.offsets[first : last + 1]
+        ages, rises = _rises(log, offsets)
+        times = np.repeat(log.start[first:last], np.diff(offsets)) + to_microseconds(ages)
+        steps = pl.DataFrame({"moment": -(-times // STEP) * STEP, "shares": rises}).lazy()
+        within = pl.col("moment") < workspace.snapshot.now + STEP
+        return steps.group_by("moment").sum().filter(within, pl.col("shares") > 0).collect()
 
     return workspace.cached(
         "activity",
-        lambda: pl.concat(map_ranges(count, log.offsets)).group_by("moment").sum().sort("moment"),
+        lambda: pl.concat(map_ranges(count, log.counts.offsets)).group_by("moment").sum().sort("moment"),
     )
 
 
+def _rises(log: Cascades, offsets: NDArray[np.int64]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """The age of each row of these posts' counts, and how much it added."""
+    counts, rows = log.counts, slice(offsets[0], offsets[-1])
+    ages = counts.age[rows]
+    rises = np.ones(len(ages)) if counts.total is None else np.diff(counts.total[rows], prepend=0).clip(0)
+    rises[offsets[:-1] - offsets[0]] = 0
+    return ages, rises.astype(np.int64)
+
+
 def _ages(log: Cascades, horizon: float) -> dict[str, Any]:
-    edges = _AGE_STEPS[horizon > _AGE_STEPS]
-    steps = np.searchsorted(edges[1:], log.age[log.action == SHARE])
-    return {"steps": edges[1:], "shares": np.bincount(steps, minlength=len(edges))[:-1], "calendar": []}
+    steps = _AGE_STEPS[1:][horizon > _AGE_STEPS[1:]]
+    ages, rises = _rises(log, log.counts.offsets)
+    risen = np.bincount(np.searchsorted(steps, ages), rises, len(steps) + 1)[:-1]
+    # Between readings there is nothing new to rank.
+    kept = (risen > 0) | log.has_events | (not risen.any())
+    return {"steps": steps[kept], "shares": risen[kept], "calendar": []}
+
+
+def _opening_age(log: Cascades, horizon: float) -> int:
+    """An hour, or the first step after it by which half of the posts had been read."""
+    first, posts = min(HOUR, horizon / 2), np.arange(0, len(log), 1 + len(log) // _SAMPLE)
+    ages = _AGE_STEPS[(first <= _AGE_STEPS) & (horizon > _AGE_STEPS)]
+    read = log.counts.known_until(Cutoffs.grid(posts, ages)).reshape(-1, len(ages)) > 0
+    return round(ages[np.argmax(2 * read.sum(axis=0) >= len(posts))] * MICROSECONDS)
 
 
 def _midnight(day: date, timezone: str) -> int:

@@ -1,6 +1,9 @@
 """The columns of a forecast, as the response models of every page that lists posts."""
 
+import polars as pl
 from pydantic import BaseModel, Field
+
+from ripplecast._core.messages import Wording
 
 
 class NamedPost(BaseModel):
@@ -30,7 +33,16 @@ class ForecastRow(NamedPost, Explained):
     high: float | None
     to_come: float | None
     supercritical: bool
+    expected: float | None = Field(None, description="The mean, which can be added up.")
+    read_age: float | None = Field(None, description="For totals, the age at which `observed` was read.")
+    at_least: bool | None = Field(None, description="Whether the counter has stopped at its cap.")
+    unknown: str | None = Field(None, description='"post time" or "early count", where the log lacks it.')
     probability: float | None = None
     pattern: str | None = None
     posted: str | None = None
     completeness: float | None = None
+
+
+def in_language(rows: pl.DataFrame, measure: str, wording: Wording) -> pl.DataFrame:
+    """The rows with their reasons in the reader's language."""
+    return rows

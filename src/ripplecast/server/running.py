@@ -25,9 +25,9 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
             "Other machines could read the log at {host}. Set a secret with {@token} or RIPPLECAST_TOKEN.",
             host=host,
         )
-    if token is not None and (len(token) < SHORTEST_TOKEN or not token.isascii()):
+    if token is not None and len(token) < SHORTEST_TOKEN:
         raise RipplecastError(
-            "short_token", "The token must be {least} or more ASCII characters.", least=SHORTEST_TOKEN
+            "short_token", "The token must have {least} or more characters.", least=SHORTEST_TOKEN
         )
     try:
         listener = socket.create_server(

@@ -1,6 +1,8 @@
 """Word messages in a request's language, and name each option as the page labels its control."""
 
-from starlette.requests import Request
+from typing import Annotated
+
+from fastapi import Depends, Request
 
 from ripplecast._core.messages import Option, Wording, catalogue
 
@@ -37,3 +39,6 @@ def wording_of(request: Request) -> Wording:
         return f"“{name}: {option.value}”" if option.value else f"“{name}”"
 
     return Wording(label, language)
+
+
+Worded = Annotated[Wording, Depends(wording_of)]

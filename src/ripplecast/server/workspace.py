@@ -1,17 +1,20 @@
 """The log that the app has open, with its default model and what has been computed from it."""
 
+import secrets
 import time
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, Protocol
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 import polars as pl
-from fastapi import Depends, Request, Response
+from fastapi import Depends, Query, Request, Response
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
+from ripplecast.io.clock import resolve_now
+from ripplecast.live.ranking import Snapshot
 from ripplecast.models.base import Model, Question
 from ripplecast.models.registry import DEFAULT_MODEL, MODELS, ModelChoice, resolve_model
 from ripplecast.models.seismic.parameters import SeismicParameters
@@ -21,34 +24,17 @@ from ripplecast.server.replies import Refusal
 _LIVE_JOB_LIFE = 900
 
 
-class Running(NamedTuple):
-    now: int
-    scores: pl.DataFrame
-    """`cascade`, `age`, `observed` and `forecast`, for the leading posts or for all."""
-    growing: int
+class LiveSource(Protocol):
+    """A store that keeps growing."""
 
+    name: str
+    live: bool
 
-class Source(Protocol):
-    """Where the events come from: files read once, or a store that keeps growing."""
+    def frozen(self) -> Snapshot:
+        """Everything held, at a recent revision."""
 
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def live(self) -> bool: ...
-
-    @property
-    def revision(self) -> int:
-        """Changes whenever `log()` does, which retires the results kept for the old one."""
-
-    def log(self) -> Cascades:
-        """Everything held: the same object until the revision changes."""
-
-    def posts(self, ids: Sequence[str]) -> Cascades:
-        """Those of these posts that exist, in this order, with their newest events."""
-
-    def running(self, model: str, top: int | None = 1) -> Running | None:
-        """The latest forecasts, of the `top` largest at least or of all, if it keeps any for this model."""
+    def latest(self, ids: Sequence[str]) -> Snapshot:
+        """Those of these posts that exist, in this order, at the newest revision."""
 
 
 @dataclass(frozen=True)
@@ -56,28 +42,26 @@ class Files:
     """A log that was read once."""
 
     name: str
-    cascades: Cascades
+    log: Cascades
+    id: str = field(default_factory=lambda: secrets.token_hex(4))
     live = False
-    revision = 0
 
-    def log(self) -> Cascades:
-        return self.cascades
+    @cached_property
+    def now(self) -> int:
+        return resolve_now(self.log, None)
 
     def posts(self, ids: Sequence[str]) -> Cascades:
         wanted = pl.DataFrame({"cascade": ids}, schema={"cascade": pl.String})
-        held = self.cascades.ids.to_frame().with_row_index().filter(pl.col("cascade").is_in(list(ids)))
+        held = self.log.ids.to_frame().with_row_index().filter(pl.col("cascade").is_in(list(ids)))
         found = wanted.join(held, on="cascade", maintain_order="left")
-        return self.cascades.take(found["index"].to_numpy().astype(np.int64))
-
-    def running(self, model: str, top: int | None = 1) -> None:
-        return None
+        return self.log.take(found["index"].to_numpy().astype(np.int64))
 
 
 @dataclass(frozen=True)
 class Workspace:
-    """What a request works on. Opening another file makes a new one, so no request sees two logs."""
+    """What a request works on. Each has a copy of its own, so it sees one log, at one revision."""
 
-    source: Source | None = None
+    source: Files | LiveSource | None = None
     default_model: ModelChoice = DEFAULT_MODEL
     """A built-in model's name, or a model."""
     question: Question = field(default_factory=Question)
@@ -87,20 +71,49 @@ class Workspace:
     """The name of the file that the default model came from."""
 
     @property
-    def opened(self) -> Source:
+    def opened(self) -> Files | LiveSource:
         if self.source is None:
             raise Refusal("no_log_open", "No log is open. Open a file first.", status=409)
         return self.source
 
     @property
+    def log_id(self) -> str | None:
+        """Tells the open log from any that replaces it. A store stays the same one across restarts."""
+        return self.source.id if isinstance(self.source, Files) else getattr(self.source, "name", None)
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        """The whole log, its present moment, and the default model, which a store has trained already."""
+        source = self.opened
+        return (
+            Snapshot(0, source.now, self._default, source.log)
+            if isinstance(source, Files)
+            else source.frozen()
+        )
+
+    @property
     def log(self) -> Cascades:
-        return self.opened.log()
+        return self.snapshot.log
+
+    def latest(self, ids: Sequence[str]) -> Snapshot:
+        """As `snapshot`, for those of these posts that exist. It is current however large the store."""
+        source = self.opened
+        return (
+            self.snapshot._replace(log=source.posts(ids)) if isinstance(source, Files) else source.latest(ids)
+        )
 
     @property
     def model_names(self) -> list[str]:
         """The names that a request may use, the default first."""
         default = self._default.name
         return [default, *(name for name in MODELS if name != default)]
+
+    @property
+    def usable_models(self) -> list[str]:
+        """Those of them that can forecast this log."""
+        events = self.source is None or self.log.has_events
+        default, *others = self.model_names
+        return [default, *(name for name in others if events or not self.model(name).needs_events)]
 
     def model_name(self, name: str | None) -> str:
         """A request's model, checked: only a name gets through, never a path."""
@@ -123,16 +136,44 @@ class Workspace:
 
     def cached(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """`compute()`, kept until the log changes."""
-        return self.cache.get(key, compute, self.opened.revision)
+        return self.cache.get(key, compute, self.snapshot.revision)
 
     def job(self, key: Hashable, compute: Callable[[], Result], present: Callable[[Result], Any]) -> Response:
         """Slow work that the page polls for. On a live source it outlasts new events for a while."""
-        period = time.monotonic() // _LIVE_JOB_LIFE if self.opened.live else 0
-        return self.cache.job((period, key), compute, present)
+        return self.cache.job((self._period, key), compute, present)
+
+    def job_result(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """What `job` presents, however long that takes."""
+        return self.cache.get((self._period, key), compute)
+
+    @property
+    def _period(self) -> float:
+        return time.monotonic() // _LIVE_JOB_LIFE if self.opened.live else 0
+
+    def for_request(self, measure: str | None = None) -> "Workspace":
+        """A copy that has taken no snapshot yet. Each of a file's other measures has its own results."""
+        copy, files = replace(self, default_model=self._default), self.source
+        if not isinstance(files, Files) or measure in (None, files.log.measure):
+            return copy
+        return self.cache.get(
+            ("measure", measure),
+            lambda: replace(
+                copy, source=replace(files, log=files.log.with_measure(str(measure))), cache=Cache()
+            ),
+        )
 
 
-async def _current(request: Request) -> Workspace:
-    return request.app.state.workspace
+async def _current(
+    request: Request,
+    log: Annotated[str | None, Query(description="An id from /api/log. 409 if another log is open.")] = None,
+    measure: Annotated[
+        str | None, Query(description="One of a file's measures, by default its first.")
+    ] = None,
+) -> Workspace:
+    workspace: Workspace = request.app.state.workspace
+    if log not in (None, workspace.log_id):
+        raise Refusal("log_replaced", "The server has opened another log in place of this one.", status=409)
+    return workspace.for_request(measure)
 
 
 Current = Annotated[Workspace, Depends(_current)]

@@ -13,6 +13,8 @@ interface Props {
   title: string;
   /** One line on what to look for. */
   hint: string;
+  /** What a saved picture needs beside its title to stand alone, such as the timeframe. */
+  caption?: string;
   legend?: LegendItem[];
   controls?: ComponentChildren;
   /** Columns that the log lacks. Any of them replaces the chart with a notice. */
@@ -28,7 +30,9 @@ export function ChartCard(props: Props) {
   const { name, title, hint, legend, controls, needs = [], missing, children } = props;
   const [body, width] = useWidth<HTMLDivElement>();
   const absent = needs.length > 0 || Boolean(missing);
-  const save = (format: "svg" | "png") => body.current && saveChart(body.current, { name, title, format });
+  const heading = [title, props.caption].filter(Boolean).join(" · ");
+  const save = (format: "svg" | "png") =>
+    body.current && saveChart(body.current, { name, title: heading, format });
   return (
     <section class={`card chart ${props.class ?? ""}`} data-chart={name} aria-label={title}>
       <CardHead title={title} hint={hint}>

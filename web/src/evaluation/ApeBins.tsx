@@ -1,6 +1,6 @@
 import { scaleBand, scaleLinear } from "d3-scale";
 import { type Params, param, setParams } from "../address";
-import { useApi } from "../api";
+import { type Api, useApi } from "../api";
 import { AxisBottom } from "../charts/axes";
 import { ChartCard } from "../charts/ChartCard";
 import { Tip, tip } from "../charts/tooltip";
@@ -12,7 +12,7 @@ import { Link } from "../ui/links";
 import { Loaded } from "../ui/states";
 import { modelPanels } from "./panels";
 import { t } from "./strings";
-import { agesOf, BINS, modelsOf, type Post, type Score } from "./types";
+import { agesOf, BINS, modelsOf, type Score } from "./types";
 
 const LEFT = 56;
 const TOP = 22;
@@ -63,9 +63,9 @@ export function ApeBins({ scores }: { scores: Score[] }) {
   };
 
   return (
-    <ChartCard name="ape-bins" title={t("bins")} hint={t("binsHint")} legend={legend}>
-      {(width) => {
-        const { leftOf, panelWidth } = modelPanels(models, LEFT, width);
+    <ChartCard name="ape-bins" title={t("bins")} hint={t("binsHint")} legend={legend} class="wide">
+      {(room) => {
+        const { leftOf, panelWidth, width } = modelPanels(models, LEFT, room);
         return (
           <svg class="ape-bins" width={width} height={bottom + 38} aria-label={t("bins")}>
             <text y={12}>{t("age")}</text>
@@ -105,15 +105,17 @@ export function ApeBins({ scores }: { scores: Score[] }) {
   );
 }
 
-interface Listed {
-  count: number;
-  posts?: (Post & { observed: number; forecast: number | null; ape: number | null })[];
+interface BinProps {
+  cell: string;
+  trial: Params;
+  /** What a post's page needs to show this backtest's forecast. */
+  opening: Params;
 }
 
 /** The posts behind the chosen part of a bar. */
-export function BinPosts({ cell, trial }: { cell: string; trial: Params }) {
+export function BinPosts({ cell, trial, opening }: BinProps) {
   const [model, age, bin] = cell.split(",");
-  const fetched = useApi<Listed>("evaluation/posts", { ...trial, model, age, bin });
+  const fetched = useApi<Partial<Api["BinPosts"]>>("evaluation/posts", { ...trial, model, age, bin });
   const title = `${t("at", { model: modelName(model), age: duration(Number(age)) })}: ${t.named(BINS[Number(bin)] ?? "")}`;
   return (
     <section class="card bin-posts">
@@ -138,7 +140,7 @@ export function BinPosts({ cell, trial }: { cell: string; trial: Params }) {
                 {posts.map((post) => (
                   <tr key={post.cascade} data-cascade={post.cascade}>
                     <td>
-                      <Link page="post" params={{ id: post.cascade, frame: age, now: null }}>
+                      <Link page="post" params={{ id: post.cascade, frame: age, model, ...opening }}>
                         {post.title || t("untitled", { id: post.cascade })}
                       </Link>
                     </td>

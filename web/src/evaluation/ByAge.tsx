@@ -11,7 +11,7 @@ import { agesOf, modelsOf, type Score } from "./types";
 
 const HEIGHT = 262;
 const MARGIN = { top: 24, right: 14, bottom: 38, left: 42 };
-const BASELINES = ["growth", "typical"];
+const BASELINES = ["growth", "typical", "linear", "boosted"];
 /** Errors above this run off the top, so that one wild model does not flatten the rest. */
 const CEILING = 1;
 

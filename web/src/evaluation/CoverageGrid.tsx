@@ -1,6 +1,7 @@
+import type { Params } from "../address";
 import { ChartCard } from "../charts/ChartCard";
 import { Tip, tip } from "../charts/tooltip";
-import { count, duration } from "../format";
+import { count, duration, HOUR } from "../format";
 import { modelName } from "../models";
 import { linkTo } from "../ui/links";
 import { modelPanels } from "./panels";
@@ -12,7 +13,7 @@ const TOP = 22;
 const TALLEST = 420;
 const COLORS = { found: "var(--green)", missed: "var(--grid)" };
 
-export function CoverageGrid({ scored }: { scored: Scored }) {
+export function CoverageGrid({ scored, opening }: { scored: Scored; opening: Params }) {
   const { leaders, covered, top } = scored;
   const [models, ages] = [modelsOf(covered), agesOf(covered)];
   const row = Math.max(3, Math.min(14, Math.floor(TALLEST / leaders.length)));
@@ -25,9 +26,15 @@ export function CoverageGrid({ scored }: { scored: Scored }) {
   }));
 
   return (
-    <ChartCard name="coverage-grid" title={t("grid")} hint={t("gridHint", { top })} legend={legend}>
-      {(width) => {
-        const { leftOf, panelWidth } = modelPanels(models, LEFT, width);
+    <ChartCard
+      name="coverage-grid"
+      title={t("grid")}
+      hint={t("gridHint", { top })}
+      legend={legend}
+      class="wide"
+    >
+      {(room) => {
+        const { leftOf, panelWidth, width } = modelPanels(models, LEFT, room);
         const cell = panelWidth / ages.length;
         const xOf = (model: string, age: number) => leftOf(model) + cell * ages.indexOf(age);
         return (
@@ -81,7 +88,12 @@ export function CoverageGrid({ scored }: { scored: Scored }) {
                   key={post.cascade}
                   aria-label={title}
                   data-cascade={post.cascade}
-                  {...linkTo("post", { id: post.cascade, now: null })}
+                  {...linkTo("post", {
+                    id: post.cascade,
+                    model: models[0],
+                    frame: ages.find((age) => age >= HOUR),
+                    ...opening,
+                  })}
                   {...tip(() => <Tip title={title} rows={[...rows]} />)}
                 >
                   {(post.rank === 1 || post.rank % labelEvery === 0) && (

@@ -1,10 +1,11 @@
 import { numberParam, type Params, param, setParams } from "../address";
 import { useApi } from "../api";
 import { ChartCard } from "../charts/ChartCard";
-import { count, duration, moment, percent } from "../format";
+import { count, duration, percent, zoned } from "../format";
 import { useLog } from "../log";
 import { Segmented, Select } from "../ui/controls";
 import { PageHead } from "../ui/layout";
+import { MeasureSelect } from "../ui/MeasureSelect";
 import { Loaded, Missing, Notes, Waiting } from "../ui/states";
 import { ApeBins, BinPosts } from "./ApeBins";
 import { ByAge, modelLegend } from "./ByAge";
@@ -38,6 +39,7 @@ export function EvaluationPage() {
             : "\u00a0"
         }
       >
+        <MeasureSelect />
         {data && horizon && (
           <Select
             label={t("horizon")}
@@ -77,7 +79,7 @@ export function EvaluationPage() {
               )}
               <Notes
                 notes={[
-                  ...(evaluation.since ? [t("since", { since: moment(evaluation.since) })] : []),
+                  ...(evaluation.since ? [t("since", { since: zoned(evaluation.since) })] : []),
                   ...evaluation.notes,
                 ]}
               />
@@ -94,6 +96,12 @@ function Results({ scored, trial }: { scored: Scored; trial: Params }) {
   const level = percent(scored.level);
   const ranged = scores.filter((score) => score.interval_coverage !== null);
   const cell = param("cell");
+  const opening = {
+    horizon: scored.horizon,
+    backtest: scored.folds ? "folds" : "time",
+    min_shares: trial.min_shares,
+    now: null,
+  };
   return (
     <>
       <div class="columns">
@@ -108,7 +116,7 @@ function Results({ scored, trial }: { scored: Scored; trial: Params }) {
         <Scoreboard scores={scores} />
       </div>
       <ApeBins scores={scores} />
-      {cell && <BinPosts cell={cell} trial={trial} />}
+      {cell && <BinPosts {...{ cell, trial, opening }} />}
       <div class="columns">
         <ChartCard
           name="breakouts"
@@ -148,7 +156,7 @@ function Results({ scored, trial }: { scored: Scored; trial: Params }) {
           )}
         </ChartCard>
       </div>
-      <CoverageGrid scored={scored} />
+      <CoverageGrid {...{ scored, opening }} />
     </>
   );
 }

@@ -27,38 +27,40 @@ export function Scoreboard({ scores }: { scores: Score[] }) {
           onChange={(age) => setParams({ age })}
         />
       </CardHead>
-      <table>
-        <thead>
-          <tr>
-            <th>{t("model")}</th>
-            {MEASURES.map((measure) => (
-              <th key={measure} class="number">
-                {t(measure)}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {rows.map((row) => (
-            <tr key={row.model} data-model={row.model}>
-              <th scope="row">
-                <Swatch color={modelColor(row.model)} mark="dot" /> {modelName(row.model)}
-              </th>
-              {MEASURES.map((measure) => {
-                const value = row[measure];
-                const best = (measure === "breakout_coverage" ? max : min)(rows, (other) => other[measure]);
-                return (
-                  <td key={measure} class="number" data-value={measure}>
-                    <span class={value === best ? "best" : ""}>
-                      {measure === "msle" ? (value?.toFixed(2) ?? "–") : percent(value ?? Infinity)}
-                    </span>
-                  </td>
-                );
-              })}
+      <div class="scroll-x">
+        <table>
+          <thead>
+            <tr>
+              <th>{t("model")}</th>
+              {MEASURES.map((measure) => (
+                <th key={measure} class="number">
+                  {t(measure)}
+                </th>
+              ))}
             </tr>
-          ))}
-        </tbody>
-      </table>
+          </thead>
+          <tbody>
+            {rows.map((row) => (
+              <tr key={row.model} data-model={row.model}>
+                <th scope="row">
+                  <Swatch color={modelColor(row.model)} mark="dot" /> {modelName(row.model)}
+                </th>
+                {MEASURES.map((measure) => {
+                  const value = row[measure];
+                  const best = (measure === "breakout_coverage" ? max : min)(rows, (other) => other[measure]);
+                  return (
+                    <td key={measure} class="number" data-value={measure}>
+                      <span class={value === best ? "best" : ""}>
+                        {measure === "msle" ? (value?.toFixed(2) ?? "–") : percent(value ?? Infinity)}
+                      </span>
+                    </td>
+                  );
+                })}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </div>
     </section>
   );
 }

@@ -1,7 +1,10 @@
 import { scaleBand } from "d3-scale";
 
-/** Side-by-side panels, one per model, to the right of a shared axis. */
-export function modelPanels(models: string[], left: number, width: number) {
+const NARROWEST = 104;
+
+/** Side-by-side panels, one per model, to the right of a shared axis. On a phone they scroll. */
+export function modelPanels(models: string[], left: number, room: number) {
+  const width = Math.max(room, left + NARROWEST * models.length);
   const band = scaleBand(models, [left, width]).paddingInner(0.12);
-  return { leftOf: (model: string) => band(model) ?? left, panelWidth: band.bandwidth() };
+  return { leftOf: (model: string) => band(model) ?? left, panelWidth: band.bandwidth(), width };
 }

@@ -4,7 +4,7 @@ import { count, duration, percent } from "../format";
 import { useLog } from "../log";
 import { modelColor, modelName } from "../models";
 import { toCome, Why } from "../ranking/cells";
-import { OUTLOOK_WIDTH, Outlook } from "../ranking/glyphs";
+import { RANGE_BAR_WIDTH, RangeBar } from "../ranking/glyphs";
 import { PageHead, Stat } from "../ui/layout";
 import { Waiting } from "../ui/states";
 import { Alerts } from "./Alerts";
@@ -58,7 +58,7 @@ function Leaders({ feed }: { feed: Feed }) {
   const { rows, level } = feed;
   const largest =
     max(rows, (row) => Math.min(row.high ?? Infinity, 1.5 * (row.forecast ?? row.observed))) || 1;
-  const x = scaleLinear([0, largest], [0, OUTLOOK_WIDTH]).clamp(true);
+  const x = scaleLinear([0, largest], [0, RANGE_BAR_WIDTH]).clamp(true);
   const explained = rows.some(({ reason }) => reason);
   const dismissed = new Set(
     feed.marks.filter(({ mark }) => mark === "dismissed").map(({ cascade }) => cascade),
@@ -93,7 +93,7 @@ function Leaders({ feed }: { feed: Feed }) {
             </td>
             <ForecastCell row={row} />
             <td class="bars">
-              <Outlook {...{ row, x, level }} color={modelColor(feed.model)} />
+              <RangeBar {...{ row, x, level }} color={modelColor(feed.model)} />
             </td>
             <td class="number" data-value="to_come">
               {toCome(row)}

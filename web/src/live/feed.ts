@@ -2,6 +2,7 @@
 
 import { useLayoutEffect, useState } from "preact/hooks";
 import { apiUrl } from "../api";
+import { served } from "../served";
 import type { Feed } from "./types";
 
 interface Connection {
@@ -16,15 +17,13 @@ let connection: Connection = { lost: false };
 let source: EventSource | undefined;
 
 function publish(next: Connection) {
-  const { feed } = connection;
   connection = next;
   for (const listener of listeners) listener(next);
-  if (feed && next.feed?.events !== feed.events) dispatchEvent(new Event("ripplecast:events"));
 }
 
 /** A browser has six connections for all its tabs on one server, so a hidden tab gives its own up. */
 function connect() {
-  const wanted = listeners.size > 0 && !document.hidden;
+  const wanted = served.live && listeners.size > 0 && !document.hidden;
   if (!wanted) {
     source?.close();
     source = undefined;

@@ -44,6 +44,7 @@ export interface Alert extends Rule, Omit<Row, "rank"> {
 /** One server-sent event. */
 export interface Feed {
   version: number;
+  revision: number;
   now: string | null;
   timezone: string;
   events: number;

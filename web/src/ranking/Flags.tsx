@@ -9,7 +9,6 @@ const NEEDS: Partial<Record<FlagCode, string[]>> = {
   deep_tree: ["parent"],
   private_chat: ["channel"],
   narrow_audience: ["gender", "age", "region"],
-  repeat_sharers: ["user"],
 };
 
 export function unavailableFlags(columns: string[]): string {

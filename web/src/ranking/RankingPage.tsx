@@ -1,12 +1,14 @@
-import { useEffect, useMemo } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { param, setParams } from "../address";
 import { apiUrl, usePacedApi } from "../api";
 import { count, duration } from "../format";
-import { useLog } from "../log";
+import { useFeed } from "../live/feed";
+import { type LogSummary, useLog } from "../log";
 import { modelName } from "../models";
 import { Select } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { PageHead } from "../ui/layout";
+import { MeasureSelect } from "../ui/MeasureSelect";
 import { Loaded, Notes } from "../ui/states";
 import { FILTERS, Filters } from "./Filters";
 import { unavailableFlags } from "./Flags";
@@ -15,30 +17,24 @@ import { t } from "./strings";
 import { TimeControl } from "./TimeControl";
 import type { Ranking } from "./types";
 import "./ranking.css";
+import "./narrow.css";
 
 const ASKED = ["now", "model", "top", "sort", "passing", ...FILTERS];
 /** Fetched ahead, the quickest first. */
-const ORDERS = ["observed", "to-come", "newest", null].map((sort) => ({ sort }));
+const ORDERS = ["observed", "forecast", "newest", null].map((sort) => ({ sort }));
 const EXPORTS = { csv: "CSV", xlsx: "Excel" };
-const LIVE_REFRESH = 5000;
 
 export function RankingPage() {
   const log = useLog();
   const params = Object.fromEntries(ASKED.map((name) => [name, param(name)]));
   const likely = params.search ? [{ search: null }] : ORDERS;
-  const fetched = usePacedApi<Ranking>("ranking", params, log.live ? [] : likely);
+  const revision = useFeed().feed?.revision;
+  const fetched = usePacedApi<Ranking>(
+    "ranking",
+    params,
+    log.live ? { revision: params.now ? undefined : revision } : { ahead: likely },
+  );
   const ranking = fetched.data;
-
-  const following = log.live && !params.now && !fetched.loading;
-  useEffect(() => {
-    if (!following) return;
-    const timer = setInterval(fetched.reload, LIVE_REFRESH);
-    addEventListener("ripplecast:events", fetched.reload);
-    return () => {
-      clearInterval(timer);
-      removeEventListener("ripplecast:events", fetched.reload);
-    };
-  }, [following]);
 
   // Drawn again only for a new reply, which keeps dragging the time control smooth.
   const table = useMemo(
@@ -56,6 +52,7 @@ export function RankingPage() {
             : "\u00a0"
         }
       >
+        <MeasureSelect />
         <Select
           label={t("model")}
           value={params.model ?? log.models[0]}
@@ -67,7 +64,10 @@ export function RankingPage() {
             key={format}
             class="button"
             download
-            href={apiUrl(`ranking.${format}`, params)}
+            href={apiUrl(`ranking.${format}`, {
+              ...params,
+              now: log.live && !params.now ? null : ranking?.now,
+            })}
             aria-label={t("exportAs", { format: name })}
           >
             <Icon name="download" />
@@ -85,7 +85,7 @@ export function RankingPage() {
           {() => table}
         </Loaded>
       </section>
-      {ranking && <Notes notes={[...ranking.notes, ...caveats(ranking, log.columns)]} />}
+      {ranking && <Notes notes={[...ranking.notes, ...caveats(ranking, log)]} />}
     </>
   );
 }
@@ -106,8 +106,8 @@ function Empty({ ranking }: { ranking: Ranking }) {
   );
 }
 
-function caveats({ rows }: Ranking, columns: string[]): string[] {
-  const flags = unavailableFlags(columns);
+function caveats({ rows }: Ranking, log: LogSummary): string[] {
+  const flags = log.has_events && unavailableFlags(log.columns);
   const pointOnly = rows.length > 0 && rows[0].low === null;
   return [pointOnly && t("noRange"), flags && t("flagsNeed", { flags })].filter(Boolean) as string[];
 }

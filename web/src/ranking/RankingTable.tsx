@@ -1,33 +1,38 @@
 import { max } from "d3-array";
 import { scaleLinear } from "d3-scale";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { param, setParams } from "../address";
+import { type Params, param, setParams } from "../address";
 import { Legend } from "../charts/Legend";
 import { Tip, tip } from "../charts/tooltip";
-import { compact, count, duration, moment, percent } from "../format";
+import { compact, count, duration, MINUTE, percent, zoned } from "../format";
+import { useLog } from "../log";
 import { modelColor } from "../models";
 import { theme } from "../preferences";
 import { patternName } from "../reasons";
 import { Link, OriginalLink } from "../ui/links";
-import { toCome, Why } from "./cells";
+import { toCome, Unknown, Why } from "./cells";
 import { FlagBadge } from "./Flags";
-import { OUTLOOK_WIDTH, Outlook, Sparkline } from "./glyphs";
+import { RANGE_BAR_WIDTH, RangeBar, Sparkline } from "./glyphs";
 import { t } from "./strings";
 import type { Ranking, Row } from "./types";
 
 const SCREENFUL = 14;
+/** From here on, figures get wider columns and ranges are rounded. */
+const LARGE = 1e6;
 
 export function RankingTable({ ranking }: { ranking: Ranking }) {
   const { rows, level } = ranking;
+  const { cap } = useLog();
   const color = modelColor(ranking.model);
-  const x = outlookScale(rows);
+  const x = sizeScale(rows);
   // The first screenful is painted before the rows below it are brought up to date.
   const [settled, setSettled] = useState<Ranking>();
   useEffect(() => setSettled(ranking), [ranking]);
-  const first = useMemo(() => drawRows(ranking, 0, SCREENFUL), [ranking, theme()]);
-  const rest = useMemo(() => settled && drawRows(settled, SCREENFUL), [settled, theme()]);
+  const first = useMemo(() => drawRows(ranking, cap, 0, SCREENFUL), [ranking, theme()]);
+  const rest = useMemo(() => settled && drawRows(settled, cap, SCREENFUL), [settled, theme()]);
   const ranged = rows[0].low !== null;
   const range = t("range", { level: percent(level) });
+  const sorted = (column: string) => (ranking.sort === column ? "descending" : undefined);
   const sizes = {
     shown: count(rows.length),
     matching: count(ranking.matching),
@@ -35,22 +40,33 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
   };
   return (
     <>
-      <table class="ranking" aria-label={t("title")} data-now={ranking.now} data-model={ranking.model}>
+      <table
+        class={x.domain()[1] >= LARGE ? "ranking large" : "ranking"}
+        aria-label={t("title")}
+        data-now={ranking.now}
+        data-model={ranking.model}
+      >
         <thead>
           <tr>
             <th class="number rank">#</th>
             <th>{t("post")}</th>
             <th class="pace">{t("pace")}</th>
-            <th class="number figure">{t("observed")}</th>
-            <th class="number forecast">{t("forecast")}</th>
+            <th class="number figure" aria-sort={sorted("observed")}>
+              {t("observed")}
+            </th>
+            <th class="number forecast" aria-sort={sorted("forecast")}>
+              {t("forecast")}
+            </th>
             <th class="scale">
               <span>
                 <span>0</span>
-                {t("outlook")}
+                {t("rangeBar")}
                 <span>{compact(x.domain()[1])}</span>
               </span>
             </th>
-            <th class="number figure">{t("to-come")}</th>
+            <th class="number figure" aria-sort={sorted("to-come")}>
+              {t("to-come")}
+            </th>
             {ranged && (
               <th class="number chance">
                 <Threshold passing={ranking.passing} />
@@ -76,33 +92,38 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
   );
 }
 
-function outlookScale(rows: Row[]) {
+function sizeScale(rows: Row[]) {
   // A wide range may run off the scale, rather than squeeze every other row.
   const largest =
     max(rows, (row) => Math.min(row.high ?? Infinity, 1.5 * (row.forecast ?? row.observed))) || 1;
-  return scaleLinear([0, largest], [0, OUTLOOK_WIDTH]).nice().clamp(true);
+  return scaleLinear([0, largest], [0, RANGE_BAR_WIDTH]).nice().clamp(true);
 }
 
 /** Rows are keyed by their place, since patching one is cheaper than making one. */
-function drawRows(ranking: Ranking, from: number, to?: number) {
+function drawRows(ranking: Ranking, cap: number | null, from: number, to?: number) {
   const { rows, level } = ranking;
-  const [x, color, ranged] = [outlookScale(rows), modelColor(ranking.model), rows[0].low !== null];
+  const [x, color, ranged] = [sizeScale(rows), modelColor(ranking.model), rows[0].low !== null];
+  const opening = {
+    now: ranking.latest ? null : ranking.now,
+    model: ranking.model,
+    horizon: ranking.horizon,
+  };
   return rows.slice(from, to).map((row, place) => (
     <tr key={place} data-cascade={row.cascade}>
       <td class="number rank">{row.rank}</td>
-      <About row={row} now={ranking.latest ? null : ranking.now} />
-      <td>
+      <About {...{ row, opening }} />
+      <td class="pace">
         <Sparkline row={row} />
         <small data-value="pattern">{row.pattern ? patternName(row.pattern) : "\u00a0"}</small>
       </td>
-      <td class="number" data-value="observed">
-        {count(row.observed)}
+      <td class="number" data-value="observed" data-label={t("observed")}>
+        {row.at_least ? `${count(cap)}+` : count(row.observed)}
       </td>
       <Forecast row={row} />
-      <td>
-        <Outlook {...{ row, x, level, color }} />
+      <td class="scale">
+        <RangeBar {...{ row, x, level, color }} />
       </td>
-      <td class="number" data-value="to_come">
+      <td class="number to-come" data-value="to_come" data-label={t("to-come")}>
         {toCome(row)}
       </td>
       {ranged && <Chance row={row} passing={ranking.passing} />}
@@ -129,25 +150,28 @@ function Threshold({ passing }: { passing: number }) {
   );
 }
 
-function About({ row, now }: { row: Row; now: Ranking["now"] | null }) {
+function About({ row, opening }: { row: Row; opening: Params }) {
   const title = row.title || t("untitled", { id: row.cascade });
+  const stale = row.age - (row.read_age ?? row.age);
   const facts = [
     row.publisher,
     row.category,
-    t("old", { age: duration(row.age) }),
+    row.age < 1 ? t("justPosted") : t("old", { age: duration(row.age) }),
+    stale >= MINUTE && t("read", { ago: duration(stale) }),
     row.completeness != null && row.completeness < 1 && t("crawled", { share: percent(row.completeness) }),
   ];
   return (
     <th scope="row" class="ranked-post">
       <div>
-        <Link page="post" params={{ id: row.cascade, now }} title={title}>
+        <Link page="post" params={{ id: row.cascade, ...opening }} title={title}>
           {title}
         </Link>
         <OriginalLink href={row.link} />
       </div>
       <div class="ranked-facts">
-        <small title={row.posted ? moment(row.posted) : undefined}>{facts.filter(Boolean).join(" · ")}</small>
+        <small title={row.posted ? zoned(row.posted) : undefined}>{facts.filter(Boolean).join(" · ")}</small>
         <span class="ranked-flags">
+          <Unknown row={row} />
           {row.flags.map((flag) => (
             <FlagBadge key={flag.code} flag={flag} />
           ))}
@@ -160,17 +184,21 @@ function About({ row, now }: { row: Row; now: Ranking["now"] | null }) {
 function Forecast({ row }: { row: Row }) {
   if (row.supercritical) {
     return (
-      <td class="number">
+      <td class="number" data-label={t("forecast")}>
         <button type="button" class="badge bad" {...tip(() => <Tip>{t("supercriticalMeans")}</Tip>)}>
           ∞ {t("supercritical")}
         </button>
       </td>
     );
   }
+  const format = (row.high ?? 0) >= LARGE / 10 ? compact : count;
   return (
-    <td class="number">
-      <strong data-value="forecast">{count(row.forecast)}</strong>
-      {row.low !== null && <small data-value="range">{`${count(row.low)} – ${count(row.high)}`}</small>}
+    <td class="number" data-label={t("forecast")}>
+      <strong data-value="forecast">
+        {row.at_least && "≥ "}
+        {count(row.forecast)}
+      </strong>
+      {row.low !== null && <small data-value="range">{`${format(row.low)} – ${format(row.high)}`}</small>}
     </td>
   );
 }
@@ -181,7 +209,7 @@ function Chance({ row: { probability, observed }, passing }: { row: Row; passing
   const nearly =
     probability != null && observed <= passing && (share < 0.005 ? "<1%" : share >= 0.995 && ">99%");
   return (
-    <td class="number">
+    <td class="number chance" data-label={`${t("passing")} ${count(passing)}`}>
       <span
         class={`odds ${share < 0.005 ? "muted" : ""}`}
         style={{ "--filled": `${100 * share}%` }}

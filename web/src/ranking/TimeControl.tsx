@@ -2,21 +2,23 @@
 
 import { bisectRight, max } from "d3-array";
 import { scaleLinear } from "d3-scale";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { param, setParams } from "../address";
 import { useApi } from "../api";
 import { AxisBottom } from "../charts/axes";
 import { useWidth } from "../charts/ChartCard";
 import { hideTip, showTip, Tip, tip } from "../charts/tooltip";
-import { count, DAY, duration, HOUR, MINUTE, type Moment, moment } from "../format";
+import { count, DAY, duration, HOUR, MINUTE, type Moment, moment, zoneName } from "../format";
 import { useLog } from "../log";
 import { IconButton } from "../ui/controls";
 import { t } from "./strings";
 import type { Ranking, Replay } from "./types";
+import "./time.css";
 
 const REPLAY_DELAY = 350;
 const REPLAY_STRIDE = 2;
 const BARS_HEIGHT = 40;
+const NARROW = 600;
 const AGE_TICKS = [
   10 * MINUTE,
   30 * MINUTE,
@@ -36,16 +38,15 @@ const timeOfDay = (value: Moment) => String(value).slice(11, 16);
 export function TimeControl({ ranking, busy }: { ranking: Ranking; busy: boolean }) {
   const log = useLog();
   const day = log.dated ? String(ranking.now).slice(0, 10) : undefined;
-  const { data: replay, loading, reload } = useApi<Replay>("ranking/replay", { day });
+  const { data: replay } = useApi<Replay>("ranking/replay", { day }, { revision: ranking.revision });
   const [playing, setPlaying] = useState(false);
-  useEffect(() => void (log.live && !loading && reload()), [ranking.latest && timeOfDay(ranking.now)]);
 
   // The handle follows the address at once, while the ranking for it is on its way.
   const steps = replay?.steps ?? [];
   const now = steps.find((step) => String(step) === param("now")) ?? ranking.now;
   const index = Math.max(0, bisectRight(steps.map(instant), instant(now)) - 1);
-  const end = log.live && ranking.latest ? ranking.now : log.last;
-  const toLatest = () => setParams({ now: log.live ? null : log.last });
+  const end = ranking.last;
+  const toLatest = () => setParams({ now: log.live ? null : end });
   const go = (to: Moment) => (log.dated && instant(to) >= instant(end) ? toLatest() : setParams({ now: to }));
   const goToDay = (to?: string | null) => {
     if (!to) return;
@@ -80,6 +81,7 @@ export function TimeControl({ ranking, busy }: { ranking: Ranking; busy: boolean
           onClick={togglePlay}
         />
         <output class="clock">{log.dated ? timeOfDay(now) : moment(now)}</output>
+        {log.dated && <span class="zone">{zoneName()}</span>}
         {day && (
           <>
             <span class="day">
@@ -89,14 +91,11 @@ export function TimeControl({ ranking, busy }: { ranking: Ranking; busy: boolean
                 disabled={!replay?.previous}
                 onClick={() => goToDay(replay?.previous)}
               />
-              <input
-                type="date"
-                aria-label={t("day")}
-                key={day}
-                defaultValue={day}
+              <DayField
+                day={day}
                 min={String(log.first).slice(0, 10)}
                 max={String(end).slice(0, 10)}
-                onChange={({ currentTarget }) => currentTarget.validity.valid && goToDay(currentTarget.value)}
+                onPick={goToDay}
               />
               <IconButton
                 icon="right"
@@ -110,11 +109,39 @@ export function TimeControl({ ranking, busy }: { ranking: Ranking; busy: boolean
             </button>
           </>
         )}
-        <span class="muted">{log.dated ? t("perStep", { zone: log.timezone }) : t("perAge")}</span>
+        <span class="muted">{log.dated ? t("perStep") : t("perAge")}</span>
         {day && replay && <Calendar bars={replay.calendar} day={day} onPick={goToDay} />}
       </div>
       <Scrubber replay={replay} index={index} onPick={go} />
     </section>
+  );
+}
+
+/** Its value is left alone while it has the focus: setting it would end a day that is half typed. */
+function DayField({
+  day,
+  onPick,
+  ...limits
+}: {
+  day: string;
+  min: string;
+  max: string;
+  onPick: (day: string) => void;
+}) {
+  const field = useRef<HTMLInputElement>(null);
+  const follow = () => {
+    if (field.current && document.activeElement !== field.current) field.current.value = day;
+  };
+  useLayoutEffect(follow, [day]);
+  return (
+    <input
+      ref={field}
+      type="date"
+      aria-label={t("day")}
+      {...limits}
+      onChange={({ currentTarget }) => currentTarget.validity.valid && onPick(currentTarget.value)}
+      onBlur={follow}
+    />
   );
 }
 
@@ -140,7 +167,9 @@ function Scrubber({
       )
       .join("");
   const labelled = (step: Moment) =>
-    dated ? /^\d[02468]:00/.test(timeOfDay(step)) : AGE_TICKS.includes(Number(step));
+    dated
+      ? (width < NARROW ? /^(00|06|12|18):00/ : /^\d[02468]:00/).test(timeOfDay(step))
+      : AGE_TICKS.some((age, index) => age === step && (width >= NARROW || index % 2 === 0));
   const explain = (event: PointerEvent) => {
     const step = Math.min(steps.length - 1, Math.max(0, Math.round(x.invert(event.offsetX))));
     showTip(event, <Tip title={moment(steps[step])} rows={[[t("shares"), count(shares[step])]]} />);

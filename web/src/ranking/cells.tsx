@@ -3,6 +3,7 @@
 import { Tip, tip } from "../charts/tooltip";
 import { count, decimal } from "../format";
 import { type Explained, factorName, reasonText } from "../reasons";
+import { t } from "./strings";
 
 const SHOWN_FACTORS = 2;
 
@@ -10,11 +11,22 @@ export function toCome({ to_come }: { to_come: number | null }): string {
   return to_come === null ? "–" : `+${count(to_come)}`;
 }
 
+/** Says so where the log missed a post's start. */
+export function Unknown({ row: { unknown } }: { row: { unknown?: string | null } }) {
+  if (!unknown) return null;
+  const what = unknown === "post time" ? "unknownTime" : "unknownCount";
+  return (
+    <button type="button" class="badge" data-unknown {...tip(() => <Tip>{t(`${what}Means`)}</Tip>)}>
+      {t(what)}
+    </button>
+  );
+}
+
 export function Why({ row }: { row: Explained }) {
   const reason = reasonText(row);
   const factors = row.factors?.slice(0, SHOWN_FACTORS) ?? [];
   return (
-    <td>
+    <td class="reasons">
       <button type="button" class="pushes" aria-label={reason} {...tip(() => <Tip>{reason}</Tip>)}>
         {factors.map(({ code, push }) => (
           <span key={code}>

@@ -7,8 +7,8 @@ import { count, duration, percent } from "../format";
 import { t } from "./strings";
 import type { Row } from "./types";
 
-const SPARK = { width: 116, height: 22 };
-export const OUTLOOK_WIDTH = 120;
+const SPARK = { width: 104, height: 24 };
+export const RANGE_BAR_WIDTH = 120;
 
 export function Sparkline({ row }: { row: Row }) {
   const { spark } = row;
@@ -19,7 +19,7 @@ export function Sparkline({ row }: { row: Row }) {
   const shape = area<number>((_, index) => x(index), y(0), y)
     .curve(curveMonotoneX)
     .digits(1);
-  const title = t("paceOf", { step: duration(row.age / spark.length) });
+  const title = t("paceOf", { step: duration((row.read_age ?? row.age) / spark.length) });
   const explain = () => (
     <Tip
       title={title}
@@ -38,15 +38,15 @@ export function Sparkline({ row }: { row: Row }) {
   );
 }
 
-interface OutlookProps {
+interface RangeBarProps {
   row: Pick<Row, "observed" | "forecast" | "low" | "high" | "supercritical">;
-  x: (shares: number) => number;
+  x: (size: number) => number;
   level: number;
   color: string;
 }
 
 /** The count so far as a bar, and the forecast as a dot in its range. All rows share one scale. */
-export function Outlook({ row, x, level, color }: OutlookProps) {
+export function RangeBar({ row, x, level, color }: RangeBarProps) {
   const { observed, forecast, low, high } = row;
   const explain = () => (
     <Tip
@@ -59,9 +59,9 @@ export function Outlook({ row, x, level, color }: OutlookProps) {
       ]}
     />
   );
-  const end = row.supercritical ? OUTLOOK_WIDTH : x(forecast ?? observed);
+  const end = row.supercritical ? RANGE_BAR_WIDTH : x(forecast ?? observed);
   return (
-    <svg width={OUTLOOK_WIDTH} height={20} role="img" aria-label={t("outlook")} {...tip(explain)}>
+    <svg width={RANGE_BAR_WIDTH} height={20} role="img" aria-label={t("rangeBar")} {...tip(explain)}>
       {low !== null && high !== null && (
         <rect
           x={x(low)}

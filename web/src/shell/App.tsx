@@ -8,7 +8,9 @@ import { Notices } from "../live/Notices";
 import { type Overview, OverviewContext } from "../log";
 import { PAGES } from "../pages";
 import { darkScheme, language, theme } from "../preferences";
+import { served } from "../served";
 import { Failure, Loaded, Waiting } from "../ui/states";
+import { Replaced } from "./Replaced";
 import { t } from "./strings";
 import { TopBar } from "./TopBar";
 import "./shell.css";
@@ -21,9 +23,13 @@ export function App() {
     return onAddressChange(redraw);
   }, []);
 
-  const overview = useApi<Overview>("log");
-  const wanted =
-    overview.data?.log === null ? "open" : (param("page") ?? (overview.data?.log?.live && "live"));
+  const overview = useApi<Overview>("log", { lang: null, log: null });
+  const log = overview.data?.log;
+  if (log) {
+    const { id, live, measure, timezone } = log;
+    Object.assign(served, { id, live, measure, timezone, models: overview.data?.models });
+  }
+  const wanted = log === null ? "open" : (param("page") ?? (log?.live && "live"));
   const page = PAGES.find(({ name }) => name === wanted) ?? PAGES[0];
   // Set before the children draw, since a canvas reads its colours from the theme.
   // Even setting the same value would restyle the whole page.
@@ -43,6 +49,7 @@ export function App() {
             {t("skip")}
           </a>
           <TopBar log={data.log} current={page} />
+          <Replaced />
           {data.log?.live && <Notices page={page.name} />}
           <main id="content" key={`${page.name} ${language()}`}>
             <Contained>

@@ -1,4 +1,4 @@
-import { compact } from "../format";
+import { amount, compact } from "../format";
 import type { Overview } from "../log";
 import { PAGES, type Page } from "../pages";
 import { language, prefer, theme } from "../preferences";
@@ -14,7 +14,7 @@ export function TopBar({ log, current }: { log: Overview["log"]; current: Page }
     <header class="top-bar">
       <Link page="ranking" class="brand">
         <img src={logo} alt="" width={22} height={22} />
-        Ripplecast
+        <span>Ripplecast</span>
       </Link>
       <nav aria-label={t("pages")}>
         {offered.map((page) => (
@@ -27,7 +27,9 @@ export function TopBar({ log, current }: { log: Overview["log"]; current: Page }
         <div class="open-log">
           {log.simulated && <span class="badge warn">{t("simulated")}</span>}
           <strong title={log.name}>{log.name}</strong>
-          <span class="muted">{t("size", { posts: compact(log.posts), shares: compact(log.shares) })}</span>
+          <span class="muted">
+            {t("size", { posts: compact(log.posts), amount: amount(log.count, compact) })}
+          </span>
         </div>
       )}
       <div class="preferences">

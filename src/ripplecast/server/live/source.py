@@ -12,10 +12,9 @@ from ripplecast.cascades import Cascades
 from ripplecast.live.ranking import Snapshot
 from ripplecast.live.service import Live
 from ripplecast.models.base import Model
-from ripplecast.ranking import TopK
 from ripplecast.server.cache import Cache
 from ripplecast.server.live.admission import Admission
-from ripplecast.server.workspace import Current, Running, Workspace
+from ripplecast.server.workspace import Current, Workspace
 
 MOST_EVENTS = 40_000_000
 """Of a larger store, the pages that need a whole log get the newest posts."""
@@ -67,16 +66,6 @@ class StoreSource:
 
     def posts(self, ids: Sequence[str]) -> Cascades:
         return self.latest(ids).log
-
-    def running(self, model: str, top: int | None = 1) -> Running | None:
-        latest = self.system.ranking.latest
-        if model != self.system.retraining.learner.name:
-            return None
-        if top is not None and top <= self.system.options.top:
-            return Running(latest.now, latest.rows["cascade", "age", "observed", "forecast"], latest.growing)
-        _, now, trained, log = self.frozen()
-        engine = TopK.at(trained, log, now, self.system.options.question)
-        return Running(now, engine.best(top or len(log) + 1).drop("rank", "row"), len(engine.candidates))
 
     def frozen(self) -> Snapshot:
         """The whole log at a recent revision of the running ranking."""

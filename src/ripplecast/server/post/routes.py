@@ -94,8 +94,7 @@ Asked = Annotated[Subject, Depends(_subject)]
 def describe(workspace: Current, cascade: Id, now: str | None = None) -> Response:
     """A post's details and the papers' models at each timeframe's end, from the log as it stood at `now`."""
     post, question = _find(workspace, cascade), workspace.question
-    running = workspace.opened.running(workspace.model_name(None))
-    latest = running[0] if running else complete_until(workspace.log, None)
+    latest = workspace.latest([]).now if workspace.opened.live else complete_until(workspace.log, None)
     age = float(post.ages_at(latest if now is None else complete_until(post, now))[0])
     subject = Subject(workspace, cascade, settled_age(age, question))
     late = (post.action == SHARE) & (post.age > question.horizon) & (post.age <= age)
@@ -179,7 +178,7 @@ def tree(post: Asked) -> Response:
 
 def _find(workspace: Workspace, cascade: str) -> Cascades:
     def take() -> Cascades:
-        post = workspace.opened.posts([cascade])
+        post = workspace.latest([cascade]).log
         return post.take([post.index(cascade)])
 
     return workspace.cached(("post events", cascade), take)
