@@ -6,7 +6,7 @@ place among those already forecast cannot be in the list, so few are forecast an
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -100,8 +100,11 @@ def rank(
     moment = resolve_now(log, now)
     with task("Ranking"):
         engine = TopK.at(chosen, log, moment, question)
-        young = (engine.candidates.age <= oldest) & ~np.asarray(engine.candidates.age_unknown)
-        table = engine.table(top, sort, None if max_age is None else young)
+        young = None
+        if max_age is not None:
+            cutoffs = growing_at(log, moment, question.horizon)
+            young = (cutoffs.age <= oldest) & ~_age_unknown(log, cutoffs)
+        table = engine.table(top, sort, young)
     if not len(table):
         note(
             "none_so_young",
@@ -153,21 +156,15 @@ class Candidates:
     """The age of that count: the last reading's, where it comes from one."""
     load: Callable[[Rows], list[Part]]
     """From rising rows to one part or more."""
-    age_unknown: NDArray[np.bool_] | bool = field(default=False, kw_only=True)
 
     @classmethod
     def of(cls, log: Cascades, cutoffs: Cutoffs) -> "Candidates":
         counts = log.counts
-        unknown = (
-            "unknown" in log.posts
-            and log.posts["unknown"].eq_missing("post time").to_numpy()[cutoffs.cascade]
-        )
         return cls(
             cutoffs.age,
             counts.by(cutoffs),
             counts.known_until(cutoffs),
             lambda rows: [Part(rows, log, cutoffs[rows])],
-            age_unknown=unknown,
         )
 
     def __len__(self) -> int:
@@ -181,6 +178,7 @@ class TopK:
         self.model, self.candidates, self.question = model, candidates, question
         self._bound = self.bounds()
         self._observed, self._forecast = candidates.count.copy(), np.full(len(candidates), np.nan)
+        self._age_unknown = np.zeros(len(candidates), np.bool_)
 
     @classmethod
     def at(cls, model: Model, log: Cascades, now: int, question: Question) -> "TopK":
@@ -216,15 +214,8 @@ class TopK:
 
     def leaders(self, top: int, sort: str = "forecast", among: NDArray[np.bool_] | None = None) -> Rows:
         """The rising rows of the `top` candidates, and of those tied with the last. `among` is a filter."""
-        age, unknown = self.candidates.age, self.candidates.age_unknown
-
-        def key(forecast: Values, observed: NDArray[np.int64], rows: Rows | slice) -> Values:
-            values = SORTS[sort](forecast, observed, age[rows])
-            return (
-                values if isinstance(unknown, bool) else np.where(unknown[rows], observed - _DEMOTION, values)
-            )
-
-        bound = key(self._bound, self.candidates.count, slice(None))
+        key, age = SORTS[sort], self.candidates.age
+        bound = key(self._bound, self.candidates.count, age)
         allowed = None if among is None else np.flatnonzero(among)
         bound = bound if allowed is None else bound[allowed]
 
@@ -233,7 +224,10 @@ class TopK:
 
         def scores(rows: Rows) -> Values:
             self._score(rows[np.isnan(self._forecast[rows])])
-            return key(self._forecast[rows], self._observed[rows], rows)
+            observed = self._observed[rows]
+            return np.where(
+                self._age_unknown[rows], observed - _DEMOTION, key(self._forecast[rows], observed, age[rows])
+            )
 
         # Where the key needs no forecast, its bound is as good as exact.
         likely = reaching(_last_place(bound, top if sort in ("observed", "newest") else _FIRST_TRIED * top))
@@ -281,6 +275,7 @@ class TopK:
         for part in self.candidates.load(rows) if len(rows) else ():
             table = predict(self.model, part.log, part.cutoffs, question)
             self._observed[part.rows] = table["observed"].to_numpy()
+            self._age_unknown[part.rows] = _age_unknown(part.log, part.cutoffs)
             self._forecast[part.rows] = table["forecast"].fill_null(table["observed"]).to_numpy()
 
 
@@ -296,6 +291,12 @@ def growing_at(log: Cascades, now: int, horizon: float) -> Cutoffs:
     cutoffs = log.cutoffs_at(now)
     growing = cutoffs.age < horizon
     return read_by(log, cutoffs if growing.all() else cutoffs[growing])
+
+
+def _age_unknown(log: Cascades, cutoffs: Cutoffs) -> NDArray[np.bool_]:
+    if "unknown" not in log.posts:
+        return np.zeros(len(cutoffs), np.bool_)
+    return log.posts["unknown"].gather(cutoffs.cascade).eq_missing("post time").to_numpy()
 
 
 def _checked(top: int | None, sort: str) -> str:
