@@ -96,7 +96,7 @@ def change_degrees(page: Page) -> list[float]:
     times = []
     for degree in range(20, 20 + CHANGES):
         field.fill(str(degree))
-        page.evaluate(_ARM, "change")
+        page.evaluate(_ARM, "submit")
         page.keyboard.press("Enter")
         times.append(page.evaluate("window.taken"))
     return times

@@ -16,6 +16,7 @@ from .explain.feature_export import features as features
 from .explain.sums import total as total
 from .explain.timeline import timeline as timeline
 from .explain.triage import triage as triage
+from .explain.whatif import forecast_without as forecast_without
 from .explain.whatif import what_if as what_if
 from .forecasting import forecast as forecast
 from .inspection import inspect as inspect

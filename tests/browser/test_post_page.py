@@ -1,7 +1,6 @@
 """The page of one post: what it draws is what the Python API computes, and every interaction works."""
 
 import re
-from datetime import timedelta
 from xml.etree import ElementTree
 
 import numpy as np
@@ -80,7 +79,7 @@ def drag(page, element, start, end):
         button()
 
 
-def test_the_prediction_view_draws_the_timeline(site, page, stream, post, timeline, busiest):
+def test_the_prediction_view_draws_the_timeline(site, page, stream, post, timeline):
     ours = rc.forecast(stream, at=timeline["age"], model="prior", reasons=True).filter(cascade=post)
     forecasts = chart(page, "forecasts")
     for series, values in {"seismic": "seismic", "speed": "speed_forecast", "weseer": "weseer"}.items():
@@ -106,8 +105,10 @@ def test_the_prediction_view_draws_the_timeline(site, page, stream, post, timeli
     heights = np.array(re.findall(r"v([\d.]+)", bars), float)
     assert heights == pytest.approx(38 * timeline["weseer_ape2"].clip(0, 1).to_numpy(), abs=0.5)
 
-    then = ours.row(busiest["index"], named=True)
+    then = ours.filter(age=HOUR).row(0, named=True)
     expect(page.get_by_role("heading", level=1)).to_contain_text(then["title"])
+    expect(page.locator("[data-value=final]")).to_have_text(f"{timeline['observed'][-1]:,}")
+    page.get_by_role("button", name="1h", exact=True).click()
     expect(page.locator("[data-value=forecast]")).to_have_text(f"{then['forecast']:,.0f}")
     expect(page.locator("[data-factor] b")).to_have_text([f"×{one['push']:.2f}" for one in then["factors"]])
 
@@ -118,12 +119,23 @@ def test_the_prediction_view_draws_the_timeline(site, page, stream, post, timeli
 
 def test_tries_are_typed_clicked_kept_and_cleared(site, page, stream, post, timeline, busiest):
     zone, field = chart(page, "safe-zone"), page.get_by_label("Initial mean degree")
-    field.fill("23")
+    field.fill("20")
+    for _ in range(3):
+        field.press("ArrowUp")
     field.press("Enter")
     expect(zone.locator("[data-initial='23']")).to_be_attached()
     site.settle()
     expected = rc.timeline(stream, post, mean_degree=23)
     assert drawn(chart(page, "forecasts"), "weseer") == close_to(expected["weseer"])
+
+    errors = {
+        degree: rc.timeline(stream, post, mean_degree=degree)["weseer_ape2"][:17].mean()
+        for degree in (10, 23, 50, 140, 500, 2_000)
+    }
+    best = min(errors, key=errors.get)
+    expect(page.locator("[data-value=best-try]")).to_contain_text(
+        f"{best:,}, with a mean error of {errors[best]:.0%}"
+    )
 
     # Halfway between the curves of 10 and 23, on a log scale, lies 15.
     ten, own = corners(zone, "try 10")[-1], corners(zone, "bounded")[-1]
@@ -161,7 +173,7 @@ def test_the_snapshot_moves_every_view_and_the_address_keeps_it(site, page, time
     expect(strip).to_have_attribute("aria-valuetext", "10m to 20m")
     expect(page.locator(".marked[data-frame='1']")).to_have_count(6)
     expect(page.locator(".sharers[data-frame='1']")).to_have_count(4)
-    expect(page.locator("[data-value=sharers]")).to_have_text(f"Sharers: {timeline['observed'][1]:,}")
+    expect(page.locator("[data-value=sharers]")).to_have_text(f"People: {timeline['observed'][1]:,}")
 
     forecasts = chart(page, "forecasts")
     forecasts.locator(".time-chart").click(position={"x": corners(forecasts, "weseer")[3]["x"] - 3, "y": 258})
@@ -199,16 +211,17 @@ def test_selecting_sharers_shows_the_forecast_without_them(site, page, stream, p
     fewer = rc.read(events.filter((pl.col("user") != user) | (pl.col("action") != "share")))
     expected = rc.forecast(fewer, at=busiest["age"], model="weseer")["forecast"][0]
     expect(without.locator("[data-model=weseer] .after output")).to_have_text(f"{expected:,.0f}")
+    expect(without.locator("[data-value=names]")).to_have_text(f"User {user}")
 
     without.get_by_role("button", name="Clear").click()
     site.settle()
     circle = exploration.locator(".pack").first
     circle.press("Enter")
-    expect(without.get_by_role("heading", level=3)).to_have_text(
-        f"{circle.get_attribute('aria-label').split(': ')[1]} left out"
+    expect(without.get_by_role("heading", level=3)).to_contain_text(
+        circle.get_attribute("aria-label").split(": ")[1]
     )
     drag(page, exploration.locator(".field-of-nodes"), (0.005, 0.04), (0.995, 0.96))
-    expect(without.get_by_role("heading", level=3)).to_have_text(f"{len(what_ifs):,} shares left out")
+    expect(without.get_by_role("heading", level=3)).to_contain_text(f"their {len(what_ifs):,} shares")
 
 
 def test_the_propagation_view_draws_the_timeframes_sharers(page, stream, post, busiest):
@@ -245,7 +258,7 @@ def test_two_timeframes_or_two_posts_stand_side_by_side(site, page, stream, fini
     page.get_by_role("slider", name="Timeframe B").press("Home")
     site.settle()
     expect(chart(page, "forecasts").locator(".marked")).to_have_count(2)
-    expect(page.locator("[data-value=sharers]").last).to_have_text(f"Sharers: {timeline['observed'][0]:,}")
+    expect(page.locator("[data-value=sharers]").last).to_have_text(f"People: {timeline['observed'][0]:,}")
     left, right = (one.bounding_box() for one in chart(page, "exploration").all())
     assert left["y"] == right["y"]
     assert right["x"] + right["width"] <= 1280
@@ -255,27 +268,14 @@ def test_two_timeframes_or_two_posts_stand_side_by_side(site, page, stream, fini
     site.settle()
     page.keyboard.press("Enter")
     expect(chart(page, "forecasts")).to_have_count(2)
+    expect(page.locator("[data-value=made]")).to_have_count(2)
+    assert len(set(page.locator("[data-value=made]").all_text_contents())) == 1
     site.settle()
     assert drawn(chart(page, "forecasts").last, "weseer") == close_to(
         rc.timeline(stream, finished[1])["weseer"]
     )
     page.go_back()
     expect(chart(page, "forecasts")).to_have_count(1)
-
-
-def test_a_growing_post_has_ripples_forecast_and_no_ape(site, stream, post):
-    now = (stream.as_times(stream.start)[stream.index(post)] + timedelta(minutes=50)).isoformat()
-    page = site.open(stream, page="post", id=post, now=now)
-    expected = rc.forecast(stream, now=now).filter(cascade=post).row(0, named=True)
-    expect(page.locator("[data-value=forecast]")).to_have_text(f"{expected['forecast']:,.0f}")
-    expect(page.locator("[data-value=range]")).to_contain_text(
-        f"{expected['low']:,.0f} to {expected['high']:,.0f}"
-    )
-    for name in ("errors", "glyphs"):
-        expect(chart(page, name)).to_contain_text("still growing")
-    expect(page.locator("[data-series=truth]")).to_have_count(0)
-    page.get_by_role("button", name="Show what came later").click()
-    expect(page.locator("[data-series=truth]")).to_have_count(1)
 
 
 def test_a_bare_log_says_what_is_missing_and_keeps_text_as_text(site):
@@ -287,13 +287,9 @@ def test_a_bare_log_says_what_is_missing_and_keeps_text_as_text(site):
     )
     page = site.open(log, page="post", id=odd)
     expect(page.get_by_role("heading", level=1)).to_have_text(title)
-    for name, column in {
-        "tree": "parent",
-        "channels": "channel",
-        "portrait": "gender",
-        "exploration": "degree",
-    }.items():
-        expect(chart(page, name)).to_contain_text(column)
+    for name, column in {"tree": "parent", "channels": "channel", "portrait": "gender"}.items():
+        expect(chart(page, name)).to_have_count(0)
+        expect(page.get_by_text("Not shown")).to_contain_text(column)
     page.get_by_role("slider").press("End")
     chart(page, "exploration").get_by_role("button", name="Go to the busiest timeframe").click()
     expect(chart(page, "exploration").locator(".pack")).to_have_count(1)
@@ -301,7 +297,7 @@ def test_a_bare_log_says_what_is_missing_and_keeps_text_as_text(site):
     site.open(
         log, page="post", id="quiet", lang="zh", theme="dark", frame="junk", n0=-1, zoom="9-1", tries="x"
     )
-    expect(page.get_by_text("内无人分享")).to_be_visible()
+    expect(page.get_by_text("帖子没有转发")).to_be_visible()
     site.open(log, page="post", id="nobody")
     expect(page.get_by_role("alert")).to_contain_text('no post with the id "nobody"')
     site.expect_refusal(404)
@@ -311,9 +307,8 @@ def test_a_growing_post_that_has_gone_quiet_opens_on_its_last_shares_and_the_pre
     log = rc.read(pl.DataFrame({"cascade": "a", "time": [0, 30, 40, 900]}))
     page = site.open(log, page="post", id="a", now="5h", model="prior")
     expect(page.get_by_role("slider")).to_have_attribute("aria-valuenow", "1")
-    expect(page.locator(".outlook h2")).to_contain_text("5h")
-    expect(page.get_by_text("Nobody shared")).to_have_count(0)
-    expect(chart(page, "glyphs")).not_to_contain_text("are red")
+    expect(page.locator("[data-value=made]")).to_contain_text("5h")
+    expect(page.get_by_text("No shares in this timeframe")).to_have_count(0)
 
 
 def test_a_chart_saves_as_vectors_with_its_colours(page):
@@ -323,3 +318,10 @@ def test_a_chart_saves_as_vectors_with_its_colours(page):
     fills = {path.get("fill") for path in drawing.iter("{http://www.w3.org/2000/svg}path")}
     assert len(fills) > 4
     assert not any("var(" in fill for fill in fills)
+
+
+def test_a_saved_picture_of_channels_names_its_timeframe(page):
+    page.get_by_role("slider").press("Home")
+    with page.expect_download() as saved:
+        chart(page, "channels").get_by_role("button", name="as SVG").click()
+    assert "to 10m" in saved.value.path().read_text("utf-8")

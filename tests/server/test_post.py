@@ -55,6 +55,12 @@ def finite(values):
     return pytest.approx([value if value is not None and math.isfinite(value) else None for value in values])
 
 
+def forecast_in(result, model, left_out):
+    return [
+        row["forecast"] for row in result["forecasts"] if (row["model"], row["left_out"]) == (model, left_out)
+    ]
+
+
 @pytest.fixture(scope="module")
 def small():
     """The post, three shares in the first timeframe and four in the second. `b` shares twice."""
@@ -84,19 +90,22 @@ def large():
 def test_the_frames_are_the_librarys_timeline(large):
     post, expected = large(now=LATER), rc.timeline(large.log, "p", now=LATER)
     for name in ("age", "shares", "adjusted_infectiousness", "seismic", "weseer", "speed_ape2", "hindsight"):
-        assert column(post["frames"], name) == finite(expected[name])
-    assert column(post["frames"], "seismic_supercritical") == expected["seismic"].is_infinite().to_list()
-    assert post["final_size"] == post["volume"][-1]["total"] == 12_000
+        assert column(post["events"]["timeline"], name) == finite(expected[name])
+    assert (
+        column(post["events"]["timeline"], "seismic_supercritical")
+        == expected["seismic"].is_infinite().to_list()
+    )
+    assert post["final_size"] == post["volume"][-1]["observed"] == 12_000
     hours = [(part["age"] - part["start"]) / HOUR for part in post["volume"]]
     assert np.dot(column(post["volume"], "per_hour"), hours) == pytest.approx(12_000)
 
 
 def test_nothing_after_the_moment_is_shown(small):
     post = small(now="2026-03-01 09:12")
-    assert (post["id"], post["age"], post["more_known"]) == (ODD_ID, 720, True)
-    assert column(post["frames"], "shares") == [3, 1]
+    assert (post["id"], post["age"], post["replayed"]) == (ODD_ID, 720, True)
+    assert column(post["frames"], "added") == [3, 1]
     assert post["day_size"] is post["final_size"] is None
-    assert column(post["standard"]["frames"], "ape2") == [None, None]
+    assert column(post["events"]["standard"]["frames"], "ape2") == [None, None]
     assert small("/tree", age=720)["tree"]["sharers"] == [3, 4]
     assert column(small("/timeframe", age=720, at=720)["propagation"]["nodes"], "caused") == [0]
 
@@ -104,7 +113,7 @@ def test_nothing_after_the_moment_is_shown(small):
 def test_shares_after_the_horizon_are_counted_apart():
     api = Api(log_of([60, 2 * HOUR, 2 * DAY]), question=Question(HOUR))
     post = api(now=LATER)
-    assert (post["final_size"], post["day_size"], post["late_shares"]) == (1, 2, 2)
+    assert (post["final_size"], post["day_size"], post["latest"]) == (1, 2, 3)
     assert post["frames"][-1]["age"] == HOUR
 
 
@@ -115,11 +124,12 @@ def test_a_try_is_weseer_from_that_mean_degree(large):
         expected = rc.timeline(large.log, "p", now=LATER, mean_degree=one["initial"])
         assert column(one["frames"], "forecast") == finite(expected["weseer"])
         assert column(one["frames"], "ape1") == finite(expected["weseer_ape1"])
+        assert one["mean_error"] == pytest.approx(expected["weseer_ape2"][:17].mean())
 
 
 @pytest.mark.parametrize("shown", ["ripple", "weseer", "prior", "seismic-tuned"])
 def test_a_models_forecasts_are_the_librarys(small, shown):
-    course = small("/forecast", model=shown)
+    course = small("/forecasts", model=shown)
     ages = column(small(now=LATER)["frames"], "age")
     expected = rc.forecast(small.log, at=ages, now=LATER, model=shown)
     assert course["model"] == shown
@@ -200,10 +210,40 @@ def test_the_forecast_without_sharers_is_that_of_a_log_without_them(large):
     gone = rc.what_if(large.log, "p", 5400).filter("big")["user"]
     fewer = rc.read(large.log.to_polars().filter(~pl.col("user").is_in(gone.to_list())))
     assert result["shares"] == len(gone)
-    for key, log in (("with", large.log), ("without", fewer)):
+    for left_out, log in ((False, large.log), (True, fewer)):
         for model, options in (("prior", {}), ("speed", {}), ("weseer", {"mean_degree": 45})):
             expected = rc.forecast(log, at=5400, model=model, **options)["forecast"]
-            assert [result[key]["forecasts"][model]["forecast"]] == finite(expected)
+            assert forecast_in(result, model, left_out) == finite(expected)
+
+
+def test_the_strongest_people_are_found_among_all_of_them(large):
+    exploration = large("/timeframe", at=5400, columns=2)["exploration"]
+    shares = rc.what_if(large.log, "p", 5400).sort(pl.col("deleted_change").abs(), descending=True)
+    strongest = column(exploration["strongest"], "user")
+    assert strongest == shares["user"][:11].to_list()
+    assert set(strongest) - {dot["user"] for dot in exploration["dots"] if dot["shares"] == 1}
+
+
+def test_a_person_is_listed_once_and_left_out_with_all_their_shares(small):
+    exploration = small("/timeframe", at=1000)["exploration"]
+    (person,) = [one for one in exploration["strongest"] if one["user"] == "b"]
+    (dot,) = [one["dot"] for one in exploration["dots"] if one["user"] == "b"]
+    expected = rc.forecast_without(small.log, ODD_ID, "b", 1200, model="prior")
+    for selection in ({"event": person["event"]}, {"dots": dot}):
+        result = small("/without", at=1000, model="prior", **selection)
+        assert (result["shares"], column(result["named"], "user"), result["dots"]) == (2, ["b"], [dot])
+        assert column(result["terms"], "observed") == [7, 5]
+        assert forecast_in(result, "prior", True) == finite(expected["forecast"][1:])
+
+
+def test_another_measure_has_its_own_counts_and_people():
+    actions = ["post", "view", "share", "like", "view", "like"]
+    api = Api(log_of([10, 20, 30, 400, 500], action=actions, user=list("paabcc"), parent=[None, *"ppaaa"]))
+    post = api(measure="likes", now=LATER)
+    assert (post["final_size"], post["other_measures"]) == (2, {"shares": 1, "views": 2})
+    assert not post["events"]["linked"]
+    assert column(api("/timeframe", at=0, measure="likes")["propagation"]["nodes"], "user") == ["b", "c"]
+    assert api(now=LATER)["final_size"] == 1
 
 
 def test_views_do_not_shift_the_shares_that_are_left_out():
@@ -217,7 +257,7 @@ def test_views_do_not_shift_the_shares_that_are_left_out():
     ]
     result = api("/without", at=600, dots=timeframe["exploration"]["dots"][1]["dot"], model="prior")
     expected = rc.forecast(log_of([20]), at=600, now=LATER, model="weseer")["forecast"]
-    assert [result["without"]["forecasts"]["weseer"]["forecast"]] == finite(expected)
+    assert forecast_in(result, "weseer", True) == finite(expected)
 
 
 def test_subtrees_have_wedges_of_their_own(small):
@@ -264,11 +304,14 @@ def test_every_part_answers_for_an_odd_post(kind, now):
     post = api(now=now) if now and api.log.dated else api()
     age = {"age": post["age"]}
     assert post["frames"][-1]["observed"] == len(api.log.age) - 1
-    assert len(api("/forecast", model="prior", **age)["frames"]) == len(post["frames"])
+    assert len(api("/forecasts", model="prior", **age)["frames"]) == len(post["frames"])
     for frame in (post["frames"][0], post["frames"][-1]):
         dots = api("/timeframe", at=frame["age"], **age)["exploration"]["dots"]
-        assert sum(column(dots, "shares")) == frame["shares"]
-    assert api("/without", at=0, dots="0-9999", model="prior", **age)["without"]["observed"] == 0
+        assert sum(column(dots, "shares")) == frame["added"]
+    assert api("/without", at=0, dots="0-9999", model="prior", **age)["terms"][1]["observed"] == 0
+    for at in (0, 100, post["reached"]):
+        assert api("/answer", model="prior", at=at, **age)["made_at"] == min(at, post["reached"])
+    assert api("/usual", at=0, **age)["curve"] == []
     assert (api("/tree", **age)["tree"] is not None) == (
         kind in ("a child before its parent", "a deep chain")
     )
@@ -277,7 +320,7 @@ def test_every_part_answers_for_an_odd_post(kind, now):
 @pytest.mark.parametrize(
     ("part", "params", "status", "cause"),
     [
-        ("", {"id": "nobody"}, 400, 'no post with the id "nobody"'),
+        ("", {"id": "nobody"}, 404, 'no post with the id "nobody"'),
         ("", {"now": "2020-01-01"}, 400, "had not been made"),
         ("", {"now": "soon"}, 400, "soon"),
         ("/tries", {"initial": "0"}, 422, "greater than 0"),
@@ -286,7 +329,7 @@ def test_every_part_answers_for_an_odd_post(kind, now):
         ("/timeframe", {"at": "inf"}, 422, "finite"),
         ("/timeframe", {"at": 0, "columns": 10**6}, 422, "columns"),
         ("/without", {"at": 0, "dots": "1-"}, 422, "dots"),
-        ("/forecast", {"model": "model.json"}, 400, "no model"),
+        ("/forecasts", {"model": "model.json"}, 400, "no model"),
     ],
 )
 def test_a_bad_request_is_told_why(small, part, params, status, cause):

@@ -23,6 +23,7 @@ def timeline(
     cascade: str,
     *,
     now: Now = None,
+    measure: str | None = None,
     horizon: Duration = "7d",
     mean_degree: float | str = 140,
     margin: float = 0.9,
@@ -36,23 +37,32 @@ def timeline(
         log: A log of single events, or anything that `read` takes.
         cascade: The post's id.
         now: The moment up to which the log is complete. By default its last event.
+        measure: What is counted, such as "views". By default the log's own measure.
         horizon: The age at which a post has its final size.
         mean_degree, margin, kernel, timeframes, window: The parameters of SEISMIC and WeSeer.
 
     Returns:
-        The speed, the infectiousness before and after adjusting, the safe zone, the bounded and the
-        recommended mean degree, the forecasts `seismic`, `speed_forecast` and `weseer`, and their APE₁
-        (against the one-day size) and APE₂ (against the final size), each null until that time has passed.
+        The count in each timeframe, the speed, the infectiousness before and after adjusting, the safe zone,
+        the bounded and the recommended mean degree, the forecasts `seismic`, `speed_forecast` and `weseer`,
+        and their APE₁ (against the one-day size) and APE₂ (against the final size), null until then.
 
     Example:
         >>> import ripplecast as rc
         >>> rc.timeline("examples/shares.csv", "p001")["age"][:3].to_list()
         [600.0, 1200.0, 2400.0]
     """
-    log = read(log)
-    post = log.take([log.index(cascade)])
+    log = read(log, measure=measure)
+    post = events_of(log, cascade)
     parameters = SeismicParameters.of(mean_degree, margin, kernel, timeframes, window)
-    return post_timeline(post, float(post.ages_at(complete_until(log, now))[0]), parameters, seconds(horizon))
+    age = float(post.ages_at(complete_until(log, now))[0])
+    return post_timeline(post, age, parameters, seconds(horizon)).rename({"shares": log.measure})
+
+
+def events_of(log: Cascades, cascade: str) -> Cascades:
+    """A log of this one post, whose single events the papers' models need."""
+    post = log.take([log.index(cascade)])
+    post.require_events("WeSeer")
+    return post
 
 
 def timeline_cutoffs(age_now: float, parameters: SeismicParameters, horizon: float) -> Cutoffs:
@@ -106,11 +116,17 @@ def try_mean_degree(
     )
 
 
+def mean_error(tried: pl.DataFrame) -> float | None:
+    """A try's mean APE over the first day, against the final size if known, or else the one-day size."""
+    first_day = tried.filter(pl.col("age").shift(fill_value=0) < DAY)
+    return first_day.select(pl.coalesce("ape2", "ape1").mean()).item()
+
+
 def known_sizes(post: Cascades, age_now: float, horizon: float) -> tuple[int | None, int | None]:
-    """The one-day size and the final size, each None until its time has passed."""
-    day, final = (
-        int(post.counts.final(np.arange(1), age)[0]) if age_now >= age else None for age in (DAY, horizon)
-    )
+    """The one-day size and the final size, each None unless it was known by `age_now`."""
+    known = post.counts.known_until(Cutoffs.grid([0], [age_now]))[0]
+    sizes = {age: post.counts.final(np.arange(1), age)[0] for age in (DAY, horizon)}
+    day, final = (int(sizes[age]) if known >= age and sizes[age] >= 0 else None for age in (DAY, horizon))
     return day, final
 
 

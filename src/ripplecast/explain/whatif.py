@@ -1,6 +1,7 @@
 """WeSeer's what-ifs: how each share of one timeframe moves the infectiousness and the mean degree's bound."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -9,8 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from ripplecast._core.durations import Duration, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import jit
-from ripplecast.cascades import SHARE, VIEW, Cascades, Cutoffs
+from ripplecast.cascades import MEASURES, UNKNOWN, Cascades, Cutoffs
+from ripplecast.explain.timeline import events_of
+from ripplecast.forecasting import predict, prepared
 from ripplecast.io.read import read
+from ripplecast.models.base import Model, Question, as_horizon
+from ripplecast.models.checkpoints import as_at
+from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.models.seismic import weseer
 from ripplecast.models.seismic.infectiousness import infectiousness, window_start
 from ripplecast.models.seismic.memory import survival_and_integral
@@ -24,76 +30,187 @@ def what_if(
     cascade: str,
     at: Duration,
     *,
+    by: Literal["event", "person"] = "event",
+    measure: str | None = None,
     mean_degree: float | str = 140,
     margin: float = 0.9,
     kernel: Any = None,
     timeframes: Edges = None,
     window: str = "moving",
 ) -> pl.DataFrame:
-    """A row for each share in the timeframe that holds the age `at`, up to `at`.
+    """How each share in the timeframe that holds the age `at`, up to `at`, moves the infectiousness p′.
 
     Args:
         log: A log of single events, or anything that `read` takes.
         cascade: The post's id.
         at: An age, such as "1h".
+        by: "event" gives a row per share, in order. "person" gives a row per sharer, the strongest first,
+            with all of their `events` up to `at` deleted together.
+        measure: What is counted, such as "views". By default the log's own measure.
         mean_degree, margin, kernel, timeframes, window: The parameters of SEISMIC and WeSeer.
 
     Returns:
-        `deleted_infectiousness` is p′ at that age without this share. `added_infectiousness` is p′ with the
-        frame's shares up to this one. `deleted_bound` and `added_bound` are the mean degree's bounds 1/p′,
-        and `deleted_change` and `added_change` the step in p′. The window and the speed are held fixed.
+        `deleted_infectiousness` is p′ at that age without the row's shares. By event, `added_infectiousness`
+        is p′ with the frame's shares up to this one. `deleted_bound` and `added_bound` are the mean degree's
+        bounds 1/p′, and `deleted_change` and `added_change` the step in p′. The window and the speed are held
+        fixed. `event` is the share's position among the post's rows.
 
     Example:
         >>> import ripplecast as rc
         >>> rc.what_if("examples/shares.csv", "p001", "10m")["user"][0]
         'u54098'
     """
-    log = read(log)
-    return frame_what_ifs(
-        log.take([log.index(cascade)]),
-        seconds(at),
-        SeismicParameters.of(mean_degree, margin, kernel, timeframes, window),
+    if by not in ("event", "person"):
+        raise RipplecastError("bad_what_if", '{@by} must be "event" or "person", not "{found}".', found=by)
+    parameters = SeismicParameters.of(mean_degree, margin, kernel, timeframes, window)
+    frame = WhatIfs(events_of(read(log, measure=measure), cascade), seconds(at), parameters)
+    return frame.by_event() if by == "event" else frame.by_person()
+
+
+def forecast_without(
+    log: Any,
+    cascade: str,
+    users: str | Iterable[str],
+    at: Duration,
+    *,
+    model: ModelChoice = DEFAULT_MODEL,
+    measure: str | None = None,
+    features: list[str] | None = None,
+    horizon: Duration = "7d",
+    mean_degree: float | str = 140,
+    margin: float = 0.9,
+    kernel: Any = None,
+    timeframes: Edges = None,
+    window: str = "moving",
+) -> pl.DataFrame:
+    """A post's forecast as it was, and had these users not shared it. The shares that they caused stay.
+
+    Args:
+        log: A log of single events, or anything that `read` takes.
+        cascade: The post's id.
+        users: The ids of those to leave out.
+        at: The age at which to forecast.
+        model, measure, features, horizon: As in `forecast`.
+        mean_degree, margin, kernel, timeframes, window: The parameters of SEISMIC and WeSeer.
+
+    Returns:
+        Two rows, told apart by `left_out`, with `observed`, `forecast`, `low`, `high` and `supercritical`.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> table = rc.forecast_without("examples/shares.csv", "p001", "u54098", "1h", model="prior")
+        >>> table["observed"].diff()[1]
+        -1
+    """
+    chosen = resolve_model(model, SeismicParameters.of(mean_degree, margin, kernel, timeframes, window))
+    log, question = prepared(log, [chosen], Question(as_horizon(horizon)), measure, features)
+    post, cutoff = events_of(log, cascade), Cutoffs.grid([0], [seconds(at)])
+    rows = counted_rows(post, cutoff.age[0])[1:]
+    names = post.name_users(np.full(len(rows), UNKNOWN) if post.user is None else post.user[rows])
+    wanted = [
+        str(user)
+        for user in (users if isinstance(users, Iterable) and not isinstance(users, str) else [users])
+    ]
+    if absent := sorted(set(wanted) - set(names)):
+        raise RipplecastError(
+            "not_among_users",
+            'None of the post\'s {measure:word} by {age:duration} is from the user "{user}".',
+            measure=log.measure,
+            age=cutoff.age[0],
+            user=absent[0],
+        )
+    trained = {"": as_at(chosen, log, post.times_of(cutoff), question)}
+    theirs = rows[names.is_in(wanted).fill_null(False).to_numpy()]
+    return with_and_without(trained, post, cutoff.age[0], theirs, question).drop("model")
+
+
+def with_and_without(
+    models: Mapping[str, Model], post: Cascades, age: float, rows: ArrayLike, question: Question
+) -> pl.DataFrame:
+    """Each trained model's forecast for a log of one post, with these rows and then with them `left_out`."""
+    cutoff, columns = Cutoffs.grid([0], [age]), ("observed", "forecast", "low", "high", "supercritical")
+    return pl.concat(
+        predict(model, each, cutoff, question).select(
+            pl.lit(name).alias("model"), pl.lit(each is not post).alias("left_out"), *columns
+        )
+        for each in (post, without_rows(post, rows))
+        for name, model in models.items()
     )
 
 
-def frame_what_ifs(post: Cascades, t: float, parameters: SeismicParameters) -> pl.DataFrame:
-    """`what_if` for a log of one cascade, in O(n). `event` is the share's position in it."""
-    events = np.flatnonzero((post.action != VIEW) & (post.age <= t))
-    age = post.age[events]
-    given = np.full(len(events), np.nan) if post.degree is None else post.degree[events].astype(np.float64)
-    degree = np.where(np.isnan(given), parameters.mean_degree, given)
-    start = -np.inf if parameters.window == "whole" else window_start(age, int(np.searchsorted(age, t)), t)
-    weights, exposures = _parts(age, degree, t, start, parameters.kernel.shape)
-    speed = weseer.speeds(post, Cutoffs.grid([0], [t]), parameters.timeframes)
-
-    opens = parameters.timeframes.edges_until(t)[-2]
-    first = int(np.searchsorted(age, opens, "right")) if opens > 0 else 1
-    added = weseer.adjusted(infectiousness(np.cumsum(weights), np.cumsum(exposures)), *speed)[first - 1 :]
-    deleted = weseer.adjusted(infectiousness(_others(weights), _others(exposures)), *speed)[first:]
-    columns = {
-        "event": events[first:],
-        **({} if post.user is None else {"user": post.name_users(post.user[events[first:]])}),
-        "age": age[first:],
-        "degree": given[first:],
-        "big": given[first:] >= BIG_NODE,
-        "deleted_infectiousness": deleted,
-        "deleted_bound": weseer.safe_mean_degree(deleted),
-        "deleted_change": deleted - added[-1],
-        "added_infectiousness": added[1:],
-        "added_bound": weseer.safe_mean_degree(added[1:]),
-        "added_change": np.diff(added),
-    }
-    return pl.DataFrame(columns, nan_to_null=True)
+def without_rows(post: Cascades, rows: ArrayLike) -> Cascades:
+    return post.keep_events(~np.isin(np.arange(len(post.age)), rows))
 
 
-def without_shares(post: Cascades, events: ArrayLike) -> Cascades:
-    """A log of one cascade without the shares at these positions, for any model to forecast afresh."""
-    events = np.asarray(events, dtype=np.int64)
-    if not np.isin(events, np.flatnonzero(post.action == SHARE)).all():
-        raise RipplecastError("not_its_shares", "Only this post's shares can be left out.")
-    keep = np.ones(len(post.age), dtype=np.bool_)
-    keep[events] = False
-    return post.keep_events(keep)
+def counted_rows(post: Cascades, age: float) -> NDArray[np.int64]:
+    """The rows of the post itself and of the measure's events up to an age."""
+    return np.append(0, np.flatnonzero((post.action == MEASURES[post.measure]) & (post.age <= age)))
+
+
+class WhatIfs:
+    """The what-ifs at the age `t` for a log of one cascade. p′ is a ratio of sums, so they take O(n)."""
+
+    def __init__(self, post: Cascades, t: float, parameters: SeismicParameters) -> None:
+        self._post, self._rows = post, counted_rows(post, t)
+        age = post.age[self._rows]
+        self._degree = (
+            np.full(len(age), np.nan) if post.degree is None else post.degree[self._rows].astype(float)
+        )
+        degree = np.where(np.isnan(self._degree), parameters.mean_degree, self._degree)
+        start = (
+            -np.inf if parameters.window == "whole" else window_start(age, int(np.searchsorted(age, t)), t)
+        )
+        self._terms = _parts(age, degree, t, start, parameters.kernel.shape)
+        self._speed = weseer.speeds(post, Cutoffs.grid([0], [t]), parameters.timeframes)
+        self._added = self._adjusted(*np.cumsum(self._terms, axis=1))
+        opens = parameters.timeframes.edges_until(t)[-2]
+        self._first = int(np.searchsorted(age, opens, "right")) if opens > 0 else 1
+
+        # The post, and each event without a user, stands for a person of its own.
+        users = np.full(len(age), UNKNOWN) if post.user is None else post.user[self._rows]
+        alone = (users == UNKNOWN) | (self._rows == 0)
+        self._person = np.unique(np.where(alone, -1 - self._rows, users), return_inverse=True)[1]
+
+    def by_event(self) -> pl.DataFrame:
+        frame = np.arange(self._first, len(self._rows))
+        added = self._added[self._first - 1 :]
+        columns = self._describe(frame, self._adjusted(*map(_others, self._terms))[frame]) | {
+            "added_infectiousness": added[1:],
+            "added_bound": weseer.safe_mean_degree(added[1:]),
+            "added_change": np.diff(added),
+        }
+        return pl.DataFrame(columns, nan_to_null=True)
+
+    def by_person(self) -> pl.DataFrame:
+        """Each person is described by their first event in the timeframe."""
+        people, first = np.unique(self._person[self._first :], return_index=True)
+        deleted = self._adjusted(
+            *(_others(np.bincount(self._person, terms).astype(float)) for terms in self._terms)
+        )
+        columns = self._describe(first + self._first, deleted[people])
+        table = pl.DataFrame(columns | {"events": np.bincount(self._person)[people]}, nan_to_null=True)
+        return table.sort(pl.col("deleted_change").abs(), "event", descending=[True, False], nulls_last=True)
+
+    def rows_of_people(self, rows: ArrayLike) -> NDArray[np.int64]:
+        """The rows of all events, in any timeframe, by the people behind these rows."""
+        people = self._person[1:][np.isin(self._rows[1:], rows)]
+        return self._rows[np.isin(self._person, people)]
+
+    def _adjusted(self, weights: NDArray[np.float64], exposures: NDArray[np.float64]) -> NDArray[np.float64]:
+        return weseer.adjusted(infectiousness(weights, exposures), *self._speed)
+
+    def _describe(self, events: NDArray[np.int64], deleted: NDArray[np.float64]) -> dict[str, Any]:
+        post, rows = self._post, self._rows[events]
+        return {
+            "event": rows,
+            **({} if post.user is None else {"user": post.name_users(post.user[rows])}),
+            "age": post.age[rows],
+            "degree": self._degree[events],
+            "big": self._degree[events] >= BIG_NODE,
+            "deleted_infectiousness": deleted,
+            "deleted_bound": weseer.safe_mean_degree(deleted),
+            "deleted_change": deleted - self._added[-1],
+        }
 
 
 def _others(values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -17,6 +17,7 @@ from ripplecast.models.base import Model
 from ripplecast.ranking import TopK, growing_at
 from ripplecast.server.cache import collecting_notes
 from ripplecast.server.downloads import Format, download
+from ripplecast.server.post import routes as post
 from ripplecast.server.replay import opening_moment, replay
 from ripplecast.server.replies import Moment, reply
 from ripplecast.server.rows import ForecastRow, in_language
@@ -148,8 +149,10 @@ def export(
 def prepare(workspace: Workspace) -> None:
     """Compute the page's opening view, so that its first visitor need not wait for the model to learn."""
     if workspace.source is not None and not workspace.source.live:
-        _ranking(workspace, Choice())
+        opening = _ranking(workspace, Choice())
         replay(workspace)
+        for cascade in opening.rows["cascade"].head(1):
+            post.prepare(workspace, cascade, opening.now)
         for sort in ("observed", "forecast", "newest"):
             _ranking(workspace, Choice(sort=sort))
         mentions(workspace.log, "")

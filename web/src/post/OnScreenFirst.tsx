@@ -6,14 +6,16 @@ const NEAR = "60px";
 
 /**
  * Keeps a card that is out of sight as it was until changes pause, or until it scrolls into view.
- * Stepping through timeframes then costs only what can be seen.
+ * Stepping through timeframes then costs only what can be seen. Another `post` is drawn at once.
  */
-export function OnScreenFirst({ children }: { children: ComponentChildren }) {
+export function OnScreenFirst({ post, children }: { post: unknown; children: ComponentChildren }) {
   const holder = useRef<HTMLDivElement>(null);
   const [visible, setVisible] = useState(true);
   const [due, setDue] = useState<ComponentChildren>();
   const drawn = useRef(children);
-  if (visible || due === children) drawn.current = children;
+  const drawnPost = useRef(post);
+  if (visible || due === children || drawnPost.current !== post) drawn.current = children;
+  drawnPost.current = post;
   const stale = drawn.current !== children;
 
   useEffect(() => {

@@ -1,34 +1,35 @@
 import { useId, useState } from "preact/hooks";
-import { useApi } from "../api";
+import { param } from "../address";
+import { type Api, useApi } from "../api";
+import { amount } from "../format";
 import { t } from "./strings";
-import { shares } from "./words";
+import { common } from "./words";
 
 const MOST_SHOWN = 10;
 
-interface Found {
-  posts: { cascade: string; title?: string | null; shares: number }[];
-}
-
-/** A search box that lists matching posts, the largest first. */
-export function PostPicker({ label, onPick }: { label: string; onPick: (id: string) => void }) {
+/** A search box that lists matching posts, the largest first, as they stood at the moment shown. */
+export function PostPicker({ label, onPick }: { label: string; onPick: (id: string, age: number) => void }) {
   const [text, setText] = useState<string | null>(null);
   const [active, setActive] = useState(0);
   const list = useId();
-  const found = useApi<Found>(text === null ? null : "posts", { search: text });
+  const found = useApi<Api["FoundPosts"]>(text === null ? null : "posts", {
+    search: text,
+    now: !param("later") && param("now"),
+  });
   const posts = found.data?.posts.slice(0, MOST_SHOWN);
 
   const type = (next: string | null) => {
     setText(next);
     setActive(0);
   };
-  const pick = (id: string) => {
+  const pick = ({ cascade, age }: { cascade: string; age: number }) => {
     type(null);
-    onPick(id);
+    onPick(cascade, age);
   };
   const onKeyDown = (event: KeyboardEvent) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (event.key === "Escape") type(null);
-    else if (event.key === "Enter" && posts?.[active] && !found.loading) pick(posts[active].cascade);
+    else if (event.key === "Enter" && posts?.[active] && !found.loading) pick(posts[active]);
     else if (step && posts?.length) setActive((active + step + posts.length) % posts.length);
     else return;
     event.preventDefault();
@@ -61,10 +62,10 @@ export function PostPicker({ label, onPick }: { label: string; onPick: (id: stri
               tabIndex={-1}
               aria-selected={k === active}
               onPointerMove={() => setActive(k)}
-              onPointerDown={() => pick(cascade)}
+              onPointerDown={() => pick(posts[k])}
             >
-              <span>{title || t("post", { id: cascade })}</span>
-              <small>{shares(n)}</small>
+              <span>{title || common("post", { id: cascade })}</span>
+              <small>{amount(n)}</small>
             </div>
           ))}
           {!posts.length && <p class="muted">{t("noMatch")}</p>}

@@ -1,27 +1,26 @@
 /** The moving snapshot: a strip that stays in view and selects the timeframe of every chart. */
 
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { param, setParams } from "../address";
+import { type Params, param, setParams } from "../address";
 import { useWidth } from "../charts/ChartCard";
 import { hideTip, showTip, Tip } from "../charts/tooltip";
-import { useLog } from "../log";
+import { amount } from "../format";
 import { IconButton } from "../ui/controls";
 import { timeAxis } from "./layout/timeAxis";
 import { PostPicker } from "./PostPicker";
 import { AgeTicks, pointerAt, SpeedStrip } from "./prediction/TimeChart";
-import { SECOND_SIDE_CLEARED, type Side } from "./side";
+import { NOBODY, SECOND_SIDE_CLEARED, type Side } from "./side";
 import { t } from "./strings";
-import { shares, span } from "./words";
+import { span } from "./words";
 
 const PLAY_DELAY = 650;
 const STRIP_HEIGHT = 16;
 
-export function SnapshotBar({ sides, refresh }: { sides: Side[]; refresh: () => void }) {
-  const [{ post, frame, edges }] = sides;
-  const compare = (vs: string | null, vsframe?: number) =>
-    setParams({ ...SECOND_SIDE_CLEARED, without: null, vs, vsframe }, { push: true });
+export function SnapshotBar({ sides }: { sides: Side[] }) {
+  const [{ post, frame, edges, at = edges[frame + 1] }] = sides;
+  const compare = (params: Params) =>
+    setParams({ ...SECOND_SIDE_CLEARED, ...NOBODY, ...params }, { push: true });
   const next = frame + 1 < post.frames.length ? frame + 1 : Math.max(frame - 1, 0);
-  const { live } = useLog();
   return (
     <div class="card snapshot-bar">
       <div>
@@ -30,21 +29,22 @@ export function SnapshotBar({ sides, refresh }: { sides: Side[]; refresh: () => 
         ))}
       </div>
       <div class="row">
-        {live && !param("now") && (
-          <button type="button" onClick={refresh}>
-            {t("refresh")}
-          </button>
-        )}
         {param("vs") ? (
-          <button type="button" onClick={() => compare(null)}>
+          <button type="button" onClick={() => compare({})}>
             {t("stopComparing")}
           </button>
         ) : (
           <>
-            <button type="button" onClick={() => compare(post.id, edges[next + 1])}>
+            <button
+              type="button"
+              onClick={() => compare({ vs: post.id, frame: edges[frame + 1], vsframe: edges[next + 1] })}
+            >
               {t("compareFrames")}
             </button>
-            <PostPicker label={t("comparePost")} onPick={(id) => compare(id, edges[frame + 1])} />
+            <PostPicker
+              label={t("comparePost")}
+              onPick={(vs, age) => compare({ vs, frame: Math.min(at, age) })}
+            />
           </>
         )}
       </div>
@@ -95,7 +95,7 @@ function Snapshot({ side }: { side: Side }) {
       </div>
       <p>
         <strong>{span(shown.start, shown.age)}</strong>
-        <span class="muted">{shares(shown.shares)}</span>
+        <span class="muted">{amount(shown.added)}</span>
       </p>
       <Strip side={side} />
     </div>
@@ -128,8 +128,8 @@ function Strip({ side }: { side: Side }) {
     const k = axis.frameAt(pointerAt(event).x);
     if (event.type === "pointerdown") (event.currentTarget as Element).setPointerCapture(event.pointerId);
     if (event.buttons === 1) return select(k);
-    const { start, age, shares: n } = post.frames[k];
-    showTip(event, <Tip title={span(start, age)}>{shares(n)}</Tip>);
+    const { start, age, added } = post.frames[k];
+    showTip(event, <Tip title={span(start, age)}>{amount(added)}</Tip>);
   };
 
   const [x0, x1] = axis.knots.slice(frame, frame + 2);

@@ -22,6 +22,9 @@ export function friendsLegend(timeframe: Timeframe | undefined): LegendItem[] {
   }));
 }
 
+/** The least width of a chart of people. On a narrower screen it scrolls sideways. */
+export const NARROWEST = 480;
+
 interface Props {
   side: Side;
   /** Kept while waiting, so that the page does not jump. */
@@ -31,11 +34,10 @@ interface Props {
 
 export function WithSharers({ side, height, children }: Props) {
   const busiest = busiestFrame(side.post);
-  const shared = side.post.frames[busiest].shares > 0;
   return (
     <div
       class="sharers"
-      style={{ minHeight: `${shared && side.timeframe.data?.shares !== 0 ? height : 0}px` }}
+      style={{ minHeight: `${side.timeframe.data?.shares !== 0 ? height : 0}px` }}
       data-frame={side.timeframe.data?.frame}
     >
       <Loaded from={side.timeframe}>
@@ -44,21 +46,14 @@ export function WithSharers({ side, height, children }: Props) {
             children(timeframe)
           ) : (
             <Missing>
-              {common(shared ? "empty" : "unshared")}
-              {shared && (
-                <button type="button" class="small" onClick={() => side.select(busiest)}>
-                  {common("busiest")}
-                </button>
-              )}
+              {common("empty")}
+              <button type="button" class="small" onClick={() => side.select(busiest)}>
+                {common("busiest")}
+              </button>
             </Missing>
           )
         }
       </Loaded>
     </div>
   );
-}
-
-/** Whether any share of the post lies in the part of the log that is shown. */
-export function wasShared({ post }: Side): boolean {
-  return post.frames[post.frames.length - 1].observed > 0;
 }

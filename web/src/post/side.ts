@@ -2,18 +2,24 @@
 
 import { useMemo } from "preact/hooks";
 import { numberParam, type Params, param, setParams, stateWithout } from "../address";
-import { type Fetched, useApi } from "../api";
+import { type Api, type Fetched, useApi } from "../api";
 import { DAY } from "../format";
 import { frameHolding } from "./layout/timeAxis";
-import type { About, Course, Maybe, Post, Timeframe, Tree, Try } from "./types";
+import type { About, Answer, Maybe, Post, Timeframe, Try, Usual } from "./types";
 
 const MOST_EARLIER_TRIES = 6;
 export const LARGEST_DEGREE = 1e10;
 
 /** What each side keeps in the address. The second side's names start with `vs`. */
-const NAMES = ["frame", "n0", "tries", "zoom", "without"] as const;
+const NAMES = ["frame", "n0", "tries", "zoom", "without", "person"] as const;
 type Name = (typeof NAMES)[number];
 type Prefix = "" | "vs";
+
+export const NOBODY = { without: null, person: null };
+export const NOBODY_ON_EITHER_SIDE = { ...NOBODY, vswithout: null, vsperson: null };
+export const SECOND_SIDE_CLEARED: Params = Object.fromEntries(
+  ["", ...NAMES].map((name) => [`vs${name}`, null]),
+);
 
 export interface Side {
   tag: "" | "A" | "B";
@@ -22,34 +28,51 @@ export interface Side {
   frame: number;
   /** The selected timeframes that this post's charts mark. */
   marked: { frame: number; tag: Side["tag"] }[];
-  course: Fetched<Course>;
-  current: Try;
+  /** The age at which the answer's forecast is made. A finished post has none until one is chosen. */
+  at?: number;
+  answer: Fetched<Answer>;
+  usual: Fetched<Usual>;
+  forecasts: Fetched<Api["PostForecasts"]>;
+  /** Like `current`, absent for totals. */
+  events?: Api["PostEvents"];
+  current?: Try;
   /** The user's earlier tries, then the presets. */
   others: (Try & { preset: boolean })[];
   /** The request behind the user's own tries. */
   tried: Fetched<unknown>;
   timeframe: Fetched<Timeframe>;
-  tree: Fetched<About & { tree: Tree | null }>;
+  without: Fetched<Api["PostWithout"]>;
+  /** Whether any people are selected to be left out. */
+  selecting: boolean;
+  tree: Fetched<Api["PostTree"]>;
   get(name: Name): string | undefined;
   set(changes: Partial<Record<Name, Params[string]>>): void;
   select(frame: number): void;
   tryDegree(initial: Maybe): void;
 }
 
-export const SECOND_SIDE_CLEARED: Params = Object.fromEntries(
-  ["", ...NAMES].map((name) => [`vs${name}`, null]),
-);
+/** A side whose post has single events, which WeSeer's views need. */
+export type EventSide = Side & Required<Pick<Side, "events" | "current">>;
+
+export function hasEvents(side: Side): side is EventSide {
+  return side.events !== undefined;
+}
+
+export function partsOf(side: Side, tries = true): Fetched<unknown>[] {
+  const { answer, usual, forecasts, timeframe, tree, without, tried } = side;
+  return [answer, usual, forecasts, timeframe, tree, ...(tries ? [without, tried] : [])];
+}
 
 /** All that a card can draw from, with or without the tries. While these stay the same, so does the card. */
 export function inputsOf(side: Side, tries: boolean): unknown[] {
-  const parts = [side.course, side.tree, side.timeframe, ...(tries ? [side.tried] : [])];
   return [
     side.post,
     side.tag,
+    side.frame,
     side.marked.length,
     stateWithout(tries ? [] : ["n0", "tries", "vsn0", "vstries"]),
     tries && side.current,
-    ...parts.flatMap(({ data, error, loading, progress }) => [data, error, loading, progress]),
+    ...partsOf(side, tries).flatMap(({ data, error, loading, progress }) => [data, error, loading, progress]),
   ];
 }
 
@@ -59,62 +82,77 @@ export function useSide(post: Post | undefined, prefix: Prefix, paired: boolean)
     setParams(Object.fromEntries(Object.entries(changes).map(([name, value]) => [prefix + name, value])));
 
   const edges = useMemo(() => [0, ...(post?.frames.map(({ age }) => age) ?? [])], [post]);
-  const asked = numberParam(`${prefix}frame`);
+  // The second side keeps to the first one's age until it is given its own.
+  const asked = numberParam(`${prefix}frame`) ?? numberParam("frame");
   const frame = !post ? 0 : asked === undefined ? openingFrame(post) : frameHolding(edges, asked);
+  const age = post && Math.min(Math.max(asked ?? post.present, 0), post.reached);
+  const at = post && age !== post.horizon ? age : undefined;
+  const events = post?.events ?? undefined;
+  const eventful = events && post;
+
+  const model = { model: param("model"), backtest: param("backtest"), min_shares: param("min_shares") };
+  const answer = usePart<Answer>(at === undefined ? undefined : post, "answer", { ...model, at });
+  const usual = useUsual(post);
+  // These need every earlier checkpoint, so they wait until the answer has had its own.
+  const answered = at === undefined || answer.ever;
+  const forecasts = usePart<Api["PostForecasts"]>(answered ? post : undefined, "forecasts", model);
+  const tree = usePart<Api["PostTree"]>(events?.linked ? post : undefined, "tree");
+  const neighbours = [edges[frame + 2], edges[frame]].filter(Boolean).map((at) => ({ at }));
+  const wantedFrame = { at: edges[frame + 1], columns: paired ? 6 : 10 };
+  const timeframe = usePart<Timeframe>(eventful, "timeframe", wantedFrame, neighbours);
+
   const [chosen] = degrees(get("n0"));
   const earlier = degrees(get("tries")).slice(-MOST_EARLIER_TRIES);
   const wanted = [...new Set(chosen ? [...earlier, chosen] : earlier)];
-
-  const course = usePart<Course>(post, "forecast", { model: fourthModel() });
-  const tree = usePart<About & { tree: Tree | null }>(post, "tree");
-  const neighbours = [edges[frame + 2], edges[frame]].filter(Boolean).map((at) => ({ at }));
-  const wantedFrame = { at: edges[frame + 1], columns: paired ? 6 : 10 };
-  const timeframe = usePart<Timeframe>(post, "timeframe", wantedFrame, neighbours);
-  const tried = usePart<About & { tries: Try[] }>(wanted.length ? post : undefined, "tries", {
+  const tried = usePart<Api["PostTries"]>(wanted.length ? eventful : undefined, "tries", {
     initial: wanted.join(),
+  });
+  const selection = { dots: get("without"), event: get("person") };
+  const selecting = Boolean(selection.dots || selection.event);
+  const without = usePart<Api["PostWithout"]>(selecting ? eventful : undefined, "without", {
+    ...{ ...model, ...wantedFrame, ...selection },
+    initial: chosen ?? degrees(param("vs") === param("id") ? param("n0") : "")[0],
   });
   if (!post) return undefined;
 
   // Until a new try has come, the one before it stays current.
   const own = tried.data?.tries ?? [];
-  const current = (chosen && (own.find(({ initial }) => initial === chosen) ?? own.at(-1))) || post.standard;
-  const presets = param("presets") === "off" ? [] : post.presets;
-  const others = [...own, post.standard, ...presets]
+  const current =
+    (chosen && (own.find(({ initial }) => initial === chosen) ?? own.at(-1))) || events?.standard;
+  const presets = param("presets") === "off" ? [] : (events?.presets ?? []);
+  const others = (events ? [...own, events.standard, ...presets] : [])
     .filter((one, k, all) => all.findIndex(({ initial }) => initial === one.initial) === k)
-    .filter(({ initial }) => initial !== current.initial)
+    .filter(({ initial }) => initial !== current?.initial)
     .map((one) => ({ ...one, preset: !own.includes(one) }));
   const tag = paired ? (prefix ? "B" : "A") : "";
 
   return {
-    ...{ tag, post, edges, frame, course, current, others, timeframe, tree, get, set },
+    ...{ tag, post, edges, frame, at, events, current, others, selecting, get, set },
+    ...{ answer, usual, forecasts, timeframe, without, tree, tried },
     marked: [{ frame, tag }],
-    tried,
     select(next) {
-      if (next !== frame && post.frames[next]) set({ frame: edges[next + 1], without: null });
+      // The last timeframe reaches to the horizon, so that selecting it keeps up with a feed.
+      const end = next === post.frames.length - 1 ? post.horizon : edges[next + 1];
+      if (end !== asked && post.frames[next]) set({ frame: end, ...(next !== frame && NOBODY) });
     },
     tryDegree(initial) {
       const kept = wanted.filter((degree) => degree !== initial).slice(-MOST_EARLIER_TRIES);
-      set({ n0: initial === post.standard.initial ? null : initial, tries: kept.join() });
+      set({ n0: initial === events?.standard.initial ? null : initial, tries: kept.join() });
     },
   };
 }
 
-/** A growing post opens on its latest shares, and a finished one on its first day's busiest timeframe. */
+/** A growing post opens on its latest counts, and a finished one on its first day's busiest timeframe. */
 function openingFrame(post: Post): number {
-  if (post.final_size !== null) return busiestFrame(post, post.day_size ? DAY : Infinity);
-  const latest = post.frames.findLastIndex(({ shares }) => shares > 0);
-  return latest < 0 ? post.frames.length - 1 : latest;
+  if (post.present === post.horizon) return busiestFrame(post, post.day_size ? DAY : Infinity);
+  const begun = post.frames.filter(({ start }, k) => k === 0 || start < post.present);
+  const latest = begun.findLastIndex(({ added }) => added > 0);
+  return latest < 0 ? begun.length - 1 : latest;
 }
 
 export function busiestFrame(post: Post, before = Infinity): number {
-  const shares = post.frames.filter(({ start }) => start < before).map(({ shares }) => shares);
-  return shares.indexOf(Math.max(...shares));
-}
-
-/** The model that is drawn beside the papers' three. */
-export function fourthModel(): string | undefined {
-  const model = param("model");
-  return ["seismic", "speed", "weseer"].includes(model ?? "") ? "ripple" : model;
+  const counts = post.frames.filter(({ start }) => start < before).map(({ added }) => added);
+  return counts.indexOf(Math.max(...counts));
 }
 
 function degrees(text = ""): number[] {
@@ -124,18 +162,27 @@ function degrees(text = ""): number[] {
     .filter((degree) => degree > 0 && degree <= LARGEST_DEGREE);
 }
 
-/** Part of a post's page. The last reply stays while the next loads, unless it is about another post. */
+function aboutOf({ id, revision, age, horizon }: About): About {
+  return { id, revision, age, horizon };
+}
+
+/** Part of a post's page. The last reply stays while the next loads, unless it is of another revision. */
 function usePart<Reply extends About>(
   post: Post | undefined,
   part: string,
   params: Params = {},
   ahead?: Params[],
-): Fetched<Reply> {
-  const fetched = useApi<Reply>(
-    post ? `post/${part}` : null,
-    { id: post?.id, age: post?.age, ...params },
-    { ahead },
-  );
-  const stale = fetched.data?.id !== post?.id || fetched.data?.age !== post?.age;
-  return stale ? { ...fetched, data: undefined } : fetched;
+) {
+  const about = post && aboutOf(post);
+  const fetched = useApi<Reply>(post ? `post/${part}` : null, { ...about, ...params }, { ahead });
+  const { data, error, loading } = fetched;
+  const stale = loading && data && JSON.stringify(aboutOf(data)) !== JSON.stringify(about);
+  return { ...fetched, data: stale ? undefined : data, ever: Boolean(data ?? error) };
+}
+
+/** It describes other posts, so it stays as this one grows. */
+function useUsual(post: Post | undefined): Fetched<Usual> {
+  const at = post && (post.replayed ? post.present : post.age);
+  const fetched = useApi<Usual>(post ? "post/usual" : null, { ...(post && aboutOf(post)), at });
+  return fetched.data?.id === post?.id ? fetched : { ...fetched, data: undefined };
 }

@@ -1,31 +1,29 @@
 /** Words and spellings that several views share. */
 
-import { count, decimal, duration } from "../format";
+import type { Api } from "../api";
+import { amount, count, decimal, duration, locale } from "../format";
 import { strings } from "../i18n";
 import { textWidth } from "./layout/timeAxis";
 import type { Side } from "./side";
-import type { Maybe, Sharer } from "./types";
+import type { Maybe, Post } from "./types";
 
 export const common = strings({
   span: ["{from} to {to}", "{from}至{to}"],
   atAge: ["At the age of {age}", "发布后 {age}"],
-  share: ["1 share", "1 次分享"],
-  shares: ["{n} shares", "{n} 次分享"],
-  sharesLabel: ["Shares", "分享数"],
-  observed: ["Shares so far", "已有分享"],
+  observed: ["{Measure} so far", "已有{measure}"],
   supercritical: ["supercritical", "超临界"],
   friends: ["Friends", "好友数"],
   meanFriends: ["Friends, on average", "平均好友数"],
-  sharedAt: ["Shared at the age of", "分享时间（发布后）"],
+  sharedAt: ["At the age of", "时间（发布后）"],
   fromAge: ["From the age of", "起始时间（发布后）"],
   fewFriends: ["Friends: under {n}", "好友数：不足 {n}"],
   user: ["User {id}", "用户 {id}"],
   unknown: ["Unknown", "未知"],
   other: ["Other", "其他"],
   auto: ["auto", "自动"],
-  empty: ["Nobody shared the post in this timeframe.", "此时间段内无人分享。"],
-  unshared: ["This post has no shares.", "这篇帖子没有分享。"],
-  busiest: ["Go to the busiest timeframe", "转到分享最多的时间段"],
+  empty: ["No {measure} in this timeframe.", "此时间段内没有{measure}。"],
+  busiest: ["Go to the busiest timeframe", "转到最活跃的时间段"],
+  post: ["Post {id}", "帖子 {id}"],
 });
 
 /** Labels that the readers give. Any other is shown as the log has it. */
@@ -44,8 +42,14 @@ export function span(from: number, to: number): string {
   return common("span", { from: duration(from), to: duration(to) });
 }
 
-export function shares(n: number): string {
-  return n === 1 ? common("share") : common("shares", { n: count(n) });
+/** "a, b and c" */
+export function listed(items: string[], type: "conjunction" | "disjunction" = "conjunction"): string {
+  return new Intl.ListFormat(locale(), { type }).format(items);
+}
+
+/** A count, which means "at least" from the counter's cap up. */
+export function countText(n: number, { cap }: Post): string {
+  return cap !== null && n >= cap ? `${count(cap)}+` : count(n);
 }
 
 /** A card's title, which says whose it is when there are two sides. */
@@ -81,10 +85,10 @@ export function clipped(text: string, width: number): string {
   return `${letters.join("")}…`;
 }
 
-export function sharerTip(sharer: Sharer) {
+export function sharerTip(sharer: Api["Dot" | "LineNode"]) {
   const alone = sharer.shares === 1;
   return {
-    title: alone && sharer.user !== null ? common("user", { id: sharer.user }) : shares(sharer.shares),
+    title: alone && sharer.user !== null ? common("user", { id: sharer.user }) : amount(sharer.shares),
     rows: [
       [common(alone ? "sharedAt" : "fromAge"), duration(sharer.age)],
       [common(alone ? "friends" : "meanFriends"), count(sharer.degree)],

@@ -1,71 +1,74 @@
-"""The information and prediction views: a post's details, volume and forecasts at each timeframe's end."""
+"""The information and prediction views: a post's details, its counts, and the papers' models."""
 
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ripplecast._core.durations import DAY, HOUR
 from ripplecast.cascades import Cutoffs
 from ripplecast.explain.analysis import PostAnalysis
-from ripplecast.explain.timeline import try_mean_degree
+from ripplecast.explain.timeline import mean_error, try_mean_degree
 from ripplecast.models.patterns import patterns
+from ripplecast.server.post.schema import PostDetails
 
 _PRESET_FACTORS = (1 / 14, 1 / 3, 3.5, 14)
-_SHARES_PER_BIN, _MOST_BINS_IN_FRAME = 12, 5
 
 
-def overview(analysis: PostAnalysis) -> dict[str, Any]:
-    """All that needs no learned model. JSON has no infinity, so supercritical forecasts are flagged."""
-    post, shares, parameters, timeline = (
-        analysis.post,
-        analysis.shares,
-        analysis.parameters,
-        analysis.timeline,
-    )
-    initial = parameters.initial_degree or parameters.mean_degree
-    degrees = np.full(len(shares.age), np.nan) if shares.degree is None else shares.degree
+def overview(analysis: PostAnalysis, linked: bool, present: float) -> dict[str, Any]:
+    """All that needs no trained model. The pattern and the other measures are those at the age `present`."""
+    frames, post, counts = analysis.frames(), analysis.post, analysis.whole.counts
+    cutoff, details = Cutoffs.grid([0], [present]), post.posts.row(0, named=True)
+    others = {
+        name: post.with_measure(name).counts.by(cutoff)[0] for name in post.measures if name != post.measure
+    }
     return {
-        "post": post.posts.row(0, named=True),
+        "post": {name: details[name] for name in PostDetails.model_fields if name in details},
         "posted": post.as_times(post.start)[0] if post.dated else None,
-        "horizon": analysis.question.horizon,
+        "poster_degree": None if post.degree is None else post.degree[0],
         "level": analysis.question.level,
-        "assumed_degree": parameters.mean_degree,
+        "present": present,
+        "reached": analysis.reached,
         "day_size": analysis.sizes[0],
         "final_size": analysis.sizes[1],
-        "views": len(post.age) - len(shares.age),
-        "poster_degree": degrees[0],
+        "latest": counts.by(Cutoffs.grid([0], [analysis.age]))[0],
+        "cap": counts.cap,
+        "other_measures": others,
+        "pattern": patterns(post, cutoff)[0],
+        "counts": analysis.counts(),
+        "frames": frames,
+        "volume": analysis.volume(),
+        "events": _events(analysis) | {"linked": linked} if analysis.has_events else None,
+    }
+
+
+def _events(analysis: PostAnalysis) -> dict[str, Any]:
+    """What needs single events. JSON has no infinity, so supercritical forecasts are flagged."""
+    events, parameters, timeline = analysis.events, analysis.parameters, analysis.timeline
+    initial = parameters.initial_degree or parameters.mean_degree
+    degrees = np.full(len(events.age), np.nan) if events.degree is None else events.degree
+    labels = [] if events.labels is None else events.labels[1:].get_columns()
+    known = [column.name for column in labels if column.is_not_null().any()]
+    standard = timeline.select(
+        "age", "mean_degree", forecast="weseer", ape1="weseer_ape1", ape2="weseer_ape2"
+    )
+    return {
+        "assumed_degree": parameters.mean_degree,
         "unknown_degrees": np.count_nonzero(np.isnan(degrees[1:])),
-        "pattern": patterns(post, Cutoffs.grid([0], analysis.ends[-1:]))[0],
-        "frames": timeline.with_columns(
+        "traits": known if np.isnan(degrees[1:]).all() else [*known, "degree"],
+        "timeline": timeline.with_columns(
             seismic_supercritical=pl.col("seismic").is_infinite(),
             speed_supercritical=pl.col("speed_forecast").is_infinite(),
         ),
-        "volume": _volume(analysis),
-        "standard": {
-            "initial": None if initial == "auto" else initial,
-            "frames": timeline.select(
-                "mean_degree", forecast="weseer", ape1="weseer_ape1", ape2="weseer_ape2"
-            ),
-        },
+        "standard": _try(None if initial == "auto" else initial, standard),
         "presets": [
-            tried(analysis, float(f"{parameters.mean_degree * factor:.1g}")) for factor in _PRESET_FACTORS
+            tried(analysis, float(f"{parameters.mean_degree * each:.1g}")) for each in _PRESET_FACTORS
         ],
     }
 
 
 def tried(analysis: PostAnalysis, initial: float) -> dict[str, Any]:
-    frames = try_mean_degree(analysis.timeline, analysis.sizes, initial, analysis.parameters)
-    return {"initial": initial, "frames": frames.drop("age")}
+    return _try(initial, try_mean_degree(analysis.timeline, analysis.sizes, initial, analysis.parameters))
 
 
-def _volume(analysis: PostAnalysis) -> pl.DataFrame:
-    """Shares per hour and in all, with the first day's timeframes cut as finely as there are shares for."""
-    early = analysis.timeline.filter(pl.col("start") < DAY)
-    parts = int(np.clip(early["observed"][-1] // (len(early) * _SHARES_PER_BIN), 1, _MOST_BINS_IN_FRAME))
-    inner = np.linspace(early["start"].to_numpy(), early["age"].to_numpy(), parts + 1)[1:]
-    ends = np.unique(np.append(inner, analysis.ends))
-    total = analysis.shares.counts.by(Cutoffs.grid([0], ends))
-    length = np.diff(ends, prepend=0)
-    rate = np.diff(total, prepend=0) * HOUR / np.where(length > 0, length, np.inf)
-    return pl.DataFrame({"start": ends - length, "age": ends, "per_hour": rate, "total": total})
+def _try(initial: float | None, table: pl.DataFrame) -> dict[str, Any]:
+    return {"initial": initial, "mean_error": mean_error(table), "frames": table.drop("age")}

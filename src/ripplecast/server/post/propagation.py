@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast.cascades import UNKNOWN, VIEW, Cascades
+from ripplecast.cascades import MEASURES, POST, UNKNOWN, Cascades
 from ripplecast.structure.trees.forest import LINKS, UNNAMED
 
 MOST_ARCS = 500
@@ -26,7 +26,7 @@ class Links:
     @classmethod
     def of(cls, post: Cascades, nodes: pl.DataFrame | None) -> "Links":
         """From a post, views included, and the `tree_nodes` of its sharers."""
-        share_of_event = np.cumsum(post.action != VIEW) - 1
+        share_of_event = np.cumsum(np.isin(post.action, [POST, MEASURES[post.measure]])) - 1
         parent, caused = np.full(share_of_event[-1] + 1, UNKNOWN), np.zeros(share_of_event[-1] + 1, np.int64)
         if nodes is not None:
             share = share_of_event[nodes["event"].to_numpy()]

@@ -1,184 +1,150 @@
 """The HTTP side of the post page.
 
-`GET /api/post` turns a moment into the post's `age`. The other requests pass that age back, so that all views
-show the same events even while a store grows.
+`GET /api/post` gives the post's `revision`, `age` and `horizon`. The other requests pass these back, so that
+all views show the same events even while a store grows.
 """
 
-import re
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
-import polars as pl
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import BeforeValidator, Field
 
-from ripplecast.cascades import SHARE, Cascades, to_microseconds
-from ripplecast.explain.analysis import PostAnalysis, settled_age
-from ripplecast.explain.whatif import BIG_NODE, frame_what_ifs
+from ripplecast._core.durations import MICROSECONDS, MINUTE
+from ripplecast.cascades import Cutoffs
+from ripplecast.explain.usual import usual_post
 from ripplecast.io.clock import complete_until
 from ripplecast.models.base import Model
-from ripplecast.models.checkpoints import as_at
-from ripplecast.server.post import prediction
-from ripplecast.server.post.exploration import assign_dots, exploration
-from ripplecast.server.post.portrait import FRIEND_BANDS
-from ripplecast.server.post.propagation import line_cuts, propagation
-from ripplecast.server.post.sharers import Sharers
-from ripplecast.server.post.tree import whole_tree
+from ripplecast.server.cache import POLLED
+from ripplecast.server.post import exploration, prediction, schema
+from ripplecast.server.post.sharers import timeframe_views
+from ripplecast.server.post.state import Age, Chosen, Forecaster, Horizon, Id, PostState, State, latest
 from ripplecast.server.replies import reply
 from ripplecast.server.workspace import Current, Workspace
 
 router = APIRouter(prefix="/api/post", tags=["one post"])
 
 MOST_TRIES = 12
-_NODES_PER_COLUMN = 8
 
-Id = Annotated[str, Query(alias="id", description="The post's id.")]
-Age = Annotated[float, Query(ge=0, allow_inf_nan=False, description="An age of the post, in seconds.")]
+_USUAL_STEP = int(10 * MINUTE * MICROSECONDS)
+
 Slices = Annotated[int, Query(ge=1, le=24, description="Into how many slices of time the timeframe is cut.")]
 Degree = Annotated[float, Field(gt=0, le=1e10)]
 Degrees = Annotated[
     list[Degree], BeforeValidator(lambda given: ",".join(given).split(",")), Query(max_length=MOST_TRIES)
 ]
+Dots = Annotated[str | None, Query(pattern=r"^\d{1,5}(-\d{1,5})?(,\d{1,5}(-\d{1,5})?)*$", max_length=8_000)]
 
 
-@dataclass(frozen=True)
-class Subject:
-    """The post that a request is about, at the age up to which it is known."""
+@router.get("", response_model=schema.PostPair)
+def describe(
+    workspace: Current,
+    cascade: Id,
+    vs: Annotated[str | None, Query(description="A second post, to have at the same revision.")] = None,
+    now: str | None = None,
+    later: bool = False,
+    horizon: Horizon = None,
+) -> Response:
+    """A post's details and counts, and the papers' models, up to `now` or with `later` to the log's end."""
+    snapshot = latest(workspace, cascade, vs)
+    log = snapshot.log
+    end = snapshot.now if log.dated else complete_until(log, None)
+    moment = end if now is None else complete_until(log, now)
 
-    workspace: Workspace
-    cascade: str
-    age: float
+    def overview(position: int) -> dict[str, Any]:
+        then, last = (float(log.ages_at(time)[position]) for time in (moment, end))
+        one = snapshot._replace(log=log.take([position]))
+        state = PostState.of(workspace, one, max(then, last) if later else then, horizon)
+        present = min(max(then, 0), state.analysis.reached)
+        replay = {
+            "now": log.as_times(np.array([moment]))[0] if log.dated else present,
+            "replayed": then < min(last, state.about["horizon"]),
+        }
+        return state.about | replay | prediction.overview(state.analysis, state.linked, present)
 
-    def analysis(self) -> PostAnalysis:
-        return self.workspace.cached(
-            ("post", self.cascade, self.age),
-            lambda: PostAnalysis.of(
-                _find(self.workspace, self.cascade),
-                self.age,
-                self.workspace.question,
-                self.workspace.parameters,
-            ),
-        )
-
-    def sharers(self) -> Sharers:
-        return self.workspace.cached(("sharers", self.cascade, self.age), lambda: Sharers.of(self.analysis()))
-
-    def about(self, content: dict[str, Any]) -> dict[str, Any]:
-        return {"id": self.cascade, "age": self.age, **content}
-
-    def model(self, name: str) -> Model:
-        """The model as it stood at each timeframe's end."""
-        analysis = self.analysis()
-        times, workspace = analysis.post.start[0] + to_microseconds(analysis.ends), self.workspace
-        # What was learned by then stays true as a store grows, so it outlasts the log's revision.
-        key = ("post model", self.cascade, self.age, name)
-        return workspace.cache.get(
-            key, lambda: as_at(workspace.model(name), workspace.log, times, analysis.question)
-        )
-
-    def what_ifs(self, frame: int, columns: int) -> pl.DataFrame:
-        analysis = self.analysis()
-        start, end = analysis.timeline.select("start", "age").row(frame)
-        return assign_dots(frame_what_ifs(analysis.shares, end, analysis.parameters), start, end, columns)
+    compared = len(log) > 1 and log.start[1] <= (max(moment, end) if later else moment)
+    return reply(overview(0) | {"other": overview(1) if compared else None})
 
 
-async def _subject(workspace: Current, cascade: Id, age: Age) -> Subject:
-    return Subject(workspace, cascade, settled_age(age, workspace.question))
+@router.get("/answer", response_model=schema.PostAnswer, responses=POLLED)
+def answer(chosen: Chosen, at: Age) -> Response:
+    """The forecast made at the age `at`, with its reasons and its curve. It needs one checkpoint at most."""
+    analysis = chosen.state.analysis
+    age = min(at, analysis.reached)
+
+    def present(model: Model) -> dict[str, Any]:
+        found, post = analysis.answer(model, age), analysis.whole
+        if found["passes_at"] is None or not post.dated:
+            return found
+        return found | {"passes_on": post.as_times(post.times_of(Cutoffs.grid([0], [found["passes_at"]])))[0]}
+
+    return chosen.reply([age], present)
 
 
-Asked = Annotated[Subject, Depends(_subject)]
+@router.get("/usual", response_model=schema.PostUsual, responses=POLLED)
+def usual(workspace: Current, state: State, at: Age) -> Response:
+    """The usual post of this publisher or log, as it was known when the post had the age `at`."""
+    post, about = state.analysis.whole, state.about
+    now = int(post.times_of(Cutoffs.grid([0], [min(at, about["age"])]))[0])
+    if not post.dated:
+        now = complete_until(post, None)
+    key = "usual post", about["id"], about["horizon"], now // _USUAL_STEP if workspace.opened.live else now
+    return workspace.job(
+        key, lambda: usual_post(workspace.log, post, now, about["horizon"]), lambda found: about | vars(found)
+    )
 
 
-@router.get("")
-def describe(workspace: Current, cascade: Id, now: str | None = None) -> Response:
-    """A post's details and the papers' models at each timeframe's end, from the log as it stood at `now`."""
-    post, question = _find(workspace, cascade), workspace.question
-    latest = workspace.latest([]).now if workspace.opened.live else complete_until(workspace.log, None)
-    age = float(post.ages_at(latest if now is None else complete_until(post, now))[0])
-    subject = Subject(workspace, cascade, settled_age(age, question))
-    late = (post.action == SHARE) & (post.age > question.horizon) & (post.age <= age)
-    more_known = settled_age(float(post.ages_at(latest)[0]), question) > subject.age
-    known = {"more_known": more_known, "late_shares": np.count_nonzero(late)}
-    return reply(subject.about(known | prediction.overview(subject.analysis())))
+@router.get("/forecasts", response_model=schema.PostForecasts, responses=POLLED)
+def forecasts(chosen: Chosen) -> Response:
+    """A model's forecast and range at each timeframe's end."""
+    analysis = chosen.state.analysis
+    return chosen.reply(analysis.ends, lambda model: {"frames": analysis.forecasts(model)})
 
 
-@router.get("/forecast")
-def forecast(post: Asked, model: str | None = None) -> Response:
-    """A model's forecast, range and reasons at each timeframe's end."""
-    workspace, name, analysis = post.workspace, post.workspace.model_name(model), post.analysis()
-
-    def course() -> pl.DataFrame:
-        return analysis.forecasts(post.model(name))
-
-    key = ("post forecast", post.cascade, post.age, name)
-    return workspace.job(key, course, lambda frames: post.about({"model": name, "frames": frames}))
-
-
-@router.get("/tries")
-def tries(post: Asked, initial: Degrees) -> Response:
+@router.get("/tries", response_model=schema.PostTries)
+def tries(state: State, initial: Degrees) -> Response:
     """WeSeer from each of these initial mean degrees, such as `45,200`."""
-    analysis = post.analysis()
-    return reply(post.about({"tries": [prediction.tried(analysis, degree) for degree in initial]}))
+    return reply(state.about | {"tries": [prediction.tried(state.analysis, degree) for degree in initial]})
 
 
-@router.get("/timeframe")
-def timeframe(post: Asked, at: Age, columns: Slices = 12) -> Response:
+@router.get("/timeframe", response_model=schema.PostTimeframe)
+def timeframe(state: State, at: Age, columns: Slices = 12) -> Response:
     """The sharers of the timeframe that holds the age `at`: their what-ifs, links, channels and portrait."""
-    analysis, sharers = post.analysis(), post.sharers()
-    frame = analysis.frame_at(at)
-    first, last = analysis.bounds[frame : frame + 2]
-    cuts = line_cuts(sharers.links.caused[first:last], columns * _NODES_PER_COLUMN)
-    channel = sharers.traits.get("channel")
-    content = {
-        **analysis.timeline.select("start", "shares", end="age").row(frame, named=True),
-        "frame": frame,
-        "columns": columns,
-        "big_node": BIG_NODE,
-        "friend_bands": FRIEND_BANDS,
-        "linked": sharers.nodes is not None,
-        "exploration": exploration(post.what_ifs(frame, columns)),
-        "propagation": propagation(analysis.shares, sharers.links, analysis.bounds, frame, cuts),
-        "channels": channel and channel.along(first, cuts),
-        "portrait": {name: trait.summary(first, last) for name, trait in sharers.traits.items()},
-    }
-    return reply(post.about(content))
+    analysis = state.analysis
+    return reply(state.about | timeframe_views(analysis, state.sharers, analysis.frame_at(at), columns))
 
 
-@router.get("/without")
+@router.get("/without", response_model=schema.PostWithout, responses=POLLED)
 def without(
-    post: Asked,
+    chosen: Chosen,
     at: Age,
-    dots: Annotated[str, Query(pattern=r"^\d{1,5}(-\d{1,5})?(,\d{1,5}(-\d{1,5})?)*$", max_length=8_000)],
+    dots: Dots = None,
+    event: Annotated[int | None, Query(ge=0, le=2**31)] = None,
     columns: Slices = 12,
     initial: Degree | None = None,
-    model: str | None = None,
 ) -> Response:
-    """The forecasts at a timeframe's end with and without the shares behind these dots, such as `0-59,70`."""
-    analysis, name = post.analysis(), post.workspace.model_name(model)
+    """The forecasts at a timeframe's end without the people behind an event, or these dots: `0-59,70`."""
+    analysis = chosen.state.analysis
     frame = analysis.frame_at(at)
-    table = post.what_ifs(frame, columns)
-    chosen = np.zeros(100_000, np.bool_)
-    for first, last in re.findall(r"(\d+)-?(\d*)", dots):
-        chosen[int(first) : int(last or first) + 1] = True
-    shares = table["event"].to_numpy()[chosen[table["dot"].to_numpy()]]
-    return reply(analysis.left_out(frame, shares, initial, post.model(name), name))
+    people, rows = exploration.selected(analysis, frame, columns, dots or "", event)
+    return chosen.reply(
+        analysis.ends[frame : frame + 1],
+        lambda model: people | analysis.left_out(frame, rows, {chosen.name: model}, initial),
+    )
 
 
-@router.get("/tree")
-def tree(post: Asked) -> Response:
+@router.get("/tree", response_model=schema.PostTree)
+def tree(state: State) -> Response:
     """The tree of those who shared, laid out in rings, and its top spreaders. Null without parents."""
-    analysis, nodes = post.analysis(), post.sharers().nodes
-    if nodes is None:
-        return reply(post.about({"tree": None}))
-    key = ("post tree", post.cascade, post.age)
-    drawn = post.workspace.cached(key, lambda: whole_tree(analysis.post, nodes, analysis.ends))
-    return reply(post.about({"tree": drawn}))
+    return reply(state.about | {"tree": state.sharers.tree})
 
 
-def _find(workspace: Workspace, cascade: str) -> Cascades:
-    def take() -> Cascades:
-        post = workspace.latest([cascade]).log
-        return post.take([post.index(cascade)])
-
-    return workspace.cached(("post events", cascade), take)
+def prepare(workspace: Workspace, cascade: str, now: int) -> None:
+    """Work through one post's page, so that the first visitor does not wait for its kernels to load."""
+    snapshot = latest(workspace, cascade)
+    state = PostState.of(workspace, snapshot, float(snapshot.log.ages_at(now)[0]), None)
+    prediction.overview(state.analysis, state.linked, state.analysis.reached)
+    answer(Forecaster(workspace, state), state.analysis.age)
+    if state.analysis.has_events:
+        timeframe(state, 0)
+        tree(state)

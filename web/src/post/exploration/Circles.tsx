@@ -2,14 +2,14 @@
 
 import { useMemo, useState } from "preact/hooks";
 import { hideTip, showTip, Tip, tip } from "../../charts/tooltip";
-import { count, duration } from "../../format";
+import { amount, count, duration } from "../../format";
 import { type Pack, packColumn } from "../layout/packing";
 import { inRanges, spellRanges } from "../layout/ranges";
 import { disc, pathsBy } from "../layout/shapes";
 import { friendsColor } from "../sharers";
-import type { Side } from "../side";
+import type { EventSide } from "../side";
 import type { Changes, Dot, Maybe, Timeframe } from "../types";
-import { sharerTip, shares, span, tiny } from "../words";
+import { sharerTip, span, tiny } from "../words";
 import { RIVER_COLORS } from "./Rivers";
 import { t } from "./strings";
 
@@ -19,7 +19,7 @@ const MIDDLE = CIRCLES_HEIGHT / 2;
 const SLOP = 4;
 
 interface Props {
-  side: Side;
+  side: EventSide;
   timeframe: Timeframe;
   right: number;
 }
@@ -44,13 +44,15 @@ export function Circles({ side, timeframe, right }: Props) {
   );
   const [drag, setDrag] = useState<[Corner, Corner]>();
 
-  const selected = inRanges(side.get("without") ?? "");
+  const selected = inRanges(
+    side.get("without") ?? (side.selecting ? side.without.data?.dots.join() : "") ?? "",
+  );
   const chosen = dots.filter(({ item }) => selected(item.dot));
   const toggle = (some: typeof dots) => {
     const ids = new Set(chosen.map(({ item }) => item.dot));
     const remove = some.every(({ item }) => ids.has(item.dot));
     for (const { item } of some) ids[remove ? "delete" : "add"](item.dot);
-    side.set({ without: spellRanges(ids) });
+    side.set({ without: spellRanges(ids), person: null });
   };
 
   const locate = (event: PointerEvent): Corner => {
@@ -166,7 +168,7 @@ export function Circles({ side, timeframe, right }: Props) {
             {t(isBig ? "bigMeans" : "smallMeans", { n: big })}
           </text>
           <text class="figure" y={30}>
-            {shares(total(isBig))}
+            {amount(total(isBig))}
           </text>
         </g>
       ))}
@@ -232,7 +234,7 @@ function packTitle({ dots }: Pack<Dot>): string {
   const items = dots.map(({ item }) => item);
   return t("pack", {
     kind: t(items[0].big ? "big" : "small"),
-    shares: shares(items.reduce((sum, item) => sum + item.shares, 0)),
+    shares: amount(items.reduce((sum, item) => sum + item.shares, 0)),
     age: duration(Math.min(...items.map(({ age }) => age))),
   });
 }

@@ -2,18 +2,18 @@ import { useMemo } from "preact/hooks";
 import { ChartCard } from "../../charts/ChartCard";
 import { count } from "../../format";
 import { Notes } from "../../ui/states";
-import { friendsLegend, WithSharers } from "../sharers";
-import type { Side } from "../side";
-import { RIVERS, type Timeframe } from "../types";
+import { friendsLegend, NARROWEST, WithSharers } from "../sharers";
+import type { EventSide } from "../side";
+import type { Timeframe } from "../types";
 import { frameTitled } from "../words";
 import { CIRCLES_HEIGHT, Circles } from "./Circles";
-import { LANE, RiverLane } from "./Rivers";
+import { LANE, RIVERS, RiverLane } from "./Rivers";
 import { t } from "./strings";
 
 const AXES_WIDTH = 150;
 const HEIGHT = 4 * LANE + CIRCLES_HEIGHT;
 
-export function Exploration({ side }: { side: Side }) {
+export function Exploration({ side }: { side: EventSide }) {
   return (
     <ChartCard
       name="exploration"
@@ -24,14 +24,14 @@ export function Exploration({ side }: { side: Side }) {
     >
       {(width) => (
         <WithSharers side={side} height={HEIGHT + 64}>
-          {(timeframe) => <Plot side={side} timeframe={timeframe} width={width} />}
+          {(timeframe) => <Plot side={side} timeframe={timeframe} width={Math.max(width, NARROWEST)} />}
         </WithSharers>
       )}
     </ChartCard>
   );
 }
 
-function Plot({ side, timeframe, width }: { side: Side; timeframe: Timeframe; width: number }) {
+function Plot({ side, timeframe, width }: { side: EventSide; timeframe: Timeframe; width: number }) {
   const right = width - AXES_WIDTH;
   const rivers = useMemo(
     () =>
@@ -41,7 +41,7 @@ function Plot({ side, timeframe, width }: { side: Side; timeframe: Timeframe; wi
     [timeframe, right],
   );
   const notes = [t("signs")];
-  if (!timeframe.portrait.degree) notes.push(t("noDegrees", { n: count(side.post.assumed_degree) }));
+  if (!timeframe.portrait.degree) notes.push(t("noDegrees", { n: count(side.events.assumed_degree) }));
   if (timeframe.exploration.rivers.added_infectiousness.first === 0) notes.push(t("outside"));
   if (timeframe.exploration.dots.length < timeframe.shares) notes.push(t("crowded"));
   return (

@@ -4,7 +4,7 @@ import { scaleLinear, scaleLog } from "d3-scale";
 import { area, curveMonotoneX } from "d3-shape";
 import { hideTip, showTip, Tip } from "../../charts/tooltip";
 import { count, duration } from "../../format";
-import type { Maybe, RiverName, Timeframe } from "../types";
+import type { Maybe, Timeframe } from "../types";
 import { common, tiny } from "../words";
 import { t } from "./strings";
 
@@ -12,12 +12,14 @@ export const LANE = 58;
 const [LABEL, WIDEST, NARROWEST] = [18, 34, 2];
 const LOG_FROM_RATIO = 30;
 
-export const RIVER_COLORS: Record<RiverName, string> = {
+export const RIVER_COLORS = {
   deleted_infectiousness: "var(--blue)",
   added_infectiousness: "var(--green)",
   deleted_bound: "var(--pink)",
   added_bound: "var(--immediate)",
 };
+type RiverName = keyof typeof RIVER_COLORS;
+export const RIVERS = Object.keys(RIVER_COLORS) as RiverName[];
 
 interface Props {
   name: RiverName;

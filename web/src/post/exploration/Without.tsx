@@ -1,25 +1,21 @@
-/** The forecasts at the timeframe's end, had the selected sharers not shared. */
+/** Who mattered most in the timeframe, and the forecasts at its end had the selected people not taken part. */
 
-import { useApi } from "../../api";
+import type { Api } from "../../api";
 import { Swatch } from "../../charts/Legend";
-import { count, duration, percent } from "../../format";
+import { amount, count, duration, percent } from "../../format";
 import { modelColor, modelName } from "../../models";
 import { CardHead } from "../../ui/layout";
 import { Loaded, Missing } from "../../ui/states";
 import { spellRanges } from "../layout/ranges";
-import { fourthModel, type Side } from "../side";
-import type { Dot, LeftOut, Maybe, Verdict } from "../types";
-import { boundText, common, shares, tiny, titled } from "../words";
+import { type EventSide, NOBODY } from "../side";
+import type { Dot, Maybe, Person, Timeframe } from "../types";
+import { boundText, common, listed, tiny, titled } from "../words";
 import { t } from "./strings";
 
-export function Without({ side }: { side: Side }) {
-  const { post, timeframe } = side;
-  const selection = side.get("without");
-  const at = side.edges[side.frame + 1];
-  const result = useApi<LeftOut>(selection && timeframe.data ? "post/without" : null, {
-    ...{ id: post.id, age: post.age, at, dots: selection, columns: timeframe.data?.columns },
-    ...{ initial: side.current.initial, model: fourthModel() },
-  });
+const MOST_NAMED = 5;
+
+export function Without({ side }: { side: EventSide }) {
+  const { timeframe, selecting } = side;
   const dots = timeframe.data?.exploration.dots ?? [];
   const choices: [string, Dot[]][] = [
     [t("big"), dots.filter(({ big }) => big)],
@@ -27,11 +23,14 @@ export function Without({ side }: { side: Side }) {
   ];
   return (
     <section class="card narrow without" data-view="without" data-side={side.tag}>
-      <CardHead title={titled(side, t("without"))} hint={t("withoutHint", { age: duration(at) })} />
+      <CardHead
+        title={titled(side, t("without"))}
+        hint={t("withoutHint", { age: duration(side.edges[side.frame + 1]) })}
+      />
       <div class="row">
         {choices.map(([label, some]) => {
           const ranges = spellRanges(some.map(({ dot }) => dot));
-          const pressed = ranges === selection;
+          const pressed = ranges === side.get("without");
           return (
             <button
               key={label}
@@ -39,25 +38,20 @@ export function Without({ side }: { side: Side }) {
               class="small"
               disabled={!some.length}
               aria-pressed={pressed}
-              onClick={() => side.set({ without: pressed ? null : ranges })}
+              onClick={() => side.set({ ...NOBODY, without: !pressed && ranges })}
             >
               {label}
             </button>
           );
         })}
-        <button
-          type="button"
-          class="small quiet push"
-          disabled={!selection}
-          onClick={() => side.set({ without: null })}
-        >
+        <button type="button" class="small quiet push" disabled={!selecting} onClick={() => side.set(NOBODY)}>
           {t("clear")}
         </button>
       </div>
-      {selection ? (
-        <Loaded from={result}>{(leftOut) => <Comparison leftOut={leftOut} />}</Loaded>
-      ) : dots.length ? (
-        <Strongest side={side} dots={dots} />
+      {selecting ? (
+        <Loaded from={side.without}>{(leftOut) => <Comparison leftOut={leftOut} />}</Loaded>
+      ) : timeframe.data && dots.length ? (
+        <Strongest side={side} timeframe={timeframe.data} />
       ) : (
         <Missing>{timeframe.data && common("empty")}</Missing>
       )}
@@ -65,14 +59,17 @@ export function Without({ side }: { side: Side }) {
   );
 }
 
-/** The sharers with a dot of their own whose deletion moves the infectiousness most. */
-function Strongest({ side, dots }: { side: Side; dots: Dot[] }) {
-  const p = side.post.frames[side.timeframe.data?.frame ?? side.frame].adjusted_infectiousness;
-  const strongest = dots
-    .filter(({ shares: n, deleted_change: step }) => n === 1 && step)
-    .sort((a, b) => Math.abs(Number(b.deleted_change)) - Math.abs(Number(a.deleted_change)))
-    .slice(0, side.tag ? 5 : 11);
+function nameOf({ user, age }: Person): string {
+  return user == null ? t("personAt", { age: duration(age) }) : common("user", { id: user });
+}
+
+function Strongest({ side, timeframe }: { side: EventSide; timeframe: Timeframe }) {
+  const p = side.events.timeline[timeframe.frame].adjusted_infectiousness;
+  const strongest = timeframe.exploration.strongest
+    .filter((one) => one.deleted_change)
+    .slice(0, side.tag ? 5 : undefined);
   const friends = strongest.some(({ degree }) => degree !== null);
+  const repeats = strongest.some(({ events }) => events > 1);
   if (!p || !strongest.length) return <Missing>{t("selectSome")}</Missing>;
   return (
     <div class="strongest">
@@ -81,26 +78,28 @@ function Strongest({ side, dots }: { side: Side; dots: Dot[] }) {
       <table>
         <thead>
           <tr>
-            <th>{t("sharer")}</th>
+            <th>{t("person")}</th>
+            {repeats && <th class="number">{t("Measure")}</th>}
             {friends && <th class="number">{common("friends")}</th>}
             <th class="number">{t("effect")}</th>
           </tr>
         </thead>
         <tbody>
-          {strongest.map(({ dot, user, age, degree, deleted_change: step }, place) => (
+          {strongest.map((one, place) => (
             <tr key={place}>
               <th>
                 <button
                   type="button"
                   class="small quiet"
                   title={t("clickDot")}
-                  onClick={() => side.set({ without: dot })}
+                  onClick={() => side.set({ person: one.event })}
                 >
-                  {user === null ? t("sharerAt", { age: duration(age) }) : common("user", { id: user })}
+                  {nameOf(one)}
                 </button>
               </th>
-              {friends && <td class="number">{count(degree)}</td>}
-              <td class="number">{change(p, p + Number(step))}</td>
+              {repeats && <td class="number">{count(one.events)}</td>}
+              {friends && <td class="number">{count(one.degree)}</td>}
+              <td class="number">{change(p, p + Number(one.deleted_change))}</td>
             </tr>
           ))}
         </tbody>
@@ -117,23 +116,27 @@ function change(before: Maybe, after: Maybe): string {
     : `${after > before ? "+" : "−"}${share < 0.1 ? `${tiny(100 * share, 2)}%` : percent(share)}`;
 }
 
-function Comparison({ leftOut }: { leftOut: LeftOut }) {
-  const both = [leftOut.with, leftOut.without];
-  const models = Object.keys(leftOut.with.forecasts);
-  const largest = Math.max(
-    1,
-    ...both.flatMap(({ forecasts }) => models.map((model) => forecasts[model].forecast ?? 0)),
-  );
-  const terms: [string, (verdict: Verdict) => Maybe, (value: Maybe) => string][] = [
-    [common("observed"), ({ observed }) => observed, count],
-    [t("infectiousness"), ({ adjusted_infectiousness: p }) => p, tiny],
-    [t("bound"), ({ safe_mean_degree: bound }) => bound, boundText],
+function Comparison({ leftOut }: { leftOut: Api["PostWithout"] }) {
+  const { forecasts, people, shares } = leftOut;
+  if (!people) return <Missing>{t("selectSome")}</Missing>;
+  const models = [...new Set(forecasts.map(({ model }) => model))];
+  const largest = Math.max(1, ...forecasts.map(({ forecast }) => forecast ?? 0));
+  const names = leftOut.named.slice(0, MOST_NAMED).map(nameOf);
+  const terms: [string, (one: Api["TermsWithout"]) => string][] = [
+    [common("observed"), (one) => count(one.observed)],
+    [t("infectiousness"), (one) => tiny(one.adjusted_infectiousness)],
+    [t("bound"), (one) => boundText(one.safe_mean_degree)],
   ];
   return (
     <div class="comparison">
-      <h3>{t("leftOut", { shares: shares(leftOut.shares) })}</h3>
+      <div>
+        <h3>{t("leftOut", { n: people, amount: amount(shares) })}</h3>
+        <p class="muted" data-value="names">
+          {listed(people > names.length ? [...names, t("others", { n: people - names.length })] : names)}
+        </p>
+      </div>
       {models.map((model) => {
-        const [before, after] = both.map(({ forecasts }) => forecasts[model]);
+        const [before, after] = forecasts.filter((one) => one.model === model);
         return (
           <div key={model} class="model" data-model={model} style={{ "--color": modelColor(model) }}>
             <p>
@@ -163,11 +166,14 @@ function Comparison({ leftOut }: { leftOut: LeftOut }) {
           </tr>
         </thead>
         <tbody>
-          {terms.map(([label, value, spell]) => (
+          {terms.map(([label, spell]) => (
             <tr key={label}>
               <th>{label}</th>
-              <td class="number">{spell(value(leftOut.with))}</td>
-              <td class="number">{spell(value(leftOut.without))}</td>
+              {leftOut.terms.map((one, k) => (
+                <td key={k} class="number">
+                  {spell(one)}
+                </td>
+              ))}
             </tr>
           ))}
         </tbody>

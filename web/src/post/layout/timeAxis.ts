@@ -3,6 +3,8 @@
 import { DAY, duration, HOUR, MINUTE } from "../../format";
 
 const FIRST_DAY_SHARE = 0.72;
+/** Daily readings have too few timeframes in the first day to give it most of the width. */
+const FEWEST_FOR_SPLIT = 5;
 const TICK_GAP = 16;
 
 export interface TimeAxis {
@@ -19,7 +21,8 @@ export interface TimeAxis {
 /** `edges` are ages in seconds, from the first timeframe's start to the last one's end. `even` does not split. */
 export function timeAxis(edges: number[], left: number, right: number, { even = false } = {}): TimeAxis {
   const frames = edges.length - 1;
-  const firstDay = even ? frames : edges.slice(0, -1).filter((edge) => edge < DAY).length;
+  const early = edges.slice(0, -1).filter((edge) => edge < DAY).length;
+  const firstDay = even || early < FEWEST_FOR_SPLIT ? frames : early;
   const later = frames - firstDay;
   const wide = (right - left) * Math.max(FIRST_DAY_SHARE, firstDay / frames);
   const knots = edges.map((_, k) =>
@@ -60,7 +63,7 @@ function spacedTicks(edges: number[], knots: number[]): number[] {
   const reach: number[] = [];
   const chosen: number[] = [];
   for (const k of [...edges.keys()].sort((a, b) => rank(a) - rank(b) || a - b)) {
-    if (wholeDaysOnly && rank(k) === 9) break;
+    if (wholeDaysOnly && rank(k) === 9 && chosen.length > 3) break;
     // The last label ends at the axis's end, so it reaches further back than the others.
     reach[k] = textWidth(duration(edges[k])) / (k === last ? 1.3 : 2) + TICK_GAP / 2;
     if (chosen.every((other) => Math.abs(knots[other] - knots[k]) >= reach[other] + reach[k])) chosen.push(k);

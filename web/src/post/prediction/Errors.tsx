@@ -10,18 +10,12 @@ import { axisOf, LEFT, RIGHT, TimeChart } from "./TimeChart";
 
 const [LANE, BAR, TOP] = [60, 38, -4];
 
-/** Why a post has no error against a size that is known only from the age `known` on. */
-export function withoutApe(size: number | null, known: number): string | false {
-  return size === null ? t("stillGrowing", { age: duration(known) }) : size === 0 && t("noSize");
-}
-
 export function Errors({ side }: { side: Side }) {
   return (
     <ChartCard
       name="errors"
       title={titled(side, t("errors"))}
       hint={t("errorsHint")}
-      missing={withoutApe(side.post.final_size, side.post.horizon)}
       legend={[
         { label: t("apeLegend"), color: "var(--grey)", mark: "box" },
         { label: t("overLegend"), color: "var(--ink)", mark: "line" },
@@ -65,7 +59,7 @@ function Bars({ side, width }: { side: Side; width: number }) {
       axis={axis}
       label={t("errors")}
       top={TOP + LANE - BAR}
-      bottom={TOP + 4 * LANE}
+      bottom={TOP + Math.max(lines.length, 1) * LANE}
       tip={tip}
     >
       {lines.map((line, k) => {

@@ -5,6 +5,8 @@ import { ChartCard } from "../../charts/ChartCard";
 import type { LegendItem } from "../../charts/Legend";
 import { Tip, type TipRow } from "../../charts/tooltip";
 import { count, duration, percent } from "../../format";
+import { modelColor } from "../../models";
+import { Failure, Meter } from "../../ui/states";
 import { stretches, type TimeAxis } from "../layout/timeAxis";
 import type { Side } from "../side";
 import { common, forecastText, titled } from "../words";
@@ -25,10 +27,10 @@ export function Forecasts({ side }: { side: Side }) {
     color,
     mark: model === "speed" ? "dash" : "line",
   }));
-  if (side.course.data?.frames[0].low != null) {
+  if (side.forecasts.data?.frames[0].low != null) {
     legend.push({
       label: t("range", { level: percent(side.post.level) }),
-      color: lines[3].color,
+      color: modelColor(side.forecasts.data.model),
       mark: "band",
     });
   }
@@ -44,9 +46,16 @@ export function Forecasts({ side }: { side: Side }) {
       {(width) => (
         <>
           <Plot side={side} lines={lines} width={width} />
+          {side.forecasts.error && <Failure cause={side.forecasts.error} />}
           <div class="row tools">
-            <span class="muted">{t("supercriticalHint")}</span>
-            {side.post.day_size !== null && (
+            {side.forecasts.progress ? (
+              <span class="row muted" aria-busy="true">
+                <Meter /> {t("learning")}
+              </span>
+            ) : (
+              side.events && <span class="muted">{t("supercriticalHint")}</span>
+            )}
+            {side.events && side.post.day_size !== null && (
               <button
                 type="button"
                 class="small push"
@@ -68,10 +77,11 @@ function Plot({ side, lines, width }: { side: Side; lines: ModelLine[]; width: n
   const { post } = side;
   const axis = axisOf(side, width);
   const [xs, right] = [axis.knots.slice(1), width - RIGHT];
-  const outlooks = side.course.data?.frames ?? [];
-  const [lows, highs] = [outlooks.map(({ low }) => low), outlooks.map(({ high }) => high)];
+  const chosen = side.forecasts.data;
+  const ranges = chosen?.frames ?? [];
+  const [lows, highs] = [ranges.map(({ low }) => low), ranges.map(({ high }) => high)];
   const observed = post.frames.map((frame) => frame.observed);
-  const hindsight = showsHindsight(side) ? post.frames.map((frame) => frame.hindsight) : [];
+  const hindsight = (showsHindsight(side) && side.events?.timeline.map((frame) => frame.hindsight)) || [];
   const flagged = lines.filter(({ frames }) => frames.some(({ supercritical }) => supercritical));
 
   const forecasts = [...lines, ...side.others].flatMap(({ frames }) =>
@@ -138,7 +148,7 @@ function Plot({ side, lines, width }: { side: Side; lines: ModelLine[]; width: n
         color="var(--grey)"
         kind="thin"
       />
-      {lines[3] && <Band xs={xs} lows={lows} highs={highs} y={y} color={lines[3].color} />}
+      {chosen && <Band xs={xs} lows={lows} highs={highs} y={y} color={modelColor(chosen.model)} />}
       <FadedTries {...placed} />
       {post.final_size !== null && (
         <g data-series="truth">

@@ -1,18 +1,19 @@
 /** The circular glyphs: a row for each try and a column for each timeframe of the first day. */
 
 import { ChartCard } from "../../charts/ChartCard";
-import { DAY } from "../../format";
+import { DAY, percent } from "../../format";
 import { disc, halfDisc, pathsBy } from "../layout/shapes";
 import { type TimeAxis, timeAxis } from "../layout/timeAxis";
-import type { Side } from "../side";
+import type { EventSide } from "../side";
 import type { Try } from "../types";
 import { degreeText, titled } from "../words";
-import { withoutApe } from "./Errors";
 import { t } from "./strings";
 import { LEFT, type Point, RIGHT, TimeChart } from "./TimeChart";
 import { lightUp, TryTip, useLit } from "./tries";
 
-const [TOP, HEIGHT, LOWEST_ROW] = [20, 198, 24];
+const [TOP, HEIGHT, LOWEST_ROW, MEANS] = [20, 180, 24, 40];
+/** Mean errors this close count as equal. */
+const TIE = 0.0005;
 const UNKNOWN = "var(--grey)";
 /** The paper's colours: red where the two errors agree, through blue, to green where they differ most. */
 const GAPS = [
@@ -21,15 +22,15 @@ const GAPS = [
   { below: Infinity, color: "var(--green)", label: "gapLarge" },
 ] as const;
 
-export function Glyphs({ side }: { side: Side }) {
+export function Glyphs({ side }: { side: EventSide }) {
   const { day_size: day, final_size: final } = side.post;
+  const best = bestTry([side.current, ...side.others]);
   const colors = GAPS.map(({ label, color }) => ({ label: t(label), color, mark: "dot" as const }));
   return (
     <ChartCard
       name="glyphs"
       title={titled(side, t("glyphs"))}
       hint={t("glyphsHint") + (final && day ? t("allRed") : "")}
-      missing={!final && withoutApe(day ?? final, Math.min(DAY, side.post.horizon))}
       legend={[
         ...(final && day
           ? colors
@@ -37,14 +38,31 @@ export function Glyphs({ side }: { side: Side }) {
         { label: t("best"), color: "var(--ink-2)", mark: "ring" },
       ]}
     >
-      {(width) => <Grid side={side} width={width} />}
+      {(width) => (
+        <>
+          <p class="verdict" data-value="best-try" data-saved-text>
+            {best
+              ? t("bestTry", { n: degreeText(best.initial), error: percent(best.mean_error) })
+              : t("allAlike")}
+          </p>
+          <Grid side={side} best={best} width={width} />
+        </>
+      )}
     </ChartCard>
   );
 }
 
-function Grid({ side, width }: { side: Side; width: number }) {
+/** The try with the lowest mean error, or the lowest mean degree of equals. None if all are equal. */
+function bestTry(tries: Try[]): Try | undefined {
+  const least = Math.min(...tries.map(({ mean_error }) => mean_error ?? Infinity));
+  const best = tries.filter(({ mean_error }) => (mean_error ?? Infinity) <= least + TIE);
+  if (best.length === tries.length && best.length > 1) return undefined;
+  return best.sort((a, b) => (a.initial ?? Infinity) - (b.initial ?? Infinity))[0];
+}
+
+function Grid({ side, best, width }: { side: EventSide; best?: Try; width: number }) {
   const frames = side.post.frames.filter(({ start }) => start < DAY).length;
-  const axis = timeAxis(side.edges.slice(0, frames + 1), LEFT, width - RIGHT);
+  const axis = timeAxis(side.edges.slice(0, frames + 1), LEFT, width - RIGHT - MEANS);
   const tries = [side.current, ...side.others].sort(
     (a, b) => (b.initial ?? Infinity) - (a.initial ?? Infinity),
   );
@@ -82,15 +100,21 @@ function Grid({ side, width }: { side: Side; width: number }) {
         <text class="axis-label" y={TOP - 8}>
           {t("initial")}
         </text>
+        <text class="axis-label" x={width - 4} y={TOP - 8} text-anchor="end">
+          {t("meanError")}
+        </text>
       </g>
       {tries.map((one, k) => {
         const y = TOP + (k + 0.5) * row;
         const state = one === side.current ? "current" : isLit(one) ? "lit" : "";
         return (
           <g key={one.initial} class={`glyph-row ${state}`} data-try={one.initial}>
-            <rect y={y - row / 2 + 1} width={width - RIGHT} height={row - 2} rx={5} />
+            <rect y={y - row / 2 + 1} width={width} height={row - 2} rx={5} />
             <text x={LEFT - 7} y={y + 4} text-anchor="end">
               {degreeText(one.initial)}
+            </text>
+            <text class={one === best ? "mean lowest" : "mean"} x={width - 4} y={y + 4} text-anchor="end">
+              {percent(one.mean_error)}
             </text>
             <Row one={one} axis={axis} y={y} largest={largest} isBest={(frame) => isBest(one, frame)} />
           </g>

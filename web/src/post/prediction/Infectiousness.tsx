@@ -6,8 +6,7 @@ import { Tip, type TipRow } from "../../charts/tooltip";
 import { duration } from "../../format";
 import { Select } from "../../ui/controls";
 import { frameHolding, type TimeAxis, timeAxis } from "../layout/timeAxis";
-import type { Side } from "../side";
-import type { Frame } from "../types";
+import type { EventSide, Side } from "../side";
 import { common, tiny, titled } from "../words";
 import { t } from "./strings";
 import { axisOf, Band, LEFT, RIGHT, Series, TimeChart } from "./TimeChart";
@@ -16,12 +15,11 @@ const [ORIGINAL, ADJUSTED, HINDSIGHT] = ["var(--green)", "var(--blue)", "var(--i
 const TOP = 24;
 
 export function showsHindsight(side: Side): boolean {
-  return param("hindsight") === "on" && side.post.day_size !== null;
+  return param("hindsight") === "on" && side.events !== undefined && side.post.day_size !== null;
 }
 
-export function Infectiousness({ side }: { side: Side }) {
+export function Infectiousness({ side }: { side: EventSide }) {
   const { post, edges } = side;
-  const estimated = post.frames.some(({ infectiousness }) => infectiousness !== null);
   const [first, last] = zoomed(side);
   const zoom = (from: number, to: number) => side.set({ zoom: `${edges[from + 1]}-${edges[to + 1]}` });
   const ages = post.frames.map(({ age }, k) => [k, duration(age)] as const);
@@ -30,7 +28,6 @@ export function Infectiousness({ side }: { side: Side }) {
       name="infectiousness"
       title={titled(side, t("infectiousness"))}
       hint={t("infectiousnessHint")}
-      missing={!estimated && t("unexposed")}
       legend={[
         { label: t("original"), color: ORIGINAL },
         { label: t("interval"), color: ORIGINAL, mark: "band" },
@@ -64,7 +61,7 @@ export function Infectiousness({ side }: { side: Side }) {
 }
 
 /** The brushed timeframes. By default they start after the opening spike, which flattens all the rest. */
-function zoomed({ get, edges, post }: Side): [number, number] {
+function zoomed({ get, edges, post }: EventSide): [number, number] {
   const ages = (get("zoom") ?? "").split("-").map(Number.parseFloat);
   if (ages.length === 2 && ages[0] <= ages[1])
     return [frameHolding(edges, ages[0]), frameHolding(edges, ages[1])];
@@ -72,11 +69,11 @@ function zoomed({ get, edges, post }: Side): [number, number] {
   return [Math.floor(last / 3), last];
 }
 
-function Zoom({ side, first, last, width }: { side: Side; first: number; last: number; width: number }) {
+function Zoom({ side, first, last, width }: { side: EventSide; first: number; last: number; width: number }) {
   const within = ({ frame }: { frame: number }) => first <= frame && frame <= last;
-  const part: Side = {
+  const part: EventSide = {
     ...side,
-    post: { ...side.post, frames: side.post.frames.slice(first, last + 1) },
+    events: { ...side.events, timeline: side.events.timeline.slice(first, last + 1) },
     marked: side.marked.filter(within).map((mark) => ({ ...mark, frame: mark.frame - first })),
     select: (frame) => side.select(frame + first),
   };
@@ -85,7 +82,7 @@ function Zoom({ side, first, last, width }: { side: Side; first: number; last: n
 }
 
 interface PlotProps {
-  side: Side;
+  side: EventSide;
   axis: TimeAxis;
   bottom: number;
   /** Only the whole course has a brush. */
@@ -94,9 +91,9 @@ interface PlotProps {
 }
 
 function Plot({ side, axis, bottom, brushed, onBrush }: PlotProps) {
-  const { frames } = side.post;
+  const frames = side.events.timeline;
   const hindsight = showsHindsight(side);
-  const column = <Key extends keyof Frame>(key: Key) => frames.map((frame) => frame[key]);
+  const column = <Key extends keyof (typeof frames)[number]>(key: Key) => frames.map((frame) => frame[key]);
   const top = brushed ? TOP : 8;
   const highest = Math.max(...column("infectiousness_high").map(Number)) || 1;
   const y = scaleLinear([0, highest], [bottom, top]);

@@ -1,11 +1,12 @@
 import { scaleLog } from "d3-scale";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { param, setParams } from "../../address";
 import { AxisLeft } from "../../charts/axes";
 import { ChartCard } from "../../charts/ChartCard";
 import { Tip } from "../../charts/tooltip";
 import { duration } from "../../format";
 import { Failure } from "../../ui/states";
-import { LARGEST_DEGREE, type Side } from "../side";
+import { type EventSide, LARGEST_DEGREE } from "../side";
 import { boundText, common, degreeText, titled } from "../words";
 import { t } from "./strings";
 import { axisOf, LEFT, type Point, positiveExtent, RIGHT, Series, TimeChart } from "./TimeChart";
@@ -14,7 +15,7 @@ import { FadedTries, lightUp, TryTip, tryAt, WESEER } from "./tries";
 const [TOP, BOTTOM] = [24, 250];
 const RECOMMENDED = "var(--ink-2)";
 
-export function SafeZone({ side }: { side: Side }) {
+export function SafeZone({ side }: { side: EventSide }) {
   return (
     <ChartCard
       name="safe-zone"
@@ -38,27 +39,35 @@ export function SafeZone({ side }: { side: Side }) {
   );
 }
 
-function Controls({ side }: { side: Side }) {
-  const recommended = Number(side.post.frames[side.frame].recommended_mean_degree.toPrecision(3));
+function Controls({ side }: { side: EventSide }) {
+  const recommended = Number(side.events.timeline[side.frame].recommended_mean_degree.toPrecision(3));
   const presets = param("presets") !== "off";
-  const onChange = ({ currentTarget: input }: { currentTarget: HTMLInputElement }) => {
-    if (input.value && input.reportValidity()) side.tryDegree(input.valueAsNumber);
+  const initial = side.get("n0") ?? side.events.standard.initial ?? "";
+  // Only Enter or the button makes a try, so that the field's arrows can step to a value first.
+  const onSubmit = (event: Event) => {
+    event.preventDefault();
+    side.tryDegree(Number(draft));
   };
-  const initial = side.get("n0") ?? side.post.standard.initial ?? "";
+  const [draft, setDraft] = useState(String(initial));
+  useLayoutEffect(() => setDraft(String(initial)), [initial]);
   return (
-    <div class="row tools" aria-busy={side.tried.loading}>
+    <form class="row tools" aria-busy={side.tried.loading} onSubmit={onSubmit}>
       <label class="field">
         <span>{t("initial")}</span>
         <input
           type="number"
+          required
           min={0.01}
           max={LARGEST_DEGREE}
           step="any"
           placeholder={common("auto")}
-          value={initial}
-          onChange={onChange}
+          value={draft}
+          onInput={(event) => setDraft(event.currentTarget.value)}
         />
       </label>
+      <button type="submit" class="small">
+        {t("tryIt")}
+      </button>
       <button
         type="button"
         class="small"
@@ -83,24 +92,27 @@ function Controls({ side }: { side: Side }) {
       >
         {t("clearTries")}
       </button>
-    </div>
+    </form>
   );
 }
 
-function Zone({ side, width }: { side: Side; width: number }) {
-  const { post, current } = side;
+function Zone({ side, width }: { side: EventSide; width: number }) {
+  const { events, current } = side;
   const axis = axisOf(side, width);
   const xs = axis.knots.slice(1);
   const right = width - RIGHT;
-  const recommended = post.frames.map((frame) => frame.recommended_mean_degree);
-  const tries = [current, ...side.others, ...post.presets];
+  const recommended = events.timeline.map((frame) => frame.recommended_mean_degree);
+  const tries = [current, ...side.others, ...events.presets];
   const [low, high] = positiveExtent([
     ...recommended,
     ...tries.flatMap(({ initial, frames }) => [initial, ...frames.map(({ mean_degree }) => mean_degree)]),
   ]);
-  const [tightest] = positiveExtent(post.frames.map(({ safe_mean_degree }) => safe_mean_degree));
+  const [tightest] = positiveExtent(events.timeline.map(({ safe_mean_degree }) => safe_mean_degree));
   const y = scaleLog([low / 3, Math.max(high, tightest * 2) * 4], [BOTTOM, TOP]).clamp(true);
-  const edge = post.frames.map(({ safe_mean_degree: bound }, k) => [xs[k], bound === null ? TOP : y(bound)]);
+  const edge = events.timeline.map(({ safe_mean_degree: bound }, k) => [
+    xs[k],
+    bound === null ? TOP : y(bound),
+  ]);
   const border = `M${LEFT} ${edge[0][1]}L${edge.join("L")}`;
 
   const placed = { side, axis, y, measure: "mean_degree" as const };
@@ -109,7 +121,7 @@ function Zone({ side, width }: { side: Side; width: number }) {
     const one = tryAt(placed, point);
     lightUp(one);
     if (one) return <TryTip side={side} one={one} frame={point.frame} />;
-    const frame = post.frames[point.frame];
+    const frame = events.timeline[point.frame];
     return (
       <Tip
         title={common("atAge", { age: duration(frame.age) })}

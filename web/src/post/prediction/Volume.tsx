@@ -37,16 +37,16 @@ function Lanes({ side, width }: { side: Side; width: number }) {
   const axis = axisOf(side, width);
   const rates = post.volume.map(({ start, age, per_hour }) => [(axis.x(start) + axis.x(age)) / 2, per_hour]);
   const immediate = [[LEFT, rates[0][1]], ...rates, [width - RIGHT, rates[rates.length - 1][1]]];
-  const cumulative = [[LEFT, 0], ...post.volume.map(({ age, total }) => [axis.x(age), total])];
+  const cumulative = [[LEFT, 0], ...post.volume.map(({ age, observed }) => [axis.x(age), observed])];
   const tip = ({ frame, x }: { frame: number; x: number }) => {
-    const { start, age, shares, speed, observed } = post.frames[frame];
+    const { start, age, added, speed, observed } = post.frames[frame];
     const bin = post.volume.find((one) => axis.x(one.age) >= x) ?? post.volume[post.volume.length - 1];
     return (
       <Tip
         title={span(start, age)}
         rows={[
-          [t("inFrame"), count(shares), speed === shares ? "var(--speed)" : undefined],
-          ...(speed === shares ? [] : [[t("trailing"), count(speed), "var(--speed)"] as const]),
+          [t("inFrame"), count(added), speed === added ? "var(--speed)" : undefined],
+          ...(speed === added ? [] : [[t("trailing"), count(speed), "var(--speed)"] as const]),
           [t("perHourAt", { span: span(bin.start, bin.age) }), decimal(bin.per_hour), "var(--immediate)"],
           [common("observed"), count(observed), "var(--pink)"],
         ]}

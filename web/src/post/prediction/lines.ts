@@ -1,7 +1,7 @@
-/** The four models that the forecasts and their errors are drawn for, in one shape. */
+/** The models that the forecasts and their errors are drawn for, in one shape: the papers', and the chosen. */
 
 import { modelColor, modelName } from "../../models";
-import type { Side } from "../side";
+import { hasEvents, type Side } from "../side";
 import type { Maybe } from "../types";
 
 export interface ModelLine {
@@ -11,21 +11,20 @@ export interface ModelLine {
   frames: { forecast: Maybe; supercritical?: boolean | null; ape2: Maybe }[];
 }
 
-export function modelLines({ post, current, course }: Side): ModelLine[] {
-  const frames: Record<string, ModelLine["frames"]> = {
-    seismic: post.frames.map((one) => ({
-      forecast: one.seismic,
-      supercritical: one.seismic_supercritical,
-      ape2: one.seismic_ape2,
-    })),
-    speed: post.frames.map((one) => ({
-      forecast: one.speed_forecast,
-      supercritical: one.speed_supercritical,
-      ape2: one.speed_ape2,
-    })),
-    weseer: current.frames,
-    ...(course.data && { [course.data.model]: course.data.frames }),
-  };
+export function modelLines(side: Side): ModelLine[] {
+  const frames: Record<string, ModelLine["frames"]> = {};
+  if (hasEvents(side)) {
+    for (const model of ["seismic", "speed"] as const) {
+      frames[model] = side.events.timeline.map((one) => ({
+        forecast: model === "speed" ? one.speed_forecast : one.seismic,
+        supercritical: one[`${model}_supercritical`],
+        ape2: one[`${model}_ape2`],
+      }));
+    }
+    frames.weseer = side.current.frames;
+  }
+  const chosen = side.forecasts.data;
+  if (chosen) frames[chosen.model] ??= chosen.frames;
   return Object.keys(frames).map((model) => ({
     model,
     label: modelName(model),

@@ -6,29 +6,22 @@ export const t = strings({
   ageLater: ["later days", "之后各天"],
 
   volume: ["Speed and volume", "传播速度与传播量"],
-  volumeHint: [
-    "Look for when sharing peaked, and for a second wave.",
-    "留意分享何时达到高峰，是否出现第二波。",
-  ],
+  volumeHint: ["Look for when it peaked, and for a second wave.", "留意何时达到高峰，是否出现第二波。"],
   speedLegend: ["Speed: a stronger blue is faster", "速度：蓝色越浓越快"],
-  speedAxis: ["Shares in each timeframe, from 0 to {most}", "各时间段的分享数（0 至 {most}）"],
+  speedAxis: ["{Measure} in each timeframe, from 0 to {most}", "各时间段的{measure}数（0 至 {most}）"],
   immediate: ["Immediate volume", "即时传播量"],
   cumulative: ["Cumulative volume", "累计传播量"],
-  inFrame: ["Shares in this timeframe", "本时间段分享数"],
+  inFrame: ["{Measure} in this timeframe", "本时间段{measure}数"],
   trailing: ["Speed, over a whole timeframe's length", "速度（按完整时间段的长度计）"],
-  perHour: ["Shares per hour", "每小时分享数"],
-  perHourAt: ["Per hour, {span}", "每小时分享数（{span}）"],
+  perHour: ["{Measure} per hour", "每小时{measure}数"],
+  perHourAt: ["Per hour, {span}", "每小时{measure}数（{span}）"],
 
   infectiousness: ["Infectiousness", "感染力"],
   infectiousnessHint: [
-    "The chance that someone exposed shares it. Blue drops as the post slows.",
-    "看到帖子的人分享它的概率。传播放缓时，蓝线会低于绿线。",
+    "The chance that someone exposed adds a {one}. Blue drops as the post slows.",
+    "看到帖子的人带来一次{measure}的概率。传播放缓时，蓝线会低于绿线。",
   ],
-  unexposed: [
-    "Every friend count is 0, so nobody was exposed and there is no estimate. Check the column degree.",
-    "所有好友数都是 0，没有人接触到帖子，因此无法估计。请检查 degree 列。",
-  ],
-  perExposed: ["Shares per exposed user", "每位接触者带来的分享数"],
+  perExposed: ["{Measure} per exposed user", "每位接触者带来的{measure}数"],
   original: ["Original p", "原始 p"],
   interval: ["90% interval", "90% 区间"],
   adjusted: ["Adjusted by speed, p′", "按速度修正的 p′"],
@@ -44,10 +37,10 @@ export const t = strings({
 
   safeZone: ["Mean degree and its safe zone", "平均度与安全区"],
   safeZoneHint: [
-    "How many people WeSeer assumes each new share reaches. Click to try a value.",
-    "WeSeer 假设每次新分享能触达多少人。点击图表即可尝试一个取值。",
+    "How many people WeSeer assumes each new {one} reaches. Click to try a value.",
+    "WeSeer 假设每次新{measure}能触达多少人。点击图表即可尝试一个取值。",
   ],
-  degreeAxis: ["Friends per sharer, log scale", "每位分享者的好友数（对数刻度）"],
+  degreeAxis: ["Friends per person, log scale", "人均好友数（对数刻度）"],
   safeLegend: ["Safe zone, below 1/p′", "安全区（低于 1/p′）"],
   safe: ["safe: the forecast is finite", "安全：预测值有限"],
   unsafe: ["unsafe: the forecast explodes", "过高：预测值发散"],
@@ -75,7 +68,7 @@ export const t = strings({
     "What each model said at each age. A good one settles early on the true size.",
     "各模型在每个时刻给出的预测。好的模型会很早稳定在真实规模附近。",
   ],
-  sizeAxis: ["Shares after {horizon}, log scale", "{horizon}后的分享数（对数刻度）"],
+  sizeAxis: ["{Measure} after {horizon}, log scale", "{horizon}后的{measure}数（对数刻度）"],
   range: ["{level} range", "{level} 区间"],
   trueSize: ["True size", "真实规模"],
   supercriticalHint: [
@@ -91,11 +84,6 @@ export const t = strings({
   apeLegend: ["Error", "误差"],
   overLegend: ["Cut off at 100%", "超过 100% 的部分已截断"],
   missedLegend: ["No finite forecast", "没有有限的预测值"],
-  stillGrowing: [
-    "This post is still growing, so it has no APE yet. It will at the age of {age}.",
-    "帖子仍在传播，暂时没有 APE。发布满 {age}后才能计算误差。",
-  ],
-  noSize: ["With no shares, there is no size to measure an error against.", "没有分享，无法计算相对误差。"],
 
   glyphs: ["Which try was best", "哪次尝试最好"],
   glyphsHint: [
@@ -111,4 +99,12 @@ export const t = strings({
   onlyApe1: ["APE₁ alone: the post is still growing", "仅有 APE₁：帖子仍在传播"],
   onlyApe2: ["APE₂ alone: there is no one-day size", "仅有 APE₂：没有首日规模"],
   best: ["Best at that age", "该时刻最佳"],
+  tryIt: ["Try", "尝试"],
+  meanError: ["Mean error", "平均误差"],
+  bestTry: [
+    "The best try is {n}, with a mean error of {error} over the first day.",
+    "最佳尝试是 {n}，首日平均误差为 {error}。",
+  ],
+  allAlike: ["All tries did equally well.", "各次尝试的结果相同。"],
+  learning: ["Learning from earlier posts…", "正在从更早的帖子中学习…"],
 });

@@ -67,6 +67,7 @@ export function tryAt({ side, axis, measure, y }: Placed, point: Point): Try | u
     const from = y(frames[frame - 1]?.[measure] ?? to);
     return Math.abs(from + (y(to) - from) * along - point.y);
   };
+  if (!side.current) return undefined;
   const [nearest] = [side.current, ...side.others].sort((a, b) => distance(a) - distance(b));
   return nearest !== side.current && distance(nearest) <= NEAR ? nearest : undefined;
 }

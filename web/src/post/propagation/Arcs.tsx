@@ -9,7 +9,7 @@ import { Notes } from "../../ui/states";
 import { arch, box, disc, pathsBy, swoop } from "../layout/shapes";
 import { alongLine } from "../layout/spacing";
 import { pointerAt } from "../prediction/TimeChart";
-import { friendsColor, friendsLegend, WithSharers } from "../sharers";
+import { friendsColor, friendsLegend, NARROWEST, WithSharers } from "../sharers";
 import type { Side } from "../side";
 import type { Arc, Timeframe } from "../types";
 import { frameTitled, sharerTip, span } from "../words";
@@ -29,7 +29,7 @@ export function Arcs({ side }: { side: Side }) {
     <ChartCard
       name="propagation"
       class="wide"
-      title={frameTitled(side, t("arcs"))}
+      title={frameTitled(side, t(side.events?.linked ? "arcs" : "line"))}
       hint={t(side.timeframe.data?.linked === false ? "lineHint" : "arcsHint")}
       legend={[...(side.timeframe.data?.linked ? links : []), ...friendsLegend(side.timeframe.data)]}
     >
@@ -37,7 +37,7 @@ export function Arcs({ side }: { side: Side }) {
         <WithSharers side={side} height={side.timeframe.data?.linked === false ? 150 : HEIGHT + 22}>
           {(timeframe) => (
             <div>
-              <Line side={side} timeframe={timeframe} width={width} />
+              <Line side={side} timeframe={timeframe} width={Math.max(width, NARROWEST)} />
               <Notes notes={notes(timeframe)} />
             </div>
           )}

@@ -2,10 +2,10 @@ import { ChartCard } from "../../charts/ChartCard";
 import { Tip, tip } from "../../charts/tooltip";
 import { count, percent } from "../../format";
 import { textWidth } from "../layout/timeAxis";
-import { WithSharers, wasShared } from "../sharers";
+import { WithSharers } from "../sharers";
 import type { Side } from "../side";
 import type { Trait } from "../types";
-import { clipped, titled } from "../words";
+import { clipped, frameTitled } from "../words";
 import { type Class, classesOf, total } from "./classes";
 import { t } from "./strings";
 
@@ -14,15 +14,12 @@ const [HEIGHT, BAR_TOP, BAR_BOTTOM] = [176, 38, 134];
 export function Channels({ side }: { side: Side }) {
   const portrait = side.timeframe.data?.portrait;
   const names = (["channel", "parent_channel"] as const).filter((name) => portrait?.[name]);
-  const lacking = portrait !== undefined && !names.length && wasShared(side);
   return (
     <ChartCard
       name="channels"
       class="narrow"
-      title={titled(side, t("channels"))}
+      title={frameTitled(side, t("channels"))}
       hint={t("channelsHint")}
-      missing={lacking && t("noChannels")}
-      needs={lacking ? ["channel"] : []}
     >
       {(width) => (
         <WithSharers side={side} height={HEIGHT * names.length}>

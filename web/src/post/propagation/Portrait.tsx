@@ -2,30 +2,25 @@ import { ChartCard } from "../../charts/ChartCard";
 import { tip } from "../../charts/tooltip";
 import { percent } from "../../format";
 import { Notes } from "../../ui/states";
-import { WithSharers, wasShared } from "../sharers";
-import type { Side } from "../side";
+import { WithSharers } from "../sharers";
+import type { EventSide } from "../side";
 import type { Timeframe, Trait } from "../types";
 import { clipped, frameTitled } from "../words";
 import { ClassTip } from "./Channels";
 import { type Class, classesOf, total } from "./classes";
 import { t } from "./strings";
 
-const TRAITS = ["gender", "age", "region", "degree"] as const;
+export const TRAITS = ["gender", "age", "region", "degree"] as const;
 const [HEAD, ROW, GAP, LABELS, FIGURES] = [24, 20, 24, 84, 36];
 
-export function Portrait({ side }: { side: Side }) {
-  const portrait = side.timeframe.data?.portrait;
-  const known = portrait !== undefined && wasShared(side);
-  const lacking = TRAITS.filter((name) => known && !portrait[name]);
-  const none = lacking.length === TRAITS.length;
+export function Portrait({ side }: { side: EventSide }) {
+  const lacking = TRAITS.filter((name) => !side.events.traits.includes(name));
   return (
     <ChartCard
       name="portrait"
       class="full"
       title={frameTitled(side, t("portrait"))}
       hint={t("portraitHint")}
-      missing={none && t("noProfiles")}
-      needs={none ? lacking : []}
       legend={[
         { label: t("thisFrame"), color: "var(--accent)", mark: "box" },
         { label: t("wholePost"), color: "var(--ink)", mark: "ring" },

@@ -9,7 +9,6 @@ import { CardHead } from "../../ui/layout";
 import { Loaded, Missing } from "../../ui/states";
 import { box, disc, pathsBy, polar, radialLink } from "../layout/shapes";
 import { aroundCircle } from "../layout/spacing";
-import { wasShared } from "../sharers";
 import type { Side } from "../side";
 import type { Spreader, Tree } from "../types";
 import { common, titled } from "../words";
@@ -18,17 +17,13 @@ import { t } from "./strings";
 const HEIGHT = 460;
 /** A link is drawn heavier for each of these parts of the tree that hangs from it. */
 const BRANCHES = [0.001, 0.01, 0.08];
-const NEEDS = ["user", "parent"];
 
 export function WholeTree({ side }: { side: Side }) {
-  const unlinked = wasShared(side) && side.tree.data?.tree === null;
   return (
     <ChartCard
       name="tree"
       title={titled(side, t("tree"))}
-      hint={t("treeHint")}
-      missing={unlinked ? t("noTree") : !wasShared(side) && common("unshared")}
-      needs={unlinked ? NEEDS : []}
+      hint={[t("treeHint"), side.post.post.inferred && t("inferred")].filter(Boolean).join(" ")}
       legend={[
         { label: t("before"), color: "var(--accent)", mark: "dot" },
         { label: t("thisFrame"), color: "var(--red)", mark: "dot" },
@@ -161,12 +156,13 @@ export function Spreaders({ side }: { side: Side }) {
     <section class="card spreaders" data-view="spreaders" data-side={side.tag}>
       <CardHead title={titled(side, t("spreaders"))} hint={t("spreadersHint")} />
       <Loaded from={side.tree}>
-        {({ tree }) => {
-          if (!wasShared(side)) return <Missing>{common("unshared")}</Missing>;
-          if (!tree) return <Missing columns={NEEDS}>{t("noTree")}</Missing>;
-          if (!tree.spreaders.length) return <Missing>{t("noSpreaders")}</Missing>;
-          return <SpreaderTable side={side} spreaders={tree.spreaders} />;
-        }}
+        {({ tree }) =>
+          tree?.spreaders.length ? (
+            <SpreaderTable side={side} spreaders={tree.spreaders} />
+          ) : (
+            <Missing>{t("noSpreaders")}</Missing>
+          )
+        }
       </Loaded>
     </section>
   );
@@ -179,8 +175,8 @@ function SpreaderTable({ side, spreaders }: { side: Side; spreaders: Spreader[] 
       <thead>
         <tr>
           <th colSpan={2}>{t("user")}</th>
-          <th colSpan={2}>{t("reach")}</th>
-          <th class="number">{t("direct")}</th>
+          <th colSpan={2}>{t("direct")}</th>
+          <th class="number">{t("reach")}</th>
           {friends && <th class="number">{common("friends")}</th>}
           <th class="number">{t("generation")}</th>
           <th class="number">{t("sharedAt")}</th>
@@ -193,11 +189,11 @@ function SpreaderTable({ side, spreaders }: { side: Side; spreaders: Spreader[] 
               <span>{k + 1}</span>
             </td>
             <th title={user}>{user}</th>
-            <td class="number">{count(reach)}</td>
-            <td class="reach">
-              <i style={{ width: `${(100 * reach) / spreaders[0].reach}%` }} />
-            </td>
             <td class="number">{count(direct)}</td>
+            <td class="reach">
+              <i style={{ width: `${(100 * direct) / spreaders[0].direct}%` }} />
+            </td>
+            <td class="number">{count(reach)}</td>
             {friends && <td class="number">{count(degree)}</td>}
             <td class="number">{depth}</td>
             <td class="number">

@@ -1,4 +1,4 @@
-import type { Trait, TraitName } from "../types";
+import type { Trait } from "../types";
 import { common, labelName } from "../words";
 
 const CHANNELS = ["moments", "group_chat", "private_chat", "favourites", "official_account", "chat"];
@@ -14,7 +14,7 @@ export interface Class {
 }
 
 /** A trait's classes, without `other` and `unknown` where the post has none of them. */
-export function classesOf(name: TraitName, { labels, frame, whole }: Trait): Class[] {
+export function classesOf(name: string, { labels, frame, whole }: Trait): Class[] {
   // WeChat's channels keep their colours from post to post.
   const known = labels.every((label) => CHANNELS.includes(label));
   const color = (k: number) => {

@@ -1,0 +1,57 @@
+"""The usual post of a publisher or a log: the median count at each age."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast.cascades import Cascades, Cutoffs
+from ripplecast.explain.analysis import spread_ages
+from ripplecast.models.base import FEWEST_EXAMPLES, History
+
+_MOST_POSTS, _AGES = 2_000, 96
+
+
+@dataclass(frozen=True)
+class UsualPost:
+    publisher: str | None
+    """Whose posts it is the median of. None stands for the whole log's."""
+    posts: int
+    curve: pl.DataFrame
+    """`age` and `count`, for as long as enough of those posts were known. It may be empty."""
+
+
+def usual_post(log: Cascades, post: Cascades, now: int, horizon: float) -> UsualPost:
+    """From the other posts of `log` as they were known by `now`: the publisher's, if they go as far."""
+    others = (log.start <= now) & (log.ids != post.ids[0]).to_numpy()
+    if "unknown" in log.posts:
+        others &= log.posts["unknown"].is_null().to_numpy()
+    overall = _median(log, others, now, horizon, None)
+    if "publisher" in log.posts and (publisher := post.posts.row(0, named=True).get("publisher")) is not None:
+        theirs = log.posts["publisher"].eq_missing(publisher).to_numpy()
+        own = _median(log, others & theirs, now, horizon, publisher)
+        if len(own.curve) and len(own.curve) >= len(overall.curve):
+            return own
+    return overall
+
+
+def _median(
+    log: Cascades, chosen: NDArray[np.bool_], now: int, horizon: float, publisher: str | None
+) -> UsualPost:
+    """The same posts make the whole curve, which ends early if few of them had reached the horizon."""
+    posts, ages = np.flatnonzero(chosen), spread_ages(horizon, _AGES)
+    known = log.counts.known_until(Cutoffs(posts, log.ages_at(now)[posts]))
+    if len(posts) < FEWEST_EXAMPLES:
+        return UsualPost(publisher, 0, pl.DataFrame(schema={"age": pl.Float64, "count": pl.Float64}))
+    # More than the fewest where there are many, so that a few unusually old posts do not stand for all.
+    enough = max(FEWEST_EXAMPLES, min(len(posts) // 5, 30))
+    ages = ages[ages <= np.partition(known, -enough)[-enough]]
+    posts = posts[known >= ages[-1]]
+    sample = posts[:: -(-len(posts) // _MOST_POSTS)]
+    counts = History(log, sample, now).outcome(Cutoffs.grid(sample, ages)).reshape(-1, len(ages))
+    # A counter that has reached its cap is above every count that is known.
+    median = np.median(np.where(np.isnan(counts), log.counts.cap, counts), axis=0)
+    return UsualPost(
+        publisher, len(posts), pl.DataFrame({"age": ages, "count": median}).filter(np.isfinite(median))
+    )

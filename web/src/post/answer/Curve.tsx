@@ -1,0 +1,321 @@
+/** The count so far running on into the forecast and its range, beside the usual post and the truth. */
+
+import { bisector } from "d3-array";
+import { scaleLinear, scaleSymlog } from "d3-scale";
+import { area, line } from "d3-shape";
+import { useId, useState } from "preact/hooks";
+import { AxisBottom, AxisLeft } from "../../charts/axes";
+import { ChartCard } from "../../charts/ChartCard";
+import type { LegendItem } from "../../charts/Legend";
+import { hideTip, showTip, Tip, type TipRow } from "../../charts/tooltip";
+import { count, DAY, duration, HOUR, MINUTE, percent } from "../../format";
+import { modelColor, modelName } from "../../models";
+import { disc } from "../layout/shapes";
+import { textWidth } from "../layout/timeAxis";
+import { pointerAt } from "../prediction/TimeChart";
+import type { Side } from "../side";
+import type { Maybe } from "../types";
+import { common, countText, titled } from "../words";
+import { t } from "./strings";
+
+const [LEFT, TOP, BELOW] = [44, 26, 38];
+const [COUNT, USUAL, TRUTH] = ["var(--ink)", "var(--grey)", "var(--red)"];
+/** Round ages, in the order in which they claim room on the axis. */
+const TICKS = [
+  DAY,
+  HOUR,
+  6 * HOUR,
+  10 * MINUTE,
+  3 * DAY,
+  7 * DAY,
+  14 * DAY,
+  3 * HOUR,
+  30 * MINUTE,
+  12 * HOUR,
+  2 * DAY,
+  5 * DAY,
+  21 * DAY,
+  2 * MINUTE,
+];
+/** A range far wider than its forecast runs off the top, so that the curves stay readable. */
+const WIDEST_RANGE = 2.5;
+
+type Aged<Key extends string> = { age: number } & Record<Key, Maybe>;
+
+const byAge = bisector((point: { age: number }) => point.age);
+
+/** A curve's value at an age, between its points, or undefined outside them. */
+export function valueAt<Key extends string>(points: Aged<Key>[], key: Key, age: number): number | undefined {
+  const k = byAge.left(points, age);
+  const [before, after] = [points[k - 1], points[k]];
+  if (after?.age === age) return after[key] ?? undefined;
+  if (before?.[key] == null || after?.[key] == null) return undefined;
+  return before[key] + ((after[key] - before[key]) * (age - before.age)) / (after.age - before.age);
+}
+
+/** The lines of the chart. The counts are split where the forecast starts. */
+function linesOf({ post, at, answer, usual }: Side) {
+  const forecast = at === undefined ? undefined : answer.data;
+  const split = forecast?.counted_at ?? at ?? post.horizon;
+  const joint = forecast
+    ? [{ age: split, observed: forecast.observed }]
+    : post.counts.filter(({ age }) => age <= split).slice(-1);
+  const later = post.counts.filter(({ age }) => age > split);
+  return {
+    forecast,
+    past: [...post.counts.filter(({ age }) => age < joint[0].age), ...joint],
+    truth: later.length ? [...joint, ...later] : [],
+    curve: forecast?.forecast == null ? [] : forecast.curve,
+    usual: usual.data?.curve ?? [],
+  };
+}
+type Lines = ReturnType<typeof linesOf>;
+
+export function Curve({ side }: { side: Side }) {
+  const { post, usual } = side;
+  const lines = linesOf(side);
+  const { forecast } = lines;
+  const color = modelColor(forecast?.model ?? "");
+  const publisher = usual.data?.publisher;
+  const legend: (LegendItem | false)[] = [
+    { label: t(post.events ? "counted" : "readings"), color: COUNT },
+    lines.curve.length > 0 && {
+      label: t("forecastOf", { model: modelName(forecast?.model ?? "") }),
+      color,
+      mark: "dash",
+    },
+    forecast?.low != null && { label: t("level", { level: percent(post.level) }), color, mark: "band" },
+    lines.truth.length > 0 && { label: t("truth"), color: TRUTH },
+    lines.usual.length > 0 && {
+      label: t(publisher ? "medianOf" : "median", { publisher: publisher ?? "", n: usual.data?.posts ?? 0 }),
+      color: USUAL,
+    },
+  ];
+  return (
+    <ChartCard
+      name="curve"
+      title={titled(side, t(side.at === undefined ? "grew" : "heading"))}
+      hint={t(usual.data && !lines.usual.length ? "noUsual" : "curveHint")}
+      caption={post.post.title || common("post", { id: post.id })}
+      legend={legend.filter((item) => item !== false)}
+    >
+      {(width) => <Plot {...{ side, lines, color, width }} />}
+    </ChartCard>
+  );
+}
+
+function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: string; width: number }) {
+  const { post } = side;
+  const { forecast, past, truth, curve, usual } = lines;
+  const [hovered, setHovered] = useState<number>();
+  const clip = useId();
+  const joint = past[past.length - 1];
+  const ends = [
+    { name: "forecast", point: curve.at(-1), value: curve.at(-1)?.forecast, color },
+    { name: "truth", point: truth.at(-1), value: truth.at(-1)?.observed, color: TRUTH },
+    { name: "usual", point: usual.at(-1), value: usual.at(-1)?.count, color: USUAL },
+    { name: "final", point: joint, value: joint.observed, color: COUNT },
+  ].flatMap(({ point, value, ...end }) =>
+    point?.age === post.horizon && value != null ? [{ ...end, value }] : [],
+  );
+
+  const right = width - 12 - Math.max(0, ...ends.map(({ value }) => textWidth(`${count(value)}+`) * 1.1));
+  const bottom = (width < 480 ? 250 : side.tag ? 280 : 366) - BELOW;
+  // Time is stretched at first, but no finer than the post's age or its readings call for.
+  const stretch = post.events
+    ? Math.min(Math.max(post.present / 3, 20), 20 * MINUTE)
+    : Math.max(side.edges[1], 10 * MINUTE);
+  const x = scaleSymlog([0, post.horizon], [LEFT, right]).constant(stretch);
+  const sizes = [
+    ...post.counts.map(({ observed }) => observed),
+    ...usual.map((one) => one.count),
+    forecast?.forecast ?? 0,
+  ];
+  const most = Math.max(...sizes, 4);
+  const y = scaleLinear(
+    [0, Math.max(most, Math.min(forecast?.high ?? 0, WIDEST_RANGE * most)) * 1.04],
+    [bottom, TOP],
+  );
+
+  const path = <Key extends string>(points: Aged<Key>[], key: Key) =>
+    line<Aged<Key>>(
+      (one) => x(one.age),
+      (one) => y(one[key] ?? 0),
+    ).digits(1)(points) ?? "";
+  const band = area<Lines["curve"][number]>(
+    (one) => x(one.age),
+    (one) => y(one.low ?? 0),
+    (one) => y(one.high ?? 0),
+  ).digits(1);
+  const below = area<Lines["past"][number]>(
+    (one) => x(one.age),
+    bottom,
+    (one) => y(one.observed),
+  ).digits(1);
+  const dots = (points: Lines["past"]) =>
+    points.map(({ age, observed }) => disc(x(age), y(observed), 2.2)).join("");
+  const sparse = !post.events && post.counts.length < width / 14;
+
+  const rowsAt = (age: number): TipRow[] => {
+    const [low, high] = [valueAt(curve, "low", age), valueAt(curve, "high", age)];
+    const ahead = age > joint.age;
+    const rows: [string, number | string | false | undefined, string?][] = [
+      [t(post.events ? "counted" : "readings"), valueAt(past, "observed", age), COUNT],
+      [t("forecast"), ahead && valueAt(curve, "forecast", age), color],
+      [
+        t("level", { level: percent(post.level) }),
+        ahead && low !== undefined && `${count(low)} – ${count(high)}`,
+      ],
+      [t("truth"), ahead && valueAt(truth, "observed", age), TRUTH],
+      [t("usual"), valueAt(usual, "count", age), USUAL],
+    ];
+    return rows.flatMap(([label, value, dot]) =>
+      value === false || value === undefined
+        ? []
+        : [[label, typeof value === "number" ? count(value) : value, dot] as const],
+    );
+  };
+  // The pointer snaps to the points that were counted or forecast, so that no figure is made up.
+  const stops = [...past, ...(curve.length ? curve : truth).filter(({ age }) => age > joint.age)].map(
+    ({ age }) => age,
+  );
+  const show = (event: Event, age: number) => {
+    setHovered(age);
+    showTip(event, <Tip title={common("atAge", { age: duration(age) })} rows={rowsAt(age)} />);
+  };
+  const onPointerMove = (event: PointerEvent) => {
+    const away = stops.map((age) => Math.abs(x(age) - pointerAt(event).x));
+    show(event, stops[away.indexOf(Math.min(...away))]);
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    const from = x(hovered ?? joint.age);
+    if (event.key === "ArrowRight")
+      show(event, stops.find((age) => x(age) > from + 12) ?? stops[stops.length - 1]);
+    if (event.key === "ArrowLeft") show(event, stops.findLast((age) => x(age) < from - 12) ?? 0);
+  };
+  const leave = () => {
+    setHovered(undefined);
+    hideTip();
+  };
+
+  const now = forecast?.made_at ?? side.at;
+  const passes = forecast?.passes_at;
+  return (
+    <svg
+      class="curve"
+      role="img"
+      aria-label={t("heading")}
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: the arrow keys walk along the curve
+      tabIndex={0}
+      {...{ width, onPointerMove, onKeyDown }}
+      height={bottom + BELOW}
+      onPointerLeave={leave}
+      onBlur={leave}
+    >
+      <clipPath id={clip}>
+        <rect y={TOP - 4} width={width} height={bottom} />
+      </clipPath>
+      <AxisLeft
+        scale={y}
+        at={LEFT}
+        gridTo={right}
+        ticks={y.ticks(bottom / 60).filter(Number.isInteger)}
+        label={t("Measure")}
+      />
+      <AxisBottom
+        scale={x}
+        at={bottom}
+        ticks={ageTicks(x, post.horizon)}
+        format={duration}
+        label={t("ageAxis")}
+      />
+      <path d={below(past) ?? ""} fill={COUNT} fill-opacity={0.05} />
+      {forecast?.low != null && (
+        <path
+          data-series="range"
+          d={band(curve) ?? ""}
+          fill={color}
+          fill-opacity={0.15}
+          clip-path={`url(#${clip})`}
+        />
+      )}
+      {now !== undefined && (
+        <g class="now">
+          <path d={`M${x(now)} ${TOP - 4}V${bottom}`} />
+          <text x={Math.max(x(now), LEFT + 56)} y={TOP - 11} text-anchor="middle">
+            {now === post.present && !post.replayed && post.age < post.horizon ? t("now") : duration(now)}
+          </text>
+        </g>
+      )}
+      <Line name="usual" d={path(usual, "count")} color={USUAL} />
+      <Line name="later" d={path(truth, "observed")} color={TRUTH} dots={sparse ? dots(truth) : ""} />
+      <Line name="forecast" d={path(curve, "forecast")} color={color} kind="strong dashed" />
+      <Line
+        name="count"
+        d={path(past, "observed")}
+        color={COUNT}
+        kind="strong"
+        dots={sparse ? dots(past.slice(1)) : ""}
+      />
+      {forecast && passes != null && (
+        <g class="milestone" transform={`translate(${x(passes)},${y(forecast.next_size)})`}>
+          <circle r={3.5} stroke={color} />
+          {Math.hypot(x(passes) - x(joint.age), y(forecast.next_size) - y(joint.observed)) > 24 &&
+            x(passes) < right - 50 && (
+              <text x={7} y={14} fill={color}>
+                {count(forecast.next_size)}
+              </text>
+            )}
+        </g>
+      )}
+      <circle class="joint" cx={x(joint.age)} cy={y(joint.observed)} r={4.5} fill={COUNT} />
+      {joint.age < post.horizon && (
+        <text
+          class="figure"
+          x={x(joint.age) + (x(joint.age) < LEFT + 50 ? 8 : -8)}
+          y={y(joint.observed) - 8}
+          text-anchor={x(joint.age) < LEFT + 50 ? "start" : "end"}
+        >
+          {countText(joint.observed, post)}
+        </text>
+      )}
+      {apart(ends, y, bottom).map(({ name, value, color, at }) => (
+        <text key={name} class="end" x={right + 8} y={at + 4} fill={color}>
+          {name === "final" ? countText(value, post) : count(value)}
+        </text>
+      ))}
+      {hovered !== undefined && <path class="pointer" d={`M${x(hovered)} ${TOP - 4}V${bottom}`} />}
+    </svg>
+  );
+}
+
+function Line(props: { name: string; d: string; color: string; kind?: string; dots?: string }) {
+  const { name, d, color, kind = "", dots } = props;
+  if (!d) return null;
+  return (
+    <g class={`series ${kind}`} data-series={name}>
+      <path class="line" d={d} stroke={color} />
+      {dots && <path d={dots} fill={color} />}
+    </g>
+  );
+}
+
+function ageTicks(x: (age: number) => number, horizon: number): number[] {
+  const chosen = [0, horizon];
+  for (const age of TICKS) {
+    if (age < horizon && chosen.every((other) => Math.abs(x(other) - x(age)) > textWidth(duration(age)) + 22))
+      chosen.push(age);
+  }
+  return chosen;
+}
+
+/** The labels at the lines' ends, moved apart where they would overlap. */
+function apart<End extends { value: number }>(ends: End[], y: (value: number) => number, bottom: number) {
+  let floor = bottom + 10;
+  return ends
+    .toSorted((a, b) => a.value - b.value)
+    .map((end) => {
+      floor = Math.min(y(end.value), floor - 14);
+      return { ...end, at: floor };
+    });
+}
