@@ -67,7 +67,7 @@ def test_the_fit_shows_progress_and_moves_the_sliders(site, workspace, monkeypat
 def test_a_log_without_parents_says_what_would_give_shapes(site):
     log = rc.read(pl.DataFrame({"cascade": list("aaab"), "time": [0, 60, 90, 0]}))
     page = site.open(log, page="structure")
-    expect(page.locator("[data-chart=structural_virality] code")).to_have_text(["user", "parent"])
+    expect(page.locator(".structure-findings")).to_contain_text("needs the columns user and parent")
     expect(page.locator("[data-chart=sizes] .log-point")).to_have_count(2)
 
 
@@ -86,6 +86,7 @@ def test_groups_are_compared_as_in_the_library_and_in_chinese(site):
     expect(page.locator(".groups tbody th")).to_have_text(["a", "the rest"])
     # The smallest tree has over a thousand users, a number that must reach the server without a comma.
     expect(page.get_by_role("alert")).to_have_count(0)
+    assert curve(page, "sizes", "svfr")
     page = site.open(site.app.state.workspace, page="structure", lang="zh", versus="a")
     expect(page.locator(".findings")).to_contain_text("“a”比“其余”传播得更深")
     expect(page.locator(".structure-findings > p")).to_contain_text("没有哪个 θ 能描述这些树")

@@ -70,7 +70,7 @@ def test_a_planted_difference_is_found_although_sizes_hide_it():
     result = rc.compare({"viral": grown(0.9, 3.7), "flat": grown(1.15, 5.2, seed=2)})
     assert row(result.differences, "depth", False)["high"] < 0 < row(result.differences, "depth", True)["low"]
     assert result.verdict.startswith('At equal sizes, "viral" spreads deeper than "flat"')
-    assert "turn the raw order the other way round" in result.verdict
+    assert "points the other way, because the sizes differ" in result.verdict
     with worded(Wording(language="zh")):
         assert result.verdict.startswith("在相同规模下，“viral”比“flat”传播得更深")
 
@@ -149,6 +149,15 @@ def test_one_value_is_set_against_the_rest_and_unlabelled_posts_stay_apart():
     log = labelled(grown(1, 4), ["True", "false", "other", None] * 50)
     groups = rc.compare(log, "label", versus="true").groups
     assert groups.select("group", "trees").rows() == [("True", 50), ("the rest", 100), ("(blank)", 50)]
+
+
+def test_cascades_are_compared_at_one_age_and_younger_ones_are_left_out():
+    chain = events_of(range(-1, 20))
+    log = log_of(chain, chain, chain[:15], chain[:3], start=[0, 0, 0, 15_000_000], label=list("abab"))
+    assert rc.compare(log, "label", at="10s").groups.select("trees", "smallest", "largest").rows() == [
+        (2, 11, 11),
+        (1, 11, 11),
+    ]
 
 
 def test_cascades_whose_start_was_not_seen_are_left_out(caplog):

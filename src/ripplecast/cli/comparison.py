@@ -12,6 +12,7 @@ from ripplecast.cli.fits import AsJson, Plot, show_fit
 from ripplecast.cli.logs import takes_log, takes_reading
 from ripplecast.cli.tables import Output, present
 from ripplecast.cli.tree_options import (
+    At,
     By,
     Direction,
     Finished,
@@ -63,6 +64,7 @@ def compare(
     ] = None,
     views: Views = True,
     finished: Finished = False,
+    at: At = None,
     messages: Messages = False,
     follows: Follows = None,
     direction: Direction = None,
@@ -93,6 +95,7 @@ def compare(
         to_users=to_users,
         views=views,
         finished=finished,
+        at=at,
         messages=messages,
         level=level,
     )

@@ -13,6 +13,7 @@ from ripplecast.cli.fits import AsJson, Plot, SeedOption, show_fit
 from ripplecast.cli.logs import takes_log, takes_reading
 from ripplecast.cli.tables import Output, check_table_output, present
 from ripplecast.cli.tree_options import (
+    At,
     By,
     Direction,
     Finished,
@@ -60,6 +61,7 @@ def trees(
     output: Output = None,
     views: Views = True,
     finished: Finished = False,
+    at: At = None,
     messages: Messages = False,
     follows: Follows = None,
     direction: Direction = None,
@@ -69,7 +71,7 @@ def trees(
 
     check_output(graphml, (".graphml",))
     source = read_logs(log, reading, outputs=[output], follows=follows, direction=direction)
-    whole = selection.tree_log(source, finished=finished, messages=messages)
+    whole = selection.tree_log(source, finished=finished, at=at, messages=messages)
     if nodes:
         present(tables.tree_nodes(whole, cascade, views=views).drop("event"), output, durations=["age"])
     else:

@@ -32,6 +32,14 @@ Finished = Annotated[
         rich_help_panel=_PANEL,
     ),
 ]
+At = Annotated[
+    str | None,
+    typer.Option(
+        metavar="AGE",
+        help="Measure each tree at this age, like 1d. Younger ones are left out.",
+        rich_help_panel=_PANEL,
+    ),
+]
 Messages = Annotated[
     bool,
     typer.Option(

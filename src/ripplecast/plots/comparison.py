@@ -19,7 +19,7 @@ from ripplecast.structure.trees.selection import kind
 
 # Lines differ in more than colour, for print in grey.
 _DASHES = ("-", (0, (4, 1.2)), (0, (1, 0.8)), (0, (4, 1, 1, 1))) * 2
-_TIMES = (1, MINUTE, HOUR, DAY, 30 * DAY, 1000 * DAY)
+_TIMES = (1, MINUTE, HOUR, DAY, 30 * DAY, 365 * DAY)
 _CLOSE_TIMES = (1, 10, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY)
 _LONGEST_LINEAR, _LEVEL = 15, 0.99
 

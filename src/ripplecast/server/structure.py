@@ -4,6 +4,7 @@ The fits load on first use, since SciPy's optimisers would slow every start of t
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -89,15 +90,19 @@ def simulate_svfr(
     gamma: Gamma,
     min_size: Annotated[int, Query(ge=1, le=10**9)] = 1,
 ) -> Response:
-    """The sizes and shape curves of SVFR cascades. The work is bounded, whatever the setting."""
+    """The sizes and shape curves of SVFR cascades from `min_size` up, or of all if none is that large.
+
+    The work is bounded, whatever the setting.
+    """
     from ripplecast.diffusion.svfr.profile import svfr_profile
 
-    views = workspace.log.has_views
-    profile = workspace.cached(
-        ("svfr", beta, alpha, gamma, min_size),
-        lambda: svfr_profile(beta=beta, alpha=alpha, gamma=gamma, views=views, min_size=min_size),
-    )
-    return reply(profile)
+    model = partial(svfr_profile, beta=beta, alpha=alpha, gamma=gamma, views=workspace.log.has_views)
+
+    def simulate() -> Any:
+        profile = model(min_size=min_size)
+        return profile if profile.trees else model()
+
+    return reply(workspace.cached(("svfr", beta, alpha, gamma, min_size), simulate))
 
 
 @router.post("/svfr-fit", response_model=SvfrFitted, responses=POLLED)

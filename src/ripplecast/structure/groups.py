@@ -23,15 +23,13 @@ _MOST_GROUPS = 200
 _MOST_NAMED = 5
 
 
-def prepare(
-    logs: Any, by: str | None, *, finished: bool, measure: str | None, messages: bool = False
-) -> Logs:
-    """Read a log, or each of several named ones, and keep its finished cascades if asked.
+def prepare(logs: Any, by: str | None, **options: Any) -> Logs:
+    """Read a log, or each of several named ones, with the options of `tree_log`.
 
     That comes before any split, as a group can fall silent before its log ends.
     """
     keep = [] if by is None or by == "cascade" else [by]
-    one = partial(tree_log, keep=keep, finished=finished, messages=messages, measure=measure)
+    one = partial(tree_log, keep=keep, **options)
     return {str(name): one(log) for name, log in logs.items()} if isinstance(logs, Mapping) else one(logs)
 
 

@@ -20,6 +20,7 @@ const LEVEL = 0.99;
 
 interface Props {
   name: string;
+  caption?: string;
   measure: Measure;
   matched: boolean;
   /** Both raw and matched, which set the axes together. */
@@ -27,7 +28,7 @@ interface Props {
   series: { group: string; label: string; color: string }[];
 }
 
-export function GroupChart({ name, measure, matched, points, series }: Props) {
+export function GroupChart({ name, caption, measure, matched, points, series }: Props) {
   const kind = matched ? "equal" : "raw";
   const lines = series
     .map((one) => ({
@@ -42,6 +43,7 @@ export function GroupChart({ name, measure, matched, points, series }: Props) {
       title={t(kind)}
       hint={t(`${kind}Hint`)}
       legend={lines}
+      caption={caption}
       missing={!lines.length && t("unmatched")}
     >
       {(width) => {

@@ -7,14 +7,16 @@ import { count, decimal, duration } from "../format";
 import { Segmented, Select } from "../ui/controls";
 import { CardHead } from "../ui/layout";
 import { Loaded, Missing } from "../ui/states";
+import { captionOf } from "./charts";
 import { GroupChart } from "./GroupChart";
 import { t } from "./strings";
-import type { Measure } from "./types";
+import type { Measure, Structure } from "./types";
 
 const COLORS = ["blue", "red", "green", "pink", "orange", "sky", "yellow", "grey"];
 const TO_USERS = [10, 100, 1000];
 
-export function Groups({ groupings }: { groupings: Api["Grouping"][] }) {
+export function Groups({ structure }: { structure: Structure }) {
+  const { groupings } = structure;
   const grouping = groupings.find(({ column }) => column === param("by")) ?? groupings.at(0);
   const versus = grouping?.values.find((value) => value === param("versus")) ?? "";
   const toUsers = TO_USERS.find((users) => users === numberParam("to_users")) ?? TO_USERS[0];
@@ -56,7 +58,7 @@ export function Groups({ groupings }: { groupings: Api["Grouping"][] }) {
       </CardHead>
       {grouping ? (
         <Loaded from={fetched} label={t("comparing")}>
-          {(comparison) => <Compared comparison={comparison} />}
+          {(comparison) => <Compared comparison={comparison} caption={captionOf(structure)} />}
         </Loaded>
       ) : (
         <Missing>{t("noGroups")}</Missing>
@@ -67,8 +69,10 @@ export function Groups({ groupings }: { groupings: Api["Grouping"][] }) {
 
 function Compared({
   comparison: { findings, measures, table, curves },
+  caption,
 }: {
   comparison: Api["GroupComparison"];
+  caption?: string;
 }) {
   const place = Math.min(numberParam("shown") ?? 1, measures.length - 1);
   const measure = measures[place] ?? measures[0];
@@ -98,11 +102,11 @@ function Compared({
             key={matched}
             name={capitalized(measure.name)}
             points={own(curves)}
-            {...{ measure, matched, series }}
+            {...{ measure, matched, series, caption }}
           />
         ))}
       </div>
-      <div class="means">
+      <div class="scroll-x">
         <table>
           <caption>{t(measure.geometric ? "geometricMean" : "mean")}</caption>
           <thead>

@@ -54,7 +54,9 @@ function Measured({ structure }: { structure: Structure }) {
   const notes = [
     ...structure.notes.filter((note) => note !== structure.no_shapes),
     "missing" in sizes ? sizes.missing : sizes.verdict,
-    ...(svfr.data?.trees === 0 ? [t("noSvfr", { size: count(structure.smallest) })] : []),
+    ...(svfr.data?.sizes.every(({ low }) => low < structure.smallest)
+      ? [t("noSvfr", { size: count(structure.smallest) })]
+      : []),
   ];
   const error = rrt.error ?? svfr.error;
   return (
@@ -62,9 +64,10 @@ function Measured({ structure }: { structure: Structure }) {
       <Findings structure={structure} />
       <div class="columns" aria-busy={rrt.loading || svfr.loading}>
         <SizeChart structure={structure} svfr={svfr.data} />
-        {(["structural_virality", "degree_deviation"] as const).map((shape) => (
-          <ShapeChart key={shape} shape={shape} structure={structure} rrt={rrt.data} svfr={svfr.data} />
-        ))}
+        {!structure.no_shapes &&
+          (["structural_virality", "degree_deviation"] as const).map((shape) => (
+            <ShapeChart key={shape} shape={shape} structure={structure} rrt={rrt.data} svfr={svfr.data} />
+          ))}
       </div>
       {error && <Failure cause={error} />}
       <div class="structure-models">
@@ -92,7 +95,7 @@ function Measured({ structure }: { structure: Structure }) {
         )}
       </div>
       <Notes notes={notes} />
-      <Groups groupings={structure.groupings} />
+      <Groups structure={structure} />
     </>
   );
 }

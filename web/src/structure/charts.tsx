@@ -8,7 +8,6 @@ import { ChartCard } from "../charts/ChartCard";
 import type { LegendItem } from "../charts/Legend";
 import { Tip, type TipRow, tip } from "../charts/tooltip";
 import { count, decimal } from "../format";
-import { useLog } from "../log";
 import { t } from "./strings";
 import type { Profile, Shape, ShapeBin, SizeBin, Structure } from "./types";
 
@@ -32,6 +31,11 @@ export function small(value: number): string {
   if (power <= 3 || Math.abs(power - Math.round(power)) > 1e-9)
     return power > 3 ? value.toExponential(0) : decimal(value);
   return `10⁻${[...String(Math.round(power))].map((digit) => SUPERSCRIPTS[Number(digit)]).join("")}`;
+}
+
+/** What a saved picture must say about its trees. */
+export function captionOf({ inferred }: Structure): string | undefined {
+  return inferred ? t("inferredTrees") : undefined;
 }
 
 /** One bin of the log, with a target that is easier to hit than its dot. */
@@ -123,8 +127,6 @@ interface ShapeProps {
 
 export function ShapeChart({ shape, structure, rrt, svfr }: ShapeProps) {
   const data = structure.profile.curves;
-  const { columns } = useLog();
-  const needs = ["user", "parent"].filter((column) => !columns.includes(column));
   const below = (bin: ShapeBin) => bin[shape] - bin[`${shape}_sd`];
   const above = (bin: ShapeBin) => bin[shape] + bin[`${shape}_sd`];
   const band = rrt?.curves ?? [];
@@ -134,9 +136,15 @@ export function ShapeChart({ shape, structure, rrt, svfr }: ShapeProps) {
     { label: "SVFR", color: SVFR_COLOR },
     { label: t("spread"), color: "var(--ink-3)", mark: "band" },
   ];
-  const missing = structure.no_shapes ? t("noShapes") : !data.length && t("tooSmall");
+  const missing = !data.length && t("tooSmall");
   return (
-    <ChartCard name={shape} title={t(shape)} hint={t(`${shape}_hint`)} {...{ legend, needs, missing }}>
+    <ChartCard
+      name={shape}
+      title={t(shape)}
+      hint={t(`${shape}_hint`)}
+      caption={captionOf(structure)}
+      {...{ legend, missing }}
+    >
       {(width) => {
         const x = scaleLog(
           padded(

@@ -48,10 +48,6 @@ export const t = strings({
     "上升越陡，说明大部分受众越集中于少数枢纽。",
   ],
   degree_deviation_axis: ["Deviation of links per user", "每位用户连边数的标准差"],
-  noShapes: [
-    "The log does not say from whom each user had the post, so its trees have no shapes.",
-    "日志未记录每位用户从谁那里看到帖子，因此无法得到树的形状。",
-  ],
   tooSmall: ["No tree with known parents has 10 users or more.", "没有规模达到 10 人且上级已知的树。"],
 
   rrt: ["Random recursive tree (RRT)", "随机递归树（RRT）"],
@@ -70,8 +66,8 @@ export const t = strings({
   alpha: ["α, fall with friends", "α 随好友数衰减"],
   gamma: ["γ, chance of forwarding", "γ 转发概率"],
   noSvfr: [
-    "With these settings SVFR gives no tree as large as the log’s smallest, of {size} users.",
-    "在当前参数下，SVFR 生成的树都小于日志中最小的树（{size} 人）。",
+    "With these settings SVFR gives no tree as large as the log’s smallest, of {size} users, so all its trees are drawn.",
+    "在当前参数下，SVFR 生成的树都小于日志中最小的树（{size} 人），因此画出的是它的全部树。",
   ],
   fit: ["Fit SVFR", "拟合 SVFR"],
   fitting: ["Fitting…", "拟合中…"],

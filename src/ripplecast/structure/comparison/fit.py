@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from ripplecast._core.durations import Duration, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import map_threads
 from ripplecast._core.progress import note, task
@@ -48,6 +49,7 @@ def compare(
     to_users: int = TO_USERS,
     views: bool = True,
     finished: bool = False,
+    at: Duration | None = None,
     messages: bool = False,
     measure: str | None = None,
     level: float = 0.95,
@@ -61,7 +63,7 @@ def compare(
         by: A column of the posts, whose values are the groups.
         versus: One of those values, to compare with all the others together.
         min_size: Leave out smaller trees.
-        to_depth, to_users, views, finished, messages, measure: As in `trees`.
+        to_depth, to_users, views, finished, at, messages, measure: As in `trees`.
         level: The coverage of the intervals. The chance of any false claim is at most 1 − `level`.
 
     Returns:
@@ -80,7 +82,7 @@ def compare(
         raise RipplecastError(
             "compare_what", "Name the column of the posts that holds their groups with {@by}."
         )
-    prepared = prepare(log, by, finished=finished, messages=messages, measure=measure)
+    prepared = prepare(log, by, finished=finished, at=at, messages=messages, measure=measure)
     logs = {"": prepared} if isinstance(prepared, Cascades) else prepared
     if views and len({each.has_views for each in logs.values()}) > 1:
         note("views_in_some", "Only some of the logs have views, so the trees of sharers are compared.")
@@ -128,6 +130,7 @@ def compare(
             to_users=to_users,
             views=views,
             finished=finished,
+            at=at if at is None else seconds(at),
             messages=messages,
             level=level,
         ),

@@ -133,7 +133,7 @@ class Comparison:
         ]:
             yield Message(
                 "raw_only",
-                "The groups differ in {measures} only while their sizes differ, so size may be the cause.",
+                "The raw difference in {measures} is not found at equal sizes, so size may be the cause.",
                 measures=raw_only,
             )
 
@@ -144,7 +144,7 @@ class Comparison:
         if names := [measure.name for measure in others if measure.column in turned["measure"]]:
             yield Message(
                 "raw_reversed",
-                "In {measures}, unequal sizes turn the raw order the other way round.",
+                "The raw difference in {measures} points the other way, because the sizes differ.",
                 measures=names,
             )
 

@@ -15,7 +15,7 @@ SOUND, EARLY, UNNAMED, ABSENT, LOOP, CYCLE = range(6)
 LINKS = ("sound", "before parent", "no parent named", "parent not in cascade", "loop", "cycle")
 NO_PARENTS = Message(
     "no_parents",
-    "The log does not say from whom each user had the post (it needs `user` and `parent`), "
+    "The log does not say from whom each user had the post (it needs the columns user and parent), "
     "so its trees have no shapes. A list of who follows whom would let them be inferred.",
 )
 ONLY_POSTERS = Message(

@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import DAY, MICROSECONDS
+from ripplecast._core.durations import DAY, MICROSECONDS, Duration, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast._core.progress import note
 from ripplecast.cascades import POST, UNKNOWN, VIEW, Cascades, to_microseconds
+from ripplecast.io.clock import complete_until
 from ripplecast.io.read import read
 from ripplecast.structure.trees.forest import forwarding_action, has_links, require_single_events
 
@@ -29,6 +30,7 @@ def tree_log(
     *,
     measure: str | None = None,
     finished: bool = False,
+    at: Duration | None = None,
     messages: bool = False,
     keep: Sequence[str] = (),
 ) -> Cascades:
@@ -36,6 +38,7 @@ def tree_log(
     log = read(source, keep=keep, measure=measure)
     require_single_events(log)
     log = finished_cascades(log) if finished else log
+    log = log if at is None else _at_age(log, seconds(at))
     return _messages_as_users(log) if messages else log
 
 
@@ -86,6 +89,19 @@ def _started_inside(log: Cascades, added: NDArray[np.bool_]) -> NDArray[np.bool_
     first_age = log.age[np.minimum(log.offsets[:-1] + added, log.offsets[1:] - 1)]
     opening = (log.start + to_microseconds(first_age)).min(initial=log.end)
     return ~added | (log.start >= opening + np.where(first_age == 0, _SILENCE, 0))
+
+
+def _at_age(log: Cascades, age: float) -> Cascades:
+    """The cascades that have reached this age, as they stood then."""
+    cutoffs = log.cutoffs_at(complete_until(log, None), [age])
+    note(
+        "reached_age",
+        "{count} of {total} cascades have reached the age of {age:duration}, and are measured then.",
+        count=len(cutoffs),
+        total=len(log),
+        age=age,
+    )
+    return log.as_of(cutoffs)
 
 
 def _messages_as_users(log: Cascades) -> Cascades:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ripplecast._core.durations import Duration
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import note
 from ripplecast._core.validation import check_int
@@ -34,6 +35,7 @@ def trees(
     *,
     views: bool = True,
     finished: bool = False,
+    at: Duration | None = None,
     messages: bool = False,
     to_depth: int = TO_DEPTH,
     to_users: int = TO_USERS,
@@ -45,6 +47,7 @@ def trees(
         log: Whatever `read` takes.
         views: Whether users who only viewed the post are in its tree.
         finished: Keep only the cascades that start and end inside the log.
+        at: Measure each tree at this age, such as "1d", and leave out younger ones.
         messages: Make each message a node, and not each user, as for reply threads.
         to_depth: The depth whose time is measured, in seconds, as `time_to_depth_3`.
         to_users: The size whose time is measured, in seconds, as `time_to_10_users`.
@@ -60,7 +63,7 @@ def trees(
         >>> table.select("size", "max_degree", "time_to_3_users").row(0)
         (3, 2, 2.0)
     """
-    log = tree_log(log, measure=measure, finished=finished, messages=messages)
+    log = tree_log(log, measure=measure, finished=finished, at=at, messages=messages)
     return tree_table(log, views=views, has_views=log.has_views, to_depth=to_depth, to_users=to_users)
 
 
