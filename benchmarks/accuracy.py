@@ -1,149 +1,270 @@
-"""Ripple's accuracy on real and simulated cascades, each target beside its measure.
+"""Ripple's accuracy on real events and totals against boosted trees, each target beside its measure.
 
-    python -m benchmarks.accuracy --data DIR
+    python -m benchmarks.accuracy --data DIR --peers FILE
 
-DIR holds complete event tables as Parquet. Sets in which sharers have degrees give the headline figure.
+DIR holds the sets of docs/accuracy.md as Parquet. FILE is the module that defines the rival, and needs
+LightGBM. The rival's forecasts are kept in the cache folder, so a second run is quicker.
 """
 
-from collections.abc import Iterable, Mapping
+import runpy
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 import ripplecast as rc
 from benchmarks.measure import parser, report
-from ripplecast._core.durations import WEEK, format_duration
+from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE, WEEK, format_duration
 from ripplecast._core.progress import muted
-from ripplecast.cascades import Cutoffs
-from ripplecast.models.base import Question
-from scripts.fit_prior import fit_prior
+from ripplecast.cascades import Cascades, Cutoffs
+from ripplecast.models.base import History, Model, Question
+from ripplecast.models.checkpoints import as_at
+from ripplecast.models.ripple.base_curve import BaseCurve
+from ripplecast.models.ripple.distribution import settled, total
+from ripplecast.models.ripple.features import observe_all
+from ripplecast.models.ripple.learner import Ripple
+from ripplecast.models.ripple.model import Trained
+from scripts.fit_prior import as_readings, fit_prior, parts_of
 
-AGES = (600, 3_600, 21_600)
-LONG_AFTER = "2100-01-01"
-PLAIN = ("seismic", "weseer", "growth", "typical")
-SHOWN = ("ripple", "prior", "seismic-tuned", *PLAIN)
-FEW, DRAWS, MIN_SHARES, LEVEL = 200, 5, 10, (76, 84)
+FOLDS, BLOCKS, FEWEST_IN_A_CELL, FEWEST_FOR_TREES = 5, 10, 45, 30
+EVENT_AGES = (10 * MINUTE, HOUR, 6 * HOUR)
+SETS = {
+    "twitter_seismic": (EVENT_AGES, WEEK, 10),
+    "twitter_trees": (EVENT_AGES, WEEK, 10),
+    "weibo_ced": (EVENT_AGES, WEEK, 10),
+    "forum_threads": (EVENT_AGES, WEEK, 5),
+    "twitter_protest": (EVENT_AGES, WEEK, 5),
+    "facebook_news": ((HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR), 2 * DAY, 5),
+    "youtube_videos": ((DAY, 2 * DAY, 3 * DAY, WEEK), 30 * DAY, 10),
+    "hn_stories": ((2 * HOUR, 4 * HOUR, 6 * HOUR), 2 * DAY, 3),
+}
+"""Each set's ages, horizon, and the count from which a post is scored."""
+FIRST_PRIOR = BaseCurve((1.253, -0.416, 0.505, 0.159, 0.042), decay=0.947, turn=13.16, sparsity=24.806)
+"""The prior of the first release, which was fitted to the first three sets."""
+CELL = ("set", "age")
 
 
-class CountSoFar:
-    def forecast(self, log: rc.Cascades, cutoffs: Cutoffs, _settings: Question) -> pl.DataFrame:
-        return pl.DataFrame({"forecast": 1.0 * log.counts.by(cutoffs)})
+@dataclass(frozen=True)
+class DataSet:
+    path: Path
+    ages: tuple[float, ...]
+    horizon: float
+    least: int
+    peers: dict[str, Any]
+    cache: Path
+
+    @cached_property
+    def log(self) -> Cascades:
+        return rc.read(self.path)
+
+    @cached_property
+    def fold(self) -> np.ndarray:
+        return np.array([zlib.crc32(name.encode()) % FOLDS for name in self.log.ids])
+
+    def cells(self) -> Iterator[pl.DataFrame]:
+        """The rival's table at each age, with each post's position in the log."""
+        rows, positions = pl.read_parquet(self.path), self.log.ids.to_frame().with_row_index("post")
+        for age in self.ages:
+            if self.log.has_events:
+                table = self.peers["of_events"](rows, age, self.horizon, self.least)
+            else:
+                table = self.peers["of_totals"](rows, self.log.measure, age, self.horizon, self.least)
+            if len(table) >= FEWEST_IN_A_CELL:
+                yield table.join(positions, on="cascade", maintain_order="left").with_columns(age=float(age))
+
+    def rival(self, splits: Callable[["DataSet", pl.DataFrame], Iterator[tuple]]) -> pl.DataFrame:
+        """The rival's forecasts, for each pair of masks: the rows to forecast and those to learn from."""
+        kept = self.cache / f"rival-{self.path.stem}-{splits.__name__}.parquet"
+        if not kept.exists():
+            self.cache.mkdir(parents=True, exist_ok=True)
+            pl.concat(
+                self.peers["with_peers"](cell.filter(test), cell.filter(history)).drop("x")
+                for cell in self.cells()
+                for test, history in splits(self, cell)
+            ).cast({"seen": float, "final": float}).write_parquet(kept)
+        return pl.read_parquet(kept).with_columns(set=pl.lit(self.path.stem)).sort("post", "age")
 
 
-def score(name: str, log: rc.Cascades, prior: object, **split: object) -> pl.DataFrame:
-    """A row per age and model. The papers' models run at a fixed mean degree of 140."""
-    models = {model: model for model in SHOWN} | {"prior": prior, "count": CountSoFar()}
-    now = None if log.simulated else LONG_AFTER
-    forecasts = rc.backtest(log, AGES, now=now, models=models, mean_degree=140, **split).forecasts
-    final, tenth = pl.col("final"), pl.len() // 10
-    found = pl.col("forecast").fill_null(pl.col("observed")).rank("random", descending=True, seed=0) <= tenth
-    scores = forecasts.group_by("age", "model", maintain_order=True).agg(
-        cascades=pl.len(),
-        ape=pl.col("ape").median().fill_nan(np.inf),
+def by_folds(data: DataSet, cell: pl.DataFrame) -> Iterator[tuple]:
+    fold = data.fold[cell["post"]]
+    return ((fold == left_out, fold != left_out) for left_out in range(FOLDS))
+
+
+def by_time(data: DataSet, cell: pl.DataFrame) -> Iterator[tuple]:
+    """The rival learns anew before each tenth of the posts, from those that have finished."""
+    start = data.log.start[cell["post"]]
+    for block in np.array_split(np.argsort(start), BLOCKS):
+        finished = start + data.horizon * MICROSECONDS <= start[block].min() + cell["age"][0] * MICROSECONDS
+        if finished.sum() >= FEWEST_FOR_TREES:
+            yield np.isin(np.arange(len(cell)), block), finished
+
+
+def cutoffs_of(rows: pl.DataFrame) -> Cutoffs:
+    return Cutoffs.of(rows["post"], rows["age"])
+
+
+def forecast(model: Model, log: Cascades, rows: pl.DataFrame, horizon: float) -> pl.DataFrame:
+    """The rows with the model's forecasts. One that learns does so at its checkpoints, as in real use."""
+    cutoffs, question = cutoffs_of(rows), Question(horizon)
+    table = as_at(model, log, log.times_of(cutoffs), question).forecast(log, cutoffs, question)
+    return rows.hstack(pl.DataFrame(table).select("forecast", "low", "high", "expected"))
+
+
+def cross_validate(data: DataSet, prior: Trained, log: Cascades | None = None) -> pl.DataFrame:
+    log, rows, tables = log or data.log, data.rival(by_folds), []
+    now = log.end + round(data.horizon * MICROSECONDS) if log.dated else 2**62
+    for fold in range(FOLDS):
+        model = Ripple(prior).learn(History(log, np.flatnonzero(data.fold != fold), now), Question())
+        tables.append(
+            forecast(model or prior, log, rows.filter(data.fold[rows["post"]] == fold), data.horizon)
+        )
+    return pl.concat(tables)
+
+
+def ape(column: str) -> pl.Expr:
+    return ((pl.col(column) - pl.col("final")).abs() / pl.col("final")).median()
+
+
+def msle(column: str) -> pl.Expr:
+    further, true = (
+        (pl.col(name) - pl.col("seen")).clip(0).log1p() / np.log(2) for name in (column, "final")
+    )
+    return (further - true).pow(2).mean()
+
+
+def errors(table: pl.DataFrame) -> pl.DataFrame:
+    """A row per cell, with ripple's errors and their ratios to the rival's."""
+    cells = table.group_by(CELL, maintain_order=True).agg(
+        posts=pl.len(),
+        ape=ape("forecast"),
+        ape_ratio=ape("forecast") / ape("boosted"),
+        msle=msle("forecast"),
+        msle_ratio=msle("forecast") / msle("boosted_msle"),
+    )
+    return cells.sort(pl.col("set").replace_strict({name: i for i, name in enumerate(SETS)}), "age")
+
+
+def calibration(table: pl.DataFrame) -> pl.DataFrame:
+    """A row per set, in percent."""
+    final, seen = pl.col("final"), pl.col("seen")
+    return table.group_by("set", maintain_order=True).agg(
+        above=50 * ((final.round() - pl.col("forecast").round()).sign() + 1).mean(),
+        added_up=100 * (pl.col("expected") - seen).sum() / (final - seen).sum(),
         covered=100 * final.is_between("low", "high").mean(),
-        top=100 * (found & (final.rank("ordinal", descending=True) <= tenth)).sum() / tenth,
     )
-    return scores.sort("age", maintain_order=True).with_columns(set=pl.lit(name))
 
 
-def wide(scores: pl.DataFrame, measure: str) -> pl.DataFrame:
-    return scores.pivot("model", index=["set", "age", "cascades"], values=measure)
+def geometric_mean(ratios: pl.Series) -> float:
+    return float(np.exp(np.log(ratios.to_numpy()).mean()))
 
 
-def ratio(cells: pl.DataFrame, model: str, rivals: Iterable[str]) -> float:
-    """The geometric mean over the cells of a model's median APE to that of the best rival."""
-    return cells.select((pl.col(model) / pl.min_horizontal(*rivals)).log().mean().exp()).item()
+def show(title: str, table: pl.DataFrame) -> None:
+    if "age" in table:
+        table = table.with_columns(pl.col("age").map_elements(format_duration, pl.String))
+    with pl.Config(
+        tbl_formatting="MARKDOWN", tbl_rows=-1, tbl_hide_column_data_types=True, float_precision=3
+    ):
+        print(f"\n{title}\n{table}\n")
 
 
-def show(title: str, scores: pl.DataFrame) -> None:
-    print(f"\n{title}\n\n| set | age | cascades | {' | '.join(SHOWN)} |\n{'| --- ' * (len(SHOWN) + 3)}|")
-    for name, age, count, *errors in wide(scores, "ape").select("set", "age", "cascades", *SHOWN).rows():
-        figures = " | ".join(f"{error:.3f}" if np.isfinite(error) else "∞" for error in errors)
-        print(f"| {name} | {format_duration(age)} | {count:,} | {figures} |")
-    print()
+def report_within(label: str, value: float, least: float, most: float) -> None:
+    report(label, value, "%", **{"at_least": least} if value < (least + most) / 2 else {"at_most": most})
 
 
-def coverages(scores: pl.DataFrame, model: str) -> dict[str, float]:
-    weighted = (pl.col("covered") * pl.col("cascades")).sum() / pl.sum("cascades")
-    return dict(scores.filter(model=model).group_by("set", maintain_order=True).agg(weighted).rows())
+def report_folds(kind: str, table: pl.DataFrame, ape_target: float, msle_target: float) -> None:
+    show(f"{kind}, by folds", cells := errors(table))
+    report(f"{kind}: median APE / boosted", geometric_mean(cells["ape_ratio"]), at_most=ape_target)
+    report(f"{kind}: MSLE / boosted_msle", geometric_mean(cells["msle_ratio"]), at_most=msle_target)
+    report(f"{kind}: the worst cell", cells.select("ape_ratio", "msle_ratio").to_numpy().max(), at_most=1.1)
+    for name, above, added_up, covered in calibration(table).rows():
+        report_within(f"{name}: the outcome lies above the forecast", above, 45, 55)
+        report_within(f"{name}: expected / true count to come", added_up, 85, 115)
+        report_within(f"{name}: the 80 % range holds", covered, 76, 84)
 
 
-def report_coverages(label: str, percentages: Mapping[str, float]) -> None:
-    for name, covered in percentages.items():
-        bound = {"at_least": LEVEL[0]} if covered < 80 else {"at_most": LEVEL[1]}
-        report(f"80 % range covers, {label}: {name}", covered, "%", **bound)
+def report_time(sets: list[DataSet], priors: dict[Path, Trained]) -> None:
+    """Errors on the posts that the rival can forecast, and the range on all, from a log's first post on."""
+    tables, to_seismic = [], []
+    for data in (data for data in sets if data.log.dated):
+        ripple, name = Ripple(priors[data.path]), data.path.stem
+        everything = forecast(ripple, data.log, data.rival(by_folds), data.horizon)
+        report_within(f"{name}: the 80 % range holds, by time", calibration(everything)["covered"][0], 76, 84)
+        tables.append(forecast(ripple, data.log, data.rival(by_time), data.horizon))
+        if data.log.has_events:
+            seismic = rc.forecast(data.log, data.ages, now="2100-01-01", model="seismic-tuned")
+            seismic = seismic.select("cascade", "age", seismic=pl.col("forecast").fill_null(np.inf))
+            both = tables[-1].join(seismic.cast({"age": float}), on=["cascade", "age"])
+            to_seismic.append(both.group_by(CELL).agg(ratio=ape("forecast") / ape("seismic")))
+    show("By time", cells := errors(pl.concat(tables)))
+    cells, ratios = cells.join(pl.concat(to_seismic), on=CELL), pl.concat(to_seismic)
+    report("events by time: median APE / boosted", geometric_mean(cells["ape_ratio"]))
+    report("events by time: MSLE / boosted_msle", geometric_mean(cells["msle_ratio"]))
+    report("events by time: median APE / seismic-tuned", geometric_mean(cells["ratio"]))
+    report("  on twitter_seismic alone", geometric_mean(ratios.filter(set="twitter_seismic")["ratio"]))
 
 
-def coverage_from_few(log: rc.Cascades) -> float:
-    """The mean coverage of models trained on a few finished cascades, on all the others."""
-    finished = np.flatnonzero(log.ages_at(log.end) >= WEEK) if log.simulated else np.arange(len(log))
-    covered = []
-    for draw in range(DRAWS):
-        shuffled = np.random.default_rng(draw).permutation(finished)
-        model = rc.train(log, now=None if log.simulated else LONG_AFTER, among=shuffled[:FEW])
-        cutoffs = Cutoffs.grid(np.sort(shuffled[FEW:]), AGES)
-        cutoffs = cutoffs[log.counts.by(cutoffs) >= MIN_SHARES]
-        final = pl.lit(log.counts.final(cutoffs.cascade, WEEK))
-        table = model.forecast(log, cutoffs, Question())
-        covered.append(table.select(final.is_between("low", "high").mean()).item())
-    return 100 * float(np.mean(covered))
-
-
-def report_targets(scores: pl.DataFrame, headline: Iterable[str]) -> None:
-    cells, top = wide(scores, "ape"), wide(scores, "top")
-    for name in headline:
-        own = ratio(cells.filter(set=name), "ripple", ["seismic-tuned"])
-        report(f"ripple / seismic-tuned on {name}", own, at_most=0.5)
-    report("ripple / seismic-tuned, all cells", ratio(cells, "ripple", ["seismic-tuned"]), at_most=0.63)
-    report(f"ripple / best of {', '.join(PLAIN)}", ratio(cells, "ripple", PLAIN), at_most=0.56)
-    worst = cells.select((pl.col("ripple") / pl.min_horizontal("seismic-tuned", *PLAIN)).max()).item()
-    report("ripple / best baseline, worst cell", worst, at_most=1.05)
-    report("prior / better of seismic and weseer", ratio(cells, "prior", PLAIN[:2]), at_most=0.85)
-    rivals = {model: top[model].mean() for model in ("seismic", "weseer", "count")}
-    report(
-        "top tenth found: ripple", top["ripple"].mean(), "%", at_least=max(rivals["weseer"], rivals["count"])
+def report_prior(kind: str, sets: list[DataSet], priors: dict[Path, Trained]) -> None:
+    tables = []
+    for data in sets:
+        table = forecast(priors[data.path], data.log, data.rival(by_folds), data.horizon)
+        seen = observe_all(data.log, cutoffs_of(table), None)
+        first = seen.count + settled(total(FIRST_PRIOR.distribution(seen, data.horizon).central))
+        tables.append(table.with_columns(first=first))
+    table = pl.concat(tables)
+    cells = table.group_by(CELL).agg(
+        ape=ape("forecast") / ape("first"), msle=msle("forecast") / msle("first")
     )
-    for model, found in rivals.items():
-        report(f"top tenth found: {model}", found, "%")
-    report_coverages("ripple", coverages(scores, "ripple"))
-    for name, covered in coverages(scores, "prior").items():
-        report(f"80 % range covers, prior: {name}", covered, "%")
+    report(f"{kind}: the prior's MSLE / the first release's", geometric_mean(cells["msle"]), at_most=0.85)
+    report(f"{kind}: the prior's median APE / the first release's", geometric_mean(cells["ape"]))
+    show("The prior, with the scored set left out", calibration(table))
 
 
-def report_weseer_claims(scores: pl.DataFrame) -> None:
-    report("weseer / seismic, cells where both are finite", _finite_ratio(wide(scores, "ape")))
-    for name, seismic, weseer in wide(scores, "top").filter(age=3_600).select("set", *PLAIN[:2]).rows():
-        report(f"top tenth found at 1h on {name}: seismic", seismic, "%")
-        report(f"top tenth found at 1h on {name}: weseer", weseer, "%")
+def report_readings(sets: list[DataSet], priors: dict[Path, Trained]) -> None:
+    """Event logs with their times alone, against the same logs read every 10 minutes."""
+    tables: list[list[pl.DataFrame]] = [[], []]
+    for data in sets:
+        times = replace(data.log, degree=None, user=None, parent=None)
+        readings = as_readings(data.log, np.arange(0, WEEK + 1, 10 * MINUTE))
+        for table, log in zip(tables, (times, readings), strict=True):
+            table.append(cross_validate(data, priors[data.path], log).filter(pl.col("age") >= HOUR))
+    of_times, of_readings = (errors(pl.concat(table)) for table in tables)
+    for error in "ape", "msle":
+        ratios = of_readings[error] / of_times[error]
+        report(f"readings / times alone: {error}", geometric_mean(ratios), at_most=1.1)
+        report("  in the worst cell", float(ratios.to_numpy().max()))
 
 
-def _finite_ratio(cells: pl.DataFrame) -> float:
-    return ratio(cells.filter(pl.col("seismic").is_finite()), "weseer", ["seismic"])
+def open_sets(folder: Path, peers: Path, cache: Path) -> list[DataSet]:
+    paths, module = {path.stem: path for path in folder.rglob("*.parquet")}, runpy.run_path(str(peers))
+    return [DataSet(paths[name], *scoring, module, cache) for name, scoring in SETS.items()]
+
+
+def priors_without(sets: list[DataSet]) -> dict[Path, Trained]:
+    """For each set, a prior that is fitted to all the others."""
+    parts = [(data.path, part) for data in sets for part in parts_of(data.log)]
+    return {data.path: fit_prior(part for path, part in parts if path != data.path) for data in sets}
 
 
 def main() -> None:
-    options = parser(__doc__).parse_args()
-    logs = (
-        {path.stem: rc.read(path) for path in sorted(options.data.glob("*.parquet"))} if options.data else {}
-    )
-    if logs:
-        priors = {name: fit_prior([log for other, log in logs.items() if other != name]) for name in logs}
-        headline = [
-            name for name, log in logs.items() if log.degree is not None and np.isnan(log.degree).mean() < 0.5
-        ]
-        for title, split in ("5 folds", {"folds": 5}), ("Split by time (the targets are for folds)", {}):
-            scores = pl.concat(score(name, log, priors[name], **split) for name, log in logs.items())
-            show(f"{title}: median APE. Each set's prior was fitted without it.", scores)
-            report_targets(scores, headline)
-        report_weseer_claims(scores)
-
-    stream = rc.simulate_stream(max(round(6_000 * options.scale), 1_000), days=30, rng=2026, reach=0.3)
-    scores = pl.concat([score("simulated", stream, "prior", folds=5)])
-    show("A simulated stream of mostly tiny posts, 5 folds: median APE.", scores)
-    report_targets(scores, [])
-    print()
-    logs["simulated"] = stream
-    report_coverages(f"learned from {FEW}", {name: coverage_from_few(log) for name, log in logs.items()})
+    arguments = parser(__doc__)
+    arguments.add_argument("--peers", type=Path, help="the module that defines the rival")
+    options = arguments.parse_args()
+    if not (options.data and options.peers):
+        print("Accuracy is measured on real data. Give --data and --peers.")
+        return
+    sets = open_sets(options.data, options.peers, options.cache)
+    priors = priors_without(sets)
+    events, totals = ([data for data in sets if data.log.has_events == kind] for kind in (True, False))
+    for kind, chosen, targets in ("events", events, (0.85, 0.92)), ("totals", totals, (0.92, 0.97)):
+        report_folds(kind, pl.concat(cross_validate(data, priors[data.path]) for data in chosen), *targets)
+        report_prior(kind, chosen, priors)
+    report_time(sets, priors)
+    report_readings(events, priors)
 
 
 if __name__ == "__main__":

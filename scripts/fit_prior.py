@@ -1,120 +1,117 @@
-"""Refit the built-in prior, and print it for forecasting/ripple/prior.py.
+"""Fit the built-in prior to some logs, and write it over the one in the package.
 
-    python scripts/fit_prior.py LOG [LOG ...]
+    python scripts/fit_prior.py LOG...
 
-Each log must be complete, and counts alike. They teach how cascades with 10 shares or more grow. Public sets
-hold only posts that grew large, so a simulated stream, whose posts are mostly tiny, stands in below that.
+The shipped one is fitted to the eight sets in docs/accuracy.md. Each log weighs alike, and an event log also
+takes part as readings, so that the prior knows both.
 """
 
 import argparse
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import fields, replace
+from pathlib import Path
 
 import numpy as np
-from scipy.optimize import least_squares, minimize
 
 import ripplecast as rc
-from ripplecast._core.durations import DAY, HOUR, MINUTE
-from ripplecast.cascades import Cutoffs
-from ripplecast.models.ripple.distribution import (
-    LEVELS,
-    LONG_LOOK,
-    SMALL,
-    STAGE_ENDS,
-    GrowthDistribution,
-    Values,
-    outcome_scores,
+from ripplecast._core.durations import DAY, HOUR, MINUTE, WEEK
+from ripplecast.cascades import POST, READING, Cascades, Cutoffs
+from ripplecast.models.base import History
+from ripplecast.models.ripple import fitting
+from ripplecast.models.ripple.base_curve import BaseCurve
+from ripplecast.models.ripple.descent import Effort
+from ripplecast.models.ripple.distribution import LEVELS, Calibration
+from ripplecast.models.ripple.examples import Examples, choose_examples
+from ripplecast.models.ripple.features import Observation, observe_all
+from ripplecast.models.ripple.model import USUAL_AGES, Trained
+
+PRIOR_FILE = Path(fitting.__file__).with_name("prior.json")
+EFFORT = Effort(members=1, steps=2_000, widths=(24, 16), decay=1.0, noise=0.3)
+UNUSED = ("size:count", "size:projected", "momentum:peak", "momentum:peak_time", "momentum:roughness")
+"""These grow with the count, so they would tell the sets apart and carry their selection by size over."""
+READING_AGES = (
+    np.arange(0, 2 * DAY + 1, 20 * MINUTE),
+    np.arange(0, WEEK + 1, 2 * HOUR),
+    np.arange(0, WEEK + 1, DAY),
 )
-from ripplecast.models.ripple.prior import PACE_FRACTIONS, PRIOR, Prior, pace_of
+AS_READINGS = 0.2
+"""The weight of an event log at each of READING_AGES."""
 
-_AGES = np.geomspace(MINUTE, 4 * DAY, 40)
-_HORIZONS = np.r_[STAGE_ENDS[2:-1], STAGE_ENDS[-2], STAGE_ENDS[-2]]
-_EXAMPLES = 10_000
-
-
-@dataclass(frozen=True)
-class Examples:
-    age: Values
-    horizon: Values
-    observed: Values
-    further: Values
-    pace: Values
-
-    def outlook(self, prior: Prior) -> GrowthDistribution:
-        return prior.outlook(self.age, self.observed, self.pace, self.horizon)
+Part = tuple[Examples, Observation]
 
 
-def draw_examples(log: rc.Cascades, small: bool, rng: np.random.Generator) -> Examples:
-    shares = log.counted()
-    cutoffs = Cutoffs.grid(np.arange(len(log)), _AGES)
-    horizon = rng.choice(_HORIZONS, len(cutoffs))
-    rows = np.flatnonzero(((shares.counts.by(cutoffs) < SMALL) == small) & (horizon > 1.5 * cutoffs.age))
-    rows = np.sort(rng.choice(rows, _EXAMPLES))
-    cutoffs, horizon = cutoffs[rows], horizon[rows]
-    counts = shares.counts.curve(cutoffs, PACE_FRACTIONS)
-    further = shares.counts.by(Cutoffs(cutoffs.cascade, horizon)) - counts[-1]
-    return Examples(cutoffs.age, horizon, 1.0 * counts[-1], 1.0 * further, pace_of(counts))
+def parts_of(log: Cascades) -> Iterator[Part]:
+    """A log's examples, whose importance adds up to 1, and those of its events as readings."""
+    if part := _part(log, 1):
+        yield part
+    for ages in READING_AGES if log.has_events else ():
+        if part := _part(as_readings(log, ages), AS_READINGS):
+            yield part
 
 
-def fit_prior(logs: Sequence[rc.Cascades]) -> Prior:
-    rng = np.random.default_rng(0)
-    stream = rc.simulate_stream(4_000, days=60, rng=0, views=False, profiles=False, reach=0.1)
-    stream = stream.take(np.flatnonzero(stream.ages_at(stream.end) >= _HORIZONS[-1]))
-    tiny, parts = draw_examples(stream, True, rng), [draw_examples(log, False, rng) for log in logs]
-    examples = _joined(tiny, *parts)
-    prior = _fit_spread(_fit_growth(examples), examples)
-
-    def scores(part: Examples, growth: Prior) -> Values:
-        outlook = part.outlook(replace(growth, spread=prior.spread))
-        return outcome_scores(outlook, part.further, rng)[part.horizon >= LONG_LOOK * part.age]
-
-    # The prior meets platforms that it has never seen, so each log is scored by a fit to the others.
-    others = [[other for other in parts if other is not part] or parts for part in parts]
-    unseen = [
-        scores(part, _fit_growth(_joined(tiny, *rest))) for part, rest in zip(parts, others, strict=True)
-    ]
-    groups = scores(tiny, prior), np.concatenate(unseen)
-    return replace(prior, scores=tuple(_rounded(np.quantile(group, LEVELS)) for group in groups))
+def as_readings(log: Cascades, ages: np.ndarray) -> Cascades:
+    """The log's measure alone, read at these ages of each post. The first of them is 0."""
+    grid = Cutoffs.grid(np.arange(len(log)), ages)
+    return Cascades(
+        log.posts[["cascade"]],
+        log.start,
+        np.arange(len(log) + 1) * len(ages),
+        grid.age,
+        np.where(grid.age > 0, READING, POST).astype(np.uint8),
+        totals={log.measure: np.where(grid.age > 0, log.counts.by(grid), 0.0)},
+        measure=log.measure,
+        dated=log.dated,
+    )
 
 
-def _joined(*parts: Examples) -> Examples:
-    return Examples(*(np.concatenate(columns, axis=-1) for columns in zip(*map(astuple, parts), strict=True)))
+def _part(log: Cascades, weight: float) -> Part | None:
+    history = History(log, np.arange(len(log)), log.end if log.dated else 2**62)
+    if (examples := choose_examples(history, 3_000)) is None:
+        return None
+    seen = observe_all(log, examples.cutoffs, None)
+    # In a set selected by final size, a post far below the smallest size is there because it grew.
+    smallest = np.quantile(log.counts.latest(), 0.05)
+    importance = examples.importance * (seen.count >= smallest // 4)
+    return replace(examples, importance=importance * (weight / importance.sum())), seen
 
 
-def _fit_growth(examples: Examples) -> Prior:
-    """Lowest relative error, under a robust loss, on a scale that narrows with age as the errors do."""
-    final = examples.observed + 1 + examples.further
-    ahead = np.log((examples.horizon + 1_000) / (examples.age + 1_000))
-    scale = 0.15 * np.sqrt(ahead) * (1 + examples.age / HOUR) ** -0.4 + 0.3 / (examples.observed + 1)
+def fit_prior(parts: Iterable[Part]) -> Trained:
+    chosen, seen = zip(*parts, strict=True)
+    firsts = np.cumsum([0, *(each.cutoffs.cascade[-1] + 1 for each in chosen)])
+    posts = np.concatenate(
+        [each.cutoffs.cascade + first for each, first in zip(chosen, firsts, strict=False)]
+    )
+    features = {name: np.concatenate([each.features[name] for each in seen]) for name in seen[0].features}
+    observation = Observation(features=features, **_joined(seen, but="features"))
+    examples = Examples(Cutoffs(posts, observation.age), **_joined(chosen, but="cutoffs"))
+    blank = Trained(
+        curve=BaseCurve(),
+        corrections=(),
+        context=None,
+        calibration=Calibration(np.zeros((2, len(LEVELS))), np.zeros(2)),
+        steepest=np.full((2, len(USUAL_AGES)), np.log(0.1)),
+        usual_features={},
+        usual_counts=np.empty(0),
+        cascades=0,
+        reach=0,
+    )
+    inputs = {name: values for name, values in features.items() if name not in UNUSED}
+    prior = fitting.with_correction(blank, examples, observation, inputs, posts % fitting.FOLDS, EFFORT)
+    return replace(
+        prior,
+        corrections=(replace(prior.corrections[0], familiar=1e18),),
+        usual_features={
+            name: row for name, row in prior.usual_features.items() if name.startswith("momentum")
+        },
+    )
 
-    def prior_of(values: Sequence[float]) -> Prior:
-        return replace(PRIOR, growth=tuple(values[:5]), decay=values[5], turn=values[6], sparsity=values[7])
 
-    def errors(values: Values) -> Values:
-        forecast = examples.observed + 1 + examples.outlook(prior_of(values.tolist())).further(0)
-        return (forecast / final - 1) / scale
-
-    bounds = [-np.inf] * 5 + [0.1, 0.1, 0.01], np.inf
-    fit = least_squares(errors, [1, 0, 0.3, 0.3, 0.3, 1, 10, 1], bounds=bounds, loss="cauchy", x_scale="jac")
-    return prior_of(_rounded(fit.x))
-
-
-def _fit_spread(prior: Prior, examples: Examples) -> Prior:
-    """Lowest pinball loss of the 10th and 90th percentile, on the log of the further shares."""
-
-    def loss(values: Values) -> float:
-        outlook = examples.outlook(replace(prior, spread=tuple(values)))
-        low, high = (np.log((examples.further + 0.5) / (outlook.further(score) + 0.5)) for score in (-1, 1))
-        return float(np.mean(low * (0.1 - (low < 0)) + high * (0.9 - (high < 0))))
-
-    return replace(prior, spread=_rounded(minimize(loss, np.zeros(4), tol=1e-3).x))
-
-
-def _rounded(values: Values) -> tuple[float, ...]:
-    return tuple(values.round(3).tolist())
+def _joined(parts: tuple, but: str) -> dict[str, np.ndarray]:
+    names = (field.name for field in fields(parts[0]) if field.name != but)
+    return {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
 
 
 if __name__ == "__main__":
-    options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    options.add_argument("logs", nargs="+", metavar="LOG")
-    print(f"PRIOR = {fit_prior([rc.read(path) for path in options.parse_args().logs])!r}")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("logs", nargs="+", metavar="LOG")
+    fit_prior(part for path in parser.parse_args().logs for part in parts_of(rc.read(path))).save(PRIOR_FILE)

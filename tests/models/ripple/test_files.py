@@ -25,11 +25,15 @@ def test_a_saved_model_forecasts_exactly_as_before(trained, stream, tmp_path):
     assert rc.load_model(tmp_path / "model.json").until == trained.until == stream.end
 
 
-def test_a_version_1_file_gives_the_forecasts_that_it_gave_when_written(text):
+def test_a_version_1_file_gives_the_ranges_that_it_gave_when_written(text):
     log = rc.read(STORED / "events.csv")
     table = rc.forecast(log, "10m,6h", now="2030-01-01", model=from_json(text))
-    expected = pl.read_csv(STORED / "forecasts.csv")
+    expected = pl.read_csv(STORED / "forecasts.csv").drop("forecast")
     assert_frame_equal(table.select(expected.columns), expected, rel_tol=1e-3)
+    assert table["forecast"].is_between(table["low"], table["high"]).all()
+    assert_frame_equal(
+        rc.forecast(log, "10m,6h", now="2030-01-01", model=from_json(from_json(text).to_json())), table
+    )
 
 
 def test_a_file_saved_again_by_an_editor_still_opens(text, tmp_path):
@@ -52,7 +56,7 @@ def with_a_short_layer(text):
         (lambda text: "[1]", "not a model file"),
         (lambda text: "cascade,time\n", "not a model file"),
         (lambda text: text.replace('"cascades":', '"cascades":1'), "fails its checksum"),
-        (lambda text: text.replace('"version":1', '"version":2'), "format 2.*Upgrade"),
+        (lambda text: text.replace('"version":1', '"version":3'), "format 3.*Upgrade"),
         (with_a_short_layer, "is damaged"),
     ],
 )

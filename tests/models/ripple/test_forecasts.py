@@ -30,14 +30,16 @@ def model(request, trained):
 @given(logs.cascades(), st.floats(0.5, 0.99))
 def test_forecasts_are_finite_ordered_and_never_fall_as_the_horizon_grows(model, cascade, level):
     log, cutoffs = logs.log_of(*cascade), Cutoffs.grid([0], [0, 1, 60, 600, 3_599])
-    before = log.counts.by(cutoffs)[:, None]
+    mean_before = log.counts.by(cutoffs)
+    before = mean_before[:, None]
     for horizon in HOUR, 2 * HOUR, 8 * HOUR, 30 * HOUR, WEEK, 30 * DAY:
         table = model.forecast(log, cutoffs, Question(horizon=horizon, level=level))
         figures = table.select("low", "forecast", "high").to_numpy()
         assert np.isfinite(figures).all()
         assert (np.diff(figures) >= 0).all()
         assert (figures >= before - 1e-9).all()
-        before = figures
+        assert (table["expected"].to_numpy() >= mean_before - 1e-9).all()
+        before, mean_before = figures, table["expected"].to_numpy()
 
 
 def test_a_forecast_depends_on_its_own_cascade_alone(model, stream):
@@ -46,12 +48,12 @@ def test_a_forecast_depends_on_its_own_cascade_alone(model, stream):
     together = model.forecast(stream, cutoffs, EVERYTHING)
     for i in np.argsort(stream.sizes[cascades])[[0, 100, 200, -1]]:
         alone = stream.take([cascades[i]]).until(stream.start[cascades[i]] + 9_000 * 10**6)
-        alone = rc.read(alone.to_polars(), posts=alone.posts)
+        alone = replace(rc.read(alone.to_polars(), posts=alone.posts), measure="shares")
         table = pickle.loads(pickle.dumps(model)).forecast(alone, Cutoffs.grid([0], [9_000]), EVERYTHING)
         assert_frame_equal(table, together[int(2 * i + 1)], rel_tol=1e-9)
 
 
-def test_no_moments_give_the_usual_columns(model, stream):
+def test_no_cutoffs_give_the_usual_columns(model, stream):
     usual = model.forecast(stream, Cutoffs.grid([0], [600]), EVERYTHING)
     assert_frame_equal(model.forecast(stream.take([]), Cutoffs.grid([], [600]), EVERYTHING), usual.clear())
 
@@ -79,9 +81,9 @@ def test_the_chance_of_passing_agrees_with_the_range(model, stream):
     )
     chances = [
         model.forecast(stream, cutoffs, Question(passing=size))["probability"][0]
-        for size in (observed - 1, row["low"], row["high"], 1e15)
+        for size in (observed - 1, row["low"], row["forecast"], row["high"], 1e15)
     ]
-    assert chances == pytest.approx([1, 0.9, 0.1, 0], abs=0.02)
+    assert chances == pytest.approx([1, 0.9, 0.5, 0.1, 0], abs=0.02)
 
 
 def test_the_chance_of_passing_comes_true_as_often_as_it_says(trained, stream, halves):
@@ -93,7 +95,7 @@ def test_the_chance_of_passing_comes_true_as_often_as_it_says(trained, stream, h
         assert passed[rows].mean() == pytest.approx(chance[rows].mean(), abs=0.08)
 
 
-def test_the_ceiling_bounds_every_cascade_with_no_more_shares(model, stream):
+def test_the_bound_holds_for_every_cascade_with_no_more_shares(model, stream):
     cutoffs = Cutoffs.grid(np.arange(len(stream)), [0, 600, DAY])
     observed, longest = stream.counts.by(cutoffs), Question(horizon=30 * DAY)
     table = model.forecast(stream, cutoffs, longest)
@@ -109,7 +111,7 @@ def test_the_ceiling_bounds_every_cascade_with_no_more_shares(model, stream):
             np.linspace(3_000, 3_600, 80),
             "100% of its shares came in the latest quarter of its life. Pushed up",
         ),
-        (np.linspace(1, 600, 80), "Sharing has all but stopped. Held back"),
+        (np.linspace(1, 600, 80), "Its shares have all but stopped. Held back"),
     ],
 )
 def test_a_reason_names_the_pace_and_its_direction(times, opening):
@@ -127,5 +129,5 @@ def test_reasons_compare_with_the_median_post_and_list_the_strongest_factors_fir
     assert strengths
     assert strengths == sorted(strengths, reverse=True)
     assert "× the usual post at this age" in row["reason"]
-    assert all(WORDING[factor["code"]] in row["reason"] for factor in row["factors"])
+    assert all(WORDING.get(factor["code"], "its views") in row["reason"] for factor in row["factors"])
     assert table.select(pl.col("factors").list.len().max()).item() == 3

@@ -5,26 +5,40 @@ from hypothesis import strategies as st
 
 from ripplecast.cascades import offsets_of
 from ripplecast.models.ripple.daily_cycle import DailyCycle
-from ripplecast.models.ripple.descent import TrainingSet, loss_gradient
+from ripplecast.models.ripple.descent import STAGES, draw, loss_gradient
 from ripplecast.models.ripple.distribution import GrowthDistribution
-from ripplecast.models.ripple.network import OUTPUTS, STAGES
 from ripplecast.models.ripple.prefix import EventPrefix
 from tests.models.ripple import naive
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_loss_slopes_are_the_derivatives_of_the_loss(seed):
+def test_the_gradient_is_that_of_the_loss_where_counts_are_large(seed):
     rng = np.random.default_rng(seed)
-    by_stage = rng.uniform(1, 9, STAGES), rng.poisson(5, STAGES).cumsum(), *rng.uniform(0.1, 1, (2, STAGES))
-    lessons = TrainingSet(*(np.array([value], np.float32) for value in ([1], 20, 0.8, 1.1, *by_stage)))
-    steps = rng.normal(0, 0.3, OUTPUTS)
-    slopes = np.empty((1, OUTPUTS), np.float32)
-    loss_gradient(lessons, np.array([0]), steps[None].astype(np.float32), 1.0, slopes)
+    logs = rng.normal(np.repeat([10, 0, 0], STAGES), 0.5)
+    further, weight = rng.lognormal(10, 1, STAGES).cumsum(), rng.random(STAGES)
+    gradient = loss_gradient(logs[:, None], further[:, None], weight[:, None], np.ones((STAGES, 1)))
     expected = [
-        (naive.loss(lessons, steps + nudge, steps) - naive.loss(lessons, steps - nudge, steps)) / 2e-5
-        for nudge in 1e-5 * np.eye(OUTPUTS)
+        (naive.loss(logs + nudge, logs, further, weight) - naive.loss(logs - nudge, logs, further, weight))
+        / 2e-6
+        for nudge in 1e-6 * np.eye(len(logs))
     ]
-    np.testing.assert_allclose(slopes[0], expected, rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(gradient[:, 0], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(("at_least", "pulled"), [(1e-3, False), (1e9, True)])
+def test_a_censored_outcome_only_pulls_upwards(at_least, pulled):
+    ones = np.ones((STAGES, 1))
+    gradient = loss_gradient(np.repeat([[9.0], [0], [0]], STAGES, axis=0), at_least * ones, ones, 0 * ones)
+    assert (gradient[:STAGES] < 0).all() if pulled else not gradient.any()
+
+
+@given(st.lists(st.integers(0, 9), min_size=1).filter(any), st.integers(1, 500))
+def test_each_example_is_drawn_as_often_as_its_chance_says(chances, count):
+    drawn = draw(np.array(chances, float), count, np.random.default_rng(0))
+    assert len(drawn) == count
+    assert np.bincount(drawn, minlength=len(chances)) == pytest.approx(
+        count * np.array(chances) / sum(chances), abs=1
+    )
 
 
 @given(st.lists(st.lists(st.sampled_from([-1, 0, 1, 2, 8, 64, 2**31 - 1]), min_size=1), min_size=1))
@@ -39,14 +53,16 @@ def test_running_figures_start_afresh_in_each_cascade(cascades):
 
 def test_score_is_the_inverse_of_further():
     rng = np.random.default_rng(0)
-    outlook = GrowthDistribution(rng.lognormal(2, 2, (STAGES, 200)), *rng.uniform(0.2, 2, (2, STAGES, 200)))
+    distribution = GrowthDistribution(
+        rng.lognormal(2, 2, (STAGES, 200)), *rng.uniform(0.2, 2, (2, STAGES, 200))
+    )
     scores = rng.uniform(-3, 3, 200)
-    np.testing.assert_allclose(outlook.score(outlook.further(scores)), scores, atol=1e-3)
+    np.testing.assert_allclose(distribution.score(distribution.further(scores)), scores, atol=1e-3)
 
 
-def test_rhythm_sees_the_morning_coming():
-    rhythm = DailyCycle.of(np.arange(8 * 3_600.0, 20 * 3_600, 10), np.ones(4_320))
-    ahead = rhythm.features(np.array([7.0, 14, 19.5]) * 3_600, np.full(3, 3_600.0))["busy_ahead"]
+def test_the_daily_cycle_sees_the_morning_coming():
+    cycle = DailyCycle.of(np.arange(8 * 3_600.0, 20 * 3_600, 10), np.ones(4_320))
+    ahead = cycle.features(np.array([7.0, 14, 19.5]) * 3_600, np.full(3, 3_600.0))["busy_ahead"]
     assert ahead[0] > 1
     assert ahead[1] == pytest.approx(0, abs=1e-6)
     assert ahead[2] < -0.5

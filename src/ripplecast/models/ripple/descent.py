@@ -1,164 +1,136 @@
-"""Fit one network by stochastic gradient descent."""
+"""Fit the networks by stochastic gradient descent, all members at once.
 
-import math
+The constants were chosen by cross-validation on the sets in docs/accuracy.md, where halving or doubling any
+one of them changes the error by about 1 %.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplecast._core.parallel import jit
-from ripplecast.models.ripple.network import STAGES, Matrix, Network, forward
+from ripplecast.models.base import Values
+from ripplecast.models.ripple.base_curve import STAGE_ENDS
+from ripplecast.models.ripple.distribution import HALF, WIDEST_SPREAD
+from ripplecast.models.ripple.network import Matrix, Networks
 
-LARGEST_CORRECTION = 8.0
-RANGE_WEIGHT, ANCHOR = 0.5, 0.05
-NEXT_TO_NONE = 0.1
-CARRY = 0.5
-"""In training, a stage's output is a step of this size from the one before, which an unseen stage follows."""
+STAGES = len(STAGE_ENDS)
+RANGE_WEIGHT, TAIL, SMOOTHING = 0.3, 0.1, 0.15
+NEXT_TO_NONE = 0.2
+"""Stands for an outcome of 0, towards which a log factor would sink without end."""
 
-_SMALLEST_BATCH, _LARGEST_BATCH, _NOISE_ROWS = 32, 128, 1_021
-_EPOCHS, _WARM_UP = 16, 30
-_FEWEST_STEPS, _AMPLE_STEPS, _MOST_STEPS = 60, 1_200, 2_000
-_RATE, _DECAY, _NOISE = 0.008, 0.4, 0.1
-_TAIL = 0.1
-_forward = jit(forward)
+_BATCH, _RATE, _WARM_UP = 128, 0.008, 0.05
+_LARGEST_LOGS = np.log([[1e17], [WIDEST_SPREAD], [WIDEST_SPREAD]], dtype=np.float32).repeat(STAGES, axis=0)
+_RUNNING_SUM = np.tri(STAGES, dtype=np.float32)
+
+
+class Effort(NamedTuple):
+    members: int
+    steps: int
+    widths: tuple[int, int] = (48, 32)
+    decay: float = 0.3
+    noise: float = 0.2
+    """The standard deviation of the noise that is added to each input, against overfitting."""
 
 
 class TrainingSet(NamedTuple):
-    """A row per example. From `expected` on, each has a column per stage."""
+    """A row per example."""
 
     inputs: Matrix
-    observed: NDArray[np.float32]
-    down: NDArray[np.float32]
-    up: NDArray[np.float32]
-    expected: Matrix
-    """The prior's shares in the part of the stage that the log covers."""
+    start: Matrix
+    """The logs of each stage's central count, `down` and `up`, before this correction."""
     further: Matrix
-    """The shares that came from the moment to the end of that part."""
+    """The count that came from the cut-off to the end of each stage."""
     weight: Matrix
-    tolerance: Matrix
-    """The relative error that is typical of such a forecast."""
+    """Of each stage's end as a horizon: 0 where the log does not show it."""
+    exact: Matrix
+    """1, or 0 where `further` means "at least", because the counter had reached its cap."""
 
 
-def fit_network(examples: TrainingSet, rows: NDArray[np.int64], rng: np.random.Generator) -> Network:
-    """A network fitted to these rows with AdamW. It starts from no correction at all."""
-    width = examples.inputs.shape[1]
-    state = tuple(
-        Network(*(np.zeros(shape, np.float32) for shape in Network.shapes(width))) for _ in range(3)
-    )
-    network = state[0]
-    for layer in network.first, network.second:
-        layer[:] = rng.normal(0, len(layer) ** -0.5, layer.shape)
-    # A small log takes small batches, to get enough steps for the same work.
-    batch = int(np.clip(_EPOCHS * len(rows) // _AMPLE_STEPS, _SMALLEST_BATCH, _LARGEST_BATCH))
-    steps = int(np.clip(_EPOCHS * len(rows) // batch, _FEWEST_STEPS, _MOST_STEPS))
-    batches = rows[rng.integers(len(rows), size=(steps, batch))]
-    noise = _NOISE * rng.standard_normal((_NOISE_ROWS, width), np.float32)
-    noise[:, -1] = 0
-    progress = np.arange(steps) / steps
-    rates = _RATE * np.minimum(np.arange(1, steps + 1) / _WARM_UP, 1) * (1 - progress)
-    # The loss starts out lenient, so that a badly placed prior is not written off as all outliers.
-    leniency = 1 + 3 * np.maximum(1 - 2 * progress, 0)
-    _descend(examples, batches, noise, (rates, leniency), state)
-    return network._replace(last=carried(network.last), straight=carried(network.straight))
+def fit_networks(
+    examples: TrainingSet, chances: list[Values], noisy: NDArray[np.bool_], effort: Effort
+) -> Networks:
+    """Networks fitted with AdamW, starting from no correction.
 
-
-def carried(steps: Matrix) -> Matrix:
-    """Columns of log factors from columns of steps. The spreads move at a gentler pace than the forecast."""
-    heads = steps[:, : 3 * STAGES].reshape(len(steps), 3, STAGES).copy()
-    heads[:, :, 1:] *= CARRY
-    heads[:, 1:] *= CARRY
-    return np.hstack([heads.cumsum(axis=2).reshape(len(steps), -1), steps[:, 3 * STAGES :]])
-
-
-@jit
-def _descend(
-    examples: TrainingSet,
-    batches: NDArray[np.int64],
-    noise: Matrix,
-    schedule: tuple[NDArray[np.float64], NDArray[np.float64]],
-    state: tuple[Network, ...],
-) -> None:
-    network, means, squares = state
-    rates, leniency = schedule
-    inputs = np.empty((batches.shape[1], noise.shape[1]), np.float32)
-    for step in range(len(batches)):
-        for i in range(len(inputs)):
-            example, jitter = examples.inputs[batches[step, i]], noise[(step * len(inputs) + i) % len(noise)]
-            for j in range(len(example)):
-                inputs[i, j] = example[j] + jitter[j]
-        first, second, outputs = _forward(network, inputs)
-        at_outputs = np.empty_like(outputs)
-        loss_gradient(examples, batches[step], outputs, leniency[step], at_outputs)
-        at_second = (at_outputs @ network.last.T) * (second > 0)
-        at_first = (at_second @ network.second.T) * (first > 0)
-        gradient = inputs.T @ at_first, first.T @ at_second, second.T @ at_outputs, inputs.T @ at_outputs
-        for depth in range(4):
-            _adam(network[depth], gradient[depth], means[depth], squares[depth], rates[step], step + 1.0)
-
-
-@jit
-def loss_gradient(
-    examples: TrainingSet, rows: NDArray[np.int64], outputs: Matrix, leniency: float, gradient: Matrix
-) -> None:
-    """The slope of each example's loss in each output, summed over the horizons that the log covers.
-
-    The forecast's loss grows like the absolute log error up to the tolerance and then levels off, since the
-    median error is lowest for a forecast that gives up on the cascades that nothing could foresee. A small
-    anchor on the log of the further shares keeps it from sinking to none, where that loss has no slope. The
-    two bounds have the pinball loss of their percentile, which moves the spreads alone.
+    Each draws examples by its own chances. The inputs that are marked in `noisy` get noise.
     """
-    by_stage, by_total = np.empty((3, STAGES)), np.empty((3, STAGES))
-    for i in range(len(rows)):
-        row, steps = rows[i], outputs[i]
-        factor, down_factor = (1 - CARRY) * steps[0], (1 - CARRY) * steps[STAGES]
-        up_factor, so_far = (1 - CARRY) * steps[2 * STAGES], examples.observed[row] + 1.0
-        to_come = low = high = 1e-9
-        for stage in range(STAGES):
-            factor += CARRY * steps[stage]
-            down_factor += CARRY * steps[STAGES + stage]
-            up_factor += CARRY * steps[2 * STAGES + stage]
-            if examples.expected[row, stage] == 0:
-                for head in range(3):
-                    by_stage[head, stage] = by_total[head, stage] = 0.0
-                continue
-            bounded = min(max(factor, -LARGEST_CORRECTION), LARGEST_CORRECTION)
-            expected = examples.expected[row, stage] * math.exp(np.float32(bounded))
-            down = examples.down[row] * math.exp(np.float32(min(CARRY * down_factor, 2.0)))
-            up = examples.up[row] * math.exp(np.float32(min(CARRY * up_factor, 2.0)))
-            fewest, most = expected * math.exp(-down), expected * math.exp(up)
-            to_come, low, high = to_come + expected, low + fewest, high + most
-            by_stage[0, stage], by_stage[1, stage], by_stage[2, stage] = expected, -down * fewest, up * most
+    rng, width, members = np.random.default_rng(0), examples.inputs.shape[1], len(chances)
+    shapes = [(effort.widths[0], width), effort.widths[::-1], (3 * STAGES, effort.widths[1]), (3 * STAGES, 1)]
+    (weights, networks), (slope, gradients) = _flat(members, shapes), _flat(members, shapes)
+    for layer in networks.first, networks.second:
+        layer[:] = rng.normal(0, layer.shape[2] ** -0.5, layer.shape)
+    mean, square, mixing = np.zeros_like(weights), np.zeros_like(weights), _mixing()
 
-            further, weight = max(examples.further[row, stage], NEXT_TO_NONE), examples.weight[row, stage]
-            tolerance, size = examples.tolerance[row, stage], so_far + to_come
-            error = math.log(np.float32(size / (so_far + further))) / tolerance / leniency
-            pull = error / (math.sqrt(error * error + 0.1) * (1 + error * error) * tolerance * size)
-            anchor = ANCHOR * (to_come - further) / ((to_come + further) * to_come)
-            by_total[0, stage] = weight * (pull + anchor)
-            by_total[1, stage] = weight * RANGE_WEIGHT * ((low > further) - _TAIL) / low
-            by_total[2, stage] = weight * RANGE_WEIGHT * (_TAIL - (high < further)) / high
-        for head in range(3):
-            later_totals = later_stages = 0.0
-            for stage in range(STAGES - 1, -1, -1):
-                later_totals += by_total[head, stage]
-                later_stages += later_totals * by_stage[head, stage]
-                gradient[i, head * STAGES + stage] = (
-                    later_stages * (CARRY if stage else 1) * (CARRY if head else 1)
-                )
-        for padding in range(3 * STAGES, gradient.shape[1]):
-            gradient[i, padding] = 0
+    batches = np.stack(
+        [draw(chance, effort.steps * _BATCH, rng).reshape(-1, _BATCH) for chance in chances], 1
+    )
+    noise = effort.noise * rng.standard_normal((8 * members, _BATCH, width), np.float32)
+    noise[..., ~noisy] = 0
+    targets = np.hstack(examples[1:], dtype=np.float32)
+    for step, rows in enumerate(batches):
+        inputs = examples.inputs.take(rows, axis=0) + noise[step % (7 * members) :][:members]
+        target = np.ascontiguousarray(targets.take(rows, axis=0).mT)
+        first, second, outputs = networks.layers(inputs.mT)
+        logs = mixing @ outputs + target[:, : 3 * STAGES]
+        back = mixing.T @ loss_gradient(logs, *(target[:, k * STAGES :][:, :STAGES] for k in (3, 4, 5)))
+        back.sum(axis=2, keepdims=True, out=gradients.straight)
+        np.matmul(back, second.mT, out=gradients.last)
+        back = (networks.last.mT @ back) * (second > 0)
+        np.matmul(back, first.mT, out=gradients.second)
+        np.matmul((networks.second.mT @ back) * (first > 0), inputs, out=gradients.first)
+
+        rate = _RATE * min((step + 1) / (_WARM_UP * effort.steps), 1) * (1 - step / effort.steps)
+        # The tiny term keeps an idle weight's moments from sinking into slow subnormal numbers.
+        slope += 1e-15
+        mean += 0.1 * (slope - mean)
+        square += 0.01 * (slope * slope - square)
+        weights *= 1 - rate * effort.decay
+        weights -= rate * (1 - 0.99 ** (step + 1)) ** 0.5 * mean / (np.sqrt(square) + 1e-6)
+    return networks._replace(last=mixing @ networks.last, straight=mixing @ networks.straight)
 
 
-@jit
-def _adam(
-    weights: Matrix, gradient: Matrix, means: Matrix, squares: Matrix, rate: float, steps: float
-) -> None:
-    keep, stride = np.float32(1 - rate * _DECAY), np.float32(rate * math.sqrt(1 - 0.99**steps))
-    for i in range(weights.shape[0]):
-        for j in range(weights.shape[1]):
-            # The tiny term keeps an idle weight's moments from sinking into slow subnormal numbers.
-            slope = gradient[i, j] + np.float32(1e-15)
-            means[i, j] += np.float32(0.1) * (slope - means[i, j])
-            squares[i, j] += np.float32(0.01) * (slope * slope - squares[i, j])
-            change = stride * means[i, j] / (np.sqrt(squares[i, j]) + np.float32(1e-6))
-            weights[i, j] = keep * weights[i, j] - change
+def loss_gradient(logs: Matrix, further: Matrix, weight: Matrix, exact: Matrix) -> Matrix:
+    """The loss's gradient in `logs`. The arrays have a row per output or stage, and a column per example.
+
+    At each horizon, the central count has a smoothed absolute log error, which is least at the median. The
+    outcomes at the scores -1 and 1 have the pinball loss of their percentile, which moves the spreads alone.
+    A censored outcome only pulls upwards.
+    """
+    values = np.exp(np.minimum(logs, _LARGEST_LOGS))
+    central, down, up = (values[..., k * STAGES : (k + 1) * STAGES, :] for k in range(3))
+    fewest, most = central * np.exp(-down), central * np.exp(up)
+    median, low, high = (_RUNNING_SUM @ stages + 1e-6 for stages in (central, fewest, most))
+    further = np.maximum(further, NEXT_TO_NONE)
+    error = np.log((median + HALF) / (further + HALF))
+    pulls = (
+        error / np.sqrt(error * error + SMOOTHING**2),
+        (low > further) * np.float32(RANGE_WEIGHT) - RANGE_WEIGHT * TAIL,
+        (high > further) * np.float32(RANGE_WEIGHT) - RANGE_WEIGHT * (1 - TAIL),
+    )
+    parts = zip(pulls, (median, low, high), (central, -down * fewest, up * most), strict=True)
+    return np.concatenate(
+        [_RUNNING_SUM.T @ (weight * np.minimum(pull, exact) / sums) * slope for pull, sums, slope in parts],
+        -2,
+    )
+
+
+def draw(chances: Values, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
+    """Positions in random order, each about as often as its share of the chances (systematic sampling)."""
+    sums = chances.cumsum()
+    times = np.diff(np.floor(sums * (count / sums[-1]) + 0.5), prepend=0).astype(np.int64)
+    return rng.permutation(np.repeat(np.arange(len(chances)), times))
+
+
+def _flat(members: int, shapes: list[tuple[int, int]]) -> tuple[Matrix, Networks]:
+    """Zeros as one array, for the optimiser, and as views of it by layer."""
+    ends = np.cumsum([members * outputs * inputs for outputs, inputs in shapes])
+    flat = np.zeros(ends[-1], np.float32)
+    parts = zip(np.split(flat, ends[:-1]), shapes, strict=True)
+    return flat, Networks(*(part.reshape(members, *shape) for part, shape in parts))
+
+
+def _mixing() -> Matrix:
+    """Spreads each output over the nearby stages, so that they learn together. Spreads move half as fast."""
+    distance = np.abs(np.arange(STAGES)[:, None] - np.arange(STAGES))
+    values, vectors = np.linalg.eigh(np.exp(-0.4 * distance))
+    return np.kron(np.diag([1, 0.5, 0.5]), vectors * np.sqrt(values) @ vectors.T).astype(np.float32)

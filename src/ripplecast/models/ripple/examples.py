@@ -1,96 +1,133 @@
 """Choose the cut-offs to learn from, by what the log held at the time and never by how things turned out."""
 
+from dataclasses import dataclass
+
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import DAY, MICROSECONDS, MINUTE
+from ripplecast._core.durations import DAY, MICROSECONDS, MINUTE, WEEK
 from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.models.ripple.daily_cycle import DailyCycle
-from ripplecast.models.ripple.distribution import STAGE_ENDS, Values
-from ripplecast.models.ripple.prefix import EventPrefix
+from ripplecast.models.base import History, Values
+from ripplecast.models.patterns import patterns
+from ripplecast.models.ripple.base_curve import STAGE_ENDS
+from ripplecast.models.ripple.distribution import SMALL
 
-SHORTEST_STEP = 1.2
-"""An outcome counts once the cascade is this many times as old as it was at the forecast."""
+FEWEST_POSTS, YOUNGEST = 12, 10 * MINUTE
 
+_SHORTEST_STEP = 1.2
+"""An outcome counts once the post is this many times as old as it was at the forecast."""
+_NEAREST_READING = 1.4
+"""An interpolated outcome counts if the post was read within this factor of that age."""
 _AGES, _OLDEST = 20, 15 * DAY
-_MOST_CASCADES, _MOST_EXAMPLES, _AMPLE_SHARES = 6_000, 60_000, 100
-_MOST_CHANNELS, _MOST_CATEGORIES, _FEWEST_OF_A_KIND = 5, 12, 10
-_RHYTHM_SHARES = 1_000
+_EXAMPLES_PER_POST, _AMPLE_COUNT = 10, 100
+_HORIZON_WEIGHTS = np.select([STAGE_ENDS < DAY, STAGE_ENDS < WEEK], [0.3, 1.0], 1.75)
+"""The horizons that users ask for most weigh most."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Cut-offs, and what came after. A table has a row per cut-off and a column per stage."""
+
+    cutoffs: Cutoffs
+    importance: Values
+    """How often to draw each: less for a post with next to nothing, or with most of its life behind it."""
+    end: Values
+    """The age up to which each one's outcome is known."""
+    further: Values
+    """The count that came from the cut-off to the end of the stage, or to `end`."""
+    weight: Values
+    """Of the stage's end as a horizon. A row adds up to 1, and has 0 where the log does not show it."""
+    exact: NDArray[np.bool_]
+    """False where `further` means "at least", because the counter had reached its cap."""
 
 
 def hash_uniform(log: Cascades, cascades: NDArray[np.int64], seed: int) -> Values:
-    """A number from 0 to 1 for each cascade that is as good as random, yet depends on its id alone."""
+    """A number from 0 to 1 for each post that is as good as random, yet depends on its id alone."""
     return (log.ids.gather(cascades).hash(seed).to_numpy() >> np.uint64(11)) / 2.0**53
 
 
-def known_ages(log: Cascades, cascades: NDArray[np.int64], now: int) -> Values:
-    """The age up to which each cascade is known."""
-    return np.minimum((now - log.start[cascades]) / MICROSECONDS, STAGE_ENDS[-1])
+def lives(history: History, cascades: NDArray[np.int64]) -> Cutoffs:
+    """These posts at their ages at the end of the history."""
+    return Cutoffs(cascades, np.maximum(history.now - history.log.start[cascades], 0) / MICROSECONDS)
 
 
-def choose_examples(shares: Cascades, cascades: NDArray[np.int64], now: int) -> Cutoffs:
-    """Moments spread evenly in log age, thinned on a large log in favour of those with more shares so far.
-
-    This is priority sampling, weighted by the shares so far, so later growth never gets a cut-off in.
-    """
-
-    def priority(draw: Values, cutoffs: Cutoffs) -> Values:
-        return draw / np.minimum(shares.counts.by(cutoffs) + 1, _AMPLE_SHARES)
-
-    draw, known = hash_uniform(shares, cascades, seed=1), known_ages(shares, cascades, now)
-    best = priority(draw, Cutoffs(cascades, known))
-    limit = _cut_off(best, _MOST_CASCADES)
-    cascades, draw, known = cascades[best < limit], draw[best < limit], known[best < limit]
-
-    steps = (np.arange(_AGES) + hash_uniform(shares, cascades, seed=2)[:, None]) / _AGES
-    ages = np.round(MINUTE * (_OLDEST / MINUTE) ** steps)
-    rows, columns = np.nonzero(ages * SHORTEST_STEP < known[:, None])
-    cutoffs = Cutoffs(cascades[rows], ages[rows, columns])
-    priorities = priority(draw[rows], cutoffs)
-    return cutoffs[priorities < min(limit, _cut_off(priorities, _MOST_EXAMPLES))]
-
-
-def _cut_off(values: Values, most: int) -> float:
+def threshold(values: Values, most: int) -> float:
+    """The limit below which at most so many of the values lie."""
     return float(np.partition(values, most)[most]) if len(values) > most else np.inf
 
 
-def usual_shares(shares: Cascades, cascades: NDArray[np.int64], now: int, ages: Values) -> Values:
-    """The median count at each age among an even sample of the cascades that had reached it, or NaN."""
-    draw = hash_uniform(shares, cascades, seed=3)
-    sample = cascades[draw < _cut_off(draw, _MOST_CASCADES)]
-    counts = shares.counts.by(Cutoffs.grid(sample, ages)).reshape(len(sample), -1)
-    reached = known_ages(shares, sample, now)[:, None] >= ages
-    return np.array(
-        [np.median(c[r]) if r.any() else np.nan for c, r in zip(counts.T, reached.T, strict=True)]
+def choose_examples(history: History, most_posts: int, pattern: str | None = None) -> Examples | None:
+    """The examples in a history, or None if too few posts show any growth to learn from."""
+    log, counts = history.log, history.log.counts
+    cutoffs = _sample(history, most_posts)
+    age, count = counts.known_until(cutoffs), counts.by(cutoffs)
+    repeated = (np.diff(age, prepend=-1) == 0) & (np.diff(cutoffs.cascade, prepend=-1) == 0)
+    keep = ~repeated & (count < counts.cap) & ((age > 0) | (not log.has_events))
+    if pattern is not None:
+        keep &= patterns(log, cutoffs).eq_missing(pattern).to_numpy()
+    cutoffs, age, count = cutoffs[keep], age[keep], count[keep]
+
+    posts, post = np.unique(cutoffs.cascade, return_inverse=True)
+    if len(posts) < FEWEST_POSTS:
+        return None
+    known = counts.known_until(lives(history, posts))
+    end = np.minimum(known, min(np.sort(known)[-FEWEST_POSTS], STAGE_ENDS[-1]))
+    sizes, exact = _sizes(history, posts, np.minimum(STAGE_ENDS, end[:, None]))
+
+    lead = np.minimum(STAGE_ENDS, end[post, None]) / np.maximum(age, MINUTE)[:, None]
+    shown = (lead > _SHORTEST_STEP) & (np.r_[0, STAGE_ENDS[:-1]] < end[post, None]) & ~np.isnan(sizes[post])
+    weight = shown * _HORIZON_WEIGHTS * np.minimum(np.log(lead) / 3, 1)
+    rows = np.flatnonzero(shown.any(axis=1))
+    if len(np.unique(post[rows][age[rows] > 0])) < FEWEST_POSTS:
+        return None
+
+    first_read = np.full(len(posts), np.inf)
+    np.minimum.at(first_read, post[age > 0], age[age > 0])
+    old = age > np.maximum(DAY, 7 * first_read[post])
+    importance = np.select([count < 3, count < SMALL], [0.1, 0.55], 1.0) * np.where(old, 0.3, 1)
+    return Examples(
+        cutoffs[rows],
+        importance[rows],
+        end[post[rows]],
+        np.nan_to_num(sizes[post[rows]] - count[rows, None]).clip(0),
+        weight[rows] / weight[rows].sum(axis=1, keepdims=True),
+        exact[post[rows]],
     )
 
 
-def describe_platform(
-    shares: Cascades, cascades: NDArray[np.int64], now: int
-) -> tuple[DailyCycle, tuple[str, ...], tuple[str, ...]]:
-    """The daily cycle, the main channels and the main categories, with each cascade counting alike."""
-    cutoffs = Cutoffs(cascades, known_ages(shares, cascades, now))
-    counts = shares.counts.by(cutoffs)
-    taken = np.minimum(counts, _RHYTHM_SHARES)
-    seen = EventPrefix.by(shares, cutoffs, taken)
-    sizes, first = taken + 1, shares.offsets[cascades]
-    stride = np.repeat((counts + 1) / sizes, sizes)
-    events = np.repeat(first, sizes)
-    events += ((seen.events - events) * stride).astype(np.int64)
-    times = np.repeat(shares.start[cascades] / MICROSECONDS, sizes) + shares.age[events]
+def _sample(history: History, most_posts: int) -> Cutoffs:
+    """Cut-offs spread evenly in log age. A large log gets priority sampling, weighted by the count so far.
 
-    channels: tuple[str, ...] = ()
-    categories: tuple[str, ...] = ()
-    if shares.labels is not None and "channel" in shares.labels:
-        shared = events[events != np.repeat(first, sizes)]
-        channels = _commonest(shares.labels["channel"].gather(shared), _MOST_CHANNELS)
-    if "category" in shares.posts:
-        categories = _commonest(shares.posts["category"].gather(cascades), _MOST_CATEGORIES)
-    return DailyCycle.of(times, np.repeat(1 / sizes, sizes)), channels, categories
+    A post's last count only spares the work on posts none of whose cut-offs could be drawn, so later growth
+    never gets a cut-off in.
+    """
+    log = history.log
+
+    def priority(draws: Values, cutoffs: Cutoffs) -> Values:
+        return draws / np.minimum(log.counts.by(cutoffs) + 1, _AMPLE_COUNT)
+
+    posts = lives(history, history.posts)
+    posts = posts[posts.age >= YOUNGEST]
+    draws = hash_uniform(log, posts.cascade, seed=1)
+    best = priority(draws, posts)
+    limit = threshold(best, most_posts)
+    posts, draws = posts[best < limit], draws[best < limit]
+
+    steps = (np.arange(_AGES) + hash_uniform(log, posts.cascade, seed=2)[:, None]) / _AGES
+    ages = np.round(MINUTE * (_OLDEST / MINUTE) ** steps)
+    rows, columns = np.nonzero(ages < posts.age[:, None])
+    cutoffs = Cutoffs(posts.cascade[rows], ages[rows, columns])
+    priorities = priority(draws[rows], cutoffs)
+    return cutoffs[priorities < min(limit, threshold(priorities, most_posts * _EXAMPLES_PER_POST))]
 
 
-def _commonest(labels: pl.Series, most: int) -> tuple[str, ...]:
-    counts = labels.drop_nulls().cast(pl.String).rename("label").value_counts()
-    counts = counts.filter(pl.col("count") >= _FEWEST_OF_A_KIND).sort("count", "label", descending=True)
-    return tuple(counts["label"].head(most))
+def _sizes(history: History, posts: NDArray[np.int64], ages: Values) -> tuple[Values, NDArray[np.bool_]]:
+    """Each post's count at its row of ages, NaN where that is unknown, and whether it is below the cap."""
+    counts, cascade = history.log.counts, np.repeat(posts, ages.shape[1])
+    cutoffs = Cutoffs(cascade, ages.ravel())
+    around = Cutoffs(cascade, np.minimum(cutoffs.age * _NEAREST_READING, lives(history, cascade).age))
+    sizes = np.where(
+        counts.known_until(around) >= cutoffs.age / _NEAREST_READING, history.outcome(cutoffs), np.nan
+    )
+    exact = counts.by(cutoffs) < counts.cap
+    return np.where(exact, sizes, counts.cap).reshape(ages.shape), exact.reshape(ages.shape)

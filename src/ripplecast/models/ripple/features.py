@@ -55,6 +55,10 @@ class Observation:
     """The age at which the count held: on totals, that of the last reading."""
     count: Values
     features: Columns
+    unread: NDArray[np.bool_]
+    """Where nothing is known of the count yet."""
+    paced: NDArray[np.bool_]
+    """Where the recent pace was measured: by a reading in the second half of the age, besides the last."""
 
 
 def log_hours(age: Values) -> Values:
@@ -68,8 +72,13 @@ def pace_of(counts: NDArray) -> Values:
 
 def observe(log: Cascades, cutoffs: Cutoffs, context: Context | None) -> Observation:
     """The features at these cut-offs. Without a context, only those of the count, which are O(log n) each."""
-    age, curve = log.counts.known_until(cutoffs), log.counts.curve(cutoffs, _FRACTIONS)
-    features = _of_the_count(age, curve)
+    counts = log.counts
+    cutoffs = _back_to_the_cap(counts, cutoffs)
+    age, curve = counts.known_until(cutoffs), counts.curve(cutoffs, _FRACTIONS)
+    before = age if log.has_events else counts.known_until(Cutoffs(cutoffs.cascade, (age - 0.001).clip(0)))
+    unread = (age == 0) & ((cutoffs.age > 0) | (not log.has_events))
+    features = _of_the_count(age, curve) | {"readings:none": 1.0 * unread}
+    features["readings:last_interval"] = np.log(np.maximum(1 - (before + 1) / (age + 1), _FINEST_READINGS))
     if context is not None:
         families = _of_the_post(log, cutoffs, age, context) | _of_other_counters(log, cutoffs, curve)
         if log.has_events:
@@ -82,16 +91,26 @@ def observe(log: Cascades, cutoffs: Cutoffs, context: Context | None) -> Observa
             }
             if context.sharers is not None:
                 features |= event_features.version_1(events, context.sharers)
-        else:
-            families["readings"] = _of_the_readings(log.counts, cutoffs.cascade, age)
         for family, columns in families.items():
             features |= {f"{family}:{name}": values for name, values in columns.items()}
-    return Observation(age, curve[-1], features)
+    return Observation(age, curve[-1], features, unread, (before >= age / 2) & (curve[-1] < counts.cap))
+
+
+def observe_all(log: Cascades, cutoffs: Cutoffs, context: Context | None) -> Observation:
+    """As `observe`, on all cores."""
+
+    def work(part: Cutoffs) -> Columns:
+        columns = vars(observe(log, part, context)).copy()
+        return columns.pop("features") | columns
+
+    columns = in_batches(log, cutoffs, work)
+    others = {name: columns.pop(name) for name in ("age", "count", "unread", "paced")}
+    return Observation(features=columns, **others)  # type: ignore[arg-type]
 
 
 def feature_table(log: Cascades, cutoffs: Cutoffs, features: Sequence[str] = ()) -> pl.DataFrame:
     """A row per cut-off: the features that need no learning, then these columns of the posts."""
-    table = pl.DataFrame(in_batches(log, cutoffs, lambda part: observe(log, part, Context()).features))
+    table = pl.DataFrame(observe_all(log, cutoffs, Context()).features)
     return table.with_columns(log.posts[name].gather(cutoffs.cascade) for name in features)
 
 
@@ -106,6 +125,30 @@ def in_batches(log: Cascades, cutoffs: Cutoffs, work: Callable[[Cutoffs], Column
     cutoffs.map_cascades(log.counts.offsets, run, _GRAIN)
     ordered = [parts[first] for first in sorted(parts)] or [work(cutoffs)]
     return {name: np.concatenate([part.pop(name) for part in ordered]) for name in list(ordered[0])}
+
+
+def family_of(feature: str, columns: Sequence[str]) -> str:
+    """The code of a feature's family. A counter's or a column's own name may hold a colon too."""
+    kind, _, rest = feature.partition(":")
+    if kind == "feature":
+        return "feature:" + max((name for name in columns if rest.startswith(f"{name}:")), key=len)
+    return feature.rpartition(":")[0] if kind == "counter" else kind
+
+
+def _back_to_the_cap(counts: Counts, cutoffs: Cutoffs) -> Cutoffs:
+    """Move each cut-off back to the first reading at the counter's cap, since later ones tell nothing."""
+    if counts.total is None or np.isinf(counts.cap):
+        return cutoffs
+    last = counts.last_row(cutoffs)
+    capped = np.flatnonzero(counts.total[last] >= counts.cap)
+    below, first = counts.offsets[cutoffs.cascade[capped]], last[capped]
+    while (first - below > 1).any():
+        middle = (below + first) // 2
+        reached = counts.total[middle] >= counts.cap
+        below, first = np.where(reached, below, middle), np.where(reached, middle, first)
+    age = cutoffs.age.copy()
+    age[capped] = counts.age[first]
+    return Cutoffs(cutoffs.cascade, age)
 
 
 def _by(curve: Values, fractions: float | Values) -> Values:
@@ -142,18 +185,11 @@ def _of_the_count(age: Values, curve: Values) -> Columns:
     to_come = (observed + 1) * np.exp(pace[1]) * 2 * np.log1p(DAY / np.maximum(age, MINUTE))
     return {
         "age:age": log_hours(age),
-        "age:unread": 1.0 * (age == 0),
         "size:count": np.log1p(observed),
         "size:noise": (observed + 1) ** -0.5,
         "size:projected": np.log1p(observed + to_come),
         **{f"momentum:{name}": values for name, values in momentum.items()},
     }
-
-
-def _of_the_readings(counts: Counts, cascade: NDArray[np.int64], age: Values) -> Columns:
-    """How much of the curve is interpolated: the last interval between readings, as a part of the age."""
-    before = counts.known_until(Cutoffs(cascade, np.maximum(age - 0.001, 0)))
-    return {"last_interval": np.log(np.maximum((age - before + 1) / (age + 1), _FINEST_READINGS))}
 
 
 def _of_other_counters(log: Cascades, cutoffs: Cutoffs, curve: Values) -> dict[str, Columns]:
@@ -212,4 +248,4 @@ def _encoded(column: pl.Series, values: tuple[str, ...] | None) -> Columns:
         return {value: (text == value).cast(pl.Float64).to_numpy() for value in values}
     number = column.to_physical().cast(pl.Float64, strict=False).to_numpy()
     known = np.isfinite(number)
-    return {"value": np.where(known, np.arcsinh(number), np.nan), "missing": 1.0 - known}
+    return {"value": np.where(known, np.arcsinh(number), np.nan), "missing": np.where(known, 0.0, 1.0)}

@@ -9,78 +9,97 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from ripplecast._core.durations import DAY, HOUR, MINUTE
 from ripplecast._core.errors import RipplecastError
+from ripplecast.models.base import Values
+from ripplecast.models.ripple.base_curve import BaseCurve
 from ripplecast.models.ripple.daily_cycle import HOURS, DailyCycle
 from ripplecast.models.ripple.distribution import LEVELS, Calibration
-from ripplecast.models.ripple.features import Context
+from ripplecast.models.ripple.features import Context, log_hours
 from ripplecast.models.ripple.history import POSTER_VALUES, SHARER_VALUES, Records
-from ripplecast.models.ripple.model import USUAL_AGES, Scaling, Trained
-from ripplecast.models.ripple.network import Network
-from ripplecast.models.ripple.prior import Prior
+from ripplecast.models.ripple.model import USUAL_AGES, Trained
+from ripplecast.models.ripple.network import Correction, Networks, Scaling
 
-FORMAT, VERSION = "ripplecast model", 1
+FORMAT, VERSION = "ripplecast model", 2
 
 _LARGEST_FILE = 500_000_000
 _SCALES = ("centre", "scale", "least", "most")
 
+Body = dict[str, Any]
+
 
 def to_json(model: Trained) -> str:
-    context = model.context
     body = {
-        **{name: getattr(model, name) for name in ("cascades", "reach", "familiar", "until", "pattern")},
-        "trust": model.shrinkage,
-        "prior": asdict(model.prior),
-        "features": model.scaling.names,
-        **{name: getattr(model.scaling, name).tolist() for name in _SCALES},
+        **{name: getattr(model, name) for name in ("cascades", "reach", "measure", "until", "pattern")},
+        "curve": asdict(model.curve),
+        "corrections": [_correction_body(correction) for correction in model.corrections],
+        "context": model.context and _context_body(model.context),
         "calibration": model.calibration.scores.tolist(),
-        "headroom": model.headroom.tolist(),
-        "usual_features": model.usual_features.tolist(),
-        "usual_shares": model.usual_shares.tolist(),
-        "activity": context.daily_cycle.activity.tolist(),
-        "channels": context.channels,
-        "categories": context.categories,
-        # The shortest decimals that give back each 32-bit weight.
-        "networks": [[layer.astype(str).astype(float).tolist() for layer in net] for net in model.networks],
-        "posters": context.posters.table.to_dict(as_series=False),
-        "sharers": context.sharers.table.to_dict(as_series=False),
+        "upper_weights": model.calibration.upper_weights.tolist(),
+        "steepest": model.steepest.tolist(),
+        "usual_features": [[name, values.tolist()] for name, values in model.usual_features.items()],
+        "usual_counts": model.usual_counts.tolist(),
     }
-    return _text({"format": FORMAT, "version": VERSION, "sha256": _checksum(body), "model": body}) + "\n"
+    document = {"format": FORMAT, "version": VERSION, "sha256": _checksum(body), "model": body}
+    return json.dumps(document, separators=(",", ":"), allow_nan=False) + "\n"
 
 
 def load_model(path: str | os.PathLike[str]) -> Trained:
-    """The model in a file that `train` wrote."""
+    """Open a model file, of this release or an earlier one.
+
+    Args:
+        path: A file that `train` wrote.
+
+    Returns:
+        The model, for `model=` in `forecast`, `rank` and others.
+
+    Example:
+        >>> import tempfile, ripplecast as rc
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     rc.train("examples/shares.csv").save(f"{folder}/model.json")
+        ...     rc.load_model(f"{folder}/model.json").measure
+        'shares'
+    """
     path = Path(path).expanduser()
     if not path.is_file():
-        raise RipplecastError(f"{path}: there is no such model file. `ripplecast train` writes one.")
-    if path.stat().st_size > _LARGEST_FILE:
-        raise RipplecastError(f"{path} is too large to be a model file. `ripplecast train` writes one.")
-    return from_json(path.read_bytes(), source=str(path))
+        raise RipplecastError(
+            "no_model_file",
+            "{path}: there is no such model file. `ripplecast train` writes one.",
+            path=str(path),
+        )
+    return from_json(path.read_bytes() if path.stat().st_size <= _LARGEST_FILE else b"", source=str(path))
 
 
-def from_json(text: str | bytes, source: str = "The text") -> Trained:
+def from_json(text: str | bytes, source: str = "The text", kind: type[Trained] = Trained) -> Trained:
     """The model in the text of a model file."""
     try:
         document = json.loads(text)
         if document["format"] != FORMAT:
             raise ValueError
-        if document["version"] <= VERSION and document["sha256"] == _checksum(document["model"]):
-            return _model(document["model"])
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError, pl.exceptions.PolarsError):
+        version, body = document["version"], document["model"]
+        if version <= VERSION and document["sha256"] == _checksum(body):
+            return _model(_from_version_1(body) if version == 1 else body, kind)
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError, pl.exceptions.PolarsError):
         raise RipplecastError(
-            f"{source} is not a model file, or is damaged. Write a new one with `ripplecast train`."
+            "not_a_model_file",
+            "{source} is not a model file, or is damaged. Write a new one with `ripplecast train`.",
+            source=source,
         ) from None
-    if document["version"] > VERSION:
+    if version > VERSION:
         raise RipplecastError(
-            f"{source} has model format {document['version']}, and this Ripplecast reads up to {VERSION}. "
-            "Upgrade Ripplecast, or train the model again."
+            "newer_model_file",
+            "{source} has model format {found}, and this Ripplecast reads up to {known}. "
+            "Upgrade Ripplecast, or train the model again.",
+            source=source,
+            found=version,
+            known=VERSION,
         )
-    raise RipplecastError(f"{source} is damaged: it fails its checksum. Copy it again, or train a new one.")
-
-
-def _text(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"), allow_nan=False)
+    raise RipplecastError(
+        "model_checksum",
+        "{source} is damaged: it fails its checksum. Copy it again, or train a new one.",
+        source=source,
+    )
 
 
 def _checksum(body: Any) -> str:
@@ -88,54 +107,90 @@ def _checksum(body: Any) -> str:
     return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
 
 
-def _model(body: dict[str, Any]) -> Trained:
-    names = tuple(_renamed(str(name)) for name in body["features"])
-    scaling = Scaling(names, *(_array(body[name], len(names)) for name in _SCALES))
-    networks = tuple(
-        Network(
-            *(
-                _array(layer, *shape).astype(np.float32)
-                for layer, shape in zip(layers, Network.shapes(scaling.width), strict=True)
-            )
-        )
-        for layers in body["networks"]
+def _correction_body(correction: Correction) -> Body:
+    return {
+        "features": correction.scaling.names,
+        **{name: getattr(correction.scaling, name).tolist() for name in _SCALES},
+        # The shortest decimals that give back each 32-bit weight.
+        "networks": [layer.astype(str).astype(float).tolist() for layer in correction.networks],
+        "familiar": correction.familiar,
+    }
+
+
+def _context_body(context: Context) -> Body:
+    return {
+        "activity": context.daily_cycle and context.daily_cycle.activity.tolist(),
+        "channels": context.channels,
+        "categories": context.categories,
+        "posters": context.posters and context.posters.table.to_dict(as_series=False),
+        "sharers": context.sharers and context.sharers.table.to_dict(as_series=False),
+        "columns": list(context.columns.items()),
+    }
+
+
+def _from_version_1(body: Body) -> Body:
+    """Version 1 had a fitted base curve as its prior, nine stages, and one correction of it."""
+    names = [str(name).replace("views:per_share", "views:ratio") for name in body["features"]]
+    names = ["size:count" if name == "size:shares" else name for name in names]
+    stage_ends = [10 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY, 3 * DAY, 7 * DAY, 30 * DAY]
+    first, second, *last = (np.array(layer).mT for layer in zip(*body["networks"], strict=True))
+    networks = [first, second, *(layer[:, : 3 * len(stage_ends)] for layer in last)]
+    level, slope = body["prior"]["growth"][:2]
+    return body | {
+        "measure": "shares",
+        "curve": body["prior"] | {"stage_ends": stage_ends},
+        "corrections": [body | {"features": names, "networks": networks}],
+        "context": body | {"columns": []},
+        "upper_weights": [0.4, 0.4],
+        "steepest": np.log(body["headroom"])[:, None] + level + slope * log_hours(USUAL_AGES),
+        "usual_features": list(zip(names, body["usual_features"], strict=True)),
+        "usual_counts": body["usual_shares"],
+    }
+
+
+def _model(body: Body, kind: type[Trained]) -> Trained:
+    numbers = body["curve"]
+    growth, spread, stage_ends = (
+        tuple(_array(numbers[name], length).tolist())
+        for name, length in (("growth", 5), ("spread", 4), ("stage_ends", -1))
     )
-    if not networks or not 0 < len(body["usual_shares"]) <= len(USUAL_AGES):
-        raise ValueError
-    return Trained(
-        prior=_prior(body["prior"]),
-        context=Context(
-            DailyCycle(_array(body["activity"], HOURS)),
-            tuple(map(str, body["channels"])),
-            tuple(map(str, body["categories"])),
-            _records(body["posters"], POSTER_VALUES),
-            _records(body["sharers"], SHARER_VALUES),
+    decay, turn, sparsity = (float(numbers[name]) for name in ("decay", "turn", "sparsity"))
+    curve = BaseCurve(growth, decay, turn, sparsity, spread, stage_ends)
+    return kind(
+        curve=curve,
+        corrections=tuple(_correction(each, len(curve.stage_ends)) for each in body["corrections"]),
+        context=body["context"] and _context(body["context"]),
+        calibration=Calibration(
+            _array(body["calibration"], 2, len(LEVELS)), _array(body["upper_weights"], 2)
         ),
-        scaling=scaling,
-        networks=networks,
-        calibration=Calibration(_array(body["calibration"], 2, len(LEVELS))),
-        headroom=_array(body["headroom"], 2),
-        usual_features=_array(body["usual_features"], len(names), len(USUAL_AGES)),
-        usual_shares=_array(body["usual_shares"], -1),
+        steepest=_array(body["steepest"], 2, len(USUAL_AGES)),
+        usual_features={str(name): _array(row, len(USUAL_AGES)) for name, row in body["usual_features"]},
+        usual_counts=_array(body["usual_counts"], -1)[: len(USUAL_AGES)],
         cascades=int(body["cascades"]),
         reach=float(body["reach"]),
-        familiar=float(body["familiar"]),
-        shrinkage=float(body["trust"]),
+        measure=str(body["measure"]),
         until=None if body["until"] is None else int(body["until"]),
         pattern=body["pattern"],
     )
 
 
-def _renamed(name: str) -> str:
-    return name.replace("views:per_share", "views:ratio").replace("size:shares", "size:count")
+def _correction(body: Body, stages: int) -> Correction:
+    names = tuple(map(str, body["features"]))
+    networks = Networks(*(_array(layer, *np.shape(layer)).astype(np.float32) for layer in body["networks"]))
+    # Layers that do not fit together raise here, and not in a forecast.
+    networks.layers(np.zeros((len(names) + 1, 1)))[-1].mean(axis=0).reshape(3 * stages)
+    scaling = Scaling(names, *(_array(body[name], len(names)) for name in _SCALES))
+    return Correction(scaling, networks, float(body["familiar"]))
 
 
-def _prior(fields: dict[str, Any]) -> Prior:
-    return Prior(
-        growth=tuple(_array(fields["growth"], 5).tolist()),
-        **{name: float(fields[name]) for name in ("decay", "turn", "sparsity")},
-        spread=tuple(_array(fields["spread"], 4).tolist()),
-        scores=tuple(map(tuple, _array(fields["scores"], 2, len(LEVELS)).tolist())),
+def _context(body: Body) -> Context:
+    return Context(
+        body["activity"] and DailyCycle(_array(body["activity"], HOURS)),
+        tuple(map(str, body["channels"])),
+        tuple(map(str, body["categories"])),
+        body["posters"] and _records(body["posters"], POSTER_VALUES),
+        body["sharers"] and _records(body["sharers"], SHARER_VALUES),
+        {str(name): None if values is None else tuple(map(str, values)) for name, values in body["columns"]},
     )
 
 
@@ -144,8 +199,8 @@ def _records(columns: dict[str, list], values: tuple[str, ...]) -> Records:
     return Records(pl.DataFrame({name: columns[name] for name in schema}, schema))
 
 
-def _array(values: Any, *shape: int) -> NDArray[np.float64]:
-    """Finite numbers in this shape. Compiled code trusts both."""
+def _array(values: Any, *shape: int) -> Values:
+    """Finite numbers in this shape."""
     array = np.array(values, np.float64).reshape(shape)
     if not np.isfinite(array).all():
         raise ValueError

@@ -1,4 +1,4 @@
-"""What posters and sharers achieved in earlier cascades: dated records that a model carries with it."""
+"""What posters achieved in earlier posts: dated records that a model carries with it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,14 +10,12 @@ from numpy.typing import NDArray
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE
 from ripplecast.cascades import UNKNOWN, Cascades, Cutoffs
 from ripplecast.models.ripple.distribution import Values
-from ripplecast.models.ripple.prefix import EventPrefix
 
 POSTER_VALUES = ("poster_size", "poster_early_growth", "poster_growth", "poster_late_growth")
 SHARER_VALUES = ("drawn",)
 
 _MATURITY = DAY
-_MOST_RECORDS = 200_000
-_MOST_EVENTS = 3_000_000
+_PARTS_OF_THE_DAY = np.array([10 * MINUTE, HOUR, 3 * HOUR, DAY]) / DAY
 
 
 @dataclass(frozen=True)
@@ -25,12 +23,6 @@ class Records:
     """A row per user and cascade, sorted by `user` and then `known`, the time from which its values held."""
 
     table: pl.DataFrame
-
-    @classmethod
-    def latest(cls, table: pl.DataFrame) -> "Records":
-        table = table.drop_nulls("user")
-        table = table.sort("known", pl.exclude("known")).tail(_MOST_RECORDS)
-        return cls(table.sort("user", pl.exclude("user")))
 
     @cached_property
     def _index(self) -> tuple[pl.Series, NDArray[np.int64], NDArray[np.int64], Values]:
@@ -56,49 +48,31 @@ class Records:
         return last - first, totals[last] - totals[first]
 
 
-def posters_of(shares: Cascades, cascades: NDArray[np.int64]) -> pl.Series:
+def posters_of(log: Cascades, cascades: NDArray[np.int64]) -> pl.Series:
     """The id of each cascade's poster, or else its publisher, or null."""
     ids = pl.repeat(None, len(cascades), dtype=pl.String, eager=True)
-    if shares.user is not None:
-        ids = shares.name_users(shares.user[shares.offsets[cascades]])
-    if "publisher" in shares.posts:
-        ids = ids.fill_null(shares.posts["publisher"].gather(cascades).cast(pl.String))
+    if log.user is not None:
+        ids = log.name_users(log.user[log.offsets[cascades]])
+    if "publisher" in log.posts:
+        ids = ids.fill_null(log.posts["publisher"].gather(cascades).cast(pl.String))
     return ids
 
 
-def gather_records(shares: Cascades, cascades: NDArray[np.int64], now: int) -> tuple[Records, Records]:
-    """The posters' and the sharers' records from the first day of each cascade that has had one."""
-    mature = cascades[shares.ages_at(now)[cascades] >= _MATURITY] if shares.dated else cascades[:0]
-    if len(mature) > _MOST_RECORDS:
-        mature = mature[shares.start[mature] >= np.sort(shares.start[mature])[-_MOST_RECORDS]]
-    known = shares.start[mature] + round(_MATURITY * MICROSECONDS)
-    counts = shares.counts.by(Cutoffs.grid(mature, [10 * MINUTE, HOUR, 3 * HOUR, _MATURITY])).reshape(-1, 4)
-    early, first_hour, later, size = np.log1p(counts.T)
+def poster_records(log: Cascades, cascades: NDArray[np.int64], now: int, most: int) -> Records | None:
+    """The posters' records from the first day of the latest `most` posts that have had one."""
+    if not log.dated or (log.user is None and "publisher" not in log.posts):
+        return None
+    known = log.start[cascades] + round(_MATURITY * MICROSECONDS)
+    cascades, known = cascades[known <= now], known[known <= now]
+    if len(known) > most:
+        latest = known >= np.partition(known, -most)[-most]
+        cascades, known = cascades[latest], known[latest]
+    first_day = Cutoffs.grid(cascades, [_MATURITY])
+    early, first_hour, later, size = np.log1p(log.counts.curve(first_day, _PARTS_OF_THE_DAY))
     values = size, size - early, size - first_hour, np.log(size - later + 0.02)
-    centred = {
-        name: (value - value.sum() / max(len(value), 1)).round(3)
-        for name, value in zip(POSTER_VALUES, values, strict=True)
-    }
-    posters = pl.DataFrame({"user": posters_of(shares, mature), "known": known, **centred})
-
-    newest_first = np.argsort(-known, kind="stable")
-    recent = np.sort(newest_first[np.cumsum(counts[newest_first, -1]) <= _MOST_EVENTS])
-    sharers = _reshares_drawn(shares, mature[recent], counts[recent, -1], known[recent])
-    return Records.latest(posters), Records.latest(sharers)
-
-
-def _reshares_drawn(
-    shares: Cascades, cascades: NDArray[np.int64], counts: NDArray[np.int64], known: NDArray[np.int64]
-) -> pl.DataFrame:
-    """How many of each cascade's first `counts` shares came from each user, for those who drew any."""
-    if shares.parent is None or shares.user is None:
-        return pl.DataFrame(schema={"user": pl.String, "known": pl.Int64, "drawn": pl.Float64})
-    seen = EventPrefix.by(shares, Cutoffs.grid(cascades, [_MATURITY]), counts)
-    parent = shares.parent[seen.events]
-    drawn = (
-        pl.DataFrame({"code": parent, "known": np.repeat(known, counts + 1)})
-        .filter((parent != UNKNOWN) & (parent != seen.of_post(shares.user[seen.events])))
-        .group_by("code", "known")
-        .agg(drawn=pl.len().cast(pl.Float64))
-    )
-    return drawn.select(shares.name_users(drawn["code"].to_numpy()).alias("user"), "known", "drawn")
+    table = pl.DataFrame(
+        {"user": posters_of(log, cascades), "known": known, **dict(zip(POSTER_VALUES, values, strict=True))}
+    ).filter(log.counts.known_until(first_day) > 0)
+    table = table.with_columns((pl.col(POSTER_VALUES) - pl.col(POSTER_VALUES).mean()).round(3))
+    table = table.drop_nulls("user").sort(pl.all())
+    return Records(table) if len(table) else None

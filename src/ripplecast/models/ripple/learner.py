@@ -1,43 +1,68 @@
 """The default model, which learns from the log's own past."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ripplecast._core.durations import DAY, HOUR
 from ripplecast.cascades import to_microseconds
 from ripplecast.models.base import History, Model, Question
-from ripplecast.models.ripple.distribution import STAGE_ENDS
+from ripplecast.models.ripple.files import from_json
+from ripplecast.models.ripple.model import Trained
+from ripplecast.models.ripple.prior import PRIOR
 
-_FIRST_CHECKPOINT, _GROWTH = 100, 1.5
-_MILESTONES = to_microseconds(STAGE_ENDS[2:])
+_FIRST_CHECKPOINT = 100
+_MILESTONES = to_microseconds(np.array([HOUR, 3 * HOUR, 8 * HOUR, DAY, 3 * DAY, 7 * DAY, 30 * DAY]))
+_DAY, _MONTH = int(_MILESTONES[3]), int(_MILESTONES[-1])
 
 
 @dataclass(frozen=True)
 class Ripple(Model):
+    prior: Trained = PRIOR
+    """What it starts from."""
     name = "ripple"
-    gives_probability = _causal = True
+    gives_probability = gives_curve = _causal = True
 
     def checkpoints(self, starts: NDArray[np.int64], question: Question) -> NDArray[np.int64]:
-        """Whenever the number of milestones that the posts have passed has grown by half.
+        """When the posts have passed 100 milestones, and whenever that number has doubled.
 
-        The milestones are the ages 1h, 3h, 8h, 1d, 3d, 7d and 30d. So a checkpoint depends only on the posts
-        made before it, and their number grows with the logarithm of the log's size.
+        The milestones are the ages 1h, 3h, 8h, 1d, 3d, 7d and 30d. In a log's first month there is also a
+        checkpoint whenever its age has doubled, and on its first day there are no others. So a checkpoint
+        depends only on the posts made before it, and their number grows with the logarithm of the log's size.
         """
-        passed = np.sort(starts + _MILESTONES[:, None], axis=None, kind="stable")
-        marks = (_FIRST_CHECKPOINT * _GROWTH ** np.arange(60)).astype(np.int64)
-        return np.unique(passed[marks[marks <= len(passed)] - 1])
+        if len(starts) * len(_MILESTONES) < _FIRST_CHECKPOINT:
+            return np.empty(0, np.int64)
+        starts = np.sort(starts)
+        first, moments = int(starts[0]), range(starts[0], starts[-1] + _MONTH + 1)
+
+        def passed(time: int) -> int:
+            return int(np.searchsorted(starts, time - _MILESTONES, "right").sum())
+
+        def reaching(count: int) -> float:
+            later = bisect_left(moments, count, key=passed)
+            return first + later if later < len(moments) else np.inf
+
+        times, time = [], reaching(_FIRST_CHECKPOINT)
+        while time < np.inf:
+            times.append(now := int(time))
+            age = now - first
+            time = min(reaching(2 * passed(now)), now + age if age < _MONTH else np.inf)
+            time = max(time, now + min(age, _DAY))
+        return np.array(times, np.int64)
 
     def training_question(self, question: Question) -> Question:
         """One trained model serves every age, horizon and level."""
-        return Question()
+        return Question(features=question.features)
 
     def learn(self, history: History, question: Question) -> Model | None:
         from ripplecast.models.ripple.training import learn
 
-        return learn(history.log, history.posts, history.now)
+        return learn(history, question.features, prior=self.prior)
+
+    def fallback(self) -> Model:
+        return self.prior
 
     def from_json(self, text: str) -> Model:
-        from ripplecast.models.ripple.files import from_json
-
         return from_json(text)

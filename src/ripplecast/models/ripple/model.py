@@ -1,7 +1,9 @@
-"""A trained model: the prior, the networks that correct it, and what they know of the platform."""
+"""A trained model: a base curve, the networks that correct it, and what they know of the platform."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -10,115 +12,72 @@ from numpy.typing import ArrayLike
 from ripplecast._core.durations import format_duration
 from ripplecast._core.output import atomic
 from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.models.base import Model, Question
-from ripplecast.models.ripple.descent import LARGEST_CORRECTION
+from ripplecast.models.base import Model, Question, Values
+from ripplecast.models.ripple.base_curve import BaseCurve
 from ripplecast.models.ripple.distribution import (
+    HALF,
     SMALL,
-    WIDEST_SPREAD,
     Calibration,
     Columns,
     GrowthDistribution,
-    Values,
-    in_batches,
-    read_off,
+    summarise,
+    total,
 )
-from ripplecast.models.ripple.features import Context, observe
-from ripplecast.models.ripple.network import OUTPUTS, STAGES, Matrix, Network
-from ripplecast.models.ripple.prior import PACE, Prior, log_hours
-from ripplecast.models.ripple.reasons import WORDING, push_column, tabulate
+from ripplecast.models.ripple.features import (
+    Context,
+    Observation,
+    family_of,
+    in_batches,
+    log_hours,
+    observe,
+)
+from ripplecast.models.ripple.network import Correction, Matrix
+from ripplecast.models.ripple.reasons import explain
 
 USUAL_AGES = 60 * 2.0 ** np.arange(0, 15.5, 0.5)
 
-_WIDEST = 4
+_STALE_WIDENING, _CAPPED_WIDENING = 0.05, 0.5
+"""How much the spreads grow with each unit of log age since the count held, and `up` at a counter's cap.
+
+Training cannot measure either: it never sees what became of a post that is no longer read, or is past a cap.
+"""
 
 
-@dataclass(frozen=True)
-class Scaling:
-    """Turns features into the networks' inputs. None may leave the range that it had in training."""
-
-    names: tuple[str, ...]
-    centre: Values
-    scale: Values
-    least: Values
-    most: Values
-
-    @classmethod
-    def of(cls, features: Columns) -> "Scaling":
-        """The scaling of those features that vary."""
-        known = {name: values[~np.isnan(values)] for name, values in features.items()}
-        known = {name: values for name, values in known.items() if len(values) and np.ptp(values) > 1e-6}
-        centre, scale, least, most = (
-            np.array([figure(values) for values in known.values()])
-            for figure in (np.mean, np.std, np.min, np.max)
-        )
-        least, most = np.maximum(least, centre - _WIDEST * scale), np.minimum(most, centre + _WIDEST * scale)
-        return cls(tuple(known), centre, scale, least, most)
-
-    @property
-    def width(self) -> int:
-        return len(self.names) + 1
-
-    def inputs(self, features: Columns) -> Matrix:
-        """A row per cut-off: the features, where an unknown one counts as average, and then a 1."""
-        inputs = np.zeros((self.width, len(features["age:age"])), np.float32)
-        for i, name in enumerate(self.names):
-            if name in features:
-                inputs[i] = (features[name].clip(self.least[i], self.most[i]) - self.centre[i]) / self.scale[
-                    i
-                ]
-        inputs[-1] = 1
-        np.copyto(inputs, 0, where=np.isnan(inputs))
-        return np.ascontiguousarray(inputs.T)
+def by_age(age: Values, values: Values) -> Values:
+    """Interpolate values that are given at the first of USUAL_AGES."""
+    return np.interp(log_hours(age), log_hours(USUAL_AGES[: len(values)]), values)
 
 
-def corrected(distribution: GrowthDistribution, outputs: Matrix) -> GrowthDistribution:
-    """The prior's distribution with the networks' log factors applied."""
-    logs = np.ascontiguousarray(outputs.T[: 3 * STAGES]).clip(-LARGEST_CORRECTION, LARGEST_CORRECTION)
-    expected, down, up = np.exp(logs).reshape(3, STAGES, -1)
-    return GrowthDistribution(
-        distribution.expected * expected,
-        *(np.minimum(s, WIDEST_SPREAD) for s in (distribution.down * down, distribution.up * up)),
-    )
-
-
-def familiarity(observed: Values, familiar: float) -> Matrix:
-    """A column that falls from 1 to 0 as a cascade grows from 5 to 50 times the size that training knew."""
-    return np.log10(50 * (familiar + 1) / (observed[:, None] + 1)).clip(0, 1).astype(np.float32)
-
-
-def pace_in(features: Columns) -> Values:
-    return np.array([features[f"momentum:{name}"] for name in PACE])
+def corrected(distribution: GrowthDistribution, log_factors: Matrix) -> GrowthDistribution:
+    return distribution.scaled(*np.split(np.exp(log_factors), 3))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Trained(Model):
-    """A model from `train` or `load_model`. Its forecast depends on the one cascade alone."""
+    """A model from `train` or `load_model`. Its forecast depends on the one post alone."""
 
-    prior: Prior
-    context: Context
-    scaling: Scaling
-    networks: tuple[Network, ...]
+    curve: BaseCurve
+    corrections: tuple[Correction, ...]
+    """The prior's, and then the one learned from the log."""
+    context: Context | None
     calibration: Calibration
-    headroom: Values
-    """How many times the prior's steepest growth a small cascade, and any other, can be forecast."""
-    usual_features: Values
-    """The mean of each feature in `scaling` at each of USUAL_AGES, a row per feature."""
-    usual_shares: Values
+    steepest: Values
+    """The log of the most to come for each one so far, at USUAL_AGES, for a small post and for any other."""
+    usual_features: Mapping[str, Values]
+    """The mean of each feature at each of USUAL_AGES."""
+    usual_counts: Values
     """The median count at each of USUAL_AGES that the log covered."""
     cascades: int
     """How many posts it learned from."""
     reach: float
     """The age, in seconds, up to which it saw them grow. Beyond it, the prior's curve carries on."""
-    familiar: float
-    """A count that several of them reached. Far beyond it, too, the prior takes over."""
-    shrinkage: float
-    """How much of the networks' correction held up on posts that they had not seen, from 0 to 1."""
+    measure: str = "shares"
     until: int | None = None
     """The time up to which it learned, in microseconds since 1970 UTC; None for a log without dates."""
     pattern: str | None = None
     """The pattern to which training was limited."""
     name = "file"
-    gives_probability = _causal = True
+    gives_probability = gives_curve = pretrained = _causal = True
 
     @property
     def learned_from(self) -> str:
@@ -129,60 +88,79 @@ class Trained(Model):
         return f"Trained(learned from {self.learned_from}; reads {', '.join(self.factors)})"
 
     @property
-    def factors(self) -> list[str]:
-        """The families of features that the log had."""
-        return [code for code in WORDING if any(name.startswith(f"{code}:") for name in self.scaling.names)]
+    def features(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(self.context.columns) if self.context else ()
+
+    @cached_property
+    def factors(self) -> dict[str, list[str]]:
+        """The families of features that a reason can name, each with its features."""
+        families: dict[str, list[str]] = {}
+        for name in self.usual_features:
+            families.setdefault(family_of(name, self.features), []).append(name)
+        return {code: names for code, names in families.items() if code not in ("age", "readings")}
 
     def forecast(self, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
-        """A row per cut-off: `forecast`, `low`, `high`, `learned_from`, and what the question ask for."""
+        """A row per cut-off: `forecast`, `low`, `high`, `expected`, `learned_from`, and what is asked for."""
+        counts = log.counts
 
-        def work(rows: slice) -> Columns:
-            seen = observe(log, cutoffs[rows], self.context)
-            age, observed, features = seen.age, seen.count, seen.features
-            distribution = self._distribution(age, observed, features, question.horizon)
-            columns = read_off(distribution, self.calibration, observed, question)
-            if question.reasons:
-                for code in self.factors:
-                    usual = self._distribution(
-                        age, observed, self._as_usual(code, features, age), question.horizon
-                    )
-                    columns |= push_column(code, distribution, usual)
-                covered = USUAL_AGES[: len(self.usual_shares)]
-                columns["usual"] = np.interp(log_hours(age), log_hours(covered), self.usual_shares)
-                columns |= {"observed": observed, "last_quarter": features["momentum:last_quarter"]}
-            return columns
+        def work(part: Cutoffs) -> Columns:
+            seen = observe(log, part, self.context)
+            most = self._most_to_come(seen.count, counts.known_until(part))
+            distribution = self.distribution(seen, question.horizon).capped(most)
+            wider = 1 + _STALE_WIDENING * (log_hours(part.age) - log_hours(seen.age))
+            widened = distribution.scaled(1, wider, wider + _CAPPED_WIDENING * (seen.count >= counts.cap))
+            columns = summarise(widened, self.calibration, seen.count, question)
+            return (
+                columns | self._evidence(seen, distribution, most, question) if question.reasons else columns
+            )
 
-        return tabulate(in_batches(log.counted(), cutoffs, work), self.learned_from, question)
+        columns = in_batches(log, cutoffs, work)
+        public = [name for name in ("forecast", "low", "high", "expected", "probability") if name in columns]
+        table = pl.DataFrame({name: columns.pop(name) for name in public})
+        table = table.with_columns(learned_from=pl.lit(self.learned_from, pl.Categorical))
+        return table.hstack(explain(pl.DataFrame(columns), log.measure)) if question.reasons else table
 
-    def _distribution(
-        self, age: Values, observed: Values, features: Columns, horizon: ArrayLike
-    ) -> GrowthDistribution:
-        inputs, outputs = self.scaling.inputs(features).astype(np.float64), np.zeros((len(age), OUTPUTS))
-        for network in self.networks:
-            outputs += network.apply(inputs)
-        outputs *= familiarity(observed, self.familiar) / len(self.networks)
-        distribution = self.prior.distribution(age, observed, pace_in(features), horizon)
-        most = np.where(observed < SMALL, *self.headroom) * (observed + 1) * self.prior.steepest(age)
-        return corrected(distribution, outputs).capped(most)
+    def log_factors(self, seen: Observation) -> Matrix:
+        """All that the networks change in the base curve, with a row per output."""
+        none = np.zeros((3 * len(self.curve.stage_ends), len(seen.age)))
+        return sum((each.log_factors(seen.features, seen.count) for each in self.corrections), none)
+
+    def distribution(self, seen: Observation, horizon: ArrayLike) -> GrowthDistribution:
+        return corrected(self.curve.distribution(seen, horizon), self.log_factors(seen))
 
     def bound(self, observed: Values, age: Values, question: Question, quantile: float = 0.5) -> Values:
-        """A bound on the forecast, and on this quantile, of any cascade with at most so many shares."""
-        small, large = self.headroom
-        most = np.maximum(
-            small * np.minimum(observed + 1, SMALL), large * (observed + 1) * (observed >= SMALL)
-        )
-        return observed + 1 + most * self.prior.steepest(age) * self.calibration.stretch(quantile)
+        small = self._most_to_come(np.minimum(observed, SMALL - 1), age)
+        most = np.maximum(small, self._most_to_come(observed, age))
+        return observed + 1 + most * self.calibration.stretch(quantile)
 
-    def _as_usual(self, code: str, features: Columns, age: Values) -> Columns:
-        """The features, with those of one family that are known put at their usual values for the age."""
-        hours, grid = log_hours(age), log_hours(USUAL_AGES)
-        return features | {
-            name: np.where(np.isnan(features[name]), np.nan, np.interp(hours, grid, usual))
-            for name, usual in zip(self.scaling.names, self.usual_features, strict=True)
-            if name.startswith(f"{code}:") and name in features
+    def _most_to_come(self, observed: Values, age: Values) -> Values:
+        small, large = (by_age(age, row) for row in self.steepest)
+        return (observed + 1) * np.exp(np.where(observed < SMALL, small, large))
+
+    def _evidence(
+        self, seen: Observation, distribution: GrowthDistribution, most: Values, question: Question
+    ) -> Columns:
+        """What `explain` needs. A factor's push compares the count to come with that if it were as usual."""
+        recent = (seen.features["momentum:part_in_last_quarter"] * (seen.count + 1) - 1 / 8).clip(0)
+        usual_count = by_age(seen.age, self.usual_counts) if len(self.usual_counts) else np.nan
+        columns = {
+            "versus_usual": np.where(seen.unread, np.nan, (seen.count + 1) / (usual_count + 1)),
+            "recent_part": np.where(seen.paced & (seen.count >= SMALL), recent / seen.count.clip(1), np.nan),
         }
+        for code, names in self.factors.items():
+            usual = {
+                name: np.where(
+                    np.isnan(seen.features[name]), np.nan, by_age(seen.age, self.usual_features[name])
+                )
+                for name in names
+                if name in seen.features
+            }
+            other = self.distribution(replace(seen, features=seen.features | usual), question.horizon)
+            push = (total(distribution.central) + HALF) / (np.minimum(total(other.central), most) + HALF)
+            columns[code] = np.where(seen.unread & (code in ("size", "momentum")), 1, push)
+        return columns
 
-    def to_json(self) -> str:
+    def to_json(self) -> str | None:
         """The text of a model file."""
         from ripplecast.models.ripple.files import to_json
 
@@ -191,4 +169,4 @@ class Trained(Model):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, for `load_model` and `model=`."""
         with atomic(os.fspath(path)) as temporary:
-            temporary.write_text(self.to_json(), encoding="utf-8")
+            temporary.write_text(str(Trained.to_json(self)), encoding="utf-8")

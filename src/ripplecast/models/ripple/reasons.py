@@ -3,94 +3,107 @@
 import numpy as np
 import polars as pl
 
-from ripplecast.models.base import Question
-from ripplecast.models.ripple.distribution import Columns, GrowthDistribution, total
+from ripplecast._core.messages import Wording
 
 WORDING = {
     "size": "its size for its age",
     "momentum": "its recent pace",
     "audience": "the followers it has reached",
     "spread": "how it passes from person to person",
-    "views": "its views",
     "channels": "the channels it travels by",
     "category": "its category",
     "time_of_day": "the time of day",
     "poster": "its poster's earlier posts",
     "sharers": "its sharers' earlier reach",
 }
+"""Any other factor is another counter, or a column of the posts, and goes by its own name."""
+
 MOST_FACTORS = 3
 
 _SMALLEST_PUSH = np.log(1.1)
-_FEWEST_FOR_PACE = 10
+_PHRASES = {
+    "own": "its {name}",
+    "above": "{}× the usual post at this age.",
+    "below": "{}% of the usual post at this age.",
+    "usual": "About usual for its age.",
+    "pace": "{}% of its {name} came in the latest quarter of its life.",
+    "stopped": "Its {name} have all but stopped.",
+    "up": "Pushed up by {}.",
+    "down": "Held back by {}.",
+    "push": "{} (×{})",
+    "and": " and ",
+    "space": " ",
+    "nothing": "Nothing sets it apart so far.",
+}
 
 
-def push_column(code: str, distribution: GrowthDistribution, usual: GrowthDistribution) -> Columns:
-    """The shares to come, as a multiple of what they would be if this factor were as usual."""
-    return {f"push:{code}": (total(distribution.expected) + 0.5) / (total(usual.expected) + 0.5)}
-
-
-def tabulate(columns: Columns, learned_from: str, question: Question) -> pl.DataFrame:
-    """A model's table. Reasons take the pushes, `observed`, `last_quarter` and any `usual`."""
-    table = pl.DataFrame(columns)
-    public = [name for name in ("forecast", "low", "high", "probability") if name in columns]
-    result = table.select(public).with_columns(learned_from=pl.lit(learned_from, pl.Categorical))
-    return result.hstack(_explain(table)) if question.reasons else result
-
-
-def _explain(table: pl.DataFrame) -> pl.DataFrame:
-    codes = [code for code in WORDING if f"push:{code}" in table]
-    pushes = table.select(f"push:{code}" for code in codes).to_numpy()
+def explain(evidence: pl.DataFrame, measure: str) -> pl.DataFrame:
+    """`reason`, `versus_usual`, `recent_part` and `factors`, from the middle two and a push per factor."""
+    figures = ["versus_usual", "recent_part"]
+    codes = pl.Series(evidence.drop(figures).columns, dtype=pl.String)
+    pushes = evidence.drop(figures).to_numpy()
     strongest = np.argsort(-np.abs(np.log(pushes)), axis=1, kind="stable")[:, :MOST_FACTORS]
     factors = [
-        pl.struct(code=pl.Series(codes).gather(column), push=pl.Series(pushes[np.arange(len(table)), column]))
+        pl.struct(code=codes.gather(column), push=pl.Series(pushes[np.arange(len(evidence)), column]))
         for column in strongest.T
     ]
-    push = pl.element().struct.field("push")
-    table = table.with_columns(
-        factors=pl.concat_list(factors).list.filter(push.log().abs() >= _SMALLEST_PUSH),
-        versus_usual=(pl.col("observed") + 1) / (pl.col("usual") + 1)
-        if "usual" in table
-        else pl.lit(None, pl.Float64),
+    notable = pl.element().struct.field("push").log().abs() >= _SMALLEST_PUSH
+    table = evidence.select(
+        pl.col(figures).fill_nan(None), factors=pl.concat_list(factors).list.filter(notable)
     )
-    parts = [_standing(), _pace(), _listed("Pushed up by", push > 1), _listed("Held back by", push < 1)]
-    reason = pl.concat_str(parts, separator=" ", ignore_nulls=True)
-    return table.select(
-        reason.replace("", "Nothing sets it apart so far.").alias("reason"), "versus_usual", "factors"
+    return table.insert_column(0, sentences(table, measure))
+
+
+def sentences(table: pl.DataFrame, measure: str, language: str = "en") -> pl.Series:
+    """`reason` in this language, from the columns `versus_usual`, `recent_part` and `factors`."""
+    wording = Wording(language=language)
+    say = {code: wording.translate(f"word_reason_{code}", text) for code, text in _PHRASES.items()}
+
+    def word(name: str) -> str:
+        return wording.translate(f"word_{name}", name)
+
+    def label(code: str) -> str:
+        if code in WORDING:
+            return wording.translate(f"word_factor_{code}", WORDING[code])
+        return say["own"].replace("{name}", code.partition(":")[2] or word(code))
+
+    ratio, percent = pl.col("versus_usual"), (100 * pl.col("recent_part")).round().cast(pl.Int64)
+    standing = (
+        pl.when(ratio >= 1.25)
+        .then(pl.format(say["above"], _times(ratio)))
+        .when(ratio <= 0.8)
+        .then(pl.format(say["below"], (100 * ratio).ceil().cast(pl.Int64)))
+        .when(ratio.is_not_null())
+        .then(pl.lit(say["usual"]))
     )
+    pace = pl.when(percent > 0).then(pl.format(say["pace"].replace("{name}", "{{name}}"), percent))
+    pace = (
+        pace.when(percent == 0)
+        .then(pl.lit(say["stopped"]))
+        .str.replace("{name}", word(measure), literal=True)
+    )
+
+    factor = pl.element().struct
+    codes = table["factors"].explode().struct.field("code").drop_nulls().unique()
+    labels = factor.field("code").replace({code: label(code) for code in codes})
+
+    def listed(template: str, chosen: pl.Expr) -> pl.Expr:
+        named = pl.col("factors").list.filter(chosen)
+        named = named.list.eval(pl.format(say["push"], labels, _times(factor.field("push"))))
+        others = named.list.head(named.list.len().clip(1) - 1).list.join(wording.translate("comma", ", "))
+        both = pl.concat_str(
+            others.replace("", None), named.list.last(), separator=say["and"], ignore_nulls=True
+        )
+        return pl.when(named.list.len() > 0).then(pl.format(template, both))
+
+    push = factor.field("push")
+    parts = [standing, pace, listed(say["up"], push > 1), listed(say["down"], push < 1)]
+    reason = pl.concat_str(parts, separator=say["space"], ignore_nulls=True).replace("", say["nothing"])
+    return table.select(reason=pl.when(pl.col("factors").is_not_null()).then(reason)).to_series()
 
 
 def _times(factor: pl.Expr) -> pl.Expr:
     rounded = factor.round_sig_figs(2)
     return (
         pl.when(rounded >= 10).then(rounded.cast(pl.Int64).cast(pl.String)).otherwise(rounded.cast(pl.String))
-    )
-
-
-def _standing() -> pl.Expr:
-    ratio = pl.col("versus_usual")
-    return (
-        pl.when(ratio >= 1.25)
-        .then(pl.format("{}× the usual post at this age.", _times(ratio)))
-        .when(ratio <= 0.8)
-        .then(pl.format("{}% of the usual post at this age.", (100 * ratio).ceil().cast(pl.Int64)))
-        .when(ratio.is_not_null())
-        .then(pl.lit("About usual for its age."))
-    )
-
-
-def _pace() -> pl.Expr:
-    latest = (pl.col("last_quarter").exp() * (pl.col("observed") + 1)).floor() / pl.col("observed").clip(1)
-    words = "{}% of its shares came in the latest quarter of its life."
-    percent = (100 * latest).round().cast(pl.Int64)
-    return pl.when(pl.col("observed") >= _FEWEST_FOR_PACE).then(
-        pl.when(percent > 0).then(pl.format(words, percent)).otherwise(pl.lit("Sharing has all but stopped."))
-    )
-
-
-def _listed(opening: str, chosen: pl.Expr) -> pl.Expr:
-    factor = pl.element().struct
-    words = pl.format("{} (×{})", factor.field("code").replace(WORDING), _times(factor.field("push")))
-    named = pl.col("factors").list.filter(chosen).list.eval(words)
-    return pl.when(named.list.len() > 0).then(
-        pl.format(opening + " {}.", named.list.join(", ").str.replace(r", ([^,]*)$", " and $1"))
     )
