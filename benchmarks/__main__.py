@@ -10,7 +10,7 @@ BENCHMARKS = (
     *("web", "post_page", "live", "spark", "sweep"),
 )
 
-names = (*BENCHMARKS, "accuracy") if parser(__doc__).parse_args().data else BENCHMARKS
+names = (*BENCHMARKS, "accuracy", "sums") if parser(__doc__).parse_args().data else BENCHMARKS
 failed = []
 for name in names:
     print(f"\n== {name}", flush=True)

@@ -156,14 +156,13 @@ def curve(
     output: Output = None,
 ) -> None:
     """One post's forecast at every age up to the horizon, and when it should pass a size."""
-    import polars as pl
 
     from ripplecast.explain.curve import curve
 
     found = curve(
         log, post, at, now=now, model=model, features=feature, horizon=horizon, level=level, passing=passing
     )
-    shown = found.table.gather_every(2).with_columns(pl.selectors.by_name(_SIZES, require_all=False).round())
+    shown = _rounded(found.table.gather_every(2))
     present(found.table if output else shown, output, durations=["age"])
     if passing is not None and (age := found.passes(passing)) is None:
         note(
@@ -206,6 +205,11 @@ def features(
         note("more_columns", "It has {count} columns in all.", count=table.width)
 
 
+def _rounded(table: "pl.DataFrame") -> "pl.DataFrame":
+    digits = {**dict.fromkeys(_SIZES, 0), "probability": 3}
+    return table.with_columns(table[name].round(digits[name]) for name in digits if name in table)
+
+
 def _present(log: "Cascades", table: "pl.DataFrame", output: Path | None, most_rows: int) -> None:
     import polars as pl
 
@@ -227,8 +231,7 @@ def _present(log: "Cascades", table: "pl.DataFrame", output: Path | None, most_r
         blank = [
             each.name for each in table if not (each.any() if each.dtype == pl.Boolean else each.count())
         ]
-        table = table.drop({*blank} - {"forecast"} if len(table) else ())
-        table = table.with_columns(pl.selectors.by_name(_SIZES, require_all=False).round())
+        table = _rounded(table).drop({*blank} - {"forecast"} if len(table) else ())
     present(
         table,
         output,

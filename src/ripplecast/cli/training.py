@@ -39,7 +39,7 @@ def train(
     """Learn how this log's posts grow, and save a model file for --model."""
     from ripplecast.models.ripple.training import train
 
-    model = train(log, now=now, pattern=pattern)
+    model = train(log, now=now, pattern=pattern, features=feature)
     model.save(output)
     factors = [factor.replace("_", " ") for factor in model.factors]
     note("trained", "Learned from {source}. It reads: {factors}.", source=model.learned_from, factors=factors)

@@ -9,8 +9,8 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.provenance import z_value
 
 _DRAWS, _DRAWN_POSTS, _WIDEST = 2_000, 1_000, 2.0
-# The standard deviation of the log error that all posts have in common. See docs/accuracy.md.
-_COMMON_ERROR = 0.2
+# The standard deviation of the log error that all posts have in common, set by benchmarks/sums.py.
+_COMMON_ERROR = 0.25
 
 
 def total(forecasts: pl.DataFrame, by: str | Sequence[str] = (), *, level: float = 0.8) -> pl.DataFrame:
@@ -52,7 +52,9 @@ def total(forecasts: pl.DataFrame, by: str | Sequence[str] = (), *, level: float
 def _sum(table: pl.DataFrame, level: float) -> pl.DataFrame:
     observed = table["observed"].to_numpy()
     mean, median, high = (table[name].to_numpy() - observed for name in ("expected", "forecast", "high"))
-    spread = ((np.log1p(high) - np.log1p(median)) / z_value(level)).clip(0, _WIDEST)
+    # The range shows one spread. Where little is likely to come, the mean's lead over the median shows more.
+    skew = np.sqrt(2 * np.log((mean + 0.1) / (median + 0.1)).clip(0))
+    spread = np.maximum((np.log1p(high) - np.log1p(median)) / z_value(level), skew).clip(0, _WIDEST)
     # Beside the posts with the most at stake, the errors of the rest cancel out.
     drawn = np.argsort(-mean * spread, kind="stable")[:_DRAWN_POSTS]
     normal = np.random.default_rng(0).standard_normal((_DRAWS, len(drawn) + 1))
