@@ -1,5 +1,6 @@
 """The one data type, the cut-offs at which it is looked at, and its counts."""
 
+from ripplecast.cascades.clock import Clock
 from ripplecast.cascades.counts import Counts, first_after
 from ripplecast.cascades.cutoffs import Cutoffs, offsets_of, to_microseconds
 from ripplecast.cascades.log import (
@@ -31,6 +32,7 @@ __all__ = [
     "UNKNOWN",
     "VIEW",
     "Cascades",
+    "Clock",
     "Counts",
     "Cutoffs",
     "counter_column",

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ripplecast._core.durations import MICROSECONDS
 from ripplecast._core.errors import RipplecastError
+from ripplecast.cascades.clock import Clock, as_seen
 from ripplecast.cascades.counts import CoarseCounts, Counts, last_rows
 from ripplecast.cascades.cutoffs import Cutoffs, offsets_of, to_microseconds
 
@@ -67,6 +68,8 @@ class Cascades:
     """What is counted and forecast."""
     resolution: float = 0.0
     """The seconds to which events are timed, where that is an hour or more. They then count as totals."""
+    clock: Clock | None = None
+    """What the times of the whole log show: strays, the start of the capture, and gaps."""
     dated: bool = True
     """False where times count from each post, so that cascades have no order among themselves."""
     timezone: str = "UTC"
@@ -86,6 +89,12 @@ class Cascades:
     @property
     def ids(self) -> pl.Series:
         return self.posts["cascade"]
+
+    @property
+    def added(self) -> NDArray[np.bool_]:
+        """Which posts had no row of their own."""
+        added = self.posts.get_column("post_added", default=pl.repeat(False, len(self), eager=True))
+        return added.fill_null(False).to_numpy()
 
     @property
     def sizes(self) -> NDArray[np.int64]:
@@ -177,7 +186,7 @@ class Cascades:
         if self.measure not in self.totals:
             events = self.counted()
             if not self.resolution:
-                return Counts(events.offsets, events.age)
+                return as_seen(Counts(events.offsets, events.age), self.start, self.clock)
             total = np.arange(len(events.age), dtype=np.float64) - np.repeat(
                 events.offsets[:-1], events.sizes
             )
@@ -191,7 +200,13 @@ class Cascades:
             position = np.arange(len(rows))
             last_read = np.maximum.accumulate(np.where(unread, 0, position))
             total = total[last_read] + (position - last_read)
-        return Counts(offsets, age, total, self.has_events, self.caps.get(self.measure, np.inf))
+        counts = Counts(offsets, age, total, self.has_events, self.caps.get(self.measure, np.inf))
+        if not (self.has_events and self.clock):
+            return counts
+        read = np.flatnonzero((self.action == READING) & ~np.isnan(self.totals[self.measure]))[::-1]
+        first_read = np.zeros(len(self))
+        first_read[np.searchsorted(self.offsets, read, "right") - 1] = self.age[read]
+        return as_seen(counts, self.start, self.clock, first_read * self.clock.missed(self.start, self.added))
 
     def _phase(self) -> NDArray[np.float64]:
         """Where coarse intervals end: at whole steps from each post, or else on the local clock."""

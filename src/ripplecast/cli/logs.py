@@ -51,6 +51,8 @@ _OPTIONS = [
     _option("dates", str | None, "ORDER", "day-first or month-first, for dates like 04/03/2026."),
     _option("numeric_times", str | None, "KIND", "epoch, relative or excel, for times that are numbers."),
     _option("repeated_hour", str | None, "WHICH", "earliest or latest, for the hour when clocks go back."),
+    _option("first_row", str | None, "KIND", "post or share: what a post's earliest row is, if no row says."),
+    _option("overlap", str | None, "KIND", "repeated or new: equal rows without a user in different files."),
     _option("encoding", str | None, "NAME", "The text encoding, if it is not recognised."),
     _option("sheet", str | None, "NAME", "The sheet of a workbook."),
     _option("strict", bool, None, "Stop at the first row that cannot be used."),

@@ -16,11 +16,13 @@ _TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d")
 
 
 def resolve_now(log: Cascades, now: Now) -> int:
-    """The moment up to which the log is complete, on the scale of `log.start`; by default its last event."""
+    """The moment up to which the log is complete, on the scale of `log.start`; by default its last event
+    that is no stray.
+    """
     if now is None:
-        return log.end
+        return min(log.end, log.clock.last) if log.clock else log.end
     if log.dated:
-        return parse_moment(with_day(now, log, log.end), log.timezone)
+        return parse_moment(with_day(now, log, resolve_now(log, None)), log.timezone)
     try:
         return round(seconds(str(now)) * MICROSECONDS)
     except RipplecastError:

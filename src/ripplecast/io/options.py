@@ -1,5 +1,6 @@
 """What the user says about a log, and the state of one reading of it."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,45 +20,40 @@ from ripplecast.io.report import EXAMPLES, THE_TABLE, ReadReport, key_of
 
 BEIJING = "Asia/Shanghai"
 
-_CHOICES = {
+CHOICES = {
     "dates": ("day-first", "month-first", "year-first"),
     "numeric_times": ("epoch", "relative", "excel"),
     "counts": ("total", "new"),
     "repeated_hour": ("earliest", "latest"),
+    "first_row": ("post", "share"),
+    "overlap": ("repeated", "new"),
 }
+CHOOSABLE = (*EVENT_COLUMNS, "date", "message", "parent_message", *POST_COLUMNS, *MEASURES)
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The keyword options of `read` that say how to understand a file."""
+    """The options of `read` that say how to understand a file, which are described there."""
 
     format: str | None = None
-    """The layout, where it should not be recognised from the content."""
     columns: Mapping[str, str] | None = None
-    """The file's name for any of our columns, as in {"time": "sent_at"}. An empty name leaves one out."""
     timezone: str | None = None
-    """The zone of times that have no offset."""
     dates: str | None = None
-    """day-first, month-first or year-first, for dates such as 04/03/26."""
     numeric_times: str | None = None
-    """epoch, relative (seconds since the post) or excel (days since 1900), for times that are numbers."""
     repeated_hour: str | None = None
-    """earliest or latest, for a local time that came twice because the clocks went back."""
     measure: str | None = None
-    """What is counted: shares, views, likes, comments, or a column of totals."""
     counts: str | None = None
-    """total or new: whether a reading is the running total, or the increase since the one before."""
     read_at: str | date | float | None = None
-    """When a file was read, if neither its rows nor its name say."""
+    first_row: str | None = None
+    overlap: str | None = None
+    messages: bool = False
     encoding: str | None = None
     sheet: str | None = None
     keep: Sequence[str] = ()
-    """Further columns of the log to keep as facts about each post."""
     strict: bool = False
-    """Whether a row that cannot be used is an error."""
 
     def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
+        for name, choices in CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise RipplecastError(
                     "not_a_read_choice",
@@ -66,15 +62,14 @@ class ReadOptions:
                     found=getattr(self, name),
                     choices=choices,
                 )
-        known = (*EVENT_COLUMNS, "date", *POST_COLUMNS, *MEASURES)
-        for name in self.columns or ():
-            if name not in known and not name.startswith(POST_PREFIX):
+        for name in (name.rpartition(":")[2] for name in self.columns or ()):
+            if name not in CHOOSABLE and not name.startswith(POST_PREFIX):
                 raise RipplecastError(
                     "not_our_column",
                     '{@columns} names "{name}", which is none of ours: {known}. '
                     "Ours comes first, as in {@columns:time=sent_at}.",
                     name=name,
-                    known=known,
+                    known=CHOOSABLE,
                 )
         if self.timezone is not None:
             object.__setattr__(self, "timezone", _zone(self.timezone))
@@ -113,10 +108,16 @@ class Reading:
     report: ReadReport = field(default_factory=ReadReport)
     timezone: str = "UTC"
     """The zone of times without an offset, in the layout being read."""
+    default_timezone: str = "UTC"
+    """The zone for the layouts that have none of their own."""
     shown_timezone: str | None = None
     """The zone that a typed time column came in."""
     users: list[pl.DataFrame] = field(default_factory=list)
     posts: list[pl.DataFrame] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+    """The ids of deleted posts and accounts."""
+    matches: dict[tuple[Any, ...], dict[str, str]] = field(default_factory=dict)
+    """The match of each header so far."""
     settled: dict[str, Any] = field(default_factory=dict)
     """What has been learned of how the times are written."""
     all_times: Callable[[], Iterable[pl.Series]] | None = None
@@ -129,7 +130,29 @@ class Reading:
 
     def zone(self) -> str:
         """The zone in which the log's times are shown."""
-        return self.options.timezone or self.shown_timezone or self.timezone
+        offset, *others = self.settled.get("offsets") or [0]
+        fixed = self.timezone == "UTC" and offset and not others and offset in range(-43_200, 50_401, 3_600)
+        return (
+            self.options.timezone
+            or self.shown_timezone
+            or (_zone(f"{offset // 3_600:+}") if fixed else self.timezone)
+        )
+
+    def use_zone(self, own: str) -> None:
+        """Go on to a layout with this zone for times without an offset. UTC stands for none of its own."""
+        self.timezone = self.options.timezone or (self.default_timezone if own == "UTC" else own)
+
+    def chosen(self, table: str) -> dict[str, str]:
+        """The user's choice of columns for this table: those for all, then those written `FILE:ours`."""
+        choices = sorted(
+            (*key.rpartition(":"), theirs) for key, theirs in (self.options.columns or {}).items()
+        )
+        pattern = r"(^|[/\\]){}( sheet .*)?$"
+        return {
+            ours: theirs
+            for file, _, ours, theirs in choices
+            if not file or re.search(pattern.format(re.escape(file)), table)
+        }
 
     def set_aside(self, reason: Message | str, lines: pl.Series, detail: Message | str | None = None) -> None:
         """Count rows that cannot be used. `detail` describes the first of them."""

@@ -11,32 +11,28 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast._core.output import check_not_input, check_output
 from ripplecast._core.progress import note, task
-from ripplecast.cascades import UNKNOWN, Cascades
-from ripplecast.io.assembly.assemble import assemble
-from ripplecast.io.assembly.events import check_usable, side_of
+from ripplecast.cascades import Cascades
+from ripplecast.io.assembly.assemble import assemble, without_text
+from ripplecast.io.assembly.events import side_of
+from ripplecast.io.checks import checked
 from ripplecast.io.formats.sources import InMemory, Source, find
-from ripplecast.io.formats.tables import Table, ahead, memory_table
+from ripplecast.io.formats.tables import Table, ahead
 from ripplecast.io.layouts import totals
 from ripplecast.io.layouts.events import is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.columns import VAGUE_PARENT_NAMES, is_among, squash
 from ripplecast.io.posts import completeness_note, select
-from ripplecast.io.report import TAKEN_ID, THE_TABLE, ColumnError, ReadReport, key_of
+from ripplecast.io.report import THE_TABLE, ReadReport
 from ripplecast.io.write import flatten, write
 
 # What a folder holds beside its log is passed over unless it has one of these suffixes.
 _DATA_SUFFIXES = {".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".gz"}
-# Fewer posts with a taken id, in number or as a part of all, are stray rows.
-_MANY_TAKEN_IDS, _MANY_TAKEN_PART = 5, 0.05
 
 
 def read(
@@ -54,10 +50,14 @@ def read(
     dates: str | None = None,
     numeric_times: str | None = None,
     repeated_hour: str | None = None,
+    first_row: str | None = None,
+    overlap: str | None = None,
+    messages: bool = False,
     encoding: str | None = None,
     sheet: str | None = None,
     keep: str | Sequence[str] = (),
     strict: bool = False,
+    report: ReadReport | None = None,
 ) -> Cascades:
     """Read a log. Every function that takes a log also takes these options.
 
@@ -72,15 +72,20 @@ def read(
             Needed only where the values do not show it.
         read_at: When a file was read, if neither its rows nor its name say.
         format: The layout, where it should not be recognised from the content.
-        columns: The file's name for any of ours, as in `{"time": "sent_at"}`. An empty name leaves one out.
+        columns: The file's name for any of ours, as in `{"time": "sent_at"}`. An empty name leaves one out,
+            and `"posts.csv:cascade"` chooses for one file.
         timezone: The zone of times that have no offset.
         dates: day-first, month-first or year-first, for dates such as 04/03/26.
         numeric_times: epoch, relative (seconds since the post) or excel, for times that are numbers.
         repeated_hour: earliest or latest, for a local time that came twice because the clocks went back.
+        first_row: post or share: what a post's earliest row is, where no row says that it is the post.
+        overlap: repeated or new: what equal rows in different files are, where they have no user or id.
+        messages: In a table of messages, take each message for a user, as the nodes of a reply thread are.
         encoding: The text encoding, where it should not be recognised.
         sheet: The sheet of a workbook.
         keep: Further columns of the log to keep as facts about each post.
         strict: Whether a row that cannot be used is an error.
+        report: A report to fill in, which then tells how far a failed reading came.
 
     Returns:
         The log. Its `report` says what was matched, repaired and set aside.
@@ -91,6 +96,10 @@ def read(
         Cascades(160 posts, 4,994 shares, simulated)
     """
     reading = Reading.of(
+        report,
+        first_row=first_row,
+        overlap=overlap,
+        messages=messages,
         measure=measure or (source.measure if isinstance(source, Cascades) else None),
         counts=counts,
         read_at=read_at,
@@ -119,23 +128,28 @@ def read(
             posts=reading.posts,
             report=reading.report,
             local_zone=reading.zone,
+            overlap=overlap,
         )
-    _check(log, reading)
+    log = checked(_without_deleted(replace(log, timezone=reading.zone()), reading.deleted), reading)
     if users is not None and log.user is None:
         raise RipplecastError(
             "no_user_to_join",
             "The log has no user column to join the table of users on. Try {@columns:user=NAME}.",
         )
-    log = replace(
-        _without_false_parents(log, reading),
-        timezone=reading.zone(),
-    )
     log = totals.with_measure(log, reading.options.measure)
     totals.check(log, reading)
     log = select(log, where) if where else log
     for message in filter(None, [*reading.report.notes(), completeness_note(log)]):
         note(message)
     return log
+
+
+def _without_deleted(log: Cascades, deleted: list[str]) -> Cascades:
+    """The log without the text of deleted posts, whose ids may start with that of a deleted account."""
+    if not deleted:
+        return log
+    gone = log.ids.is_in(deleted) | log.ids.str.extract("^at://([^/]+)").is_in(deleted).fill_null(False)
+    return replace(log, posts=without_text(log.posts, gone))
 
 
 def convert(source: Any, output: str | Path, **options: Any) -> Cascades:
@@ -176,7 +190,7 @@ def typed_batches(
         events = _events(flatten(source) if isinstance(source, Cascades) else source, reading, scratch)
         # The first batch settles the layout's time zone. A faulty side table should then show at once.
         yield from islice(events, 1)
-        own = _side(users, "user", reading, scratch), _side(posts, "cascade", reading, scratch)
+        own = side_tables(users, "user", reading), side_tables(posts, "cascade", reading)
         yield from events
     # The user's own side tables have the last word.
     reading.users += own[0]
@@ -205,7 +219,7 @@ def naming(files: Iterable[str]) -> Iterator[None]:
         ) from error
 
 
-def _events(source: Any, reading: Reading, scratch: Path) -> Iterator[pl.DataFrame]:
+def _sources(source: Any, reading: Reading, scratch: Path) -> list[Source]:
     if isinstance(source, IOBase):
         content = source.read()
         source = content.encode() if isinstance(content, str) else content
@@ -213,20 +227,24 @@ def _events(source: Any, reading: Reading, scratch: Path) -> Iterator[pl.DataFra
     paths = _paths(source)
     if isinstance(source, bytes):
         (scratch / "data").write_bytes(source)
-        named = [Source(scratch / "data", "The data", reading, scratch)]
-    elif paths is None:
-        tables = source if isinstance(source, list | tuple) else [source]
-        with naming([]):
-            named = [InMemory(table, reading, scratch) for table in tables]
-    else:
-        named = [each for path in paths for each in find(path, reading, scratch)]
-    groups, sides = _by_layout(named, reading)
+        return [Source(scratch / "data", "The data", reading, scratch)]
+    if paths is not None:
+        return [each for path in paths for each in find(path, reading, scratch)]
+    with naming([]):
+        return [
+            InMemory(table, reading, scratch)
+            for table in (source if isinstance(source, list | tuple) else [source])
+        ]
+
+
+def _events(source: Any, reading: Reading, scratch: Path) -> Iterator[pl.DataFrame]:
+    groups, sides = _by_layout(_sources(source, reading, scratch), reading)
     reading.report.layout = ", ".join(groups)
     reading.report.files = [source.name for sources in (*groups.values(), sides) for source in sources]
     for name, sources in groups.items():
-        reading.timezone = reading.options.timezone or layout(name).TIMEZONE
+        reading.use_zone(layout(name).TIMEZONE)
         with naming(source.name for source in sources):
-            yield from layout(name).read(sources, reading)
+            yield from filter(len, layout(name).read(sources, reading))
     with naming(source.name for source in sides):
         take_side_tables([table for source in sides for table in source.tables], reading)
 
@@ -280,106 +298,20 @@ def _by_layout(named: list[Source], reading: Reading) -> tuple[dict[str, list[So
 
 def open_tables(source: Any, reading: Reading, scratch: Path) -> list[Table]:
     """The plain tables in files or folders, or a table in memory, whatever they hold."""
-    paths = _paths(source)
-    if paths is None:
-        return [memory_table(source, reading.report)]
-    found = [each for path in paths for each in find(path, reading, scratch)]
+    found = _sources(source, reading, scratch)
     files = [file for each in found for file in (each.members() if each.kind == "folder" else [each])]
     with naming(file.name for file in files):
         tables = [table for file in files for table in file.tables]
     if not tables:
-        raise RipplecastError("files_are_empty", "{files} is empty.", files=paths)
+        raise RipplecastError("files_are_empty", "{files} is empty.", files=[each.name for each in found])
     return tables
 
 
-def _side(source: Any, key: str, reading: Reading, scratch: Path) -> list[pl.DataFrame]:
+def side_tables(source: Any, key: str, reading: Reading) -> list[pl.DataFrame]:
+    """The typed table of users or of posts in any source, by its `key`: user or cascade."""
     if source is None:
         return []
-    tables = open_tables(source, reading, scratch)
-    with naming(table.name for table in tables):
-        return [pl.concat([side_of(table, key, reading) for table in tables], how="diagonal_relaxed")]
-
-
-def _without_false_parents(log: Cascades, reading: Reading) -> Cascades:
-    """Leave out a column such as "source" that was taken for the parent but never names a user."""
-    report = reading.report
-    name = report.columns.get("parent", "")
-    if (
-        log.parent is None
-        or "parent" in (reading.options.columns or ())
-        or not is_among(name, VAGUE_PARENT_NAMES)
-    ):
-        return log
-    # An added post was given its first event's parent as its user, which proves nothing.
-    users = np.empty(0, np.int32) if log.user is None else np.delete(log.user, log.offsets[:-1][_added(log)])
-    parents = log.parent[log.parent != UNKNOWN]
-    if np.isin(parents, users, kind="table").any():
-        return log
-    report.unmatched.append(report.columns.pop("parent"))
-    report.warn(
-        Message(
-            "false_parents",
-            '"{name}" names no user of the log, so it is not used. Insist with {@columns:parent={name}}.',
-            name=name,
-        )
-    )
-    return replace(log, parent=None)
-
-
-def _added(log: Cascades) -> NDArray[np.bool_]:
-    return log.posts.get_column("post_added", default=pl.repeat(False, len(log), eager=True)).to_numpy()
-
-
-def check_ids(log: Cascades, report: ReadReport) -> None:
-    """Refuse to merge different posts that share their ids. A store holds only what it has accepted."""
-    taken = report.set_aside.get(key_of(TAKEN_ID))
-    if (
-        taken
-        and report.layout != "store"
-        and taken.count >= max(_MANY_TAKEN_IDS, _MANY_TAKEN_PART * len(log))
-    ):
-        apart = Message(
-            "read_files_apart",
-            "Read the files separately (`ripplecast fit rrt --compare` sets them side by side), "
-            "or give each its own ids.",
-        )
-        own = Message(
-            "give_own_ids",
-            "Give each post its own id, or choose another column with {@columns:cascade=NAME}.",
-        )
-        raise RipplecastError(
-            "ids_taken",
-            "{count} posts have the id of a different post, by another user or at another time.{first} "
-            "Their shares cannot be told apart. {advice}",
-            count=taken.count,
-            first=Message("first_at", " First at {place}.", place=taken.places[0]) if taken.places else "",
-            advice=apart if len(report.files) > 1 else own,
-        )
-
-
-def _check(log: Cascades, reading: Reading) -> None:
-    report = reading.report
-    check_ids(log, report)
-    check_usable(report)
-    if not len(log):
-        raise RipplecastError(
-            "log_is_empty",
-            "{files} is empty: there are no posts, shares or views in it.",
-            files=report.files[:3] or THE_TABLE,
-        )
-    for finding in report.set_aside.values() if reading.options.strict else ():
-        problem = Message(
-            "at_place", "{place}: {problem}", place=finding.places or THE_TABLE, problem=finding.reason
-        )
-        raise RipplecastError("unusable_row", "{problem}.", problem=problem)
-    for ours, theirs in (reading.options.columns or {}).items():
-        if theirs and squash(report.columns.get(ours, "")) != squash(theirs):
-            available = [*report.columns.values(), *report.unmatched]
-            message = Message(
-                "chosen_column_missing",
-                'There is no column "{theirs}" to take as {ours}. The columns are: {columns}.',
-                theirs=theirs,
-                ours=ours,
-                columns=available,
-            )
-            raise ColumnError(message, [ours], available, report.columns)
+    with TemporaryDirectory(prefix="ripplecast-") as folder:
+        tables = open_tables(source, reading, Path(folder))
+        with naming(table.name for table in tables):
+            return [pl.concat([side_of(table, key, reading) for table in tables], how="diagonal_relaxed")]

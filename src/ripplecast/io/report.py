@@ -15,7 +15,7 @@ THE_TABLE = Message("the_table", "The table")
 LINE = "\0line"
 """The column that says where a row came from. No file can have a column of this name."""
 
-_LINES_PER_FILE = 1 << 40
+LINES_PER_FILE = 1 << 40
 
 
 class ColumnError(RipplecastError):
@@ -52,6 +52,17 @@ class Finding:
         return {"count": self.count, "examples": self.examples, "first": self.first and str(self.first)}
 
 
+@dataclass
+class TableMatch:
+    """One file's or sheet's columns: all that it has, and its name for each of ours."""
+
+    name: str
+    role: str
+    """log, posts or users."""
+    available: list[str]
+    columns: dict[str, str]
+
+
 def key_of(reason: Message | str) -> str:
     """A reason's English text, under which a report lists it."""
     return reason if isinstance(reason, str) else Wording().text(reason)
@@ -68,6 +79,7 @@ class ReadReport:
     columns: dict[str, str] = field(default_factory=dict)
     """The file's name for each of our columns."""
     unmatched: list[str] = field(default_factory=list)
+    tables: list[TableMatch] = field(default_factory=list)
     set_aside: dict[str, Finding] = field(default_factory=dict)
     """Rows that could not be used, by reason."""
     repairs: dict[str, Finding] = field(default_factory=dict)
@@ -79,10 +91,10 @@ class ReadReport:
     def origin(self, name: str, unit: str = "line") -> int:
         """The number to add to a file's line numbers, so that `place` can name the file."""
         self._origins.append((name and f"{name} ", unit))
-        return (len(self._origins) - 1) * _LINES_PER_FILE
+        return (len(self._origins) - 1) * LINES_PER_FILE
 
     def place(self, line: int) -> Message:
-        file, number = divmod(line, _LINES_PER_FILE)
+        file, number = divmod(line, LINES_PER_FILE)
         name, unit = self._origins[file] if self._origins else ("", "row")
         return Message("place_in_file", "{file}{unit:word} {number:d}", file=name, unit=unit, number=number)
 
@@ -126,4 +138,7 @@ class ReadReport:
         plain = {name: value for name, value in vars(self).items() if not name.startswith("_")}
         for name in ("set_aside", "repairs", "skipped"):
             plain[name] = {str(finding.reason): finding.to_dict() for finding in plain[name].values()}
-        return plain | {"warnings": [str(warning) for warning in self.warnings]}
+        return plain | {
+            "warnings": [str(warning) for warning in self.warnings],
+            "tables": list(map(vars, self.tables)),
+        }

@@ -13,11 +13,11 @@ import pyarrow as pa
 from ripplecast.cascades import LABELS, UNKNOWN, Cascades
 from ripplecast.io.assembly.assemble import assemble
 from ripplecast.io.assembly.events import EVENT_SCHEMA, events_of
+from ripplecast.io.checks import check_ids
 from ripplecast.io.formats.tables import memory_table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POST_COLUMNS
 from ripplecast.io.parsing.times import INSTANT
-from ripplecast.io.read import check_ids
 from ripplecast.io.report import LINE, ReadReport
 
 _ROWS_AT_ONCE = 500_000

@@ -14,20 +14,20 @@ from numpy.typing import NDArray
 from ripplecast._core.durations import MICROSECONDS
 from ripplecast._core.messages import Message
 from ripplecast._core.parallel import map_ranges
-from ripplecast.cascades import LABELS, POST, READING, SHARE, UNKNOWN, Cascades
+from ripplecast.cascades import LABELS, POST, READING, SHARE, UNKNOWN, Cascades, Clock
 from ripplecast.io.assembly import ordering
+from ripplecast.io.assembly import overlap as overlaps
 from ripplecast.io.assembly.coarse import find_resolution
 from ripplecast.io.assembly.codes import Codebook, at_codes, spread
-from ripplecast.io.assembly.gathering import NEVER, NEW, TOTAL, Gathered
+from ripplecast.io.assembly.gathering import GIVEN_POSTER, NEVER, NEW, TOTAL, Gathered
 from ripplecast.io.assembly.ordering import UNSTATED, Rows
 from ripplecast.io.assembly.readings import lack_first_days, settle_totals
+from ripplecast.io.assembly.starts import count_missed, find_starts
 from ripplecast.io.formats.tables import batches
-from ripplecast.io.parsing.columns import POST_COLUMNS, POST_PREFIX, POSTER
+from ripplecast.io.parsing.columns import POST_COLUMNS
 from ripplecast.io.report import EXAMPLES, REPEATED_ROW, TAKEN_ID, ReadReport
 
 Side = pl.DataFrame | Sequence[pl.DataFrame] | None
-
-_POSTER = POSTER.removeprefix(POST_PREFIX)
 
 
 def assemble(
@@ -39,40 +39,54 @@ def assemble(
     report: ReadReport | None = None,
     measure: str | None = None,
     local_zone: Callable[[], str] | None = None,
+    clock: Clock | None = None,
+    overlap: str | None = None,
 ) -> Cascades:
     """Sort typed events, merge repeats, add missing posts and join the side tables.
 
     A null action is not stated: the cascade's earliest row is then its post. Lists of side tables are
     looked at only after the last batch, and in them a later table overrides an earlier one.
     `measure` is by default the first that the rows have. Only a whole log can show that its times are
-    coarse: for one, `local_zone` gives the zone of its clock, after the last batch.
+    coarse: for one, `local_zone` gives the zone of its clock, after the last batch. For a part of a
+    log, `clock` is that of the whole.
     """
     report = report or ReadReport()
-    gathered = Gathered(batches(events) if isinstance(events, pl.DataFrame | pl.LazyFrame) else events)
+    gathered = Gathered(
+        batches(events) if isinstance(events, pl.DataFrame | pl.LazyFrame) else events, report
+    )
     facts = gathered.facts()
     for name, column in _look_up(posts, "cascade", gathered.cascades, report).items():
         both = name in facts.columns and facts[name].dtype == column.dtype
         facts = facts.with_columns(column.fill_null(facts[name]) if both else column)
 
-    start, added, only_read, given = _starts(gathered, facts)
-    anchors, untimed = (
-        given if (given != NEVER).all() else None,
-        only_read & (given == NEVER) & gathered.dated,
-    )
+    clock = (clock or gathered.timeline.clock()) if gathered.dated else None
+    start, added, only_read, given, untimed = find_starts(gathered, facts, clock)
+    missed = count_missed(gathered, facts, start, added & ~untimed, clock)
+    anchors = given if (given != NEVER).all() else None
     read_rows = gathered.size
-    gathered.add_posts(np.flatnonzero(added), start[added])
-    # A table of totals has no rows for its posts, so there is nothing to repair.
+    gathered.append(np.flatnonzero(added), start[added], POST)
+    # A table of totals has no rows for its posts, and nor has one whose reposts describe their original.
     added &= ~only_read
-    report.count(report.repairs, Message("post_row_added", "a missing post row, added"), int(added.sum()))
+    described = (
+        facts[GIVEN_POSTER].is_not_null().to_numpy() & (given != NEVER)
+        if GIVEN_POSTER in facts
+        else np.False_
+    )
+    report.count(
+        report.repairs,
+        Message("post_row_added", "a missing post row, added"),
+        int((added & ~described).sum()),
+    )
     shown = start if gathered.dated else anchors
     by_start = _post_order(facts["cascade"], shown)
     place = np.empty(len(by_start), np.int32)
     place[by_start] = np.arange(len(by_start))
     cascade = gathered.take("cascade")
     order, offsets = ordering.group(cascade, place, read_rows)
-    facts, added, untimed = facts[by_start], added[by_start], untimed[by_start]
+    facts = facts[by_start]
+    added, untimed, missed, only_read = (each[by_start] for each in (added, untimed, missed, only_read))
 
-    named = [name for name in (_POSTER, "publisher") if name in facts.columns]
+    named = [name for name in (GIVEN_POSTER, "publisher") if name in facts.columns]
     posters = facts.select(pl.when(pl.lit(added)).then(pl.coalesce(named))).to_series() if named else None
     publishers = None if posters is None else gathered.users.encode(posters)
     rows = Rows(
@@ -91,24 +105,29 @@ def assemble(
         resolution, moved = find_resolution(
             rows, cascade, start, local_zone() if gathered.dated else "UTC", report
         )
-    del cascade
+    files = gathered.files() if rows.user is None or (rows.user[:read_rows] == UNKNOWN).any() else None
+    twice = None if files is None else _held_twice(rows, cascade, files, overlap, report)
+    del cascade, files
     start = start[by_start]
     fate = ordering.arrange(rows, order, offsets, start)
+    if twice is not None:
+        fate[twice[order] & (fate == ordering.KEPT)] = ordering.REPEATED
     if fate.any():
         _account(fate, order, gathered, report)
         gone = np.flatnonzero(fate)
         order, offsets = np.delete(order, gone), offsets - np.searchsorted(gone, offsets)
 
     age = _reorder(rows, order, offsets, start)
+    if rows.parent is not None and fate.any() and (rows.parent == UNKNOWN).all():
+        rows.parent = None
     if moved:
         age[(age == 0) & (rows.action != POST) & (rows.action != READING)] = resolution
     late = lack_first_days(rows, offsets, start, age) if rows.increases and gathered.dated else np.False_
     caps = settle_totals(rows, offsets, report)
     # A post that had nothing at its first reading had only just been made.
-    untimed[untimed] = np.any(
-        [total[offsets[:-1][untimed] + 1] > 0 for total in rows.totals.values()], axis=0
-    )
-    facts = _with_unknown(facts, untimed, late)
+    read = untimed & only_read
+    untimed[read] = np.any([total[offsets[:-1][read] + 1] > 0 for total in rows.totals.values()], axis=0)
+    facts = _with_unknown(facts, untimed, late | (missed & (not resolution)))
     _describe_posts(rows, offsets, added, publishers, facts)
     _join_users(rows, _look_up(users, "user", gathered.users, report))
     log = Cascades(
@@ -125,6 +144,7 @@ def assemble(
         totals=rows.totals,
         caps=caps,
         resolution=resolution,
+        clock=clock,
         dated=shown is not None,
         timezone=timezone,
         simulated="simulated" in facts.columns and facts["simulated"].any(),
@@ -133,12 +153,32 @@ def assemble(
     return replace(log, measure=measure or next(iter(log.measures), log.measure))
 
 
+def without_text(posts: pl.DataFrame, gone: pl.Series) -> pl.DataFrame:
+    text = pl.selectors.by_name("title", "link", require_all=False)
+    return posts.with_columns(pl.when(~gone.fill_null(False)).then(text))
+
+
 def _with_unknown(facts: pl.DataFrame, untimed: NDArray[np.bool_], late: Any) -> pl.DataFrame:
     if not (untimed | late).any():
         return facts
     known = pl.col("unknown") if "unknown" in facts.columns else None
     unknown = pl.when(untimed).then(pl.lit("post time")).when(untimed | late).then(pl.lit("early count"))
-    return facts.with_columns(unknown=unknown.otherwise(known))
+    return facts.with_columns(unknown=pl.coalesce(known, unknown))
+
+
+def _held_twice(
+    rows: Rows, cascade: NDArray[np.int32], files: NDArray[np.int32], choice: str | None, report: ReadReport
+) -> NDArray[np.bool_]:
+    """Which rows without a user another file holds too."""
+    anonymous = (rows.action != POST) & (rows.action != READING) & (files >= 0)
+    at = np.flatnonzero(anonymous if rows.user is None else anonymous & (rows.user == UNKNOWN))
+    table = pl.DataFrame(
+        {"file": files[at], "cascade": cascade[at], "action": rows.action[at], "time": rows.time[at]}
+    )
+    found, marked = overlaps.between_files(table, choice), np.zeros(len(cascade), np.bool_)
+    overlaps.report(found, report)
+    marked[at] = found.repeated
+    return marked
 
 
 def _look_up(tables: Side, key: str, book: Codebook, report: ReadReport) -> dict[str, pl.Series]:
@@ -166,40 +206,6 @@ def _look_up(tables: Side, key: str, book: Codebook, report: ReadReport) -> dict
             both = earlier is not None and earlier.dtype == column.dtype
             columns[values.name] = column.fill_null(earlier) if both else column
     return {name: column for name, column in columns.items() if column.count()}
-
-
-def _starts(
-    gathered: Gathered, facts: pl.DataFrame
-) -> tuple[NDArray[np.int64], NDArray[np.bool_], NDArray[np.bool_], NDArray[np.int64]]:
-    """Each post's time on the scale of the rows, whether it has no row, whether it has nothing but readings,
-    and its stated post time.
-    """
-    only_read = np.ones(len(facts), np.bool_)
-    earliest, posted, unstated = np.full((3, len(facts)), NEVER)
-    actions = dict(gathered.pieces("action"))
-    pieces = list(zip(gathered.pieces("cascade"), gathered.pieces("time"), strict=True))
-    for (first, cascade), (_, time) in pieces:
-        np.minimum.at(earliest, cascade, time)
-        action = actions[first] if first in actions else np.full(len(time), UNSTATED, np.uint8)
-        only_read[cascade[action != READING]] = False
-        for times, kind in ((posted, POST), (unstated, UNSTATED)):
-            rows = np.flatnonzero(action == kind)
-            np.minimum.at(times, cascade[rows], time[rows])
-
-    given = np.full(len(facts), NEVER)
-    if "post_time" in facts.columns:
-        given = facts["post_time"].to_physical().fill_null(NEVER).to_numpy(writable=True)
-    if gathered.dated:
-        start = np.where(given == NEVER, earliest, given)
-    else:
-        start = np.where(unstated == earliest, np.maximum(earliest, 0), 0)
-    start = np.where(posted == NEVER, start, posted)
-
-    has_row = (posted == start) | (unstated == start)
-    if (unstated < start).any():
-        for (first, cascade), (_, time) in pieces:
-            has_row[cascade[(time == start[cascade]) & (actions.get(first, UNSTATED) == UNSTATED)]] = True
-    return start, ~has_row, only_read, given
 
 
 def _post_order(ids: pl.Series, start: NDArray[np.int64] | None) -> NDArray[np.uint32]:
@@ -296,7 +302,9 @@ def _join_users(rows: Rows, users: dict[str, pl.Series]) -> None:
 def _tidy(facts: pl.DataFrame, added: NDArray[np.bool_]) -> pl.DataFrame:
     if "post_added" in facts.columns:
         added = added | facts["post_added"].fill_null(False).to_numpy()
-    facts = facts.drop("post_time", "simulated", "post_added", _POSTER, strict=False)
+    if facts.schema.get("deleted") == pl.Boolean:
+        facts = without_text(facts, facts["deleted"]).drop("deleted")
+    facts = facts.drop("post_time", "simulated", "post_added", GIVEN_POSTER, strict=False)
     if added.any():
         facts = facts.with_columns(post_added=added)
     ours = [name for name in ("cascade", *POST_COLUMNS) if name in facts.columns]

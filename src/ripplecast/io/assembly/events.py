@@ -1,18 +1,20 @@
 """Step one of reading: any table becomes the typed event table, row by row."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast._core.messages import Message, Option
+from ripplecast._core.messages import Message
+from ripplecast.io.assembly.matching import accept, match, missing_columns
 from ripplecast.io.formats.tables import Table, merged
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing import values
 from ripplecast.io.parsing.columns import (
     INCREASE,
+    LINK_COLUMNS,
     POST_PREFIX,
     POSTER,
     VIEW_TIME_NAMES,
@@ -22,9 +24,10 @@ from ripplecast.io.parsing.columns import (
     squash,
 )
 from ripplecast.io.parsing.numbers import as_counts, as_totals
+from ripplecast.io.parsing.partial import completed, with_whole_times
 from ripplecast.io.parsing.times import INSTANT, SPAN, as_times
-from ripplecast.io.parsing.values import ACTION, shorten
-from ripplecast.io.report import LINE, ColumnError, ReadReport, key_of
+from ripplecast.io.parsing.values import ACTION
+from ripplecast.io.report import LINE, ReadReport, key_of
 
 EVENT_SCHEMA: dict[str, Any] = {
     **{"cascade": pl.String, "time": INSTANT, "user": pl.String, "parent": pl.String, "action": ACTION},
@@ -32,8 +35,12 @@ EVENT_SCHEMA: dict[str, Any] = {
     **{"gender": pl.String, "age": pl.Float32, "region": pl.String},
     **{"title": pl.String, "link": pl.String, "category": pl.String, "length": pl.Int64},
     **{"publisher": pl.String, "subscribers": pl.Int64, "post_time": INSTANT, "reported": pl.Int64},
-    **{"simulated": pl.Boolean, "post_added": pl.Boolean, INCREASE: pl.Boolean},
+    **{"simulated": pl.Boolean, "post_added": pl.Boolean, "inferred": pl.Boolean, INCREASE: pl.Boolean},
+    **dict.fromkeys((POSTER, *LINK_COLUMNS), pl.String),
+    "tracked": pl.Boolean,
 }
+
+Matches = Sequence[tuple[Table, dict[str, str]]]
 
 _UNREADABLE_TIME = Message("unreadable_time", "an unreadable time")
 _NO_ACTION = Message("no_action", "no action")
@@ -71,24 +78,33 @@ def events_of(
     tables: Sequence[Table], reading: Reading, action_of: Callable[[Table], str | None] | None = None
 ) -> Iterator[pl.DataFrame]:
     """The typed rows of event tables, in batches. `action_of` serves tables without that column."""
-    matches = [_match(table, reading) for table in tables]
-    _offer_times(tables, matches, reading)
+    found = []
+    for table in tables:
+        # Other choices may be meant for a side table, and are checked once all is read.
+        chosen = [ours for ours in ("user", "parent", "action") if reading.chosen(table.name).get(ours)]
+        found.append((table, accept(table, match(table, reading), ["cascade", "time", *chosen], reading)))
 
-    def stated(table: Table, matched: dict[str, str]) -> Iterator[pl.DataFrame]:
-        action = None
-        if "action" not in matched:
-            if action_of:
-                action = action_of(table)
-            elif holds_views(matched):
-                action = "view"
-        for batch in renamed(table, matched, reading):
-            yield batch.with_columns(action=pl.lit(action, ACTION)) if action else batch
+    def implied(table: Table, matched: Mapping[str, str]) -> str | None:
+        action = action_of(table) if action_of else "view" if holds_views(matched) else None
+        return action or ("share" if reading.options.first_row == "share" else None)
 
-    for matched, alike in groupby(zip(tables, matches, strict=True), key=lambda pair: pair[1]):
-        for batch in merged(batch for pair in alike for batch in stated(*pair)):
-            if len(events := typed(batch, reading, matched)):
+    for action, alike in groupby(found, lambda pair: implied(*pair)):
+        for batch, matched in matched_batches(list(alike), reading, among=found):
+            if len(events := typed(_with_action(batch, action), reading, matched)):
                 yield events
-    reading.all_times = None
+
+
+def _with_action(batch: pl.DataFrame, implied: str | None) -> pl.DataFrame:
+    """Rows with their action, where a flag or the table gives it."""
+    for flag, yes, no in (("is_share", "share", "post"), ("is_post", "post", "share")):
+        if flag in batch.columns:
+            action = pl.when(_as_flags(batch[flag])).then(pl.lit(yes, ACTION)).otherwise(pl.lit(no, ACTION))
+            return batch.drop(flag).with_columns(action=action)
+    return batch.with_columns(action=pl.lit(implied, ACTION)) if implied and "action" not in batch else batch
+
+
+def _as_flags(raw: pl.Series) -> pl.Series:
+    return values.as_text(raw).str.to_lowercase().is_in(("true", "1", "yes", "t", "y", "是"))
 
 
 def holds_views(matched: Mapping[str, str]) -> bool:
@@ -96,37 +112,37 @@ def holds_views(matched: Mapping[str, str]) -> bool:
     return is_among(matched.get("time", ""), VIEW_TIME_NAMES)
 
 
-def _offer_times(tables: Sequence[Table], matches: Sequence[Mapping[str, str]], reading: Reading) -> None:
+def matched_batches(
+    found: Matches, reading: Reading, among: Matches = ()
+) -> Iterator[tuple[pl.DataFrame, dict[str, str]]]:
+    """Untyped batches of tables, with their matches. Any table's times, or any `among`, may settle all."""
     reading.all_times = lambda: (
-        batch[matched["time"]]
-        for table, matched in zip(tables, matches, strict=True)
-        if "time" in matched
-        for batch in table.batches([matched["time"]], lambda _lines: None)
+        batch[matched[ours]]
+        for table, matched in among or found
+        for ours in {"time", "date"} & set(matched)
+        for batch in table.batches([matched[ours]], lambda _lines: None)
     )
-
-
-def has_columns(table: Table, names: Iterable[str]) -> bool:
-    return set(map(squash, names)) <= set(map(squash, table.columns))
+    for matched, alike in groupby(found, key=lambda pair: pair[1]):
+        for batch in merged(batch for pair in alike for batch in renamed(*pair, reading)):
+            yield batch, matched
+    reading.all_times = None
 
 
 def fixed_columns(
     tables: Sequence[Table], needed: Mapping[str, str], optional: Mapping[str, str], reading: Reading
 ) -> Iterator[tuple[pl.DataFrame, dict[str, str]]]:
     """Untyped batches of a layout with fixed names, given as {ours: theirs}, each with the names found."""
-    wanted = {**needed, **optional, **(reading.options.columns or {})}
-    matches = []
+    found = []
     for table in tables:
-        available = {squash(name): name for name in table.columns}
+        wanted = {**needed, **optional, **reading.chosen(table.name)}
+        available = {squash(name): name for name in table.columns if squash(name)}
         matched = {
             ours: available[squash(name)] for ours, name in wanted.items() if squash(name) in available
         }
-        require(table, matched, list(needed), wanted)
-        matches.append(_with_kept(table, matched, reading))
-    _offer_times(tables, matches, reading)
-    for table, matched in zip(tables, matches, strict=True):
-        for batch in renamed(table, matched, reading):
-            yield batch, matched
-    reading.all_times = None
+        if missing := [ours for ours in needed if ours not in matched]:
+            raise missing_columns(table, missing, [wanted[ours] for ours in missing], matched)
+        found.append((table, accept(table, matched, (), reading)))
+    return matched_batches(found, reading)
 
 
 def renamed(table: Table, matched: Mapping[str, str], reading: Reading) -> Iterator[pl.DataFrame]:
@@ -159,58 +175,6 @@ def _is_empty(batch: pl.DataFrame) -> pl.Series:
     return empty.scatter(few, blank.select(pl.all_horizontal(pl.all().is_null())).to_series())
 
 
-def _match(table: Table, reading: Reading) -> dict[str, str]:
-    chosen = reading.options.columns or {}
-    matched = match_columns(table.columns, chosen)
-    needed = ["cascade", "time", *(ours for ours in ("user", "parent", "action") if chosen.get(ours))]
-    # The other choices may be meant for a side table, and are checked once all is read.
-    require(table, matched, needed, chosen)
-    return _with_kept(table, matched, reading)
-
-
-def _with_kept(table: Table, matched: dict[str, str], reading: Reading) -> dict[str, str]:
-    """The match with the further columns that the user asked for, once it is in the report."""
-    spare = {squash(name): name for name in table.columns if name not in matched.values()}
-    matched |= {
-        POST_PREFIX + name: spare[squash(name)] for name in reading.options.keep if squash(name) in spare
-    }
-    _record_match(table, matched, reading.report)
-    return matched
-
-
-def require(
-    table: Table, matched: Mapping[str, str], needed: Sequence[str], chosen: Mapping[str, str]
-) -> None:
-    """Raise unless each needed column was matched, and to the user's choice where there is one."""
-    missing = [
-        ours
-        for ours in needed
-        if ours not in matched or (chosen.get(ours) and squash(chosen[ours]) != squash(matched[ours]))
-    ]
-    if missing:
-        raise missing_columns(table, missing, [chosen.get(ours) or ours for ours in missing], matched)
-
-
-def missing_columns(
-    table: Table, missing: Sequence[str], wanted: Sequence[str], matched: Mapping[str, str]
-) -> ColumnError:
-    message = Message(
-        "missing_columns",
-        "{table} has no {wanted} column. Its columns are: {columns}. Choose with {options}.",
-        table=table.name,
-        wanted=[f'"{name}"' for name in wanted],
-        columns=[shorten(name) for name in table.columns[:30]],
-        options=[Option("columns", f"{ours}=NAME") for ours in missing],
-    )
-    return ColumnError(message, missing, table.columns, matched)
-
-
-def _record_match(table: Table, matched: Mapping[str, str], report: ReadReport) -> None:
-    report.columns = {ours: name for ours, name in matched.items() if "\0" not in ours} | report.columns
-    unmatched = [name for name in table.columns if name not in matched.values()]
-    report.unmatched = list(dict.fromkeys(report.unmatched + unmatched))
-
-
 def typed(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str] | None = None) -> pl.DataFrame:
     """Rows under our column names, beside LINE, with our types and without those that cannot be used.
 
@@ -218,11 +182,15 @@ def typed(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str] | None
     """
     names = names or {}
     reading.report.rows += len(batch)
-    if "date" in batch.columns:
-        batch = _with_date(batch)
+    if "time" in names or "date" in batch.columns:
+        with reading.placing(batch[LINE], names.get("time", "time")):
+            batch = with_whole_times(batch, names.get("time", ""), reading)
     if "action" in batch.columns and batch["action"].dtype != ACTION:
         batch = _with_readings(batch)
     events = _convert(batch, reading, names)
+    if events["time"].has_nulls() and events["time"].dtype == INSTANT and batch["time"].dtype == pl.String:
+        with reading.placing(batch[LINE], names.get("time", "time")):
+            events = events.with_columns(completed(batch["time"], events, reading).alias("time"))
     for column, (missing, unreadable, problem) in _NEEDED.items():
         if column not in events.columns or not (unusable := events[column].is_null()).any():
             continue
@@ -236,7 +204,7 @@ def typed(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str] | None
         events, batch = events.filter(~unusable), batch.filter(~unusable)
     if events["time"].dtype == SPAN and "post_time" in events.columns and not events["post_time"].has_nulls():
         events = events.with_columns(time=pl.col("post_time") + pl.col("time"))
-    return events
+    return events.rename({"implied": "action"}, strict=False)
 
 
 def _with_readings(batch: pl.DataFrame) -> pl.DataFrame:
@@ -246,17 +214,6 @@ def _with_readings(batch: pl.DataFrame) -> pl.DataFrame:
         return batch.drop(*counters, INCREASE, strict=False)
     action = pl.when(stated).then(pl.lit("reading", ACTION)).otherwise(values.as_actions(batch["action"]))
     return batch.with_columns(pl.when(stated).then(pl.selectors.by_name(counters)), action=action)
-
-
-def _with_date(batch: pl.DataFrame) -> pl.DataFrame:
-    """Join a column of dates to the times, where those are only times of day."""
-    if batch["time"].dtype not in (pl.String, pl.Time) or batch["date"].dtype.is_nested():
-        return batch.drop("date")
-    # A workbook gives a time of day a date in 1899, and a date the time 00:00.
-    time = pl.col("time").cast(pl.String).str.replace(r"^1899-12-3\d ", "")
-    date = pl.col("date").cast(pl.String).str.replace(r"[T ]00:00:00\S*$", "")
-    joined = pl.when(time.str.contains(r"^\s*\d\d?:\d\d")).then(date + " " + time).otherwise(time)
-    return batch.with_columns(time=joined).drop("date")
 
 
 def _convert(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str]) -> pl.DataFrame:
@@ -270,7 +227,7 @@ def _convert(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str]) ->
 
 def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl.Series:
     match raw.name:
-        case ours if ours in ("cascade", "user", "parent", "publisher", POSTER):
+        case ours if ours in ("cascade", "user", "parent", "publisher", POSTER, "message", "parent_message"):
             return values.as_ids(raw)
         case "time":
             return as_times(raw, reading)
@@ -278,9 +235,9 @@ def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl
             return raw if raw.dtype == ACTION else values.as_actions(raw)
         case "channel" | "parent_channel" | "gender" | "region":
             return values.as_labels(raw, _WORDS.get(raw.name, {}))
-        case "simulated" | "post_added" | "increase":
-            return values.as_text(raw).str.to_lowercase().is_in(("true", "1", "yes"))
-        case "title" | "link" | "category":
+        case "simulated" | "post_added" | "inferred" | "increase":
+            return _as_flags(raw)
+        case "title" | "link" | "category" | "name":
             return values.as_text(raw)
         case "post_time":
             read = as_times(raw, reading, dated=True).cast(INSTANT)
@@ -311,21 +268,15 @@ def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl
     return read
 
 
-def side_of(table: Table, key: str, reading: Reading) -> pl.DataFrame:
+def side_of(table: Table, key: str, reading: Reading, names: Mapping[str, str] | None = None) -> pl.DataFrame:
     """A table of users or posts. A table of posts keeps its other columns too."""
-    chosen = reading.options.columns or {}
-    matched = match_columns(table.columns, chosen, key=key)
-    require(table, matched, [key], {})
+    matched = match_columns(table.columns, names or reading.chosen(table.name), key=key)
+    accept(table, matched, [key], reading, "users" if key == "user" else "posts")
     if key == "cascade":
         others = [name for name in table.columns if name not in matched.values() and name not in matched]
         matched |= {POST_PREFIX + name: name for name in others}
     elif len(matched) == 1:
         raise missing_columns(table, ["degree"], ["degree", "gender", "age", "region"], matched)
-    reading.report.columns |= {
-        ours: theirs
-        for ours, theirs in matched.items()
-        if ours not in reading.report.columns and not ours.startswith(POST_PREFIX)
-    }
     parts = [_convert(batch, reading, matched) for batch in renamed(table, matched, reading)]
     if not parts:
         return pl.DataFrame(schema={key: pl.String})

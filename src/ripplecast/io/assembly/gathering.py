@@ -9,17 +9,20 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast.cascades import LABELS, POST, READING, UNKNOWN
+from ripplecast.cascades import LABELS, READING, SHARE, UNKNOWN
 from ripplecast.io.assembly.codes import Codebook, spread
+from ripplecast.io.assembly.links import linked
 from ripplecast.io.assembly.ordering import UNSTATED
 from ripplecast.io.formats.tables import BATCH_ROWS
-from ripplecast.io.parsing.columns import INCREASE, POST_COLUMNS, POST_PREFIX, counter_of
+from ripplecast.io.parsing.columns import INCREASE, POST_COLUMNS, POST_PREFIX, POSTER, counter_of
 from ripplecast.io.parsing.times import INSTANT, SPAN
 from ripplecast.io.parsing.values import ACTION
-from ripplecast.io.report import LINE
+from ripplecast.io.report import LINE, LINES_PER_FILE, ReadReport
+from ripplecast.io.timeline import Timeline
 
 MOST_EVENTS = 1_000_000_000
 NEVER = np.iinfo(np.int64).max
+GIVEN_POSTER = "\0poster"
 TOTAL, NEW = "total ", "new "
 """What the columns of a counter's totals and increases are gathered under, before its name."""
 
@@ -36,7 +39,7 @@ _BLANKS: dict[str, Any] = {
 class Gathered:
     """All the batches of a log. A batch may lack columns that others have."""
 
-    def __init__(self, batches: Iterable[pl.DataFrame]) -> None:
+    def __init__(self, batches: Iterable[pl.DataFrame], report: ReadReport) -> None:
         self.cascades, self.users = Codebook(), Codebook()
         self.size = 0
         self.dated = True
@@ -45,7 +48,10 @@ class Gathered:
         self._facts: dict[str, list[pl.DataFrame]] = {}
         self._known_since: dict[str, NDArray[np.int64]] = {}
         self._lines: list[tuple[int, pl.Series | range]] = []
-        for batch in batches:
+        self.timeline = Timeline()
+        self.reported: list[pl.DataFrame] = []
+        """The counts that the source gives beside shares, each with its post's code and its time."""
+        for batch in linked(batches, report):
             for piece in batch.iter_slices(2 * BATCH_ROWS):
                 self._add(piece)
 
@@ -81,8 +87,15 @@ class Gathered:
         if labels := [name for name in LABELS if name in filled]:
             self._labels.append((self.size, batch.select(labels)))
         for name, column in filled.items():
-            if name in POST_COLUMNS or name.startswith(POST_PREFIX):
+            if name in POST_COLUMNS or name == POSTER or name.startswith(POST_PREFIX):
                 self._add_fact(column, arrays["cascade"], arrays["time"])
+        action = arrays["action"] if "action" in arrays else np.full(len(batch), UNSTATED, np.uint8)
+        self.timeline.add_codes(arrays["time"], arrays["cascade"], action)
+        if "reported" in filled:
+            counts = pl.DataFrame(
+                {"code": arrays["cascade"], "time": arrays["time"], "total": filled["reported"]}
+            )
+            self.reported.append(counts.filter(np.isin(action, (SHARE, UNSTATED))).drop_nulls())
         if LINE in filled:
             lines = batch[LINE]
             unbroken = lines[-1] - lines[0] + 1 == len(lines) and lines.is_sorted()
@@ -106,10 +119,24 @@ class Gathered:
         """A column's arrays, each after the row at which it starts."""
         return self._pieces[name]
 
-    def add_posts(self, cascades: NDArray[np.integer], times: NDArray[np.int64]) -> None:
-        for name, array in (("cascade", cascades), ("time", times), ("action", np.full(len(times), POST))):
+    def append(
+        self, cascades: NDArray[np.integer], times: NDArray[np.int64], action: int, **more: Any
+    ) -> None:
+        """Add rows that no batch had."""
+        columns = {"cascade": cascades, "time": times, "action": np.full(len(times), action), **more}
+        for name, array in columns.items() if len(times) else ():
             self._pieces[name].append((self.size, array))
         self.size += len(times)
+
+    def files(self) -> NDArray[np.int32] | None:
+        """The number of each row's file, if there are several."""
+        if len({(lines[end] or 0) // LINES_PER_FILE for _, lines in self._lines for end in (0, -1)}) < 2:
+            return None
+        files = np.full(self.size, -1, np.int32)
+        for first, lines in self._lines:
+            numbers = lines[0] if isinstance(lines, range) else lines.fill_null(-1).to_numpy()
+            files[first : first + len(lines)] = numbers // LINES_PER_FILE
+        return files
 
     def take(self, name: str) -> NDArray[Any]:
         """A column as one array. Its pieces are given up, to keep memory low."""
@@ -151,7 +178,9 @@ class Gathered:
                 # Rows that disagree are settled by their content, not by their order.
                 known = known.unique().sort("value", descending=True).unique("code", keep="first")
             column = spread(known["value"], known["code"].to_numpy(), len(posts))
-            posts = posts.with_columns(column.alias(name.removeprefix(POST_PREFIX)))
+            posts = posts.with_columns(
+                column.alias(GIVEN_POSTER if name == POSTER else name.removeprefix(POST_PREFIX))
+            )
         return posts
 
     def lines(self, rows: Iterable[int]) -> list[int]:

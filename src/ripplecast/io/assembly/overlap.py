@@ -9,6 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from ripplecast._core.messages import Message
+from ripplecast.io.report import ReadReport
+
 KEY = ["cascade", "action", "time"]
 
 _BEYOND_CHANCE = 10
@@ -67,6 +70,19 @@ def between_files(rows: pl.DataFrame, choice: str | None = None) -> Overlap:
             repeated[piece["row"]], unclear[piece["row"]] = found
             held = pl.concat([held, piece.filter(~found.repeated)])
     return Overlap(pl.Series(repeated), pl.Series(unclear))
+
+
+def report(found: Overlap, to: ReadReport) -> None:
+    """Say that rows which may be repeats were kept."""
+    if found.unclear.any():
+        to.warn(
+            Message(
+                "equal_rows_kept",
+                "{rows:row equals|rows equal} one in another file, and with no user to go by, each was taken "
+                "for a further event. If the files overlap, give {@overlap:repeated}.",
+                rows=int(found.unclear.sum()),
+            )
+        )
 
 
 def _agree(rows: pl.DataFrame, held: pl.DataFrame, whole: bool) -> bool:

@@ -23,7 +23,7 @@ def text_table(path: Path, name: str, head: str, reading: Reading) -> Table:
     lines = head.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
 
     def header_by(mark: str) -> tuple[int, int, int, list[str], str]:
-        header, known = best_header((_cells(line, mark) for line in lines), reading.options.columns)
+        header, known = best_header((_cells(line, mark) for line in lines), reading.chosen(name))
         cells = _cells(lines[header], mark)
         plausible = mark != " " or (known > 1 and not re.search("[,\t;|]", lines[header]))
         return (known if plausible else -1), len(cells), header, cells, mark

@@ -45,11 +45,11 @@ def sheet_tables(path: Path, name: str, reading: Reading) -> list[Table]:
             if cells.is_empty():
                 continue
             top = cells.head(HEADER_WITHIN).fill_null("").rows()
-            header, _ = best_header(top, reading.options.columns)
+            header, _ = best_header(top, reading.chosen(name))
             label = name if len(sheets) == 1 else f"{name} sheet {sheet}"
             rows, first = cells.slice(header + 1), reading.report.origin(label, "row") + header + 2
             rows.columns = column_names(top[header], label)
-            matched = match_columns(rows.columns, reading.options.columns)
+            matched = match_columns(rows.columns, reading.chosen(name))
             for column in (matched[ours] for ours in ("cascade", "user", "parent") if ours in matched):
                 if _ends_in_zeros(rows[column]):
                     typed = book.load_sheet(sheet, header_row=None, skip_rows=header + 1).to_polars()

@@ -1,16 +1,21 @@
 """The event table in any form, with any tables of users and posts that lie beside it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
 import polars as pl
 
 from ripplecast.io.assembly.events import events_of, holds_views, side_of
 from ripplecast.io.formats.sources import Source
-from ripplecast.io.formats.tables import Table
+from ripplecast.io.formats.tables import OnBroken, Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POST_COLUMNS, match_columns
+from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"
+
+_ROW_NUMBERS = re.compile(r"(?i)column 1|unnamed: 0|index|x|#|序号")
 
 
 def recognises(source: Source) -> bool:
@@ -30,7 +35,7 @@ def take_side_tables(tables: list[Table], reading: Reading) -> None:
 
 def role(table: Table, reading: Reading) -> str | None:
     """`events`, or the key of a side table: `user` or `cascade`."""
-    chosen = reading.options.columns
+    chosen = reading.chosen(table.name)
     matched = match_columns(table.columns, chosen)
     of_posts = match_columns(table.columns, chosen, key="cascade")
     if (
@@ -43,10 +48,36 @@ def role(table: Table, reading: Reading) -> str | None:
         lists_posts = matched["time"] == of_posts.get("post_time") and matched["time"] != "time"
         if not lists_posts or {"user", "parent", "action"} & set(matched) or not _facts(of_posts):
             return "events"
+    if _is_one_cascade(table, reading):
+        return "events"
     if "cascade" in of_posts and _facts(of_posts) and "user" not in matched:
         return "cascade"
     of_users = match_columns(table.columns, chosen, key="user")
     return "user" if "user" in of_users and len(of_users) > 1 and "cascade" not in matched else None
+
+
+def _is_one_cascade(table: Table, reading: Reading) -> bool:
+    """Whether a table with no column that could name a post has parents, or times that start at 0."""
+    matched = match_columns(table.columns, reading.chosen(table.name))
+    spare = [name for name in table.columns if name not in matched.values()]
+    if "cascade" in matched or "time" not in matched or not all(map(_ROW_NUMBERS.fullmatch, spare)):
+        return False
+    times = table.sample.get_column(matched["time"], default=pl.Series([""])).cast(pl.Float64, strict=False)
+    return "parent" in matched or (times == 0).any()
+
+
+def _named(table: Table, reading: Reading) -> Table:
+    """A file that holds one cascade gives it its name."""
+    if not _is_one_cascade(table, reading):
+        return table
+    name = PurePath(table.name).name.partition(".")[0]
+
+    def batches(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
+        for batch in table.batches([column for column in wanted if column != "cascade"], on_broken):
+            filled = pl.any_horizontal(pl.exclude(LINE).is_not_null())
+            yield batch.with_columns(cascade=pl.when(filled).then(pl.lit(name)))
+
+    return Table(table.name, ["cascade", *table.columns], batches)
 
 
 def _facts(matched: dict[str, str]) -> set[str]:
@@ -54,10 +85,10 @@ def _facts(matched: dict[str, str]) -> set[str]:
 
 
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
-    tables = event_tables(sources, reading)
+    tables = [_named(table, reading) for table in event_tables(sources, reading)]
 
     def action_of(table: Table) -> str:
-        return "view" if holds_views(match_columns(table.columns, reading.options.columns)) else "share"
+        return "view" if holds_views(match_columns(table.columns, reading.chosen(table.name))) else "share"
 
     if "view" not in map(action_of, tables):
         return events_of(tables, reading)

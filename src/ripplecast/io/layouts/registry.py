@@ -51,5 +51,15 @@ def layout(name: str) -> Layout:
 
 
 def recognise(source: Source, without: str = "") -> str | None:
-    """The name of the first layout that fits."""
-    return next((name for name in LAYOUTS if name != without and layout(name).recognises(source)), None)
+    """The name of the first layout that fits. Posts with counters are totals, unless some are reposts."""
+    for name in LAYOUTS:
+        if name == "totals" and not source.reading.options.format and _holds_reposts(source):
+            continue
+        if name != without and layout(name).recognises(source):
+            return name
+    return None
+
+
+def _holds_reposts(source: Source) -> bool:
+    modules = (import_module(f"{__package__}.{name}") for name in ("x", "weibo", "messages"))
+    return source.kind not in ("folder", "zip") and any(module.holds_reposts(source) for module in modules)

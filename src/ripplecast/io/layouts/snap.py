@@ -12,7 +12,8 @@ from ripplecast._core.durations import DAY
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.io.assembly.codes import at_codes
-from ripplecast.io.assembly.events import fixed_columns, has_columns, typed
+from ripplecast.io.assembly.events import fixed_columns, typed
+from ripplecast.io.assembly.matching import has_columns
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading

@@ -1,6 +1,7 @@
 """Readings of each post's counters: one long or wide table, repeated exports, or an API's responses."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,14 +12,14 @@ import polars as pl
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.cascades import Cascades
-from ripplecast.io.assembly.events import missing_columns
+from ripplecast.io.assembly.matching import missing_columns
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.layouts.events import take_side_tables
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POST_PREFIX, counter_of, is_among, squash
 from ripplecast.io.parsing.times import INSTANT, parse_moment
-from ripplecast.io.report import LINE
+from ripplecast.io.report import LINE, TableMatch
 from ripplecast.io.totals import dates, evidence, names
 from ripplecast.io.totals.plan import Plan, marked, readings_of
 from ripplecast.io.totals.platforms import platform_table
@@ -56,7 +57,9 @@ def exports_in(source: Source) -> list[Export]:
 
 
 def _exports_in(source: Source, reading: Reading) -> list[Export]:
-    options = reading.options
+    # Choices for this file become plain ones.
+    options = replace(reading.options, columns=reading.chosen(source.name))
+    reading = replace(reading, options=options)
     if listed := platform_table(source, despite_reposts=options.format is not None):
         table, platform = listed
         return [
@@ -178,6 +181,7 @@ def _record(export: Export, reading: Reading) -> None:
                 "Name them with {@measure}.",
             )
         )
+    report.tables.append(TableMatch(export.table.name, "log", list(export.table.columns), shown))
     unused = [name for name in export.table.columns if name not in columns.values()]
     report.unmatched = list(dict.fromkeys(report.unmatched + unused))
 
@@ -185,7 +189,7 @@ def _record(export: Export, reading: Reading) -> None:
 def _date_by_name(export: Export, reading: Reading, *, alone: bool) -> None:
     """Give the plan the time in the table's name, or the user's, which for a single table comes first."""
     table, plan, given = export.table, export.plan, reading.options.read_at
-    reading.timezone = reading.options.timezone or plan.timezone
+    reading.use_zone(plan.timezone)
     written = dates.dates_of_file(table.name)
     moments = [dates.moment_of(date, table.name, reading) for date in written]
     # YouTube names an export for its period, from the first day to the day after the last.

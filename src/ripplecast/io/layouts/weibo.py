@@ -1,93 +1,114 @@
-"""Crawls by WeiboSpider, where a repost's parent is the first `//@name:` in its text."""
+"""Weibo's crawlers and API: messages, where a repost's parent is the first `//@name:` in its text."""
 
+import re
 from collections.abc import Iterator
 
 import polars as pl
 
-from ripplecast.io.assembly.events import typed
-from ripplecast.io.formats.records import decode
+from ripplecast._core.errors import RipplecastError
+from ripplecast.io.assembly.events import fixed_columns, side_of
+from ripplecast.io.formats.records import json_table
 from ripplecast.io.formats.sources import Source
+from ripplecast.io.formats.tables import Table
+from ripplecast.io.layouts import messages
 from ripplecast.io.options import BEIJING, Reading
-from ripplecast.io.parsing import values
-from ripplecast.io.parsing.columns import POSTER
-from ripplecast.io.parsing.numbers import as_counts
-from ripplecast.io.report import LINE
+from ripplecast.io.parsing.columns import first_named
 
 TIMEZONE = BEIJING
 
-_FIELDS = {
-    **dict.fromkeys(("_id", "created_at", "content", "is_retweet", "retweet_id", "reposts_count"), pl.String),
-    **dict.fromkeys(("url", "ip_location", "nick_name", "followers_count", "gender"), pl.String),
-    "user": pl.Struct(dict.fromkeys(("_id", "nick_name", "followers_count"), pl.String)),
+_SPIDER = {
+    **{"message": "_id", "time": "created_at", "cascade": "retweet_id", "is_repost": "is_retweet"},
+    **{
+        "user": "user._id",
+        "name": "user.nick_name",
+        "degree": "user.followers_count",
+        "region": "ip_location",
+    },
+    **{"title": "content", "link": "url", "reported": "reposts_count"},
+}
+_PROFILES = {"nick_name": "", "fan_info": "fan_info.", "follower_info": "follower_info."}
+_MARKS = "bid mblogid attitudes_count 微博id 源微博id 原微博id 微博正文 微博内容"
+_NAMES = {
+    "name": "user.screen_name user.nick_name screen_name nick_name nickname user_name 用户昵称 昵称 用户名"
 }
 _CHAIN = r"//\s?@([^:：\s/@]+)\s?[:：]"
-_NAME, _NAMED = "post.name", "post.named"
 
 
 def recognises(source: Source) -> bool:
-    return (
-        source.kind == "json"
-        and all(key in source.head for key in ('"_id"', '"nick_name"'))
-        and ('"comment_user"' not in source.head)
+    return _by_spider(source) or (
+        (source.kind != "json" or "attitudes_count" in source.head or '"bid"' in source.head)
+        and any(
+            first_named(table.columns, _MARKS) and messages.match(table, source.reading)
+            for table in source.tables
+        )
     )
+
+
+def holds_reposts(source: Source) -> bool:
+    marks = r'"retweet_id"\s*:\s*"?\d|"转发微博"|//@'
+    return _by_spider(source) and (
+        source.path.name.startswith("repost") or bool(re.search(marks, source.head))
+    )
+
+
+def _by_spider(source: Source) -> bool:
+    head = source.head if source.kind == "json" else ""
+    return '"_id"' in head and ('"nick_name"' in head or '"mblogid"' in head) and '"comment_user"' not in head
 
 
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
-    parts, profiles = [], []
-    is_profile = pl.col("nick_name").is_not_null()
-    for source in sources:
-        for lines in source.lines():
-            records = decode(lines, _FIELDS, reading.broken)
-            profiles.append(records.filter(is_profile).select("_id", "followers_count", "gender"))
-            parts.append(typed(_events(records.filter(~is_profile)), reading, {"time": "created_at"}))
-    if parts:
-        ids, followers, gender = pl.concat(profiles)
-        users = {
-            "user": values.as_ids(ids),
-            "degree": as_counts(followers).cast(pl.Float32),
-            "gender": values.as_labels(gender, values.GENDER_WORDS),
-        }
-        reading.users.append(pl.DataFrame(users))
-        yield _link(pl.concat(parts))
+    spidered = {
+        source: {name for record in source.sample for name in record}
+        for source in sources
+        if _by_spider(source)
+    }
+    crawled = [
+        _crawl(source, fields) for source, fields in spidered.items() if {"content", "retweet_id"} & fields
+    ]
+    for batch, names in fixed_columns(crawled, _SPIDER, {}, reading):
+        # The user spider's profiles have neither a text nor an author.
+        batch = batch.filter(pl.any_horizontal(pl.col("title", "user", "cascade").is_not_null()))
+        unnamed = (batch["is_repost"] == "true") & batch["cascade"].is_null()
+        batch = batch.with_columns(batch["message"].set(unnamed.fill_null(False), None)).drop("is_repost")
+        yield messages.as_events(_with_parents(batch), names, reading)
+    for source, fields in spidered.items():
+        reading.users += [
+            _profiles(source, prefix, reading) for name, prefix in _PROFILES.items() if name in fields
+        ]
+    if tables := [table for source in sources if source not in spidered for table in source.tables]:
+        yield from messages.events_in(tables, reading, _NAMES, _with_parents)
 
 
-def _events(records: pl.DataFrame) -> pl.DataFrame:
-    user = pl.col("user").struct
-    is_post = pl.col("retweet_id").is_null() & pl.col("is_retweet").ne_missing("true")
-    return records.select(
-        LINE,
-        user.field("nick_name").alias(_NAME),
-        pl.col("content").str.extract(_CHAIN).alias(_NAMED),
-        cascade=pl.when(is_post).then("_id").otherwise("retweet_id"),
-        time="created_at",
-        user=user.field("_id"),
-        action=pl.when(is_post).then(pl.lit("post")).otherwise(pl.lit("share")),
-        degree=user.field("followers_count"),
-        region=pl.col("ip_location").str.strip_prefix("发布于").str.strip_prefix("来自"),
-        title=pl.when(is_post).then("content"),
-        link=pl.when(is_post).then("url"),
-        reported=pl.when(is_post).then("reposts_count"),
-    )
-
-
-def _link(events: pl.DataFrame) -> pl.DataFrame:
-    """Names become ids within each cascade. A name that the crawl lacks stays, as an unknown parent."""
-    is_post = pl.col("action") == "post"
-    owners = (
-        events.select("cascade", "time", pl.col(_NAME).alias(_NAMED), owner="user")
-        .join(events, on=["cascade", _NAMED], how="semi")
-        .sort("time", "owner")
-        .unique(["cascade", _NAMED], keep="first")
-        .drop("time")
-    )
-    posters = events.filter(is_post).group_by("cascade").agg(poster=pl.col("user").min())
-    poster = pl.col("poster").fill_null("poster of " + pl.col("cascade"))
-    return (
-        events.join(owners, on=["cascade", _NAMED], how="left", maintain_order="left")
-        .join(posters, on="cascade", how="left", maintain_order="left")
-        .with_columns(
-            pl.when(pl.col("poster").is_null()).then(poster).alias(POSTER),
-            parent=pl.when(~is_post).then(pl.coalesce("owner", "@" + pl.col(_NAMED), poster)),
+def _crawl(source: Source, fields: set[str]) -> Table:
+    if holds_reposts(source) and not {"retweet_id", "is_retweet"} & fields:
+        raise RipplecastError(
+            "weibo_names_no_original",
+            '{name} holds reposts, but no "retweet_id" names their original, as WeiboSpider wrote none '
+            "before 2024. Crawl them again with a newer version, or add that field.",
+            name=source.name,
         )
-        .drop(_NAME, _NAMED, "owner", "poster")
+    return json_table(source.text, source.name, source.origin, _SPIDER.values())
+
+
+def _profiles(source: Source, prefix: str, reading: Reading) -> pl.DataFrame:
+    names = {"user": f"{prefix}_id", "degree": f"{prefix}followers_count", "gender": f"{prefix}gender"}
+    return side_of(
+        json_table(source.text, source.name, source.origin, names.values()), "user", reading, names
+    )
+
+
+def _with_parents(batch: pl.DataFrame) -> pl.DataFrame:
+    """A repost with no name in its text came from the post itself."""
+    if "region" in batch.columns:
+        batch = batch.with_columns(
+            pl.col("region").cast(pl.String).str.strip_prefix("发布于").str.strip_prefix("来自")
+        )
+    if not {"title", "name"} <= set(batch.columns) or {"parent", "parent_message"} & set(batch.columns):
+        return batch
+    text = batch["title"].cast(pl.String)
+    if text.str.contains("</", literal=True).any():
+        text = text.str.replace_all("<[^>]*>", "")
+    named = pl.when(pl.col("cascade").is_not_null()).then(text.str.extract(_CHAIN))
+    return batch.with_columns(
+        title=text, parent_name=named, parent_message=pl.when(named.is_null()).then("cascade")
     )

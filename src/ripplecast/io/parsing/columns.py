@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from ripplecast.cascades import COUNTER_PREFIX, LABELS, MEASURES
@@ -10,32 +10,42 @@ from ripplecast.cascades import COUNTER_PREFIX, LABELS, MEASURES
 EVENT_COLUMNS = ("cascade", "time", "user", "parent", "action", "degree", *LABELS)
 POST_COLUMNS = (
     "title", "link", "category", "length", "publisher", "subscribers", "post_time", "reported",
-    "simulated", "post_added",
+    "simulated", "post_added", "inferred",
 )  # fmt: skip
 POST_PREFIX = "post."
 """Marks any further column of an event table as a fact about the post."""
-POSTER = POST_PREFIX + "\0poster"
+POSTER = "poster"
 """A layout's column for the user to give a post whose own row is missing."""
 INCREASE = "increase"
 """Marks a reading whose counters are increases since the one before, and not running totals."""
+LINK_COLUMNS = ("message", "parent_message", "name", "parent_name", "tracked")
+"""A row's own id and screen name, its parent's, and whether its user's views show its parent."""
 
+MESSAGE_NAMES = """id_str idstr comment_id tweet_id status_id message_id msg_id mid weibo_id 微博id 评论id
+    post_id content_id id _id event_id share_id node_id uri"""
 ORIGINAL_NAMES = """root_id root_mid original_id original_post_id original_tweet_id retweeted_id
     retweeted_status_id source_tweet_id 原微博id 原帖id"""
 VIEW_TIME_NAMES = "read_time view_time 阅读时间 浏览时间"
 VAGUE_PARENT_NAMES = "parent_id referrer via from source 来源"
 """These may as well hold an app, a site or a message."""
 
+_REMARKS = re.compile(
+    r"(?i)^(data|payload|_source|value|mblog|node)\.|[(（\[].*[)）\]]\s*$"
+    r"|[_ ](in[_ ])?(ms|s|secs?|seconds|mins?|minutes|h|hours|days)$"
+)
 # Best first. Case, spaces and punctuation do not count.
 _NAMES = {
     "cascade": f"""cascade cascade_id {ORIGINAL_NAMES} article_id post_id page_id story_id content_id
         item_id message_id msg_id news_id video_id tweet_id weibo_id mid article post story item
         级联 级联id 文章id 文章编号 帖子id 帖子编号 内容id 消息id 微博id 文章 帖子""",
     "time": """time event_time share_time shared_at repost_time retweet_time forward_time read_time view_time
+        retweeted_at reposted_at forwarded_at timestamp_share 完整日期 created_utc timestamp_utc
         timestamp datetime created_at created_time create_time created time_stamp ts epoch unix_time time_ms
-        timestamp_ms time_utc relative_time relative_time_second seconds delay t
+        timestamp_ms time_utc relative_time relative_time_second seconds delay elapsed t
         时间 转发时间 分享时间 阅读时间 浏览时间 事件时间 操作时间 时间戳 创建时间 日期时间""",
     "date": "date day 日期",
-    "user": """user user_id uid to_uid to_user to_user_id sharer sharer_id retweeter retweeter_id reposter
+    "user": """user user_id uid to_uid to_user to_user_id sharer sharer_id shared_by retweeted_by
+        reposted_by user_id_str account_id retweeter retweeter_id reposter
         actor actor_id viewer viewer_id reader openid author_id username screen_name nickname account
         child target to author
         用户 用户id 用户编号 转发者 转发者id 转发人 转发用户 分享者 分享人 分享用户 读者
@@ -46,7 +56,8 @@ _NAMES = {
     "action": """action action_type event_type event behavior behaviour activity type kind
         行为 行为类型 动作 操作 操作类型 事件类型 事件 类型""",
     "degree": """degree followers followers_count follower_count number_of_followers num_followers n_followers
-        user_followers fans fans_count friends friends_count friend_count num_friends
+        user_followers user_followers_count author_followers_count account_followers_count magnitude
+        fans fans_count friends friends_count friend_count num_friends
         粉丝数 粉丝 粉丝数量 粉丝量 好友数 好友 好友数量 度数""",
     "channel": "channel to_type share_channel share_type scene 渠道 分享渠道 转发渠道 分享到 场景",
     "parent_channel": "parent_channel from_type from_channel source_channel 来源渠道",
@@ -61,9 +72,11 @@ _NAMES = {
     "publisher": "publisher publisher_id official_account 公众号 发布者",
     "subscribers": "subscribers subscriber_count 订阅数 关注人数",
     "post_time": "post_time posted_at publish_time published_at published 发布时间 发表时间 发文时间",
-    "reported": "reported reported_count reposts_count retweet_count share_count 转发数 转发量 分享数",
+    "reported": """reported reported_count reposts_count retweet_count reblogs_count repost_count share_count
+         转发数 转发量 分享数""",
     "simulated": "simulated",
     "post_added": "post_added",
+    "inferred": "inferred",
 }
 # In a side table, a few plain words can mean only one thing.
 _SIDE_NAMES = {
@@ -81,6 +94,25 @@ _SIDE_NAMES = {
 def squash(name: str) -> str:
     """A name without its case, width, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def words_of(name: str) -> str:
+    """A name in lower case, with a space between its words."""
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
+
+
+def first_named(available: Iterable[str], names: str) -> str | None:
+    """The column that has the first of these names, which are parted by spaces."""
+    found = _by_spelling(tuple(available))
+    return next((found[name] for name in map(squash, names.split()) if name in found), None)
+
+
+@lru_cache(maxsize=256)
+def _by_spelling(available: tuple[str, ...]) -> dict[str, str]:
+    """The columns by name, also without a remark, as in "time (UTC)", or a wrapper, as in "data.id"."""
+    names = [name for name in reversed(available) if not name.startswith(POST_PREFIX)]
+    plain = {squash(_REMARKS.sub("", name)): name for name in names}
+    return plain | {squash(name): name for name in names}
 
 
 def counter_of(column: str) -> str | None:
@@ -112,16 +144,14 @@ def match_columns(
     `chosen` overrides the usual names, and an empty choice leaves a column out. `key` is "user" or
     "cascade" for a side table.
     """
-    chosen = chosen or {}
+    chosen = {ours: theirs for ours, theirs in (chosen or {}).items() if ":" not in ours}
     spellings = _SPELLINGS[key]
-    squashed = {squash(name): name for name in reversed(available) if not name.startswith(POST_PREFIX)}
+    plain = _by_spelling(tuple(available))
     matched = {}
     for ours, theirs in chosen.items():
-        found = theirs if theirs in available else squashed.get(squash(theirs))
+        found = theirs if theirs in available else plain.get(squash(theirs))
         if theirs and found and (ours in spellings or key is None):
             matched[ours] = found
-    # A remark in brackets, as in "time (UTC)", is no part of the name.
-    plain = {squash(re.sub(r"[(（\[].*[)）\]]\s*$", "", name)): name for name in squashed.values()} | squashed
     for ours, names in spellings.items():
         if ours not in matched and chosen.get(ours) != "":
             candidates = [ours] if ours in available else [plain[name] for name in names if name in plain]

@@ -162,6 +162,7 @@ def _microseconds(seconds: pl.Expr) -> pl.Expr:
 def _localise(local: pl.Series, written: pl.Series, reading: Reading) -> pl.Series:
     if reading.timezone == "UTC":
         if reading.options.timezone is None and local.count():
+            reading.settled.setdefault("offsets", set()).add(0)
             reading.report.warn(_READ_AS_UTC)
         return local.to_physical().cast(INSTANT)
     choice = reading.options.repeated_hour

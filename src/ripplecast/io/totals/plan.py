@@ -54,7 +54,7 @@ def readings_of(table: Table, plan: Plan, reading: Reading) -> Iterator[pl.DataF
 
 
 def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFrame:
-    reading.timezone = reading.options.timezone or plan.timezone
+    reading.use_zone(plan.timezone)
     key = "cascade" if "cascade" in plan.columns else "title"
     for end in {str(batch[key][0]), str(batch[key][-1])}:
         if is_among(end, _SUM_ROW):

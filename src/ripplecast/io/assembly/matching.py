@@ -1,0 +1,254 @@
+"""Match a table's columns to ours. A column's name proposes, and its values decide."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+
+import polars as pl
+
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message, Option
+from ripplecast.io.formats.tables import Table
+from ripplecast.io.options import Reading
+from ripplecast.io.parsing import values
+from ripplecast.io.parsing.columns import (
+    MESSAGE_NAMES,
+    POST_PREFIX,
+    first_named,
+    match_columns,
+    squash,
+    words_of,
+)
+from ripplecast.io.parsing.times import as_times
+from ripplecast.io.report import ColumnError, TableMatch
+
+_DATE_AND_TIME = r"^(\d+[-/.年]\w+[-/.月]\d+|\w{3}.*\d{4}|\w{3} \w{3} \d\d)\D{0,5}\d\d?[:时点]\d"
+_TIME_NAME = re.compile(r"time|date|stamp|\b(at|on|ts|utc|when|created)\b|时间|日期")
+_OTHER_TIME = re.compile(
+    r"crawl|scrap|collect|fetch|retriev|insert|ingest|updat|modif|edit|index|load|export|regist|join|birth"
+    r"|user|author|account|抓取|采集|爬取|更新|注册|入库|导出"
+)
+_USER_NAME = re.compile(r"(\b(by|user|uid|account|sharer|retweeter|reposter)|用户|[者人])( ?(id|name))?$")
+_PARENT_NAME = re.compile(r"parent|from|via|prev|upstream|refer|source|父|上级|上一")
+_IS_SHARE = "is_retweet is_repost is_share is_reshare is_reblog is_rt is_forward 是否转发"
+_IS_POST = "is_original is_post is_root is_source 是否原创"
+
+
+def match(table: Table, reading: Reading) -> dict[str, str]:
+    """Our name for each column of a table of events. Tables with the same header get the same match."""
+    chosen = reading.chosen(table.name)
+    key = (*table.columns, *chosen.items())
+    if key not in reading.matches:
+        matched = match_columns(table.columns, chosen)
+        spare = [name for name in table.columns if name not in matched.values()]
+        if "cascade" in matched and (spare or any(ours != theirs for ours, theirs in matched.items())):
+            if "cascade" not in chosen:
+                refuse_zeroed(table, matched["cascade"])
+            _Evidence(table, matched, chosen).weigh()
+        reading.matches[key] = matched
+    return dict(reading.matches[key])
+
+
+class _Evidence:
+    """Corrects a match by the table's first rows, but never one that the user has chosen."""
+
+    def __init__(self, table: Table, matched: dict[str, str], chosen: Mapping[str, str]) -> None:
+        self.table, self.rows, self.matched, self.chosen = table, table.sample, matched, chosen
+
+    def weigh(self) -> None:
+        if set(self.matched.values()) <= set(self.rows.columns):
+            for ours, settle in (("time", self._time), ("user", self._user), ("action", self._action)):
+                if ours not in self.chosen:
+                    settle()
+            self._post_time()
+            self._parent()
+
+    def _spare(self) -> list[str]:
+        return [each.name for each in self.rows if each.count() and each.name not in self.matched.values()]
+
+    def _constant(self, name: str) -> bool | None:
+        return constant_within(self.rows, self.matched["cascade"], name)
+
+    def _times(self) -> list[str]:
+        return [name for name in self._spare() if holds_times(self.rows[name])]
+
+    def _time(self) -> None:
+        """A time that is constant within a post is the post's, and one that varies is the event's."""
+        time, posted = self.matched.get("time"), self.matched.get("post_time")
+        others = self._times()
+        if posted and "post_time" not in self.chosen and self._constant(posted) is False:
+            others.append(posted)
+            if time and self._constant(time) is False:
+                raise which_column(self.table, "time", [time, posted])
+        varying = [name for name in others if self._constant(name) is False]
+        if time is None or (varying and self._constant(time) and "date" not in self.matched):
+            if len(found := varying or others) > 1:
+                raise which_column(self.table, "time", found)
+            if found:
+                if posted in found:
+                    del self.matched["post_time"]
+                self.matched["time"] = found[0]
+
+    def _post_time(self) -> None:
+        time, posted = self.matched.get("time"), self.matched.get("post_time")
+        if posted and "post_time" not in self.chosen and self._constant(posted) is False:
+            del self.matched["post_time"]
+        elif time and not posted and "post_time" not in self.chosen:
+            found = [
+                name for name in self._times() if self._constant(name) and is_before(self.rows, name, time)
+            ]
+            if len(found) == 1:
+                self.matched["post_time"] = found[0]
+
+    def _user(self) -> None:
+        """Whoever stands on every row of a post is its author."""
+        user, author = self.matched.get("user"), first_named(self._spare(), "author_id author 作者")
+        if author and "publisher" not in self.chosen and self._constant(author):
+            self.matched.setdefault("publisher", author)
+        if user == "user" or (user and not self._constant(user)):
+            return
+        named = [name for name in self._spare() if _USER_NAME.search(words_of(name))]
+        found = [
+            name for name in named if self._constant(name) is False and not _PARENT_NAME.search(name.lower())
+        ]
+        if user and (found or re.search("author|作者", user.lower())):
+            self.matched.setdefault("publisher", self.matched.pop("user"))
+        if found:
+            self.matched["user"] = max(found, key=lambda name: name.lower().endswith("id"))
+
+    def _action(self) -> None:
+        if "action" in self.matched:
+            return
+        for name in self._spare():
+            actions = values.as_actions(self.rows[name].head(200))
+            if not actions.has_nulls() and "share" in actions and actions.n_unique() > 1:
+                self.matched["action"] = name
+                return
+        for ours, names in (("is_share", _IS_SHARE), ("is_post", _IS_POST)):
+            if flag := first_named(self._spare(), names):
+                self.matched[ours] = flag
+                return
+
+    def _parent(self) -> None:
+        """A parent is named by the id of a user, or by that of another row."""
+        if "user" not in self.matched or "parent" in self.chosen:
+            return
+        own = self.matched.get("message") or first_named(self._spare(), MESSAGE_NAMES)
+        named = [name for name in self._spare() if _PARENT_NAME.search(name.lower()) and name != own]
+        for name in [self.matched["parent"]] if "parent" in self.matched else named:
+            as_users = share_among(self.rows[name], self.rows[self.matched["user"]])
+            as_rows = share_among(self.rows[name], self.rows[own]) if own else 0
+            if own and as_rows > max(as_users, 0.3 * (name in named)) and "user" not in name.lower():
+                self.matched.pop("parent", None)
+                self.matched |= {"message": own, "parent_message": name}
+                return
+            if as_users > 0.5 and not re.search("count|num|数", name.lower()):
+                self.matched["parent"] = name
+                return
+
+
+def constant_within(rows: pl.DataFrame, key: str, name: str) -> bool | None:
+    """Whether a column has one value for each `key`; None where no key has two different rows."""
+    pairs = pl.DataFrame({"key": rows[key], "value": rows[name], "row": rows.hash_rows()}).drop_nulls()
+    groups = pairs.group_by("key").agg(pl.n_unique("value", "row")).filter(pl.col("row") > 1)
+    return (
+        bool(groups.filter(pl.col("value") == 1)["row"].sum() >= 0.7 * int(groups["row"].sum()))
+        if len(groups)
+        else None
+    )
+
+
+def share_among(column: pl.Series, others: pl.Series) -> float:
+    """The part of a column's values that `others` holds too."""
+    return int(column.is_in(others.implode()).sum()) / max(column.count(), 1)
+
+
+def holds_times(column: pl.Series) -> bool:
+    """Whether a column holds times of day with their dates, other than those of a crawl or an account."""
+    name, text = words_of(column.name), column.drop_nulls().head(50)
+    pattern = _DATE_AND_TIME + r"|^1\d{9}(\d{3})*(\.\d+)?$" * bool(_TIME_NAME.search(name))
+    return not _OTHER_TIME.search(name) and text.str.contains(pattern).sum() > 0.8 * len(text)
+
+
+def is_before(rows: pl.DataFrame, earlier: str, later: str) -> bool:
+    """Whether one column's times are never after another's."""
+    with suppress(RipplecastError):
+        first, second = (as_times(rows[name].head(200), Reading()) for name in (earlier, later))
+        return first.dtype != second.dtype or (first > second).sum() <= 0.05 * first.count()
+    return True
+
+
+def refuse_zeroed(table: Table, name: str) -> None:
+    """A spreadsheet keeps 15 digits of a number, and writes zeros for the rest."""
+    ids = table.sample.get_column(name, default=pl.Series(dtype=pl.String)).unique().sort()
+    long = ids.filter(ids.str.contains(r"^\d{16,}$"))
+    if (
+        len(long) > 3
+        and long.str.contains(r"^\d{15}0+$").all()
+        and not long.str.contains(r"^\d{14}0+$").all()
+    ):
+        raise RipplecastError(
+            "zeroed_ids",
+            '{table}: every id in "{column}", such as {id}, has only zeros after its 15th digit. A '
+            "spreadsheet "
+            "has rounded them, so different ids can no longer be told apart. Export the file again with the "
+            "ids as text.",
+            table=table.name,
+            column=name,
+            id=long[0],
+        )
+
+
+def which_column(table: Table, ours: str, names: Sequence[str]) -> RipplecastError:
+    return RipplecastError(
+        "which_column",
+        "In {table}, several columns could be the {ours}. Choose from {options}.",
+        table=table.name,
+        ours=ours,
+        options=[Option("columns", f"{ours}={name}") for name in names],
+    )
+
+
+def has_columns(table: Table, names: Iterable[str]) -> bool:
+    return set(map(squash, names)) <= set(map(squash, table.columns))
+
+
+def accept(
+    table: Table, matched: dict[str, str], needed: Sequence[str], reading: Reading, role: str = "log"
+) -> dict[str, str]:
+    """Put a match in the report, and refuse it if it lacks a needed column. Adds those to be kept."""
+    report, chosen = reading.report, reading.chosen(table.name)
+    if role == "log":
+        spare = {squash(name): name for name in table.columns if name not in matched.values()}
+        matched |= {
+            POST_PREFIX + name: spare.pop(squash(name))
+            for name in set(reading.options.keep)
+            if squash(name) in spare
+        }
+        report.unmatched = list(dict.fromkeys([*report.unmatched, *spare.values()]))
+    shown = {ours: theirs for ours, theirs in matched.items() if role == "log" or POST_PREFIX not in ours}
+    report.columns = shown | report.columns
+    report.tables.append(TableMatch(table.name, role, list(table.columns), shown))
+    wanted = {ours: chosen.get(ours) if role == "log" else None for ours in needed}
+    missing = [
+        ours
+        for ours, name in wanted.items()
+        if ours not in matched or squash(name or matched[ours]) != squash(matched[ours])
+    ]
+    if missing:
+        raise missing_columns(table, missing, [wanted[ours] or ours for ours in missing], matched)
+    return matched
+
+
+def missing_columns(
+    table: Table, missing: Sequence[str], wanted: Sequence[str], matched: Mapping[str, str]
+) -> ColumnError:
+    message = Message(
+        "missing_columns",
+        "{table} has no {wanted} column. Its columns are: {columns}. Choose with {options}.",
+        table=table.name,
+        wanted=[f'"{name}"' for name in wanted],
+        columns=[values.shorten(name) for name in table.columns[:30]],
+        options=[Option("columns", f"{ours}=NAME") for ours in missing],
+    )
+    return ColumnError(message, missing, table.columns, matched)

@@ -1,0 +1,88 @@
+"""When each post began, and whether the log saw that."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ripplecast.cascades import POST, READING, Clock
+from ripplecast.io.assembly.gathering import NEVER, TOTAL, Gathered
+from ripplecast.io.assembly.ordering import UNSTATED
+
+Flags = NDArray[np.bool_]
+
+
+class Starts(NamedTuple):
+    start: NDArray[np.int64]
+    """On the scale of the rows."""
+    added: Flags
+    """Whether the post has no row."""
+    only_read: Flags
+    given: NDArray[np.int64]
+    """The stated post time, or NEVER."""
+    untimed: Flags
+    """Whether the start is only the time of the first row after the post."""
+
+
+def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) -> Starts:
+    """A post begins at its own row, or else at its post time, or at its earliest row that is no stray."""
+    only_read = np.ones(len(facts), np.bool_)
+    earliest, believed, posted, unstated = np.full((4, len(facts)), NEVER)
+    actions = dict(gathered.pieces("action"))
+    pieces = list(zip(gathered.pieces("cascade"), gathered.pieces("time"), strict=True))
+    for (first, cascade), (_, time) in pieces:
+        np.minimum.at(earliest, cascade, time)
+        action = actions[first] if first in actions else np.full(len(time), UNSTATED, np.uint8)
+        only_read[cascade[action != READING]] = False
+        for times, kind in ((posted, POST), (unstated, UNSTATED)):
+            rows = np.flatnonzero(action == kind)
+            np.minimum.at(times, cascade[rows], time[rows])
+    if clock and (earliest < clock.first).any():
+        for (_, cascade), (_, time) in pieces:
+            np.minimum.at(believed, cascade, np.where(time < clock.first, NEVER, time))
+        earliest = np.where((believed == NEVER) | only_read, earliest, believed)
+
+    given = np.full(len(facts), NEVER)
+    if "post_time" in facts.columns:
+        given = facts["post_time"].to_physical().fill_null(NEVER).to_numpy(writable=True)
+    if gathered.dated:
+        start = np.where(given == NEVER, earliest, given)
+    else:
+        start = np.where(unstated == earliest, np.maximum(earliest, 0), 0)
+    start = np.where(posted == NEVER, start, posted)
+
+    has_row = (posted == start) | (unstated == start)
+    if (unstated < start).any():
+        for (first, cascade), (_, time) in pieces:
+            has_row[cascade[(time == start[cascade]) & (actions.get(first, UNSTATED) == UNSTATED)]] = True
+    return Starts(start, ~has_row, only_read, given, ~has_row & (given == NEVER) & gathered.dated)
+
+
+def count_missed(
+    gathered: Gathered, facts: pl.DataFrame, start: NDArray[np.int64], added: Flags, clock: Clock | None
+) -> Flags:
+    """The posts whose early count is unknown. Where shares report the total instead, it is added as readings.
+
+    A count stands at the last row that gives it: a search reports the same count, of the time of the crawl,
+    beside every earlier share.
+    """
+    if clock is None or not (missed := clock.missed(start, added)).any():
+        return np.zeros(len(start), np.bool_)
+    events, actions = np.zeros(len(start), np.int64), dict(gathered.pieces("action"))
+    for first, cascade in gathered.pieces("cascade"):
+        action = actions.get(first, np.full(len(cascade), UNSTATED))
+        missed[cascade[action == READING]] = False
+        events += np.bincount(cascade[action != POST], minlength=len(start))
+    reported = facts.get_column("reported", default=pl.repeat(None, len(start), eager=True))
+    most = reported.cast(pl.Int64).fill_null(0).to_numpy(writable=True)
+    none = pl.DataFrame(schema={"code": pl.Int32, "time": pl.Int64, "total": pl.Int64})
+    counts = pl.concat([none, *gathered.reported], how="vertical_relaxed").filter(pl.col("total") > 0)
+    np.maximum.at(most, counts["code"].to_numpy(), counts["total"].to_numpy())
+    # Where the source knows of no more shares than the log holds, none is missing. A stream may report 0.
+    missed &= (most == 0) | (most > events)
+    readings = counts.filter(missed[counts["code"].to_numpy()]).group_by("code", "total").max()
+    code, total = readings["code"].to_numpy(), readings["total"].cast(pl.Float64).to_numpy()
+    gathered.append(code, readings["time"].to_numpy(), READING, **{TOTAL + "shares": total})
+    missed[code] = False
+    return missed

@@ -1,0 +1,261 @@
+"""The one place that asks whether a log, once read, makes sense."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from ripplecast._core.durations import DAY, MICROSECONDS
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
+from ripplecast.cascades import UNKNOWN, Cascades
+from ripplecast.io.assembly.events import check_usable
+from ripplecast.io.options import Reading
+from ripplecast.io.parsing.columns import VAGUE_PARENT_NAMES, is_among, squash, words_of
+from ripplecast.io.report import REPEATED_ROW, TAKEN_ID, THE_TABLE, ColumnError, ReadReport, key_of
+
+# Fewer posts with a taken id, in number or as a part of all, are stray rows.
+_MANY_TAKEN_IDS, _MANY_TAKEN_PART = 5, 0.05
+_YEAR_1975 = 5 * 365 * DAY * MICROSECONDS
+_REPOST_TEXT = r"^RT @\w+|//\s?@[^:：\s]+[:：]|^(转发微博|轉發微博|Repost)。?$"
+_NAMES_ORIGINAL = re.compile(
+    r"(retweet|repost|reblog|reshar|forward|orig|root|parent).*\b[mu]?id\b|[原源父].*id"
+)
+
+
+def checked(log: Cascades, reading: Reading) -> Cascades:
+    """Refuse a log that cannot have been understood, and say what was assumed and what is unknown."""
+    report, options = reading.report, reading.options
+    check_ids(log, report)
+    check_usable(report)
+    if not len(log):
+        raise RipplecastError(
+            "log_is_empty",
+            "{files} is empty: there are no posts, shares or views in it.",
+            files=report.files[:3] or THE_TABLE,
+        )
+    for finding in report.set_aside.values() if options.strict else ():
+        problem = Message("at_place", "{place}: {problem}", place=finding.places, problem=finding.reason)
+        raise RipplecastError(
+            "unusable_row", "{problem}.", problem=problem if finding.places else finding.reason
+        )
+    _check_choices(reading)
+    # A store holds only what it has accepted, and totals have rules of their own.
+    if report.layout not in ("store", "totals") and (nonsense := _nonsense(log, reading)):
+        raise RipplecastError(nonsense)
+    if options.first_row == "post" and "unknown" in log.posts:
+        log = replace(log, posts=log.posts.with_columns(pl.col("unknown").replace("post time", None)))
+    for message in _doubts(log, reading):
+        report.warn(message)
+    return _without_false_parents(log, reading)
+
+
+def check_ids(log: Cascades, report: ReadReport) -> None:
+    """Refuse to merge different posts that share their ids."""
+    taken = report.set_aside.get(key_of(TAKEN_ID))
+    if (
+        not taken
+        or report.layout == "store"
+        or taken.count < max(_MANY_TAKEN_IDS, _MANY_TAKEN_PART * len(log))
+    ):
+        return
+    apart = Message(
+        "read_files_apart",
+        "Read the files separately (`ripplecast fit rrt --compare` sets them side by side), or give each "
+        "its own ids.",
+    )
+    rename = Message(
+        "give_own_ids", "Give each post its own id, or choose another column with {@columns:cascade=NAME}."
+    )
+    raise RipplecastError(
+        "ids_taken",
+        "{count} posts have the id of a different post, by another user or at another time.{first} "
+        "Their shares cannot be told apart. {advice}",
+        count=taken.count,
+        first=Message("first_at", " First at {place}.", place=taken.places[0]) if taken.places else "",
+        advice=apart if len(report.files) > 1 else rename,
+    )
+
+
+def _check_choices(reading: Reading) -> None:
+    report = reading.report
+    used = {squash(name) for table in [report, *report.tables] for name in table.columns.values()}  # type: ignore[attr-defined]
+    for ours, theirs in (reading.options.columns or {}).items():
+        if theirs and squash(theirs) not in used:
+            available = [*report.columns.values(), *report.unmatched]
+            message = Message(
+                "chosen_column_missing",
+                'There is no column "{theirs}" to take as {ours}. The columns are: {columns}.',
+                theirs=theirs,
+                ours=ours,
+                columns=available,
+            )
+            raise ColumnError(message, [ours], available, report.columns)
+
+
+def _nonsense(log: Cascades, reading: Reading) -> Message | None:
+    """What no real log looks like, unless the user has said that this one does."""
+    report, options = reading.report, reading.options
+    chosen = {name.rpartition(":")[2] for name in options.columns or ()}
+    names, events = dict.fromkeys(("cascade", "time", "user"), "") | report.columns, len(log.age) - len(log)
+    unused = (
+        Message("unused_columns", " Not used: {columns}.", columns=report.unmatched[:30])
+        if report.unmatched
+        else ""
+    )
+    titles = log.posts.get_column("title", default=pl.Series([""]))
+    looks_shared = titles.str.contains(_REPOST_TEXT).sum() > max(0.5 * len(log), events, 1)
+    stated = (
+        "action" in names
+        or names["cascade"] == "cascade"
+        or options.first_row == "post"
+        or report.layout not in ("events", "messages")
+    )
+    if not log.totals and (looks_shared or (not events and len(log) > 2 and not stated)):
+        return Message(
+            "no_shares",
+            'With "{column}" as the post\'s id, {posts} rows are posts of their own, and {events} are '
+            "shares. A "
+            "share must name its original: choose that column with {@columns:cascade=NAME}. A list of posts "
+            "or users is no log, and goes beside one, as {@posts} or {@users}.{unused}",
+            column=names["cascade"] or names.get("message", "id"),
+            posts=len(log),
+            events=events,
+            unused=unused,
+        )
+    if (
+        events > 2
+        and not log.age.any()
+        and not ("time" in chosen or names.get("action") == "action" or log.resolution)
+    ):
+        return Message(
+            "all_at_age_zero",
+            'By "{column}", everything happened at the moment of its post, so that seems to be the post\'s '
+            "time. Choose the time of each event with {@columns:time=NAME}.{unused}",
+            column=names["time"],
+            unused=unused,
+        )
+    if reading.settled.get("numbers") == "epoch" and log.dated and 0 <= np.median(log.start) < _YEAR_1975:
+        return Message(
+            "dates_in_1970",
+            'As dates, the numbers in "{column}" lie around 1970. If they are seconds since each post, give '
+            "{@numeric_times:relative}, and if they are seconds on one clock, {@numeric_times:epoch}.",
+            column=names["time"],
+        )
+    repeats = report.repairs.get(key_of(REPEATED_ROW))
+    by_user = "user" not in chosen and names["user"] not in ("", "user") and "message" not in names
+    if (
+        repeats
+        and repeats.count > report.rows / 2
+        and by_user
+        and unused
+        and report.layout == "events"
+        and len(report.files) == 1
+    ):
+        return Message(
+            "mostly_repeats",
+            '{count} of {rows} rows have the same post, time and "{column}" as another, and would count '
+            "once. "
+            "Choose who acted with {@columns:user=NAME}, or confirm with {@columns:user={column}}.{unused}",
+            count=repeats.count,
+            rows=report.rows,
+            column=names["user"],
+            unused=unused,
+        )
+    return None
+
+
+def _doubts(log: Cascades, reading: Reading) -> list[Message]:
+    report, doubts = reading.report, []
+    inferred = {"action", "is_share", "is_post", "post_time"}.isdisjoint(report.columns) and log.dated
+    rooted = log.parent is not None and np.mean(log.parent[log.offsets[:-1]] == UNKNOWN) > 0.9
+    if (
+        report.layout == "events"
+        and inferred
+        and not (rooted or log.added.all() or reading.options.first_row)
+    ):
+        doubts.append(
+            Message(
+                "first_row_is_post",
+                "No column says which rows are posts, so each post's earliest row was taken for the post "
+                "itself. If all rows are shares, give {@first_row:share}.",
+            )
+        )
+    if report.layout == "events" and log.parent is None:
+        doubts += [
+            Message(
+                "likely_column",
+                '"{name}" is not used. If it names the original post, give {@columns:cascade={name}}.',
+                name=name,
+            )
+            for name in report.unmatched
+            if _NAMES_ORIGINAL.search(words_of(name))
+        ][:1]
+    unknown = log.posts.get_column("unknown", default=pl.Series([""]))
+    if (untimed := (unknown == "post time").sum()) and log.has_events:
+        doubts.append(
+            Message(
+                "posts_untimed",
+                "The time of {posts:post|posts} is unknown, as only later events are in the log. Give it "
+                "with {@posts}, or take the first event's time with {@first_row:post}.",
+                posts=untimed,
+            )
+        )
+    if (late := (unknown == "early count").sum()) and log.has_events:
+        doubts.append(
+            Message(
+                "posts_late",
+                "The log did not see the start of {posts:post|posts}, whose counts are too low.",
+                posts=late,
+            )
+        )
+    if log.clock is None:
+        return doubts
+    last, *edges = log.as_times(np.append(log.clock.last, log.clock.gaps)).dt.to_string("%F %R")
+    if log.end > log.clock.last:
+        doubts.append(
+            Message(
+                "stray_times",
+                "A few rows are dated far after the rest, so the log is taken to end at {time}. {@now} sets "
+                "another end.",
+                time=last,
+            )
+        )
+    if edges and log.has_events:
+        doubts.append(
+            Message(
+                "log_has_gaps",
+                "The whole log falls silent {gaps:time|times}, first from {start} to {end}. That is taken "
+                "for a gap in the data, and not for the end of each post.",
+                gaps=len(edges) // 2,
+                start=edges[0],
+                end=edges[1],
+            )
+        )
+    return doubts
+
+
+def _without_false_parents(log: Cascades, reading: Reading) -> Cascades:
+    """Leave out a column such as "source" that was taken for the parent but never names a user."""
+    report = reading.report
+    name = report.columns.get("parent", "")
+    if (
+        log.parent is None
+        or name in (reading.options.columns or {}).values()
+        or not is_among(name, VAGUE_PARENT_NAMES)
+    ):
+        return log
+    # An added post was given its first event's parent as its user, which proves nothing.
+    users = np.empty(0, np.int32) if log.user is None else np.delete(log.user, log.offsets[:-1][log.added])
+    if np.isin(log.parent[log.parent != UNKNOWN], users, kind="table").any():
+        return log
+    report.unmatched.append(report.columns.pop("parent"))
+    report.warn(
+        Message(
+            "false_parents",
+            '"{name}" names no user of the log, so it is not used. Insist with {@columns:parent={name}}.',
+            name=name,
+        )
+    )
+    return replace(log, parent=None)

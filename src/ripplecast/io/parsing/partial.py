@@ -1,0 +1,110 @@
+"""Times that need more: the date beside them, a unit in their header, a year, or the time of a crawl."""
+
+import re
+
+import polars as pl
+
+from ripplecast._core.durations import DAY, HOUR, MINUTE
+from ripplecast._core.messages import Message
+from ripplecast.io.options import Reading
+from ripplecast.io.parsing.columns import words_of
+from ripplecast.io.parsing.numbers import as_numbers
+from ripplecast.io.parsing.times import INSTANT, as_span, as_times, parse_moment
+from ripplecast.io.parsing.values import ACTION, as_text, refuse
+
+_UNITS = {
+    word: seconds
+    for seconds, words in (
+        (1e-3, "ms millis milliseconds msec 毫秒"),
+        (1, "s sec secs second seconds 秒"),
+        (MINUTE, "m min mins minute minutes 分 分钟"),
+        (HOUR, "h hr hrs hour hours 小时"),
+        (DAY, "d day days 天"),
+    )
+    for word in words.split()
+}
+_SINCE = re.compile(
+    r"\b(delay|relative|rel|elapsed|since|after|offset|lag|latency|age|diff|delta)\b|延迟|距|相对|间隔"
+)
+_LONGEST_AGE = 3e8
+_AGO = r"^(?:(?<count>\d+) ?(?<unit>[a-z]+|秒|分钟|小时|天) ?(?:前|ago)|刚刚|just now)$"
+_DAYS_BACK = {"今天": 0, "today": 0, "昨天": 1, "yesterday": 1, "前天": 2}
+_NAMED_DAY = rf"^({'|'.join(_DAYS_BACK)})(?: at|,)? ?(\D*\d.*)$"
+_YEARLESS = r"^(\d\d?)[月-](\d\d?)(?:日 ?| |$)(\D*\d\d?:.*)?$"
+
+
+def with_whole_times(batch: pl.DataFrame, name: str, reading: Reading) -> pl.DataFrame:
+    """Untyped rows with the date joined to a time of day, and numbers read as their header `name` says."""
+    if "date" in batch.columns:
+        return _with_date(batch)
+    words, kind = words_of(name), reading.options.numeric_times
+    unit = next((_UNITS[word] for word in words.split() if word in _UNITS), 1)
+    since = kind == "relative" or unit > 1 or bool(_SINCE.search(words))
+    time = batch["time"]
+    if (
+        kind in ("epoch", "excel")
+        or time.dtype.is_temporal()
+        or not (since or unit < 1 or "post_time" in batch)
+    ):
+        return batch
+    first = as_numbers(time.head(100)).cast(pl.Float64).abs() * min(unit, 1)
+    if 2 * (first < (_LONGEST_AGE if since or unit < 1 else 1e7)).sum() <= time.head(100).count():
+        return batch
+    age = pl.select(as_span(pl.lit(as_numbers(time)), unit)).to_series()
+    batch = batch.with_columns(time=age)
+    if since and "action" not in batch.columns:
+        # The post is at 0, whether or not it has a row.
+        action = pl.when(age.to_physical() == 0).then(None).otherwise(pl.lit("share", ACTION))
+        batch = batch.with_columns(implied=action)
+    return batch
+
+
+def _with_date(batch: pl.DataFrame) -> pl.DataFrame:
+    if batch["date"].dtype.is_nested() or batch["time"].dtype in (pl.Datetime, pl.Duration):
+        return batch.drop("date")
+    # A workbook gives a time of day a date in 1899, and a date the time 00:00.
+    time = pl.lit(as_text(batch["time"])).str.replace(r"^1899-12-3\d ", "")
+    date = pl.lit(as_text(batch["date"])).str.replace(r"[T ]00:00:00\S*$", "")
+    packed = date.str.contains(r"^\d{8}$") & time.str.contains(r"^\d{1,6}$")
+    joined = (
+        pl.when(time.str.contains(r"^\D{0,3}\d\d?[:：时点]\d"))
+        .then(date + " " + time)
+        .when(packed)
+        .then(date + " " + time.str.zfill(6))
+    )
+    return batch.with_columns(time=joined.otherwise(time)).drop("date")
+
+
+def completed(written: pl.Series, events: pl.DataFrame, reading: Reading) -> pl.Series:
+    """The times of typed `events`, with those filled in that are `written` like 5分钟前 or 03月05日 05:11."""
+    times = events["time"]
+    text = written.set(times.is_not_null(), None).str.strip_chars().str.to_lowercase()
+    ago, named, yearless = (text.str.contains(pattern) for pattern in (_AGO, _NAMED_DAY, _YEARLESS))
+    if not (ago | named | yearless).any():
+        return times
+    problem = Message("needs_crawl_time", "which depends on the time of the crawl. Give that with {@read_at}")
+    if reading.options.read_at is None:
+        # A date without a year is the first such date after the post.
+        first = pl.coalesce(pl.selectors.by_name("post_time", require_all=False), "time").min()
+        anchor = events.select(pl.coalesce(first.over("cascade"), first)).to_series()
+        refuse(ago | named | (yearless & anchor.is_null()), written, problem)
+    else:
+        moment = parse_moment(reading.options.read_at, reading.timezone)
+        anchor = pl.repeat(moment, len(times), eager=True).cast(INSTANT)
+    local = pl.lit(anchor).dt.convert_time_zone(reading.timezone)
+
+    def read(spelled: pl.Expr) -> pl.Series:
+        return as_times(pl.select(spelled).to_series(), reading, dated=True)
+
+    count, unit = text.str.extract_groups(_AGO).struct.unnest()
+    seconds = pl.lit(unit.replace_strict(_UNITS, default=None, return_dtype=pl.Float64))
+    back = pl.when(ago & count.is_null()).then(0.0).otherwise(pl.lit(count).cast(pl.Float64) * seconds)
+    day, clock = text.str.extract_groups(_NAMED_DAY).struct.unnest()
+    date = local.dt.date() - pl.duration(days=pl.lit(day.replace_strict(_DAYS_BACK, return_dtype=pl.Int64)))
+    rest = pl.lit(text.set(~yearless, None).str.replace(_YEARLESS, "-${1}-${2} ${3}"))
+    step = 1 if reading.options.read_at is None else -1
+    near, far = (read((local.dt.year() + years).cast(pl.String) + rest) for years in (0, step))
+    wrong_side = (near - anchor).to_physical() * step < -DAY * 1e6
+    dated = pl.when(wrong_side).then(far).otherwise(near)
+    on_day = read(date.cast(pl.String) + " " + pl.lit(clock))
+    return pl.select(pl.coalesce(times, pl.lit(anchor) - as_span(back), on_day, dated)).to_series()
