@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
@@ -53,17 +54,25 @@ def stream():
     return rc.simulate_stream(posts=240, days=10, reach=0.3, users=50_000, rng=5)
 
 
-@pytest.fixture(scope="session")
-def served():
+@contextmanager
+def serving(app):
     assert (PAGE / "index.html").exists(), "Build the page first: npm --prefix web run build"
-    app = create_app(Workspace())
     with listen("127.0.0.1", 0, None) as listener:
         server = server_for(app)
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()
-        yield app, address_of(listener)
-        server.should_exit = True
-        thread.join()
+        try:
+            yield address_of(listener)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture(scope="session")
+def served():
+    app = create_app(Workspace())
+    with serving(app) as address:
+        yield app, address
 
 
 # Playwright keeps an event loop running in this thread, which other tests' loops cannot share.

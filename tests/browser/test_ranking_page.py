@@ -138,3 +138,59 @@ def test_titles_and_links_stay_text_and_missing_columns_are_named(site):
     expect(page.locator(".notes")).to_contain_text("Deep tree (parent)")
     page.get_by_role("slider", name="Age of every post").press("End")
     expect(page.locator("[data-value=observed]")).to_have_text("2")
+
+
+def test_a_day_can_be_typed_digit_by_digit(site, stream):
+    page = site.open(stream, model="prior", top=20, now=NOON)
+    day = page.get_by_label("Day", exact=True)
+    day.focus()
+    day.press("ArrowRight")
+    for digit in "12":
+        page.keyboard.press(digit)
+        site.settle()
+    expect(page.locator("table.ranking")).to_have_attribute("data-now", "2026-03-12T12:00:00+08:00")
+
+
+def test_back_returns_to_the_same_place(site, stream):
+    page = site.open(stream, model="prior")
+    link = page.locator("tbody th a").nth(40)
+    link.scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    link.click()
+    expect(page.locator("table.ranking")).to_have_count(0)
+    page.go_back()
+    site.settle()
+    expect(link).to_be_in_viewport()
+    assert page.evaluate("scrollY") == pytest.approx(place, abs=2)
+
+
+def test_titles_keep_their_room_on_small_screens(site, stream):
+    page = site.open(stream, model="prior", top=20)
+    for width in (1_120, 1_024, 950, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.locator(".ranked-post").first.bounding_box()["width"] >= 270
+        page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
+        expect(page.locator("[data-value=to_come]").first).to_be_in_viewport(ratio=1)
+
+
+def test_totals_are_shown_in_the_chosen_measure_with_what_is_not_known(site):
+    readings = pl.DataFrame(
+        {
+            "cascade": list("aabbcc"),
+            "post_time": ["2026-03-04T08:00+08:00"] * 4 + [None] * 2,
+            "time": [f"2026-03-04T{hour:02}:00+08:00" for hour in (9, 12, 9, 10, 9, 12)],
+            "views": ["9万", "10万+", "10", "20", "5", "6"],
+            "likes": [0, 1, 0, 0, 0, 0],
+        }
+    )
+    page = site.open(rc.read(readings), model="prior")
+    expect(page.locator("[data-cascade=a] [data-value=observed]")).to_have_text("100,000+")
+    expect(page.locator("[data-cascade=b]")).to_contain_text("4h old · read 2h ago")
+    expect(page.locator("[data-cascade=c]")).to_contain_text("Post time unknown")
+    expect(page.locator(".time-control output")).to_have_text("12:00")
+    expect(page.locator(".time-control")).to_contain_text("UTC+8")
+    page.get_by_label("Measure").select_option("likes")
+    expect(page.locator(".open-log")).to_contain_text("3 posts · 1 like")
+    site.settle()
+    expect(page.locator(".time-control")).to_contain_text("New likes at each reading")
+    expect(page.locator("main")).not_to_contain_text("share", ignore_case=True)

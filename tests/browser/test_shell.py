@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import ripplecast as rc
+from ripplecast.server.workspace import Files, Workspace
 
 
 @pytest.fixture(scope="module")
@@ -59,3 +60,19 @@ def test_a_chart_saves_as_svg_and_png_that_stand_alone(site, log):
         pixels = matplotlib.image.imread(file)
     assert pixels.shape[1] == pytest.approx(2 * float(drawing.get("width")), abs=2)
     assert 0.005 < (pixels[..., :3].mean(axis=2) < 0.5).mean() < 0.2
+
+
+def test_a_page_is_told_that_its_log_was_replaced_and_shows_nothing_of_the_new_one(site, log):
+    page = site.open(log, model="prior", measure="shares")
+    site.app.state.workspace = Workspace(
+        Files("other.csv", rc.read(pl.DataFrame({"cascade": "c", "time": [0, 5]})))
+    )
+    page.get_by_label("Top", exact=True).select_option("20")
+    expect(page.locator(".replaced")).to_contain_text("now has “other.csv” open")
+    site.expect_refusal(409)
+    expect(page.locator(".open-log")).to_contain_text("test.csv")
+    expect(page.locator("[data-cascade=c]")).to_have_count(0)
+    page.get_by_role("button", name="Show what is open").click()
+    expect(page.locator(".open-log")).to_contain_text("other.csv1 post · 1 share")
+    expect(page.locator("[data-cascade=c]")).to_have_count(1)
+    expect(page.locator(".replaced")).to_have_count(0)

@@ -71,6 +71,25 @@ def test_the_token_in_the_address_becomes_a_cookie_and_leaves_the_address():
     assert browser.get("/api/log").status_code == 200
 
 
+@pytest.mark.parametrize("token", ["a+b/c=d+e", "with spaces & #?%", '口令是中文的;,"\\é'])
+def test_the_form_takes_any_token_and_returns_to_the_link(token):
+    browser, link = client(token=token), "/?page=post&id=a%26b"
+    browser.headers["Accept"] = "text/html"
+    for answer in (browser.get(link), browser.post(link, data={"token": "a wrong one"})):
+        assert answer.status_code == 401
+        assert 'action="./?page=post&amp;id=a%26b"' in answer.text
+    assert "not this server" in answer.text
+    answer = browser.post(link, data={"token": token}, follow_redirects=False)
+    assert (answer.status_code, answer.headers["location"]) == (303, f".{link}")
+    assert browser.get("/api/log").status_code == 200
+    header = {"Authorization": f"Bearer {token}".encode()}
+    assert client(token=token).get("/api/log", headers=header).status_code == 200
+
+
+def test_a_plus_in_a_pasted_token_is_no_space():
+    assert client(token="a+b+c+d+e").get("/?token=a+b+c+d+e", follow_redirects=False).status_code == 303
+
+
 @pytest.mark.parametrize("declared", [True, False])
 def test_an_upload_over_the_limit_is_refused_whether_or_not_it_says_its_length(monkeypatch, declared):
     monkeypatch.setattr(guard, "LARGEST_UPLOAD", guard.MEGABYTE)

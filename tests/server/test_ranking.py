@@ -9,6 +9,7 @@ import ripplecast as rc
 from ripplecast.server.app import create_app
 from ripplecast.server.workspace import Files, Workspace
 
+DAY = 86_400
 START = datetime(2026, 3, 4, 9, tzinfo=UTC)
 
 
@@ -29,6 +30,11 @@ def events(*posts):
 @pytest.fixture(scope="module")
 def log():
     return rc.simulate_stream(posts=150, days=3, reach=0.3, users=20_000, views=False, rng=2)
+
+
+@pytest.fixture(scope="module")
+def totals():
+    return rc.simulate_totals(posts=60, days=3, rng=2)
 
 
 @pytest.mark.parametrize("model", ["prior", "seismic", "weseer"])
@@ -104,11 +110,65 @@ def test_posts_are_found_by_id_with_the_exact_match_first():
     assert [(post["cascade"], post["shares"]) for post in found] == [("p1", 1), ("p13", 3), ("P12", 2)]
 
 
+def test_posts_are_found_as_they_stood_at_a_moment():
+    client = serve(rc.read(events(("a", 0, [1, 2, 90]), ("b", 2, [1]))))
+    found = client.get("/api/posts", params={"now": "2026-03-04 10:00"}).json()["posts"]
+    assert found == [{"cascade": "a", "title": None, "shares": 2, "age": 3_600}]
+
+
+def test_a_request_for_a_replaced_log_is_refused(log):
+    client = serve(log)
+    shown = client.get("/api/log").json()["log"]["id"]
+    assert client.get("/api/ranking.csv", params={"log": shown}).status_code == 200
+    client.app.state.workspace = Workspace(Files("test", log))
+    answer = client.get("/api/ranking.csv", params={"log": shown})
+    assert (answer.status_code, answer.json()["code"]) == (409, "log_replaced")
+    assert client.get("/api/log/id").json()["id"] != shown
+
+
+@pytest.mark.parametrize("measure", ["views", "shares"])
+def test_totals_are_ranked_in_any_of_their_measures(totals, measure):
+    client, asked = serve(totals), {"measure": measure, "top": 10}
+    rows, expected = (
+        client.get("/api/ranking", params=asked).json()["rows"],
+        rc.rank(totals, model="prior", **asked),
+    )
+    for column in ("cascade", "observed", "forecast", "expected", "read_age"):
+        assert [row[column] for row in rows] == expected[column].to_list()
+    overview = client.get("/api/log", params=asked).json()
+    assert overview["models"] == ["prior", "ripple"]
+    assert overview["log"]["count"] == totals.with_measure(measure).counts.latest().sum()
+
+
+def test_the_replay_of_totals_shows_each_rise_when_it_was_read():
+    readings = pl.DataFrame({"cascade": "a", "time": [DAY, 2 * DAY, 3 * DAY], "views": [100, 150, 160]})
+    client = serve(rc.read(readings, counts="total"))
+    replay = client.get("/api/ranking/replay").json()
+    assert (replay["steps"], replay["shares"]) == ([DAY, 2 * DAY, 3 * DAY], [100, 50, 10])
+    assert client.get("/api/ranking").json()["now"] == DAY
+
+
+def test_an_error_names_the_option_that_settles_it_as_the_page_does(totals):
+    answer = serve(totals).get("/api/ranking?measure=saves").json()
+    assert "Choose “Measure” from" in answer["error"]
+    assert (answer["code"], answer["options"]) == ("no_such_measure", [{"name": "measure", "value": ""}])
+
+
 def test_openapi_describes_the_ranking(log):
     described = serve(log).get("/openapi.json").json()["paths"]["/api/ranking"]["get"]
     assert {"now", "model", "sort"} <= {parameter["name"] for parameter in described["parameters"]}
 
 
-def test_the_excel_export_holds_the_ranking(log):
-    sheet = pl.read_excel(serve(log).get("/api/ranking.xlsx", params={"top": 5}).content)
-    assert sheet["cascade"].equals(rc.rank(log, top=5, model="prior")["cascade"])
+def test_the_excel_export_names_its_moment_and_model_and_gives_hours(log):
+    choice = {"top": 5, "now": "2026-03-14 12:00"}
+    answer, expected = (
+        serve(log).get("/api/ranking.xlsx", params=choice),
+        rc.rank(log, model="prior", **choice),
+    )
+    assert "ranking-2026-03-14-1200.xlsx" in answer.headers["content-disposition"]
+    sheet = pl.read_excel(answer.content)
+    assert sheet["cascade"].equals(expected["cascade"])
+    assert sheet["expected"].to_list() == pytest.approx(expected["expected"].to_list())
+    assert sheet["age_hours"].to_list() == pytest.approx((expected["age"] / 3_600).to_list(), abs=0.006)
+    about = sheet["moment", "model", "horizon_hours", "measure"].unique().rows()
+    assert about == [(datetime(2026, 3, 14, 12), "prior", 168, "shares")]

@@ -20,6 +20,7 @@ router = APIRouter(prefix="/api/ranking", tags=["ranking"])
 
 STEP = int(5 * MINUTE * MICROSECONDS)
 
+_STEPS_PER_HOUR = 12
 _ENOUGH_POSTS = 20
 _CALENDAR_BARS = 90
 _SAMPLE = 1_000
@@ -56,7 +57,8 @@ def replay(
 ) -> Response:
     """The moments that the time control steps through, with the measure's rise in the step up to each.
 
-    They cover `day` on the log's clock, or the ages up to the horizon where the log has no dates.
+    They cover `day` on the log's clock, or the ages up to the horizon where the log has no dates. Totals
+    that were read on the hour get a step an hour.
     """
     log = workspace.log
     if not log.dated:
@@ -66,6 +68,8 @@ def replay(
     first, last = (_midnight(day + timedelta(days), log.timezone) for days in (0, 1))
     steps = np.arange(first, last, STEP)
     shares = pl.Series(steps).replace_strict(activity["moment"], activity["shares"], default=0)
+    if not log.has_events and shares.gather_every(_STEPS_PER_HOUR).sum() == shares.sum():
+        steps, shares = steps[::_STEPS_PER_HOUR], shares.gather_every(_STEPS_PER_HOUR)
     days = workspace.cached("days", lambda: _days(log, activity))
     return reply(
         {

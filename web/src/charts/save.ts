@@ -37,7 +37,7 @@ export function resolveColor(color: string): string {
 
 function compose(body: HTMLElement, title: string): SVGElement {
   const frame = body.getBoundingClientRect();
-  const size = { width: frame.width + 2 * PADDING, height: frame.height + TITLE_HEIGHT + 2 * PADDING };
+  const size = { width: body.scrollWidth + 2 * PADDING, height: frame.height + TITLE_HEIGHT + 2 * PADDING };
   const { color, fontFamily } = getComputedStyle(body);
   const root = create("svg", {
     ...size,
@@ -50,7 +50,7 @@ function compose(body: HTMLElement, title: string): SVGElement {
   );
   for (const part of body.querySelectorAll("svg:not(svg svg, .icon), canvas, [data-saved-text]")) {
     const { left, top, width, height } = part.getBoundingClientRect();
-    const [x, y] = [left - frame.left + PADDING, top - frame.top + PADDING + TITLE_HEIGHT];
+    const [x, y] = [left - frame.left + body.scrollLeft + PADDING, top - frame.top + PADDING + TITLE_HEIGHT];
     if (part instanceof HTMLCanvasElement) {
       root.append(create("image", { x, y, width, height, href: part.toDataURL() }));
     } else if (part instanceof SVGElement) {

@@ -91,7 +91,7 @@ export function ApeBins({ scores }: { scores: Score[] }) {
                   <AxisBottom
                     scale={x}
                     at={bottom}
-                    ticks={[0.25, 0.5, 0.75]}
+                    ticks={panelWidth < 120 ? [0.5] : [0.25, 0.5, 0.75]}
                     format={percent}
                     label={index ? "" : t("postsAxis")}
                   />

@@ -1,6 +1,6 @@
 import { scaleBand } from "d3-scale";
 
-const NARROWEST = 104;
+const NARROWEST = 89;
 
 /** Side-by-side panels, one per model, to the right of a shared axis. On a phone they scroll. */
 export function modelPanels(models: string[], left: number, room: number) {

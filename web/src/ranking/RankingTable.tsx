@@ -1,4 +1,3 @@
-import { max } from "d3-array";
 import { scaleLinear } from "d3-scale";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { type Params, param, setParams } from "../address";
@@ -24,7 +23,7 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
   const { rows, level } = ranking;
   const { cap } = useLog();
   const color = modelColor(ranking.model);
-  const x = sizeScale(rows);
+  const large = rows.some((row) => (row.forecast ?? row.observed) >= LARGE);
   // The first screenful is painted before the rows below it are brought up to date.
   const [settled, setSettled] = useState<Ranking>();
   useEffect(() => setSettled(ranking), [ranking]);
@@ -41,7 +40,7 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
   return (
     <>
       <table
-        class={x.domain()[1] >= LARGE ? "ranking large" : "ranking"}
+        class={large ? "ranking large" : "ranking"}
         aria-label={t("title")}
         data-now={ranking.now}
         data-model={ranking.model}
@@ -57,13 +56,7 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
             <th class="number forecast" aria-sort={sorted("forecast")}>
               {t("forecast")}
             </th>
-            <th class="scale">
-              <span>
-                <span>0</span>
-                {t("rangeBar")}
-                <span>{compact(x.domain()[1])}</span>
-              </span>
-            </th>
+            <th class="scale">{t("rangeBar")}</th>
             <th class="number figure" aria-sort={sorted("to-come")}>
               {t("to-come")}
             </th>
@@ -92,17 +85,16 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
   );
 }
 
-function sizeScale(rows: Row[]) {
-  // A wide range may run off the scale, rather than squeeze every other row.
-  const largest =
-    max(rows, (row) => Math.min(row.high ?? Infinity, 1.5 * (row.forecast ?? row.observed))) || 1;
-  return scaleLinear([0, largest], [0, RANGE_BAR_WIDTH]).nice().clamp(true);
+/** A wide range may run off the scale, rather than squeeze the count and the forecast. */
+function sizeScale({ observed, forecast, high }: Row) {
+  const end = Math.min(high ?? Infinity, (high === null ? 1 : 2.5) * (forecast ?? 2 * observed));
+  return scaleLinear([0, end || 1], [0, RANGE_BAR_WIDTH]).clamp(true);
 }
 
 /** Rows are keyed by their place, since patching one is cheaper than making one. */
 function drawRows(ranking: Ranking, cap: number | null, from: number, to?: number) {
   const { rows, level } = ranking;
-  const [x, color, ranged] = [sizeScale(rows), modelColor(ranking.model), rows[0].low !== null];
+  const [color, ranged] = [modelColor(ranking.model), rows[0].low !== null];
   const opening = {
     now: ranking.latest ? null : ranking.now,
     model: ranking.model,
@@ -121,9 +113,9 @@ function drawRows(ranking: Ranking, cap: number | null, from: number, to?: numbe
       </td>
       <Forecast row={row} />
       <td class="scale">
-        <RangeBar {...{ row, x, level, color }} />
+        <RangeBar x={sizeScale(row)} {...{ row, level, color }} />
       </td>
-      <td class="number to-come" data-value="to_come" data-label={t("to-come")}>
+      <td class={(row.to_come ?? 0) >= 0.5 ? "number to-come" : "number muted"} data-value="to_come" data-label={t("to-come")}>
         {toCome(row)}
       </td>
       {ranged && <Chance row={row} passing={ranking.passing} />}
@@ -138,12 +130,13 @@ function Threshold({ passing }: { passing: number }) {
       {t("passing")}
       <input
         key={passing}
-        type="number"
-        min={0}
+        inputMode="numeric"
+        pattern="[\d, ]*"
+        maxLength={15}
         title={t("breakout")}
-        defaultValue={passing}
+        defaultValue={count(passing)}
         onChange={({ currentTarget }) =>
-          currentTarget.validity.valid && setParams({ passing: currentTarget.value })
+          currentTarget.validity.valid && setParams({ passing: currentTarget.value.replace(/\D/g, "") })
         }
       />
     </label>
@@ -154,11 +147,11 @@ function About({ row, opening }: { row: Row; opening: Params }) {
   const title = row.title || t("untitled", { id: row.cascade });
   const stale = row.age - (row.read_age ?? row.age);
   const facts = [
-    row.publisher,
-    row.category,
     row.age < 1 ? t("justPosted") : t("old", { age: duration(row.age) }),
     stale >= MINUTE && t("read", { ago: duration(stale) }),
     row.completeness != null && row.completeness < 1 && t("crawled", { share: percent(row.completeness) }),
+    row.publisher,
+    row.category,
   ];
   return (
     <th scope="row" class="ranked-post">
@@ -209,7 +202,7 @@ function Chance({ row: { probability, observed }, passing }: { row: Row; passing
   const nearly =
     probability != null && observed <= passing && (share < 0.005 ? "<1%" : share >= 0.995 && ">99%");
   return (
-    <td class="number chance" data-label={`${t("passing")} ${count(passing)}`}>
+    <td class="number chance" data-label={t("over", { size: compact(passing) })}>
       <span
         class={`odds ${share < 0.005 ? "muted" : ""}`}
         style={{ "--filled": `${100 * share}%` }}

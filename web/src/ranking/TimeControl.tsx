@@ -16,9 +16,12 @@ import type { Ranking, Replay } from "./types";
 import "./time.css";
 
 const REPLAY_DELAY = 350;
-const REPLAY_STRIDE = 2;
+/** A replay passes through all the steps in about this many moves. */
+const REPLAY_MOVES = 144;
 const BARS_HEIGHT = 40;
+const WIDEST_BAR = 18;
 const NARROW = 600;
+const FEW_STEPS = 8;
 const AGE_TICKS = [
   10 * MINUTE,
   30 * MINUTE,
@@ -60,7 +63,7 @@ export function TimeControl({ ranking, busy }: { ranking: Ranking; busy: boolean
     if (!playing || busy) return;
     if (atEnd) return setPlaying(false);
     const timer = setTimeout(
-      () => go(steps[Math.min(index + REPLAY_STRIDE, steps.length - 1)]),
+      () => go(steps[Math.min(index + Math.ceil(steps.length / REPLAY_MOVES), steps.length - 1)]),
       REPLAY_DELAY,
     );
     return () => clearTimeout(timer);
@@ -104,12 +107,12 @@ export function TimeControl({ ranking, busy }: { ranking: Ranking; busy: boolean
                 onClick={() => goToDay(replay?.next)}
               />
             </span>
-            <button type="button" disabled={ranking.latest} onClick={toLatest}>
+            <button type="button" class="latest" disabled={ranking.latest} onClick={toLatest}>
               {t("latest")}
             </button>
           </>
         )}
-        <span class="muted">{log.dated ? t("perStep") : t("perAge")}</span>
+        <span class="muted">{t(log.dated ? (log.has_events ? "perStep" : "perReading") : "perAge")}</span>
         {day && replay && <Calendar bars={replay.calendar} day={day} onPick={goToDay} />}
       </div>
       <Scrubber replay={replay} index={index} onPick={go} />
@@ -169,7 +172,8 @@ function Scrubber({
   const labelled = (step: Moment) =>
     dated
       ? (width < NARROW ? /^(00|06|12|18):00/ : /^\d[02468]:00/).test(timeOfDay(step))
-      : AGE_TICKS.some((age, index) => age === step && (width >= NARROW || index % 2 === 0));
+      : steps.length <= FEW_STEPS ||
+        AGE_TICKS.some((age, index) => age === step && (width >= NARROW || index % 2 === 0));
   const explain = (event: PointerEvent) => {
     const step = Math.min(steps.length - 1, Math.max(0, Math.round(x.invert(event.offsetX))));
     showTip(event, <Tip title={moment(steps[step])} rows={[[t("shares"), count(shares[step])]]} />);
@@ -177,7 +181,7 @@ function Scrubber({
   return (
     <div class="scrubber" ref={frame}>
       <svg width={width} height={BARS_HEIGHT + 20} aria-hidden="true">
-        <g stroke-width={Math.max(1, x(1) - 1.2)}>
+        <g stroke-width={Math.min(WIDEST_BAR, Math.max(1, x(1) - 1.2))}>
           <path d={bars(0, index + 1)} stroke="var(--accent)" opacity={0.6} />
           <path d={bars(index + 1, steps.length)} stroke="var(--line-strong)" />
         </g>

@@ -45,7 +45,7 @@ interface RangeBarProps {
   color: string;
 }
 
-/** The count so far as a bar, and the forecast as a dot in its range. All rows share one scale. */
+/** The count so far as a bar, and the forecast as a dot in its range. */
 export function RangeBar({ row, x, level, color }: RangeBarProps) {
   const { observed, forecast, low, high } = row;
   const explain = () => (

@@ -32,6 +32,10 @@ export const t = strings({
     "{Measure} per 5 minutes. Drag to see the ranking as it stood then.",
     "每 5 分钟的{measure}数。拖动可查看当时的排行。",
   ],
+  perReading: [
+    "New {measure} at each reading. Drag to see the ranking as it stood then.",
+    "每次读取时新增的{measure}数。拖动可查看当时的排行。",
+  ],
   perAge: [
     "This log has no dates, so all posts are ranked at one age. Bars are {measure} per step; the steps lengthen.",
     "此日志没有日期，因此所有帖子按同一发布时长排行。柱形为每步的{measure}数，步长逐渐变长。",
@@ -72,8 +76,9 @@ export const t = strings({
   peak: ["At the peak", "峰值"],
   lately: ["Lately", "最近"],
   range: ["{level} range", "{level} 区间"],
-  rangeBar: ["Range", "区间"],
+  rangeBar: ["So far and ahead", "当前与预测"],
   passing: ["Chance of over", "超过此数的概率"],
+  over: ["Over {size}", "超过 {size}"],
   breakout: ["The size that counts as a breakout", "视为爆款的{measure}数"],
   why: ["Why", "原因"],
   supercritical: ["Supercritical", "超临界"],
