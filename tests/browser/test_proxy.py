@@ -90,7 +90,7 @@ def test_a_browser_signs_in_follows_the_feed_and_is_asked_again_when_its_cookie_
         page = context.new_page()
         page.goto(link)
         for typed in ("a wrong token", TOKEN):
-            expect(page.get_by_role("alert")).to_have_count(typed == TOKEN)
+            expect(page.get_by_role("alert")).to_have_count(int(typed == TOKEN))
             page.get_by_label("Token").fill(typed)
             page.get_by_role("button", name="Sign in").click()
         counts = page.locator("[data-value=observed]")

@@ -13,6 +13,7 @@ from ripplecast._core.messages import catalogue
 from ripplecast.explain.triage import FLAGS
 from ripplecast.models.patterns import PATTERNS
 from ripplecast.models.registry import BASELINES, MODELS
+from ripplecast.models.ripple.reasons import WORDING
 from ripplecast.server.app import create_app
 from ripplecast.server.wording import LABELS
 from ripplecast.server.workspace import Files, Workspace
@@ -69,7 +70,7 @@ def test_every_control_and_term_has_its_chinese():
 
 def test_the_page_has_words_for_every_name_that_the_server_sends():
     source = "".join(path.read_text("utf-8") for path in PAGE_SOURCE.rglob("*.ts"))
-    names = [*PATTERNS, *FLAGS, *MODELS, *BASELINES]
+    names = [*PATTERNS, *FLAGS, *MODELS, *BASELINES, *WORDING]
     assert [name for name in names if not re.search(rf'\n  "?{name}"?: \[', source)] == []
 
 

@@ -1,11 +1,9 @@
-/** A forecast's reasons and a post's pattern, in the reader's language. */
+/** Short names for a forecast's factors and a post's pattern. The server words the whole reason. */
 
 import type { Api } from "./api";
-import { decimal } from "./format";
 import { measureWords, strings } from "./i18n";
-import { language } from "./preferences";
 
-export type Explained = Pick<Api["RankingRow"], "reason" | "versus_usual" | "factors">;
+export type Explained = Pick<Api["RankingRow"], "reason" | "factors">;
 
 export const patternName = strings({
   "immediate outbreak": ["Immediate outbreak", "即时爆发"],
@@ -29,20 +27,4 @@ const FACTORS = strings({
 export function factorName(code: string): string {
   const named = FACTORS.named(code);
   return named === code ? measureWords(code.replace(/^(counter|feature):/, "")).Measure : named;
-}
-
-/** The library's own sentence in English. In Chinese it is put together from the same figures. */
-export function reasonText({ reason, versus_usual, factors }: Explained): string {
-  if (!reason || language() === "en") return reason ?? "";
-  const sentences = versus_usual ? [`分享量为同期普通内容的 ${decimal(versus_usual)} 倍。`] : [];
-  for (const [opening, up] of [
-    ["推高预测", true],
-    ["拉低预测", false],
-  ] as const) {
-    const named = (factors ?? [])
-      .filter(({ push }) => push > 1 === up)
-      .map(({ code, push }) => `${factorName(code)}（×${decimal(Number(push.toPrecision(2)))}）`);
-    if (named.length) sentences.push(`${opening}：${named.join("、")}。`);
-  }
-  return sentences.join("") || "目前没有突出的因素。";
 }

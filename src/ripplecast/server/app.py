@@ -50,7 +50,7 @@ def create_app(
     app = FastAPI(
         title="Ripplecast", version=ripplecast.__version__, docs_url=None, redoc_url=None, lifespan=lifespan
     )
-    app.state.workspace = workspace
+    app.state.workspace, app.state.last_request = workspace, 0.0
     app.add_middleware(Guard, token=token)
     explain_failures(app)
     for router in _ROUTERS:

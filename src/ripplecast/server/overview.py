@@ -50,9 +50,9 @@ class Overview(BaseModel):
 
 
 @router.get("/health")
-async def health(workspace: Current) -> Response:
+async def health(request: Request) -> Response:
     """Answers once the server is ready: with 503 and the tasks' names while work on a store is failing."""
-    if failing := getattr(workspace.source, "problems", None):
+    if failing := getattr(request.app.state.workspace.source, "problems", None):
         return reply({"status": "failing", "tasks": list(failing)}, 503)
     return reply({"status": "ok"})
 

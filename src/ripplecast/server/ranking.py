@@ -14,14 +14,14 @@ from ripplecast.explain import triage
 from ripplecast.forecasting import forecast_table, note_caveats
 from ripplecast.io.clock import resolve_now
 from ripplecast.models.base import Model
+from ripplecast.models.checkpoints import as_at
 from ripplecast.ranking import TopK, growing_at
 from ripplecast.server.cache import collecting_notes
 from ripplecast.server.downloads import Format, download
-from ripplecast.server.post import routes as post
-from ripplecast.server.replay import opening_moment, replay
+from ripplecast.server.replay import opening_moment
 from ripplecast.server.replies import Moment, reply
 from ripplecast.server.rows import ForecastRow, in_language
-from ripplecast.server.search import FILTERS, filter_choices, matching, mentions
+from ripplecast.server.search import FILTERS, filter_choices, matching
 from ripplecast.server.wording import Worded
 from ripplecast.server.workspace import Current, Workspace
 
@@ -87,7 +87,7 @@ class Ranking(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Ranked:
+class Ranked:
     now: int
     growing: int
     matching: int
@@ -99,7 +99,7 @@ class _Ranked:
 def ranking(workspace: Current, wording: Worded, choice: Annotated[Choice, Query()]) -> Response:
     """The top posts still growing at a moment, with their sparklines, reasons and flags."""
     with collecting_notes() as notes:
-        found = _ranking(workspace, choice)
+        found = ranked(workspace, choice)
     revision, present, _, log = workspace.snapshot
     now, last = log.as_times(np.array([found.now, present]))
     return reply(
@@ -126,7 +126,7 @@ def export(
     workspace: Current, wording: Worded, format: Format, choice: Annotated[Choice, Query()]
 ) -> Response:
     """The same ranking as a file."""
-    found, log = _ranking(workspace, choice), workspace.log
+    found, log = ranked(workspace, choice), workspace.log
     table = found.rows.drop("spark").with_columns(
         pl.col("flags").list.eval(pl.element().struct.field("code"))
     )
@@ -146,24 +146,18 @@ def export(
     )
 
 
-def prepare(workspace: Workspace) -> None:
-    """Compute the page's opening view, so that its first visitor need not wait for the model to learn."""
-    if workspace.source is not None and not workspace.source.live:
-        opening = _ranking(workspace, Choice())
-        replay(workspace)
-        for cascade in opening.rows["cascade"].head(1):
-            post.prepare(workspace, cascade, opening.now)
-        for sort in ("observed", "forecast", "newest"):
-            _ranking(workspace, Choice(sort=sort))
-        mentions(workspace.log, "")
+def learn_until(workspace: Workspace, now: int) -> None:
+    """The slow part of a ranking at this moment, which those of the same hour share."""
+    as_at(workspace.model(None), workspace.log, [now], workspace.question)
+    _peers(workspace, now)
 
 
-def _ranking(workspace: Workspace, choice: Choice) -> _Ranked:
+def ranked(workspace: Workspace, choice: Choice) -> Ranked:
     choice = choice.model_copy(update={"model": workspace.model_name(choice.model)})
     return workspace.cached(("ranking", choice), lambda: _rank(workspace, choice))
 
 
-def _rank(workspace: Workspace, choice: Choice) -> _Ranked:
+def _rank(workspace: Workspace, choice: Choice) -> Ranked:
     _, present, default, log = workspace.snapshot
     name, question = choice.model, workspace.question
     now = opening_moment(workspace) if choice.now is None else resolve_now(log, choice.now)
@@ -191,23 +185,26 @@ def _rank(workspace: Workspace, choice: Choice) -> _Ranked:
     if choice.flagged:
         rows = rows.filter(pl.col("flags").list.len() > 0).head(choice.top)
     note_caveats(workspace.model(name), log, rows, question, now)
-    return _Ranked(now, len(growing), len(growing) if among is None else int(among.sum()), passing, rows)
+    return Ranked(now, len(growing), len(growing) if among is None else int(among.sum()), passing, rows)
 
 
 def _describe(
     workspace: Workspace, model: Model, log: Cascades, cutoffs: Cutoffs, now: int, passing: float
 ) -> pl.DataFrame:
     """All that a row shows: the forecast with its reasons, the flags, and the sparkline."""
-    checkpoint = triage.peer_checkpoint(log, now)
 
     def flags() -> pl.DataFrame:
-        peers = workspace.cached(("peers", checkpoint), lambda: triage.peers_at(log, checkpoint))
-        return pl.DataFrame([triage.flags(log, cutoffs, peers), _sparklines(log, cutoffs)])
+        return pl.DataFrame([triage.flags(log, cutoffs, _peers(workspace, now)), _sparklines(log, cutoffs)])
 
     def forecasts() -> pl.DataFrame:
         return forecast_table(model, log, cutoffs, replace(workspace.question, reasons=True, passing=passing))
 
     return pl.DataFrame.hstack(*map_threads(lambda part: part(), [forecasts, flags]))
+
+
+def _peers(workspace: Workspace, now: int) -> pl.DataFrame:
+    checkpoint = triage.peer_checkpoint(workspace.log, now)
+    return workspace.cached(("peers", checkpoint), lambda: triage.peers_at(workspace.log, checkpoint))
 
 
 def _sparklines(log: Cascades, cutoffs: Cutoffs) -> pl.Series:

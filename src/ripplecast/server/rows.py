@@ -4,6 +4,7 @@ import polars as pl
 from pydantic import BaseModel, Field
 
 from ripplecast._core.messages import Wording
+from ripplecast.models.ripple.reasons import sentences
 
 
 class NamedPost(BaseModel):
@@ -45,4 +46,7 @@ class ForecastRow(NamedPost, Explained):
 
 def in_language(rows: pl.DataFrame, measure: str, wording: Wording) -> pl.DataFrame:
     """The rows with their reasons in the reader's language."""
-    return rows
+    if wording.language == "en" or "factors" not in rows or rows["factors"].null_count() == len(rows):
+        return rows
+    worded = sentences(rows, measure, wording.language)
+    return rows.with_columns(reason=pl.when(pl.col("factors").is_not_null()).then(worded))

@@ -12,7 +12,7 @@ from fastapi import FastAPI
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import note
 from ripplecast.server.guard import is_loopback
-from ripplecast.server.ranking import prepare
+from ripplecast.server.preloading import preload
 
 SHORTEST_TOKEN = 8
 
@@ -60,18 +60,12 @@ def server_for(app: FastAPI) -> uvicorn.Server:
     return app.state.server
 
 
-def _prepare(app: FastAPI) -> None:
-    # A failure will meet the page's own request, which reports it.
-    with suppress(Exception):
-        prepare(app.state.workspace)
-
-
 def run(app: FastAPI, listener: socket.socket, *, token: str | None, open_browser: bool) -> None:
     address = address_of(listener)
     note("serving_at", "Ripplecast is at {address} (Ctrl+C stops it)", address=address)
     if open_browser:
         address += f"?token={quote(token)}" if token else ""
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-    threading.Thread(target=_prepare, args=[app], daemon=True).start()
+    preload(app)
     with suppress(KeyboardInterrupt):
         server_for(app).run([listener])

@@ -171,6 +171,7 @@ async def _current(
     ] = None,
 ) -> Workspace:
     workspace: Workspace = request.app.state.workspace
+    request.app.state.last_request = time.monotonic()
     if log not in (None, workspace.log_id):
         raise Refusal("log_replaced", "The server has opened another log in place of this one.", status=409)
     return workspace.for_request(measure)

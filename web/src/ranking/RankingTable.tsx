@@ -115,7 +115,11 @@ function drawRows(ranking: Ranking, cap: number | null, from: number, to?: numbe
       <td class="scale">
         <RangeBar x={sizeScale(row)} {...{ row, level, color }} />
       </td>
-      <td class={(row.to_come ?? 0) >= 0.5 ? "number to-come" : "number muted"} data-value="to_come" data-label={t("to-come")}>
+      <td
+        class={(row.to_come ?? 0) >= 0.5 ? "number to-come" : "number muted"}
+        data-value="to_come"
+        data-label={t("to-come")}
+      >
         {toCome(row)}
       </td>
       {ranged && <Chance row={row} passing={ranking.passing} />}

@@ -2,7 +2,7 @@
 
 import { Tip, tip } from "../charts/tooltip";
 import { count, decimal } from "../format";
-import { type Explained, factorName, reasonText } from "../reasons";
+import { type Explained, factorName } from "../reasons";
 import { t } from "./strings";
 
 const SHOWN_FACTORS = 2;
@@ -23,7 +23,7 @@ export function Unknown({ row: { unknown } }: { row: { unknown?: string | null }
 }
 
 export function Why({ row }: { row: Explained }) {
-  const reason = reasonText(row);
+  const reason = row.reason ?? "";
   const factors = row.factors?.slice(0, SHOWN_FACTORS) ?? [];
   return (
     <td class="reasons">
