@@ -238,7 +238,7 @@ def note_caveats(
         warning := drift(model, log, complete_until(log, None) if now is None else now, question)
     ):
         note(warning)
-    if "unknown" in table and (count := table["unknown"].count()):
+    if "unknown" in table and (count := table["unknown"].is_in(["post time", "early count"]).sum()):
         note(
             "start_missed",
             "The log misses the start of the post in {count:row|rows}, and `unknown` says what it lacks.",

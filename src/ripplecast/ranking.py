@@ -44,8 +44,8 @@ SORTS: dict[str, Callable[[Any, Any, Any], Any]] = {
 DEFAULT_SORT = "to-come"
 
 _FIRST_TRIED = 4
-# Taken from the count of a post whose age is unknown, to put it after any other.
-_DEMOTION = 2.0**50
+# Taken from the sort key of a post whose age is unknown, to put it after any other.
+_DEMOTION = 2.0**42
 _BLOCK = 1 << 15
 _STRIDE = 64
 _ROUNDING = 1 + 1e-6
@@ -132,7 +132,7 @@ def ranked(table: pl.DataFrame, top: int | None, sort: str = "forecast") -> pl.D
     observed = pl.col("observed")
     key = SORTS[_checked(top, sort)](pl.col("forecast").fill_null(observed), observed, pl.col("age"))
     if "unknown" in table:
-        key = pl.when(pl.col("unknown") == "post time").then(observed - _DEMOTION).otherwise(key)
+        key = pl.when(pl.col("unknown") == "post time").then(key - _DEMOTION).otherwise(key)
     ordered = table.lazy().sort(key, observed, "cascade", descending=[True, True, False])
     return ordered.head(top or len(table)).with_row_index("rank", 1).cast({"rank": pl.Int64}).collect()
 
@@ -224,10 +224,8 @@ class TopK:
 
         def scores(rows: Rows) -> Values:
             self._score(rows[np.isnan(self._forecast[rows])])
-            observed = self._observed[rows]
-            return np.where(
-                self._age_unknown[rows], observed - _DEMOTION, key(self._forecast[rows], observed, age[rows])
-            )
+            values = key(self._forecast[rows], self._observed[rows], age[rows])
+            return values - _DEMOTION * self._age_unknown[rows]
 
         # Where the key needs no forecast, its bound is as good as exact.
         likely = reaching(_last_place(bound, top if sort in ("observed", "newest") else _FIRST_TRIED * top))
