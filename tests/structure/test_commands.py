@@ -49,6 +49,20 @@ def test_trees_are_written_as_a_table_and_as_graphml(cli, logs, tmp_path):
     assert "599" in cli("spreaders", logs[0], "--top", 1, "--sort", "reach").out
 
 
+def test_messages_with_ids_are_linked_by_them(cli, tmp_path):
+    # Bo's second reply answers the post, and not Ann's later message.
+    rows = [
+        "id,root_id,parent_id,user,time",
+        "m0,m0,,ann,0",
+        "m1,m0,m0,bo,1",
+        "m2,m0,m1,ann,2",
+        "m3,m0,m0,bo,3",
+    ]
+    (path := tmp_path / "thread.csv").write_text("\n".join(rows))
+    assert rc.tree_nodes(path, messages=True)["depth"].to_list() == [0, 1, 2, 1]
+    assert cli("trees", path, "--messages", "-o", "-").out.splitlines()[1].startswith("m0,4,2,2,")
+
+
 def test_two_logs_are_compared_in_one_figure(cli, logs, tmp_path):
     labels = "--label", "_$deep$", "--label", "Flat"
     run = cli(

@@ -85,6 +85,7 @@ def compare(
             by=by,
             apart=apart,
             labels=labels,
+            messages=messages,
             follows=follows,
             direction=direction,
         ),

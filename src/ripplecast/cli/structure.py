@@ -70,7 +70,9 @@ def trees(
     from ripplecast.structure.trees import export, selection, tables
 
     check_output(graphml, (".graphml",))
-    source = read_logs(log, reading, outputs=[output], follows=follows, direction=direction)
+    source = read_logs(
+        log, reading, outputs=[output], messages=messages, follows=follows, direction=direction
+    )
     whole = selection.tree_log(source, finished=finished, at=at, messages=messages)
     if nodes:
         present(tables.tree_nodes(whole, cascade, views=views).drop("event"), output, durations=["age"])
@@ -217,6 +219,7 @@ def fit_rrt(
         by=None if by == "cascade" else by,
         apart=compare,
         labels=labels,
+        messages=messages,
         follows=follows,
         direction=direction,
     )

@@ -94,6 +94,7 @@ def read_logs(
     by: str | None = None,
     apart: bool = False,
     labels: list[str] | None = None,
+    messages: bool = False,
     follows: Path | None = None,
     direction: str | None = None,
 ) -> "Logs":
@@ -101,7 +102,8 @@ def read_logs(
     from ripplecast.io.read import input_files, read
 
     def one(source: str | list[str]) -> "Cascades":
-        log = read(source, keep=[] if by is None else [by], **reading)
+        # A list of who follows whom names users, so it needs them in place of message ids.
+        log = read(source, keep=[] if by is None else [by], messages=messages and not follows, **reading)
         for output in outputs:
             check_not_input(output, [*paths, follows, *input_files(log, reading)])
         return with_parents(log, follows, direction)

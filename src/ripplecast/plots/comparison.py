@@ -21,6 +21,7 @@ from ripplecast.structure.trees.selection import kind
 _DASHES = ("-", (0, (4, 1.2)), (0, (1, 0.8)), (0, (4, 1, 1, 1))) * 2
 _TIMES = (1, MINUTE, HOUR, DAY, 30 * DAY, 365 * DAY)
 _CLOSE_TIMES = (1, 10, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY)
+_MOST_BANDS = 4
 _LONGEST_LINEAR, _LEVEL = 15, 0.99
 
 
@@ -31,6 +32,7 @@ def plot_comparison(comparison: Comparison, path: FigurePath | None) -> Figure:
         for name, color, dash in zip(groups["group"], COLORS, _DASHES, strict=False)
     }
     curves = comparison.curves.filter(pl.col("group").is_in(list(styles)))
+    banded = len(styles) <= _MOST_BANDS
     rows = -(-len(comparison.measures) // 2)
     with figure(4, rows, path=path, panel=(1.8, 1.75 + 0.45 / rows)) as (drawn, panels):
         for axes, (measure, matched) in zip(
@@ -41,15 +43,16 @@ def plot_comparison(comparison: Comparison, path: FigurePath | None) -> Figure:
             ):
                 at_least = curve["at_least"].clip(float(measure.geometric))
                 axes.step(at_least, curve["share"], where="pre", linewidth=1, **styles[name])
-                axes.fill_between(
-                    at_least,
-                    curve["low"],
-                    curve["high"],
-                    step="pre",
-                    color=styles[name]["color"],
-                    alpha=0.18,
-                    lw=0,
-                )
+                if banded:
+                    axes.fill_between(
+                        at_least,
+                        curve["low"],
+                        curve["high"],
+                        step="pre",
+                        color=styles[name]["color"],
+                        alpha=0.18,
+                        lw=0,
+                    )
             if not axes.lines:
                 axes.text(
                     0.5,
@@ -79,7 +82,7 @@ def plot_comparison(comparison: Comparison, path: FigurePath | None) -> Figure:
                 )
                 for name, trees in groups.select("group", "trees").rows()
             ),
-            Patch(color=MUTED, alpha=0.3, lw=0, label=f"{level * 100:g}% pointwise interval"),
+            *[Patch(color=MUTED, alpha=0.3, lw=0, label=f"{level * 100:g}% pointwise interval")] * banded,
             Patch(visible=False, label=f"* Means differ (Holm, p < {1 - level:.3g})"),
         ]
         drawn.legend(handles=handles, loc="outside lower center", ncols=min(len(handles) // 2, 3))

@@ -1,7 +1,6 @@
 """Split a log by a column, or take several logs, and fit each part."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,8 +28,9 @@ def prepare(logs: Any, by: str | None, **options: Any) -> Logs:
     That comes before any split, as a group can fall silent before its log ends.
     """
     keep = [] if by is None or by == "cascade" else [by]
-    one = partial(tree_log, keep=keep, **options)
-    return {str(name): one(log) for name, log in logs.items()} if isinstance(logs, Mapping) else one(logs)
+    if isinstance(logs, Mapping):
+        return {str(name): tree_log(log, keep=keep, **options) for name, log in logs.items()}
+    return tree_log(logs, keep=keep, **options)
 
 
 def split(logs: Logs, by: str | None) -> dict[str, Cascades]:

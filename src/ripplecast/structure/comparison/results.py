@@ -121,27 +121,23 @@ class Comparison:
             )
 
     def _raw(self) -> Iterator[Message]:
-        size, *others = self.measures
-        if claim := self._claim(size, False):
+        if claim := self._claim(self.measures[0], False):
             yield Message("over_all_trees", "Over all trees, {claim}.", claim=claim)
-        if raw_only := [
-            measure.name
-            for measure in others
-            if self._claim(measure, False)
-            and len(self._tests(measure, True))
-            and not self._claim(measure, True)
-        ]:
+        tests = self.differences.with_columns(
+            higher=pl.col("value") > (pl.col("contrast") == "ratio").cast(pl.Float64)
+        )
+        both = tests.filter("clear", matched=False).join(
+            tests.filter("matched"), on=["measure", "first", "second"], suffix="_matched"
+        )
+        gone = both.filter(~pl.col("clear_matched").any().over("measure"))
+        turned = both.filter("clear_matched", pl.col("higher") != pl.col("higher_matched"))
+        if names := [one.name for one in self.measures if one.column in gone["measure"]]:
             yield Message(
                 "raw_only",
                 "The raw difference in {measures} is not found at equal sizes, so size may be the cause.",
-                measures=raw_only,
+                measures=names,
             )
-
-        sign = pl.col("value") > (pl.col("contrast") == "ratio").cast(pl.Float64)
-        turned = self.differences.filter("clear").filter(
-            sign.n_unique().over("measure", "first", "second") > 1
-        )
-        if names := [measure.name for measure in others if measure.column in turned["measure"]]:
+        if names := [one.name for one in self.measures if one.column in turned["measure"]]:
             yield Message(
                 "raw_reversed",
                 "The raw difference in {measures} points the other way, because the sizes differ.",
@@ -154,7 +150,7 @@ class Comparison:
             if untested := [one.name for one in self.measures[1:] if one.column not in matched["measure"]]:
                 yield Message(
                     "measures_unmatched",
-                    "Too few trees of the same sizes have a {measures}.",
+                    "Too few trees of the same sizes allow a comparison in {measures}.",
                     measures=untested,
                 )
             if apart := [name for name in self.groups["group"] if name not in matched["group"]]:

@@ -13,7 +13,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast._core.progress import note
 from ripplecast.cascades import POST, UNKNOWN, VIEW, Cascades, to_microseconds
-from ripplecast.io.clock import complete_until
+from ripplecast.io.clock import complete_until, resolve_now
 from ripplecast.io.read import read
 from ripplecast.structure.trees.forest import forwarding_action, has_links, require_single_events
 
@@ -35,7 +35,7 @@ def tree_log(
     keep: Sequence[str] = (),
 ) -> Cascades:
     """Read a log whose trees are to be measured. The options are those of `trees`."""
-    log = read(source, keep=keep, measure=measure)
+    log = read(source, keep=keep, measure=measure, messages=messages)
     require_single_events(log)
     log = finished_cascades(log) if finished else log
     log = log if at is None else _at_age(log, seconds(at))
@@ -68,10 +68,11 @@ def finished_cascades(log: Cascades) -> Cascades:
             "Leave out {@finished}, or give each post's time.",
         )
     events = log.only(forwarding_action(log), VIEW)
-    keep = log.start + to_microseconds(events.age[events.offsets[1:] - 1]) + _SILENCE <= log.end
+    keep = log.start + to_microseconds(events.age[events.offsets[1:] - 1]) + _SILENCE <= resolve_now(
+        log, None
+    )
     keep &= seen_from_start(log)
-    if "post_added" in log.posts.columns:
-        keep &= _started_inside(log, log.posts["post_added"].fill_null(False).to_numpy())
+    keep &= _started_inside(log)
     note(
         "finished_count",
         "{count} of {total} cascades start and end inside the log.",
@@ -81,14 +82,14 @@ def finished_cascades(log: Cascades) -> Cascades:
     return log.take(np.flatnonzero(keep))
 
 
-def _started_inside(log: Cascades, added: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _started_inside(log: Cascades) -> NDArray[np.bool_]:
     """A post without a row of its own may be older than the log.
 
     If its time is only that of its first event, a silent day must come before it.
     """
-    first_age = log.age[np.minimum(log.offsets[:-1] + added, log.offsets[1:] - 1)]
+    first_age = log.age[np.minimum(log.offsets[:-1] + log.added, log.offsets[1:] - 1)]
     opening = (log.start + to_microseconds(first_age)).min(initial=log.end)
-    return ~added | (log.start >= opening + np.where(first_age == 0, _SILENCE, 0))
+    return ~log.added | (log.start >= opening + np.where(first_age == 0, _SILENCE, 0))
 
 
 def _at_age(log: Cascades, age: float) -> Cascades:
@@ -130,7 +131,7 @@ def _messages_as_users(log: Cascades) -> Cascades:
         note(
             "replies_to_latest",
             "{count:reply names|replies name} a user with several earlier messages, and the latest is taken. "
-            "If the file has each message's id, {@columns:user=ID} makes the links exact.",
+            "Only a table with each message's id, and the id that it answers, gives exact links.",
             count=unsure,
         )
     # One more code stands for every parent who is not in the cascade.
