@@ -100,6 +100,8 @@ def test_inferred_trees_are_labelled_wherever_they_appear(cli, tmp_path):
     assert log.parent.tolist() == true.parent.tolist()
     for table in (rc.trees(log), rc.tree_nodes(log), rc.spreaders(log)):
         assert table["inferred"].all()
+    rc.write(log, tmp_path / "inferred.csv")
+    assert rc.trees(tmp_path / "inferred.csv")["inferred"].all()
     assert rc.to_networkx(log).graph["inferred"]
     for result in (rc.fit_rrt(log), rc.compare(log, "half")):
         assert "inferred from who follows whom" in result.verdict

@@ -67,10 +67,10 @@ def test_a_flag_says_what_is_usual(found):
 def test_the_queue_holds_the_flagged_posts_that_are_still_spreading_largest_first(log):
     now = START + timedelta(hours=1)
     queue, ranking = (
-        rc.triage(log, now=now, model="prior", min_to_come=1),
+        rc.triage(log, now=now, model="prior", min_to_come=0),
         rc.rank(log, None, now=now, model="prior"),
     )
-    assert len(queue) > 1
+    assert queue["to_come"].n_unique() > 1
     assert (
         queue["to_come"].to_list()
         == queue.join(ranking, on="cascade", maintain_order="left")["to_come_right"].to_list()

@@ -47,7 +47,7 @@ FLAGS = {
     "second_wave": Flag(
         1,
         lambda **values: Message(
-            "flag_second_wave", "It died down and rose again, as {usual:.0%} of similar posts did.", **values
+            "flag_second_wave", "It died down and rose again. Of similar posts, {usual:.0%} did.", **values
         ),
     ),
     "private_chat": Flag(

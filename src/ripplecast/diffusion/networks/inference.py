@@ -1,4 +1,4 @@
-"""Infer who had a post from whom, given who follows whom (Goel, Anderson, Hofman and Watts, 2016)."""
+"""Infer who had a post from whom, given who follows whom (Goel et al., 2016)."""
 
 from dataclasses import replace
 from typing import Any
