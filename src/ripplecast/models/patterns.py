@@ -12,6 +12,7 @@ PATTERNS = ("immediate outbreak", "rise and recession", "wave-like")
 OUTBREAK, RISE, WAVES, NO_PATTERN = 0, 1, 2, -1
 FEWEST_SHARES = 10
 
+_FEWEST_READINGS = 3
 _OPENING = HOUR
 _SMALLEST_WAVE = 0.2
 # The root of a Poisson count has a standard deviation of one half, so chance rarely digs a dip this deep.
@@ -19,14 +20,25 @@ _SHALLOWEST_DIP = 2.25
 
 
 def patterns(log: Cascades, cutoffs: Cutoffs) -> pl.Series:
-    """The pattern at each cut-off, from the shares up to it; null under 10 shares.
+    """The pattern at each cut-off, from the shares up to it; null under 10 shares or 3 readings.
 
     The cascade's life so far is cut into sixteen equal parts. After its first hour, it is wave-like if two
     busy parts lie either side of one with under a third of their shares. Otherwise it is an immediate
     outbreak if its first hour held its top speed or ran at half of it, and else a rise and recession.
     """
     codes = np.full(len(cutoffs), NO_PATTERN, np.int8)
-    rows = np.flatnonzero(log.counts.by(cutoffs) >= FEWEST_SHARES)
+    judged = log.counts.by(cutoffs) >= FEWEST_SHARES
+    if not log.has_events:
+        judged &= log.counts.last_row(cutoffs) - log.counts.offsets[cutoffs.cascade] >= _FEWEST_READINGS
+    if "unknown" in log.posts:
+        judged &= (
+            ~log.posts["unknown"]
+            .gather(cutoffs.cascade)
+            .is_in(["post time", "early count"])
+            .fill_null(False)
+            .to_numpy()
+        )
+    rows = np.flatnonzero(judged)
     codes[rows] = pattern_codes(log, cutoffs[rows], log.counts.curve(cutoffs[rows], SIXTEENTHS))
     names = pl.Series("pattern", [*PATTERNS, None], pl.Enum(PATTERNS))
     return names.gather(codes.astype(np.int64))
