@@ -22,7 +22,8 @@ from ripplecast.plots.style import (
     log_axis,
 )
 from ripplecast.structure.curves import CURVES, size_bins
-from ripplecast.structure.rrt.results import RrtByCascade, RrtComparison, RrtFit
+from ripplecast.structure.rrt.groups import RrtComparison
+from ripplecast.structure.rrt.results import RrtByCascade, RrtFit
 from ripplecast.structure.sizes.results import Exponent, SizeComparison, SizeFit
 from ripplecast.structure.trees.selection import kind
 

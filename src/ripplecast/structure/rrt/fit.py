@@ -24,7 +24,8 @@ from ripplecast.structure.curves import (
 from ripplecast.structure.groups import fit_groups, prepare, split
 from ripplecast.structure.matching import match_sizes
 from ripplecast.structure.rrt.arrivals import arrivals_of
-from ripplecast.structure.rrt.results import MODE_EDGES, MODES, RrtByCascade, RrtComparison, RrtFit
+from ripplecast.structure.rrt.groups import RrtComparison
+from ripplecast.structure.rrt.results import MODE_EDGES, MODES, RrtByCascade, RrtFit
 from ripplecast.structure.rrt.theta import (
     MODEL_RUNS,
     RESAMPLES,
