@@ -51,11 +51,8 @@ def test_a_bar_lists_its_posts_and_a_click_opens_one(page, backtest, stream):
     page.locator("[data-cell='weseer,3600,1']").press("Enter")
     expect(page.locator(".bin-posts a")).to_have_text(within["title"].head(30).to_list())
     page.locator(".bin-posts a").first.click()
-    expect(page).to_have_url(
-        re.compile(
-            f"page=post&id={within['cascade'][0]}&frame=3600&model=weseer&horizon=604800&backtest=time"
-        )
-    )
+    expect(page.get_by_role("heading", level=1)).to_contain_text(within["title"][0])
+    expect(page.locator("[data-value=forecast]")).to_have_text(f"{within['forecast'][0]:,.0f}")
 
 
 def test_the_grid_marks_the_breakouts_found_and_opens_them(page, backtest):
@@ -63,7 +60,7 @@ def test_the_grid_marks_the_breakouts_found_and_opens_them(page, backtest):
     cells = page.locator("[data-column='speed,3600'] .found").get_attribute("d")
     assert cells.count("M") == grid["covered"].sum()
     page.locator(".coverage-grid a rect").nth(2).click()
-    expect(page).to_have_url(re.compile(f"page=post&id={grid['cascade'][2]}&model=ripple"))
+    expect(page).to_have_url(re.compile(f"page=post&model=ripple&id={grid['cascade'][2]}&"))
 
 
 def test_settings_that_leave_nothing_to_score_say_so(site):

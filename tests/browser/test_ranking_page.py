@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -177,13 +178,15 @@ def test_totals_are_shown_in_the_chosen_measure_with_what_is_not_known(site):
     readings = pl.DataFrame(
         {
             "cascade": list("aabbcc"),
-            "post_time": ["2026-03-04T08:00+08:00"] * 4 + [None] * 2,
+            "post_time": "2026-03-04T08:00+08:00",
             "time": [f"2026-03-04T{hour:02}:00+08:00" for hour in (9, 12, 9, 10, 9, 12)],
             "views": ["9万", "10万+", "10", "20", "5", "6"],
             "likes": [0, 1, 0, 0, 0, 0],
         }
     )
-    page = site.open(rc.read(readings), model="prior")
+    log = rc.read(readings)
+    log = replace(log, posts=log.posts.with_columns(unknown=pl.Series([None, None, "post time"])))
+    page = site.open(log, model="prior")
     expect(page.locator("[data-cascade=a] [data-value=observed]")).to_have_text("100,000+")
     expect(page.locator("[data-cascade=b]")).to_contain_text("4h old · read 2h ago")
     expect(page.locator("[data-cascade=c]")).to_contain_text("Post time unknown")

@@ -57,6 +57,52 @@ def test_side_tables_are_read_in_their_roles(client):
     assert reading(client, address, roles=["log", "posts"])["summary"]["post_columns"] == ["title"]
 
 
+def test_each_file_has_its_own_matching_with_all_of_its_columns(client):
+    address = upload(client, ("shares.csv", LOG))
+    titles = ("story list.csv", b"Story no.,Story name,Went out\na,Hello,2026-03-04 08:30\n")
+    added = client.post("/api/uploads", params={"add_to": address.split("/")[-1]}, files=[("files", titles)])
+    assert added.json()["files"] == ["shares.csv", "story list.csv"]
+    tables = {table["name"]: table for table in reading(client, address, roles=["log", "posts"])["tables"]}
+    assert tables["story list.csv"]["available"] == ["Story no.", "Story name", "Went out"]
+    chosen = {"cascade": "Story no.", "title": "Story name", "post_time": "Went out"}
+    columns = {f"story list.csv:{ours}": theirs for ours, theirs in chosen.items()}
+    found = reading(client, address, roles=["log", "posts"], columns=columns)
+    assert (found["preview"][0]["title"], found["summary"]["first"]) == ("Hello", "2026-03-04T08:30:00+00:00")
+
+
+def test_a_file_can_be_left_out(client):
+    address = upload(client, ("other.csv", LOG.replace(b"a,", b"b,")), ("shares.csv", LOG))
+    client.post(f"{address}/open", json={"roles": ["unused", "log"], "columns": {"other.csv:user": "who"}})
+    log = client.get("/api/log").json()["log"]
+    assert (log["name"], log["posts"]) == ("shares.csv", 1)
+
+
+def test_what_was_assumed_is_said_with_its_options(client):
+    address = upload(client, ("shares.csv", LOG), ("posts.csv", b"cascade,title\nx,Hello\n"))
+    assumed = reading(client, address, roles=["log", "posts"])["assumed"]
+    assert {"timezone", "first_row"} <= {option["name"] for each in assumed for option in each["options"]}
+    assert any('"x"' in each["error"] for each in assumed)
+
+
+def test_an_ambiguity_is_a_choice_of_controls_in_either_language(client):
+    address = upload(client, ("log.csv", b"cascade,time\na,04/03/2026 09:00\na,04/03/2026 09:01\n"))
+    found = reading(client, address)
+    assert {"name": "dates", "value": "day-first"} in found["options"]
+    assert "“Date order: Day first”" in found["problem"]
+    assert "“日期顺序：日在前”" in client.post(f"{address}/reading?lang=zh", json={}).json()["problem"]
+    labels = [
+        label for control in found["controls"] for label in (control["label"], *control["choices"].values())
+    ]
+    assert [label for label in labels if not label[0].isupper()] == []
+
+
+def test_one_export_of_totals_is_dated_and_read_in_the_chosen_measure(client):
+    address = upload(client, ("export.csv", b"id,published,views,likes\na,2026-03-04 09:00,900,7\n"))
+    assert {"name": "read_at", "value": ""} in reading(client, address)["options"]
+    summary = reading(client, address, read_at="2026-03-04 12:00", measure="likes")["summary"]
+    assert (summary["measure"], summary["count"], summary["has_events"]) == ("likes", 7, False)
+
+
 def test_no_name_or_option_reaches_a_path_on_the_server(client, tmp_path):
     target = tmp_path / "escaped.csv"
     address = upload(client, (str(target), LOG), ("../escaped.csv", LOG), ("..", LOG))

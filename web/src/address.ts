@@ -39,6 +39,10 @@ export function setParams(changes: Params, { push = false } = {}): void {
   show(withParams(changes, current), push);
 }
 
+export function allParams(): Params {
+  return Object.fromEntries(current);
+}
+
 /** The whole state but these names, as text. */
 export function stateWithout(names: string[]): string {
   return String(withParams(Object.fromEntries(names.map((name) => [name, null])), current));

@@ -3,6 +3,7 @@ export const served = {
   /** Sent with each request, so that the server refuses it once another log has been opened. */
   id: null as string | null,
   live: false,
+  simulated: false,
   measure: "shares",
   timezone: "UTC",
   models: [] as string[],

@@ -8,11 +8,12 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import Lifespan
 
 import ripplecast
-from ripplecast.server import evaluation, overview, ranking, replay, search, structure, uploads
+from ripplecast.server import evaluation, overview, ranking, replay, search, structure
 from ripplecast.server.guard import Guard
 from ripplecast.server.live import analyst_routes, feed, intake
 from ripplecast.server.post import routes as post
 from ripplecast.server.replies import Problem, Refusal, explain_failures
+from ripplecast.server.uploads import routes as uploads
 from ripplecast.server.workspace import Workspace
 
 PAGE = Path(__file__).parent / "page"

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { served } from "../served";
 import { CardHead } from "../ui/layout";
 import { Missing } from "../ui/states";
 import { t } from "../ui/strings";
@@ -30,7 +31,7 @@ export function ChartCard(props: Props) {
   const { name, title, hint, legend, controls, needs = [], missing, children } = props;
   const [body, width] = useWidth<HTMLDivElement>();
   const absent = needs.length > 0 || Boolean(missing);
-  const heading = [title, props.caption].filter(Boolean).join(" · ");
+  const heading = [title, props.caption, served.simulated && t("simulated")].filter(Boolean).join(" · ");
   const save = (format: "svg" | "png") =>
     body.current && saveChart(body.current, { name, title: heading, format });
   return (

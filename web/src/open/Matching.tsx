@@ -1,124 +1,122 @@
-/** The user's say in how an upload is read: its columns, and what its times and text mean. */
+/** Which of each file's columns is taken for which of ours. */
 
+import { groups } from "d3-array";
+import { useRef } from "preact/hooks";
 import { Select } from "../ui/controls";
 import { CardHead } from "../ui/layout";
 import { t } from "./strings";
-import type { Corrections, Reading } from "./types";
+import type { Correcting, TableMatch } from "./types";
 
-/** Our columns, each with the words for what it gives. */
+const COUNTERS = ["shares", "views", "likes", "comments"] as const;
+const OF_POSTS = ["title", "link", "category", "publisher"] as const;
+const OF_USERS = ["degree", "gender", "age", "region"] as const;
+/** Our columns in each kind of table: those that it needs, the usual ones, and the rest. */
 const COLUMNS = {
-  cascade: "cascade",
-  time: "time",
-  user: "user",
-  parent: "parent",
-  action: "action",
-  degree: "degree",
-  channel: "channel",
-  parent_channel: "parent_channel",
-  gender: "gender",
-  age: "gender",
-  region: "gender",
-  title: "postTitle",
-  link: "link",
-  category: "category",
-  publisher: "category",
+  log: [
+    ["cascade", "time"],
+    ["post_time", "title", "user", "parent", "action", ...COUNTERS],
+    ["date", ...OF_POSTS.slice(1), ...OF_USERS, "channel", "parent_channel", "message", "parent_message"],
+  ],
+  posts: [["cascade"], [...OF_POSTS, "post_time"], []],
+  users: [["user"], OF_USERS, []],
 } as const;
-const NEEDED = ["cascade", "time"];
-const CHOICES = {
-  dates: ["day-first", "month-first", "year-first"],
-  numeric_times: ["epoch", "relative", "excel"],
-  repeated_hour: ["earliest", "latest"],
-};
-const TYPED = { timezone: "Asia/Shanghai", encoding: "gb18030", sheet: "Sheet1" };
+type Column = (typeof COLUMNS)[keyof typeof COLUMNS][number][number];
 
-interface Props {
-  corrections: Corrections;
-  onChange: (changes: Partial<Corrections>) => void;
-}
+const GUIDES = {
+  totals: [["cascade", "time", "post_time"], COUNTERS],
+  events: [
+    ["cascade", "time"],
+    ["user", "parent", "action", "degree", "channel"],
+  ],
+} as const;
 
-function Meaning({ name }: { name: string }) {
+function Meaning({ name, needed }: { name: Column; needed: boolean }) {
   return (
     <span>
-      <code>{name}</code> {NEEDED.includes(name) && <span class="badge accent">{t("needed")}</span>}
-      <small>{t(COLUMNS[name as keyof typeof COLUMNS])}</small>
+      <code>{name}</code> {needed && <span class="badge accent">{t("needed")}</span>}
+      <small>{t(`means_${name}`)}</small>
     </span>
   );
 }
 
 export function ColumnGuide() {
   return (
-    <section class="card">
-      <CardHead title={t("columns")} hint={t("guideHint")} />
-      <div class="column-list guide">
-        {Object.keys(COLUMNS).map((name) => (
-          <Meaning key={name} name={name} />
-        ))}
-      </div>
-    </section>
-  );
-}
-
-export function ColumnMatching({ reading, corrections, onChange }: Props & { reading: Reading }) {
-  const matched = { ...reading.columns, ...corrections.columns };
-  const available = [...new Set(reading.available)].sort();
-  const choose = (ours: string, theirs: string) => {
-    const kept = Object.entries(corrections.columns).filter(([, other]) => !other || other !== theirs);
-    onChange({ columns: { ...Object.fromEntries(kept), [ours]: theirs } });
-  };
-  return (
-    <section class="card">
-      <CardHead title={t("columns")} hint={t("matchHint")} />
-      <div class="column-list">
-        {Object.keys(COLUMNS).map((name) => (
-          <div key={name} class={matched[name] ? "" : NEEDED.includes(name) ? "lacking" : "unmatched"}>
-            <Meaning name={name} />
-            <Select
-              hideLabel
-              label={name}
-              value={matched[name] ?? ""}
-              options={["", ...available].map((theirs) => [theirs, theirs || t("none")])}
-              onChange={(theirs) => choose(name, theirs)}
-            />
+    <div class="columns">
+      {(["totals", "events"] as const).map((kind) => (
+        <section key={kind} class="card">
+          <CardHead title={t(kind)} hint={t(`${kind}Hint`)} />
+          <div class="column-list guide">
+            {GUIDES[kind].map((names, level) =>
+              names.map((name) => <Meaning key={name} name={name} needed={level === 0} />),
+            )}
           </div>
-        ))}
-      </div>
-    </section>
+        </section>
+      ))}
+    </div>
   );
 }
 
-export function ReadingOptions({ corrections, onChange }: Props) {
-  const wording = (value: string) =>
-    value === "relative" ? t("relativeTimes") : t.named(value || "automatic");
+/** A card for each file. Files with the same columns, such as daily exports, share one. */
+export function ColumnMatching({ files, ...correcting }: Correcting & { files: string[] }) {
+  const { reading, corrections } = correcting;
+  // A reading that fails stops at that file, so the others stay on offer as they last were.
+  const known = useRef(new Map<string, TableMatch>()).current;
+  if (reading.summary) known.clear();
+  for (const table of reading.tables) known.set(table.name, table);
+  const used = [...known.values()].filter(({ name }) => corrections.roles[files.indexOf(name)] !== "unused");
+  if (!used.length) return null;
+  const alike = groups(used, ({ role, available }) => JSON.stringify([role, available]));
   return (
-    <section class="card">
-      <CardHead title={t("options")} hint={t("optionsHint")} />
-      <div class="reading-options">
-        {(Object.keys(CHOICES) as (keyof typeof CHOICES)[]).map((name) => (
-          <Select
-            key={name}
-            label={t(name)}
-            value={corrections[name] ?? ""}
-            options={["", ...CHOICES[name]].map((value) => [value, wording(value)])}
-            onChange={(value) => onChange({ [name]: value || undefined })}
-          />
-        ))}
-        {(Object.keys(TYPED) as (keyof typeof TYPED)[]).map((name) => (
-          <label key={name} class="field">
-            <span>{t(name)}</span>
-            <input
-              placeholder={t("automatic")}
-              title={TYPED[name]}
-              list={name === "timezone" ? "zones" : undefined}
-              onChange={({ currentTarget }) => onChange({ [name]: currentTarget.value.trim() || undefined })}
-            />
-          </label>
-        ))}
-        <datalist id="zones">
-          {Intl.supportedValuesOf("timeZone").map((zone) => (
-            <option key={zone} value={zone} />
-          ))}
-        </datalist>
-      </div>
+    <div class="stack">
+      {alike.map(([key, tables]) => (
+        <TableCard key={key} tables={tables} {...correcting} />
+      ))}
+    </div>
+  );
+}
+
+function TableCard({ tables, reading, corrections, onChange }: Correcting & { tables: TableMatch[] }) {
+  const [{ name, role, available, columns }] = tables;
+  const [needed, usual, rest]: readonly (readonly Column[])[] = COLUMNS[role as keyof typeof COLUMNS];
+  const title = tables.length > 1 ? t("andMore", { name, n: tables.length - 1 }) : name;
+  const chosen = (ours: string) => corrections.columns[`${name}:${ours}`] ?? columns[ours] ?? "";
+  const choose = (ours: string, theirs: string) => {
+    const next = { ...corrections.columns };
+    for (const table of tables) {
+      for (const key of Object.keys(next)) {
+        if (theirs && next[key] === theirs && key.startsWith(`${table.name}:`)) delete next[key];
+      }
+      next[`${table.name}:${ours}`] = theirs;
+    }
+    onChange({ columns: next });
+  };
+  const row = (ours: Column) => (
+    <div
+      key={ours}
+      class={chosen(ours) ? "" : needed.includes(ours) && !reading.summary ? "lacking" : "unmatched"}
+    >
+      <Meaning name={ours} needed={needed.includes(ours)} />
+      <Select
+        hideLabel
+        label={ours}
+        value={chosen(ours)}
+        options={["", ...available].map((theirs) => [theirs, theirs || "—"])}
+        onChange={(theirs) => choose(ours, theirs)}
+      />
+    </div>
+  );
+  return (
+    <section class="card matching" aria-label={title}>
+      <CardHead title={title} hint={t("matchHint")}>
+        <span class="badge">{t.named(`role_${role}`)}</span>
+      </CardHead>
+      <div class="column-list">{[...needed, ...usual, ...rest.filter((ours) => columns[ours])].map(row)}</div>
+      {rest.length > 0 && (
+        <details>
+          <summary>{t("moreColumns")}</summary>
+          <div class="column-list">{rest.filter((ours) => !columns[ours]).map(row)}</div>
+        </details>
+      )}
     </section>
   );
 }

@@ -1,34 +1,16 @@
-import type { LogSummary } from "../log";
+import type { Api } from "../api";
 
-export type Role = "log" | "posts" | "users";
+export type Corrections = Api["Corrections"] & Required<Pick<Api["Corrections"], "roles" | "columns">>;
+export type Role = Corrections["roles"][number];
+export type Reading = Api["Reading"];
+export type TableMatch = Api["TableMatch"];
+export type Option = Api["Option"];
 
-export interface Upload {
-  upload: string;
-  files: string[];
-}
+/** The files on the server, and what the user has said about them. */
+export type Draft = Api["UploadedFiles"] & { corrections: Corrections };
 
-export interface Corrections {
-  roles: Role[];
-  /** The file's name for any of our columns. An empty one leaves that column out. */
-  columns: Record<string, string>;
-  timezone?: string;
-  dates?: string;
-  numeric_times?: string;
-  repeated_hour?: string;
-  encoding?: string;
-  sheet?: string;
-}
-
-export type Findings = Record<string, { count: number; examples: string[]; first: string | null }>;
-
-export interface Reading {
-  problem?: string;
-  columns?: Record<string, string>;
-  available?: string[];
-  summary?: LogSummary;
-  report?: { layout: string; rows: number; passed_over: string[] } & Record<
-    "set_aside" | "repairs" | "skipped",
-    Findings
-  >;
-  preview?: Record<string, string | number | null>[];
+export interface Correcting {
+  reading: Reading;
+  corrections: Corrections;
+  onChange: (changes: Partial<Corrections>) => void;
 }

@@ -26,8 +26,8 @@ export function App() {
   const overview = useApi<Overview>("log", { lang: null, log: null });
   const log = overview.data?.log;
   if (log) {
-    const { id, live, measure, timezone } = log;
-    Object.assign(served, { id, live, measure, timezone, models: overview.data?.models });
+    const { id, live, simulated, measure, timezone } = log;
+    Object.assign(served, { id, live, simulated, measure, timezone, models: overview.data?.models });
   }
   const wanted = log === null ? "open" : (param("page") ?? (log?.live && "live"));
   const page = PAGES.find(({ name }) => name === wanted) ?? PAGES[0];

@@ -1,3 +1,4 @@
+import { allParams } from "../address";
 import { amount, compact } from "../format";
 import type { Overview } from "../log";
 import { PAGES, type Page } from "../pages";
@@ -18,7 +19,12 @@ export function TopBar({ log, current }: { log: Overview["log"]; current: Page }
       </Link>
       <nav aria-label={t("pages")}>
         {offered.map((page) => (
-          <Link key={page.name} page={page.name} current={page === current}>
+          <Link
+            key={page.name}
+            page={page.name}
+            params={page === current ? allParams() : {}}
+            current={page === current}
+          >
             {page.title()}
           </Link>
         ))}

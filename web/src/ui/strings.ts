@@ -3,6 +3,7 @@ import { strings } from "../i18n";
 export const t = strings({
   loading: ["Working…", "计算中…"],
   measure: ["Measure", "指标"],
+  simulated: ["Simulated data", "模拟数据"],
   retry: ["Try again", "重试"],
   startOver: ["Start over", "回到首页"],
   needs: ["The log lacks what this view needs:", "此视图需要日志中缺少的列："],
