@@ -7,7 +7,7 @@ from benchmarks.measure import parser
 
 BENCHMARKS = (
     *("forecasting", "reading", "totals", "ripple", "default_path", "structure", "diffusion"),
-    *("web", "post_page", "live", "spark", "sweep"),
+    *("web", "post_page", "live", "follow", "spark", "sweep"),
 )
 
 names = (*BENCHMARKS, "accuracy", "sums") if parser(__doc__).parse_args().data else BENCHMARKS

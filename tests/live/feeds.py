@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 
 import ripplecast as rc
 from ripplecast.io.write import flatten
-from ripplecast.live.feeds.batches import parse
+from ripplecast.live.feeds.batches import parse_events, parse_posts
 from ripplecast.store.writer import Part
 
 START = datetime(2026, 3, 4, 1, tzinfo=UTC)
@@ -36,7 +36,10 @@ def shares(cascade, count, *, posted=0, every=10):
 
 def part(rows, kind="events", **options):
     table = rows if isinstance(rows, pl.DataFrame) else pl.DataFrame(rows, infer_schema_length=None)
-    return Part(parse(table.write_ndjson().encode(), "UTC", kind), kind, **options)
+    body = table.write_ndjson().encode()
+    return Part(
+        parse_events(body, "UTC").events if kind == "events" else parse_posts(body, "UTC"), kind, **options
+    )
 
 
 def contents(folder):
@@ -45,7 +48,7 @@ def contents(folder):
 
 
 def feed(live, rows, kind="events"):
-    live.append(part(rows, kind))
+    live.append([part(rows, kind)])
     live.refresh()
 
 

@@ -55,7 +55,7 @@ def test_a_post_that_is_past_the_size_when_a_rule_is_added_never_alerts(open_liv
     live = open_live(rules=[AlertRule(10, 1)])
     live.refresh()
     assert live.alerts.latest(9) == []
-    live.append(part(shares("past", 12) + shares("at", 11)))
+    live.append([part(shares("past", 12) + shares("at", 11))])
     live = open_live(rules=[AlertRule(10, 1)])
     live.refresh()
     assert [alert["cascade"] for alert in live.alerts.latest(9)] == ["at"]

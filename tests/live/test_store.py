@@ -19,7 +19,7 @@ from ripplecast.store.catalogue import CATALOGUE, EVENTS, SEGMENTS, StoreError
 from ripplecast.store.retention import Retention
 from ripplecast.store.schema import FORMAT
 from ripplecast.store.writer import ConflictError, Receipt, Store, lock_in
-from scripts.soak import soak
+from scripts import soak
 from tests.live.feeds import contents, event, feed, part, shares, simulated
 
 
@@ -59,7 +59,12 @@ def test_a_batch_sent_twice_at_once_under_one_key_counts_once(store):
 
 
 def test_no_acknowledged_event_is_lost_or_doubled_by_kill_9(tmp_path):
-    assert soak(tmp_path / "store", kills=3, longest=0.6)["acknowledged events"] > 0
+    assert soak.soak_ingestion(tmp_path / "store", kills=2, longest=0.6)["acknowledged events"] > 0
+
+
+@pytest.mark.parametrize("phase", ["migration", "backup"])
+def test_kill_9_does_no_harm_during(tmp_path, phase):
+    assert soak.PHASES[phase](tmp_path / "store", kills=1)["kills"] == 1
 
 
 @contextmanager

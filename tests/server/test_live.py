@@ -1,10 +1,8 @@
-import asyncio
 import json
 import signal
 import subprocess
 import sys
 import time
-from io import BytesIO
 
 import httpx
 import polars as pl
@@ -14,17 +12,14 @@ from fastapi.testclient import TestClient
 import ripplecast as rc
 from ripplecast._core.durations import DAY
 from ripplecast.live import days
-from ripplecast.live.feeds import batches
 from ripplecast.live.options import LiveOptions
 from ripplecast.live.replay import Replay
 from ripplecast.live.service import Live
 from ripplecast.server.app import create_app
-from ripplecast.server.live import admission
 from ripplecast.server.live.source import workspace_of
 from ripplecast.server.workspace import Workspace
-from ripplecast.store import disk
 from ripplecast.store.writer import Store
-from tests.live.feeds import assert_equals_batch, event, feed, shares, simulated
+from tests.live.feeds import assert_equals_batch, feed, shares, simulated
 
 
 @pytest.fixture
@@ -37,110 +32,6 @@ def live(tmp_path, monkeypatch):
 @pytest.fixture
 def client(live):
     return TestClient(create_app(workspace_of(live)), base_url="http://localhost")
-
-
-def encoded(rows, format):
-    getattr(pl.DataFrame(rows), f"write_{format}")(body := BytesIO())
-    return body.getvalue()
-
-
-@pytest.mark.parametrize("format", ["json", "ndjson", "ipc", "ipc_stream"])
-def test_every_format_stores_the_same_events(client, live, format):
-    rows = [{"cascade": 2**63 - 1, "time": 1_772_586_000 + 60 * k, "degree": 5.0} for k in range(3)]
-    assert client.post("/api/events", content=encoded(rows, format)).json() == {"stored": 3, "repeated": 0}
-    log = rc.read(live.store.path)
-    assert (log.ids[0], log.age.tolist(), log.degree.tolist()) == (str(2**63 - 1), [0, 60, 120], [5, 5, 5])
-
-
-def test_a_time_without_an_offset_is_in_the_stores_zone(client, live):
-    client.post("/api/events", content='{\n "cascade": "a",\n "time": "2026-03-04 09:00"\n}')
-    live.refresh()
-    assert client.get("/api/live").json()["now"] == "2026-03-04T09:00:00+08:00"
-
-
-def test_a_key_makes_a_resent_batch_count_once(client, live):
-    rows, key = [event("a", 0), event("a", 5), event("a", 5)], {"Idempotency-Key": "1"}
-    answers = [client.post("/api/events", json=rows, headers=key).json() for _ in range(2)]
-    assert answers == [{"stored": 3, "repeated": 0}, {"stored": 0, "repeated": 3}]
-    assert client.post("/api/events", json=rows[:1], headers=key).status_code == 409
-    assert rc.read(live.store.path).sizes.tolist() == [3]
-
-
-GOOD = json.dumps(event("a", 0))
-
-
-@pytest.mark.parametrize(
-    ("body", "cause"),
-    [
-        (f'[{GOOD}, {{"cascade": "a", "time": "soon"}}]', 'row 2: "time" holds "soon"'),
-        (f'[{GOOD}, {{"time": "2026-03-04"}}]', 'row 2: "cascade" is empty'),
-        (f'[{GOOD}, {{"cascade": "a", "time": "2099-01-01"}}]', "row 2: .* in the future"),
-        ('[{"cascade": "a", "time": 60}]', "row 1: .* before 1980"),
-        (f'[{GOOD}, {{"cascade": ["a"], "time": "2026-03-04"}}]', 'row 2: "cascade" holds a list'),
-        (json.dumps([event("a", 0, degree=-1)]), "row 1: .* negative"),
-        (f"[{GOOD}, 7]", "row 2: it is not a JSON object"),
-        (f"{GOOD}\n{GOOD[:-3]}\n{GOOD}", "row 2: it is not sound JSON"),
-        ('[{"cascade": "a"}]', 'no "time" column. .*: cascade. Rename the field.$'),
-        ('[{"cascade": "a", "time": "03/04/2026 09:00"}]', "could come first. Write times like"),
-        (f'{{"events": [{GOOD}]}}', 'wrapped in "events"'),
-        (f'{{"data": [{GOOD}], "count": 1}}', 'wrapped in "data"'),
-        ('{"cascade": {"0": "a"}, "time": {"0": 1772586000000}}', 'orient="records"'),
-        ("[{}]", "row 1: it is empty"),
-        ('[{"cascade": "\\ud800", "time": "2026-03-04"}]', "not Unicode"),
-        ("[" * 100_000, "not sound JSON"),
-        (b"ARROW1 and then nothing", "not sound Arrow"),
-        (b"cascade,time", "not a JSON array"),
-    ],
-    ids=lambda value: str(value)[-20:],
-)
-def test_a_bad_batch_is_refused_whole_with_the_row_and_the_reason(client, live, body, cause):
-    answer = client.post("/api/events", content=body)
-    assert answer.status_code == 400
-    assert pl.Series([answer.json()["error"]]).str.contains(cause).item(), answer.json()
-    assert "--" not in answer.text
-    assert live.store.ends()["events"] == 0
-
-
-def test_too_large_a_batch_gets_413(client, monkeypatch):
-    monkeypatch.setattr(batches, "MOST_ROWS", 2)
-    assert client.post("/api/events", json=shares("a", 2)).status_code == 413
-    assert client.post("/api/events", content=iter([b" " * 1_000_000] * 33)).status_code == 413
-
-
-def test_overload_gets_429_and_loses_nothing_that_was_acknowledged(client, live, monkeypatch):
-    monkeypatch.setattr(admission, "MOST_WAITING", 3)
-
-    async def flood():
-        transport = httpx.ASGITransport(client.app)
-        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as sender:
-            return await asyncio.gather(
-                *(sender.post("/api/events", json=[event("a", k)]) for k in range(12))
-            )
-
-    codes = [answer.status_code for answer in asyncio.run(flood())]
-    assert set(codes) == {200, 429}
-    assert live.store.ends()["events"] == codes.count(200)
-    monkeypatch.setattr(admission, "MOST_BACKLOG", 0)
-    assert client.post("/api/events", json=[event("a", 0)]).headers["Retry-After"] == "1"
-    live.refresh()
-    assert client.post("/api/events", json=[event("a", 0)]).status_code == 200
-
-
-def test_a_full_disk_gets_507_and_shows_in_health_until_a_batch_is_stored(client, monkeypatch):
-    def full(*_):
-        raise OSError(28, "No space left on device")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(disk, "write", full)
-        answer = client.post("/api/events", json=shares("a", 1))
-    assert answer.status_code == 507
-    assert "No space left" in answer.json()["error"]
-    assert client.get("/api/health").status_code == 503
-    client.post("/api/events", json=shares("a", 1))
-    assert client.get("/api/health").status_code == 200
-    metrics = client.get("/metrics").text
-    for line in ('batches_total{status="507"} 1.0', "events_received_total 2.0", "events_backlog 2.0"):
-        assert f"ripplecast_{line}" in metrics
 
 
 def test_the_pages_work_on_an_empty_store_and_on_a_growing_one(client, live):

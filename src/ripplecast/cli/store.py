@@ -4,18 +4,44 @@ import logging
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ripplecast._core.durations import seconds
 from ripplecast._core.errors import RipplecastError
-from ripplecast._core.messages import Message
+from ripplecast._core.messages import Message, Option
 from ripplecast._core.progress import note
 from ripplecast.cli.app import app, examples
 from ripplecast.cli.logs import takes_reading
+
+if TYPE_CHECKING:
+    from ripplecast.live.feeds.jetstream import Jetstream
+    from ripplecast.store.writer import Receipt, Store
+
+FOLLOW_HORIZON = "1d"
+"""A Bluesky post has most of its reposts by then, and a week of all posts would not fit a usual machine."""
+
+
+def _feed(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Following Bluesky")
+
+
+Follow = Annotated[
+    str | None, _feed("--follow", "bluesky|URL", "Take posts and reposts from Jetstream into the store.")
+]
+Language = Annotated[
+    list[str] | None, _feed("--language", "CODE", "Keep to posts in this language, like en.")
+]
+Account = Annotated[
+    list[str] | None, _feed("--account", "DID|FILE", "Keep to posts by this account, or by those in a file.")
+]
+
+_FOLLOW_RETENTION, _RETENTION = "2d", "feed retention"
 
 
 @app.command(
@@ -23,6 +49,7 @@ from ripplecast.cli.logs import takes_reading
         "ingest shares.csv --posts posts.csv --store feed",
         "ingest - --store feed",
         "ingest kafka://localhost:9092/shares --store feed",
+        "ingest ws://127.0.0.1:6008/subscribe --store feed",
     )
 )
 @takes_reading
@@ -31,12 +58,13 @@ def ingest(
     source: Annotated[
         list[str],
         typer.Argument(
-            metavar="SOURCE", help="Files or folders, - for standard input, or kafka://HOST:PORT/TOPIC."
+            metavar="SOURCE",
+            help="Files or folders, - for standard input, kafka://HOST:PORT/TOPIC or a Jetstream URL.",
         ),
     ],
     store: Annotated[Path, typer.Option(metavar="DIR", help="The store. It is made if it is missing.")],
     skip_bad_rows: Annotated[
-        bool, typer.Option("--skip-bad-rows", help="Set aside a file's unusable rows, rather than refuse it.")
+        bool, typer.Option("--skip-bad-rows", help="Set aside unusable rows, rather than refuse them all.")
     ] = False,
     kafka_config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Settings for librdkafka, a name=value on each line.")
@@ -44,34 +72,162 @@ def ingest(
     until_end: Annotated[
         bool, typer.Option("--until-end", help="Stop when the topic has no more messages.")
     ] = False,
+    feature: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Keep this column of the events as a fact about their post."),
+    ] = None,
+    language: Language = None,
+    account: Account = None,
+    retention: Annotated[
+        str | None,
+        _feed(
+            "--retention",
+            "DURATION",
+            f"Delete a post this long after its last event. Default: {_FOLLOW_RETENTION}.",
+        ),
+    ] = None,
 ) -> None:
-    """Add events to a store, from files, standard input or Kafka."""
+    """Add events to a store, from files, standard input, Kafka or Bluesky's Jetstream."""
     from ripplecast.io.options import ReadOptions
-    from ripplecast.live.feeds import files, kafka
-    from ripplecast.store.writer import Store
+    from ripplecast.live.feeds import files, kafka, stdin
+    from ripplecast.store.writer import Receipt, Store
 
-    if "where" in reading:
-        raise RipplecastError("A store takes every post. Give --where to the command that reads it.")
-    ReadOptions(**{name: value for name, value in reading.items() if name not in ("users", "posts")})
-    opened = Store(store)
-    with ExitStack() as stack:
-        if source[0].startswith(kafka.SCHEME):
-            if len(source) > 1 or reading.keys() & {"users", "posts"}:
-                raise RipplecastError("Ingest one topic at a time, and side tables with a file.")
-            stop = threading.Event()
-            stack.enter_context(as_service(lambda *_: stop.set()))
-            config = _properties(kafka_config)
-            receipts = kafka.consume(source[0], opened, stop, config=config, until_end=until_end, **reading)
-        elif source == ["-"]:
-            receipts = files.ingest_stream(
-                sys.stdin.fileno(), opened, **reading | {"strict": not skip_bad_rows}
-            )
-        else:
-            receipts = iter([files.ingest(source, opened, **reading | {"strict": not skip_bad_rows})])
-        stored = repeated = 0
-        for receipt in receipts:
-            stored, repeated = stored + receipt.stored, repeated + receipt.repeated
-    note(f"Stored {stored:,} events in {store}." + f" {repeated:,} were there already." * bool(repeated))
+    is_kafka = source[0].startswith(kafka.SCHEME)
+    is_jetstream = source[0].lower().startswith(("ws://", "wss://")) or (
+        source == ["bluesky"] and not Path("bluesky").exists()
+    )
+    unused = reading.keys() & ({"where", "users", "posts"} if is_kafka else {"where"})
+    unused |= reading.keys() - {"measure", "timezone"} if is_jetstream else set()
+    unused |= {"retention"} if retention and not is_jetstream else set()
+    unused |= {"until_end"} if until_end and not is_kafka else set()
+    if unused:
+        raise RipplecastError(
+            "not_for_source",
+            "{option} does not apply when ingesting {source}.",
+            option=Option(min(unused)),
+            source=source[0],
+        )
+    if (is_kafka or is_jetstream) and len(source) > 1:
+        raise RipplecastError("one_feed", "Ingest one feed at a time.")
+    options = ReadOptions(
+        **{name: value for name, value in reading.items() if name not in ("users", "posts")}
+    )
+    feed = feed_of(source[0] if is_jetstream else None, language, account, options.measure)
+    reading, lost = reading | {"keep": feature or ()}, None
+    if feed:
+        kept = follow_retention(store, seconds(retention) if retention else None, seconds(_FOLLOW_RETENTION))
+        receipt = _follow(feed, Store(store, options.timezone), kept)
+    elif is_kafka:
+        kafka.split_address(source[0])
+        chosen = {"config": _properties(kafka_config), "until_end": until_end, "skip_bad": skip_bad_rows}
+        receipt, lost = _consume(source[0], Store(store, options.timezone), reading | chosen)
+    elif source == ["-"]:
+        receipts = stdin.ingest_stream(
+            sys.stdin.fileno(), Store(store), **reading | {"strict": not skip_bad_rows}
+        )
+        receipt = sum(receipts, Receipt())
+    else:
+        receipt = files.ingest(source, store, **reading | {"strict": not skip_bad_rows})
+    note("stored", "Stored {events:event|events} in {store}.", events=receipt.stored, store=store)
+    if receipt.repeated:
+        note("stored_before", "{events:was|were} there already.", events=receipt.repeated)
+    if lost:
+        raise RipplecastError(lost)
+
+
+def feed_of(
+    follow: str | None, language: list[str] | None, account: list[str] | None, measure: str | None = None
+) -> "Jetstream | None":
+    """The feed that the options name, if any. It does not connect yet."""
+    if follow is None:
+        if language or account:
+            raise RipplecastError("filter_needs_feed", "--language and --account apply only to Jetstream.")
+        return None
+    from ripplecast.live.feeds.jetstream import Jetstream
+
+    def split(texts: Iterable[str]) -> list[str]:
+        return [word for text in texts for word in text.replace(",", " ").split()]
+
+    accounts = split(
+        path.read_text("utf-8-sig") if (path := Path(name).expanduser()).is_file() else name
+        for name in account or ()
+    )
+    if account and not accounts:
+        raise RipplecastError("no_accounts", "--account names no account.")
+    return Jetstream(follow, split(language or ()), accounts, measure or "shares")
+
+
+def follow_retention(folder: Path, given: float | None, default: float) -> float:
+    """The retention of a store that follows a feed: the one given, now or before, or else the default."""
+    from ripplecast.store.catalogue import EVENTS, StoreReader, is_store
+
+    if given or not is_store(folder.expanduser()):
+        return given or default
+    store = StoreReader(folder)
+    if (before := store.setting(_RETENTION)) is None and store.ends()[EVENTS]:
+        raise RipplecastError(
+            "retention_needed",
+            "{store} holds other events, which the feed's retention of {kept:duration} would delete too. "
+            "Name a new store, or give {@retention}.",
+            store=folder,
+            kept=default,
+        )
+    return max(before or 0, default)
+
+
+def announce(feed: "Jetstream", store: "Store", retention: float) -> None:
+    """Say how the disk is bounded, and remember it for the next run."""
+    store.set(_RETENTION, retention)
+    note(
+        "following",
+        "Following {feed}. To bound the disk, each post is deleted {kept:duration} after its last event; "
+        "{@retention} changes that.",
+        feed=feed.name,
+        kept=retention,
+    )
+
+
+def _follow(feed: "Jetstream", store: "Store", kept: float) -> "Receipt":
+    from ripplecast.store import erasure, upkeep
+    from ripplecast.store.retention import Retention
+    from ripplecast.store.writer import Receipt
+
+    announce(feed, store, kept)
+    stop, total, retention = threading.Event(), Receipt(), Retention(store, kept)
+    upkeep.sweep(store)
+    with as_service(lambda *_: stop.set()):
+        for receipt in feed.follow(store, stop):
+            total += receipt
+            erasure.erase(store)
+            upkeep.compact(store)
+            retention.apply()
+        erasure.erase(store, closing=True)
+    return total
+
+
+def _consume(address: str, store: "Store", options: dict[str, Any]) -> tuple["Receipt", Message | None]:
+    """What was stored, and why the run must count as failed."""
+    from ripplecast.live.feeds.kafka import consume
+    from ripplecast.store.writer import Receipt
+
+    stop, began = threading.Event(), time.time()
+    with as_service(lambda *_: stop.set()):
+        receipt = sum(consume(address, store, stop, **options), Receipt())
+    refused = store.query("SELECT count(*), reason FROM refused WHERE stored >= ?", began)[0]
+    refusals = Message(
+        "messages_refused",
+        "{count:message was|messages were} refused, and kept in the catalogue's table refused. One: {reason}",
+        count=refused[0],
+        reason=refused[1],
+    )
+    if refused[0] and not receipt.stored and not options["skip_bad"]:
+        return receipt, refusals
+    if refused[0]:
+        note(refusals)
+    gaps = [
+        text for (text,) in store.query("SELECT source || ': ' || reason FROM gaps WHERE stored >= ?", began)
+    ]
+    return receipt, Message("messages_lost", "Messages may be missing. {gaps}.", gaps=gaps) if gaps else None
 
 
 @app.command(epilog=examples("backup feed /mnt/backups/feed"))
@@ -149,5 +305,5 @@ def _properties(path: Path | None) -> dict[str, str]:
     lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()] if path else []
     pairs = [line.partition("=") for line in lines if line and not line.startswith("#")]
     if not all(equals for _, equals, _ in pairs):
-        raise RipplecastError(f"{path}: each line must be name=value.")
+        raise RipplecastError("not_properties", "{path}: each line must be name=value.", path=path)
     return {name.strip(): value.strip() for name, _, value in pairs}

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import Self
 
@@ -25,7 +26,7 @@ from ripplecast.live.upkeep import Upkeep
 from ripplecast.live.webhooks import deliver_next
 from ripplecast.models.registry import resolve_model
 from ripplecast.store.catalogue import EVENTS, StoreError
-from ripplecast.store.writer import Part, Receipt, Store
+from ripplecast.store.writer import Part, Receipt, Statement, Store
 
 
 class Live:
@@ -97,15 +98,15 @@ class Live:
     def backlog(self) -> int:
         return self.store.ends()[EVENTS] - self.ranking.latest.events
 
-    def append(self, part: Part) -> Receipt:
+    def append(self, parts: Sequence[Part], also: Sequence[Statement] = ()) -> Receipt:
         try:
             with self.metrics.storing.time():
-                receipt = self.store.append([part])
+                receipt = self.store.append(parts, also)
         except StoreError as error:
             self.scheduler.report("store", error)
             raise
         self.scheduler.report("store", None)
-        self.metrics.received.inc(receipt.stored * (part.kind == EVENTS))
+        self.metrics.received.inc(receipt.stored * (parts[0].kind == EVENTS))
         return receipt
 
     def add_rule(self, rule: AlertRule) -> None:

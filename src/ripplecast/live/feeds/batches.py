@@ -1,163 +1,157 @@
-"""Turn what a feed sends into checked rows for a store. One bad row refuses its batch."""
+"""Turn what a feed sends into checked rows for a store, by the path that reads files."""
 
-import json
 import re
 import time
-from io import BytesIO
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
-from ripplecast._core.durations import HOUR, MICROSECONDS
+from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
 from ripplecast._core.errors import RipplecastError
-from ripplecast.io.assembly.events import EVENT_SCHEMA, events_of, side_of
-from ripplecast.io.formats.tables import memory_table
-from ripplecast.io.options import Reading, ReadOptions
-from ripplecast.io.parsing.columns import match_columns
-from ripplecast.io.parsing.values import shorten
+from ripplecast._core.messages import Message
+from ripplecast.cascades import LABELS
+from ripplecast.io.assembly.events import type_of
+from ripplecast.io.options import Reading
+from ripplecast.io.read import side_tables, typed_batches
 from ripplecast.io.report import LINE
-from ripplecast.store.catalogue import EVENTS
+from ripplecast.live.feeds.repeats import RECENT_ROWS, compared
+from ripplecast.store.catalogue import EVENTS, POSTS
+from ripplecast.store.writer import Part, Receipt, Store
 
 MOST_BYTES = 32_000_000
 MOST_ROWS = 1_000_000
 CLOCK_SKEW = HOUR
 """How far ahead of this machine's clock an event may be dated."""
 
+_EMPTY = re.compile(rb"\s*+(\[\s*+\]\s*+)?")
 _OLDEST = 315_532_800 * MICROSECONDS
-_MOST_FIELDS = 100
-_ARROW_FILE, _ARROW_STREAM = b"ARROW1", b"\xff\xff\xff\xff"
 
 
 class TooLargeError(RipplecastError):
     """A batch is past a limit, and should be sent in parts."""
 
 
-def parse(body: bytes, timezone: str, kind: str = EVENTS, **options: object) -> pl.DataFrame:
-    """A JSON array, JSON Lines or Arrow as typed events or posts. The options are ReadOptions."""
-    table = decode(body)
-    if len(table) > MOST_ROWS:
-        raise TooLargeError(
-            "batch_too_long",
-            "The batch has {rows} rows. Send at most {most} at a time.",
-            rows=len(table),
-            most=MOST_ROWS,
-        )
-    if not len(table):
-        return table
-    reading = Reading(
-        ReadOptions(**{"numeric_times": "epoch", **options, "strict": True}),  # type: ignore[arg-type]
-        timezone=timezone,
-    )
-    source = memory_table(table, reading.report)
-    if kind != EVENTS:
-        return storable_posts(side_of(source, "cascade", reading))
-    parts = [storable(events, reading) for events in events_of([source], reading)]
-    return pl.concat(parts, how="diagonal") if parts else pl.DataFrame()
+@dataclass(frozen=True)
+class Batch:
+    """What one request or message holds."""
+
+    events: pl.DataFrame
+    posts: Sequence[pl.DataFrame] = ()
+    deleted: Sequence[str] = ()
+    """The posts and accounts whose text must go."""
+    reading: Reading = field(default_factory=Reading)
+
+    def parts(self, key: str | None = None, digest: str = "") -> list[Part]:
+        return [
+            Part(self.events, EVENTS, key, digest),
+            *(Part(table, POSTS, key and f"{key}\n{k}", digest) for k, table in enumerate(self.posts)),
+        ]
+
+    @contextmanager
+    def compared(self, store: Store, end: int | None = None) -> Iterator[tuple[list[Part], Receipt]]:
+        """The parts without the rows that the store holds up to the number `end`, and a receipt for those."""
+        pieces = [lambda: self.events] if len(self.events) else []
+        with compared(store, pieces, self.reading.options.overlap, end=end, most_rows=RECENT_ROWS) as found:
+            events = next(found.new_rows(), self.events)
+            yield replace(self, events=events).parts(), Receipt(0, found.repeated)
 
 
-def decode(body: bytes) -> pl.DataFrame:
-    """The untyped table in a batch, whose format is told by how it begins."""
-    if body.startswith((_ARROW_FILE, _ARROW_STREAM)):
-        return _from_arrow(body)
-    text = body.removeprefix(b"\xef\xbb\xbf").strip()
-    if not text or re.fullmatch(rb"\[\s*\]", text):
+def parse_events(body: bytes, zone: str, **options: Any) -> Batch:
+    """Bytes in any format and layout, with the options of `read`. By default one bad row refuses them all.
+
+    `zone` is that of times without an offset, in a layout that has no zone of its own.
+    """
+    try:
+        return _parse_events(body, zone, options)
+    except RipplecastError as error:
+        # A batch is often too short to show what its counts are. Unless some fall, they are totals.
+        if error.message.code != "totals_or_increases" or error.message.values["falls"]:
+            raise
+    return _parse_events(body, zone, options | {"counts": "total"})
+
+
+def _parse_events(body: bytes, zone: str, options: dict[str, Any]) -> Batch:
+    sides = {name: options.get(name) for name in ("users", "posts")}
+    options = {name: value for name, value in options.items() if name not in sides}
+    reading = reading_in(zone, {"strict": True, "numeric_times": "epoch", "read_at": time.time()} | options)
+    pieces = []
+    for events in typed_batches(body, reading, **sides) if not _EMPTY.fullmatch(body) else ():
+        pieces.append(storable(events, reading))
+        _check_length(sum(map(len, pieces)))
+    events = pl.concat([pl.DataFrame(), *pieces], how="diagonal").drop(LINE, strict=False)
+    posts = [storable_posts(table) for table in reading.posts]
+    return Batch(with_profiles(events, profiles_of(reading)), posts, reading.deleted, reading)
+
+
+def parse_posts(body: bytes, zone: str, **options: Any) -> pl.DataFrame:
+    """As `parse_events`, for a table of posts."""
+    if _EMPTY.fullmatch(body):
         return pl.DataFrame()
-    if not text.startswith((b"[", b"{")):
-        raise RipplecastError("The batch is not a JSON array, JSON Lines or Arrow.")
-    try:
-        records = _records(text)
-    except (UnicodeError, RecursionError) as error:
-        raise RipplecastError(f"The batch is not sound JSON: {error}.") from None
-    if len(records) == 1:
-        _refuse_wrapping(records[0])
-    names = set().union(*records)
-    if len(names) > _MOST_FIELDS:
-        raise RipplecastError(f"The batch has over {_MOST_FIELDS} fields. Give one JSON object per event.")
-    return pl.DataFrame([_column(name, [record.get(name) for record in records]) for name in sorted(names)])
+    reading = reading_in(zone, {"strict": True, "numeric_times": "epoch"} | options)
+    posts = pl.concat(side_tables(body, "cascade", reading), how="diagonal_relaxed")
+    _check_length(len(posts))
+    return storable_posts(posts)
 
 
-def _records(text: bytes) -> list[dict[str, object]]:
-    # Numbers stay as they were written, so that no long id is rounded.
-    load = json.JSONDecoder(
-        parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
-    ).decode
-    document = text.decode()
-    lines = [] if document[0] == "[" else [line for line in document.split("\n") if line.strip()]
-    try:
-        records = load(f"[{','.join(lines)}]" if len(lines) > 1 and lines[0].strip() != "{" else document)
-    except json.JSONDecodeError as error:
-        for row, line in enumerate(lines, 1):
-            try:
-                load(line)
-            except json.JSONDecodeError as fault:
-                raise RipplecastError(f"row {row}: it is not sound JSON: {fault.msg}.") from None
-        raise RipplecastError(f"The batch is not sound JSON: {error}.") from None
-    records = records if isinstance(records, list) else [records]
-    if set(map(type, records)) != {dict}:
-        row = next(row for row, record in enumerate(records, 1) if not isinstance(record, dict))
-        raise RipplecastError(f"row {row}: it is not a JSON object.")
-    if not all(records):
-        raise RipplecastError(f"row {records.index({}) + 1}: it is empty.")
-    return records
+def reading_in(zone: str, options: dict[str, Any]) -> Reading:
+    reading = Reading.of(**options)
+    reading.default_timezone, reading.timezone = zone, reading.options.timezone or zone
+    return reading
 
 
-def _refuse_wrapping(record: dict[str, object]) -> None:
-    """Name the mistake where a batch's only object holds a whole table."""
-    if len(record) > 1 and all(isinstance(value, list | dict) for value in record.values()):
-        raise RipplecastError(
-            "The batch is one object that holds a whole table. Send an array with an object for each row. "
-            'From pandas, that is to_json(orient="records").'
+def _check_length(rows: int) -> None:
+    if rows > MOST_ROWS:
+        raise TooLargeError(
+            "batch_too_long", "The batch has over {most} rows. Send it in parts.", most=MOST_ROWS
         )
-    for name, value in record.items():
-        rows = isinstance(value, list) and value and isinstance(value[0], dict)
-        if rows and "cascade" not in match_columns(list(record)):
-            raise RipplecastError(f'The rows are wrapped in "{shorten(name)}". Send that array by itself.')
 
 
-def _column(name: str, values: list[object]) -> pl.Series:
-    if set(map(type, values)) - {str, type(None)}:
-        nested = next((row for row, value in enumerate(values, 1) if isinstance(value, list | dict)), None)
-        if nested and name in EVENT_SCHEMA:
-            raise RipplecastError(f'row {nested}: "{name}" holds a list or an object. Give a plain value.')
-        values = [value if value is None or isinstance(value, str) else json.dumps(value) for value in values]
-    try:
-        return pl.Series(name, values, pl.String)
-    except (UnicodeError, TypeError):
-        raise RipplecastError(f"The field {name!a} holds text that is not Unicode.") from None
-
-
-def _from_arrow(body: bytes) -> pl.DataFrame:
-    import pyarrow as pa
-
-    try:
-        table = (pa.ipc.open_file if body.startswith(_ARROW_FILE) else pa.ipc.open_stream)(
-            BytesIO(body)
-        ).read_all()
-        table.validate(full=True)
-        return pl.DataFrame(table)
-    except (pa.ArrowException, OSError, ValueError, pl.exceptions.PolarsError) as error:
-        raise RipplecastError(f"The batch is not sound Arrow: {error}") from None
-
-
-def storable(events: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-    """Typed events without those dated where no feed's events can be."""
+def storable(events: pl.DataFrame, reading: Reading, wall: float | None = None) -> pl.DataFrame:
+    """Typed events without those dated where no feed's events can be at the time `wall`."""
     if isinstance(events["time"].dtype, pl.Duration):
         raise RipplecastError(
             "store_needs_dates", "These times count from each post, but a store needs dates. Give timestamps."
         )
-    latest = round((time.time() + CLOCK_SKEW) * MICROSECONDS)
-    for name in {"time", "post_time"} & set(events.columns):
-        for wrong, reason, advice in (
-            (pl.col(name).to_physical() > latest, "in the future", "Check the sender's clock and time zone"),
-            (pl.col(name).to_physical() < _OLDEST, "before 1980", "Give a date or an epoch time"),
-        ):
-            if len(found := events.filter(wrong)):
-                detail = (
-                    f'"{name}" is {found[name].dt.to_string("%F %R UTC")[0]}, which is {reason}. {advice}'
-                )
-                lines = found[LINE] if LINE in found else pl.repeat(0, len(found), eager=True)
-                reading.set_aside(f"a time {reason}", lines, detail)
-                events = events.filter(~wrong.fill_null(False))
-    return _plain(events.drop(LINE, strict=False))
+    now = round((time.time() if wall is None else wall) * MICROSECONDS)
+    events, latest = _with_today_cut(_plain(events), reading.timezone, now), now + CLOCK_SKEW * MICROSECONDS
+    for name in (name for name in ("time", "post_time") if name in events):
+        times = events[name].to_physical()
+        if not (wrong := ((times > latest) | (times < _OLDEST)).fill_null(False)).any():
+            continue
+        found = events.filter(wrong)
+        values = {"column": name, "time": found[name].dt.to_string("%F %R UTC")[0]}
+        if found[name].to_physical()[0] > latest:
+            detail = Message(
+                "time_in_future",
+                '"{column}" is {time}, which is in the future. Check the sender\'s clock and time zone',
+                **values,
+            )
+        else:
+            detail = Message(
+                "time_before_1980",
+                '"{column}" is {time}, which is before 1980. Give a date or an epoch time',
+                **values,
+            )
+        lines = found[LINE] if LINE in found else pl.repeat(0, len(found), eager=True)
+        reading.set_aside(Message("impossible_time", "a time in the future or before 1980"), lines, detail)
+        events = events.filter(~wrong)
+    return events
+
+
+def _with_today_cut(events: pl.DataFrame, zone: str, now: int) -> pl.DataFrame:
+    """A bare date means the end of its day, but a total with today's date was read by now."""
+    if "action" not in events or events["time"].to_physical().le(now).all():
+        return events
+    time, increase = pl.col("time"), pl.col("increase") if "increase" in events else pl.lit(False)
+    ends_day = (time + pl.duration(seconds=1)).dt.convert_time_zone(zone).dt.to_string("%R") == "00:00"
+    today = ends_day & time.to_physical().is_between(now, now + (DAY + HOUR) * MICROSECONDS)
+    total = (pl.col("action") == "reading") & ~increase.fill_null(False)
+    return events.with_columns(
+        time=pl.when(today & total).then(pl.lit(now).cast(type_of("time"))).otherwise(time)
+    )
 
 
 def storable_posts(posts: pl.DataFrame) -> pl.DataFrame:
@@ -165,10 +159,29 @@ def storable_posts(posts: pl.DataFrame) -> pl.DataFrame:
     return _plain(posts).group_by("cascade").max().sort("cascade")
 
 
+def profiles_of(reading: Reading) -> pl.DataFrame | None:
+    """What the tables of users say, a row for each user."""
+    if not reading.users:
+        return None
+    settled = pl.concat([table.group_by("user").max() for table in reading.users], how="diagonal_relaxed")
+    known = pl.selectors.by_name("user", "degree", *LABELS, require_all=False)
+    return settled.select(known).group_by("user").last(ignore_nulls=True)
+
+
+def with_profiles(events: pl.DataFrame, profiles: pl.DataFrame | None) -> pl.DataFrame:
+    """A store has no table of users: each event keeps its user's degree and profile as they were."""
+    if profiles is None or "user" not in events:
+        return events
+    joined = events.select("user").join(profiles, on="user", how="left", maintain_order="left").drop("user")
+    return events.with_columns(
+        events[column.name].fill_null(column) if column.name in events else column for column in joined
+    )
+
+
 def _plain(table: pl.DataFrame) -> pl.DataFrame:
     """Without empty columns, and with one type for each name, whatever other batches hold."""
     return pl.DataFrame(
-        column.cast(EVENT_SCHEMA.get(column.name, pl.String))
+        column if column.name == LINE else column.cast(type_of(column.name))
         for column in table
         if column.name in ("cascade", "time") or (column.count() and not column.dtype.is_nested())
     )

@@ -1,188 +1,195 @@
-"""Ingest files of any layout, and standard input as it comes."""
+"""Ingest files of any layout, whole or not at all."""
 
 import hashlib
-import os
-import queue
-import threading
+import json
+import shutil
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from io import BytesIO
-from itertools import groupby
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
+from zlib import crc32
 
+import numpy as np
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast._core.progress import note, task
-from ripplecast.cascades import LABELS
+from ripplecast._core.progress import muted, note, task
+from ripplecast.io.assembly import overlap
 from ripplecast.io.assembly.events import check_usable
 from ripplecast.io.options import Reading
 from ripplecast.io.read import typed_batches
-from ripplecast.io.report import LINE
-from ripplecast.live.feeds.batches import MOST_BYTES, storable, storable_posts
-from ripplecast.store.catalogue import EVENTS, POSTS
+from ripplecast.io.report import LINE, LINES_PER_FILE
+from ripplecast.live.feeds.batches import profiles_of, reading_in, storable, storable_posts, with_profiles
+from ripplecast.live.feeds.repeats import Piece, compared, event_keys
+from ripplecast.store.catalogue import POSTS, StoreReader, is_store
+from ripplecast.store.erasure import deleting, erase
 from ripplecast.store.upkeep import compact
-from ripplecast.store.writer import Part, Receipt, Store
+from ripplecast.store.writer import REWRITTEN, Part, Receipt, Statement, Store, check_folder
 
-_PAUSE = 1.0
-_STRETCH_LINES = 1 << 18
-
-
-def ingest(source: Any, store: Store, *, users: Any = None, posts: Any = None, **options: Any) -> Receipt:
-    """Store a log whole or not at all. The options are those of `read`.
-
-    Rows are keyed by their content, so of a file that was ingested before, only new lines are stored.
-    """
-    return _ingest(source, store, users, posts, options, keyed=True)
+_SELECTION = ("format", "columns", "sheet", "measure")
+"""The options that choose a file's rows. With others of these, it is another source."""
+_TIMING = ("timezone", "dates", "numeric_times", "repeated_hour", "encoding", "counts")
+"""The options that say what its rows mean. With others of these, the new reading replaces the old."""
+_HEAD_BYTES = 256
 
 
-def _ingest(
-    source: Any, store: Store, users: Any, posts: Any, options: dict[str, Any], keyed: bool
+def ingest(
+    source: Any, store: Store | Path, *, users: Any = None, posts: Any = None, **options: Any
 ) -> Receipt:
-    zone = store.setting("timezone")
-    reading = Reading.of(**{"strict": True, "timezone": zone, **options})
+    """Store a log. The options are those of `read`, and a store is made only once the log is found sound.
+
+    What the store holds already is passed over. A file that was ingested before, when it was shorter or with
+    other options for its times, replaces what it gave then.
+    """
+    zone, began = stated_zone(store), time.time()
+    reading = reading_in(zone, {"strict": True, **options})
     with TemporaryDirectory(prefix="ripplecast-") as folder, task("Ingesting"):
-        spooled: list[Path] = []
-        # A layout may give its side tables only after its last event.
-        for events in _stretches(typed_batches(source, reading, users=users, posts=posts)):
-            spooled.append(Path(folder) / f"{len(spooled)}.arrow")
-            storable(events, reading).write_ipc(spooled[-1])
+        spool = _Spool(source, reading, Path(folder), began, users=users, posts=posts)
         check_usable(reading.report)
-        profiles = _profiles(reading.users)
-        seen: Counter[str] = Counter()
-        skipped = 0
-
-        def parts() -> Iterator[Part]:
-            nonlocal skipped
-            for path in spooled:
-                events = pl.read_ipc(path.read_bytes())
-                key, known = _key(store, events, seen) if keyed else (None, 0)
-                skipped += known
-                if known < len(events):
-                    yield Part(_with_profiles(events.slice(known), profiles), EVENTS, key)
-
-        shown = reading.options.timezone or reading.shown_timezone or reading.timezone
-        also = [("INSERT OR IGNORE INTO settings VALUES ('timezone', ?)", [shown])]
-        tables = [Part(storable_posts(table), POSTS) for table in reading.posts]
-        receipt = store.append((part for group in (parts(), tables) for part in group), also)
+        store = store if isinstance(store, Store) else Store(store)
+        profiles, chosen = profiles_of(reading), asdict(reading.options)
+        selection = json.dumps([chosen[name] for name in _SELECTION], sort_keys=True)
+        timing = json.dumps([zone, {name: chosen[name] for name in _TIMING}])
+        paths = [path for name in reading.report.files if (path := Path(name).expanduser()).is_file()]
+        files = [_File.of(path, store, selection) for path in paths]
+        earlier = [piece for each in _reread(files, options, Path(folder)) for piece in each.pieces(profiles)]
+        also = [
+            *remembering_zone(reading),
+            *deleting(reading.deleted),
+            *(statement for file in files for statement in file.record(selection, timing, began)),
+        ]
+        with compared(store, spool.pieces(profiles), reading.options.overlap, earlier=earlier) as found:
+            tables = [Part(storable_posts(table), POSTS) for table in reading.posts]
+            parts = chain([Part(pl.DataFrame())], map(Part, found.new_rows()), tables)
+            receipt = store.append(parts, also + [REWRITTEN] * bool(found.outdated), found.changes())
     for message in reading.report.notes():
         note(message)
-    compact(store)
-    return Receipt(receipt.stored - sum(len(table.rows) for table in tables), receipt.repeated + skipped)
-
-
-def _stretches(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """The rows of fixed stretches of each file's lines, whatever other files are read with it."""
-    pieces = (
-        piece
-        for batch in batches
-        for piece in batch.group_by(
-            pl.col(LINE).alias("\0") // _STRETCH_LINES if LINE in batch else pl.lit(0), maintain_order=True
+    if replaced := sum(rows.sum() for rows in found.outdated.values()):
+        note(
+            "events_replaced",
+            "Replaced {events:event|events} of an earlier reading of the same file.",
+            events=replaced,
         )
-    )
-    for _, alike in groupby(pieces, lambda piece: piece[0]):
-        yield pl.concat([rows for _, rows in alike], how="diagonal_relaxed")
+    erase(store, closing=True)
+    compact(store)
+    return receipt + Receipt(0, found.repeated + spool.repeated)
 
 
-def _key(store: Store, events: pl.DataFrame, seen: Counter[str]) -> tuple[str, int]:
-    """A stretch's key, and how many of its first rows were stored when the file was as long or shorter."""
-    stem = f"file/{_digest(events.head(1))}/"
-    earlier = {
-        key for (key,) in store.query("SELECT key FROM keys WHERE key BETWEEN ? AND ?", stem, stem + "~")
-    }
-    whole = f"{stem}{len(events)}/{_digest(events)}"
-    # Two files of one run may be equal and yet hold different events, as they would for `read`.
-    seen[whole] += 1
-    key = f"{whole}/{seen[whole]}"
-    if key in earlier or seen[whole] > 1:
-        return key, len(events) * (key in earlier)
-    shorter = {rows for known in earlier if (rows := int(known.split("/")[2])) < len(events)}
-    stored = (rows for rows in shorter if f"{stem}{rows}/{_digest(events.head(rows))}/1" in earlier)
-    return key, max(stored, default=0)
+def stated_zone(store: Store | Path) -> str:
+    """The zone that the user has given the store. One that it took from a file does not bind other files."""
+    if isinstance(store, Store):
+        return store.setting("stated timezone", "UTC")
+    if is_store(path := store.expanduser()):
+        reader = StoreReader(path)
+        return reader.timezone if reader.format == 1 else reader.setting("stated timezone", "UTC")
+    check_folder(path)
+    return "UTC"
 
 
-def _digest(events: pl.DataFrame) -> str:
-    filled = events.select(sorted(column.name for column in events if column.count()) or pl.all())
-    filled.with_columns(pl.selectors.datetime().to_physical()).write_csv(text := BytesIO())
-    return hashlib.sha256(text.getbuffer()).hexdigest()[:32]
+def remembering_zone(reading: Reading) -> list[Statement]:
+    """A store takes its first file's zone. A UTC that was only assumed gives way to a zone that is stated."""
+    stated = reading.options.timezone
+    shown = stated or reading.shown_timezone or reading.timezone
+    assumed = """NOT EXISTS (SELECT 1 FROM settings
+        WHERE name = 'stated timezone' OR (name = 'timezone' AND value != 'UTC'))"""
+    both = f"""REPLACE INTO settings
+        SELECT column1, ? FROM (VALUES ('timezone'), ('stated timezone')) WHERE {assumed}"""
+    return [
+        (both, [stated]) if stated else ("INSERT OR IGNORE INTO settings VALUES ('timezone', ?)", [shown])
+    ]
 
 
-def _profiles(tables: Sequence[pl.DataFrame]) -> pl.DataFrame | None:
-    if not tables:
-        return None
-    settled = pl.concat([table.group_by("user").max() for table in tables], how="diagonal_relaxed")
-    known = pl.selectors.by_name("user", "degree", *LABELS, require_all=False)
-    return settled.select(known).group_by("user").last(ignore_nulls=True)
+class _Spool:
+    """A log's storable rows, on the disk. Where its files overlap, each event is there once."""
+
+    def __init__(self, source: Any, reading: Reading, folder: Path, wall: float, **sides: Any) -> None:
+        self._paths: list[Path] = []
+        folder, keys = Path(mkdtemp(dir=folder)), []
+        for events in typed_batches(source, reading, **sides):
+            rows = storable(events, reading, wall)
+            anonymous = rows.filter(overlap.anonymous(rows))
+            file = anonymous[LINE] // LINES_PER_FILE if LINE in rows else pl.lit(0, pl.Int64)
+            keys.append(event_keys(anonymous).drop("user").with_columns(file=file))
+            self._paths.append(folder / str(len(self._paths)))
+            rows.drop(LINE, strict=False).write_ipc(self._paths[-1])
+        self._repeats: list[pl.Series] = []
+        if keys:
+            found = overlap.between_files(pl.concat(keys), reading.options.overlap)
+            overlap.report(found, reading.report)
+            bounds = np.cumsum([0, *map(len, keys)]).tolist()
+            self._repeats = [
+                found.repeated.slice(first, len(each)) for first, each in zip(bounds, keys, strict=False)
+            ]
+        self.repeated = sum(int(each.sum()) for each in self._repeats)
+
+    def pieces(self, profiles: pl.DataFrame | None) -> list[Piece]:
+        def load(path: Path, repeats: pl.Series) -> pl.DataFrame:
+            rows = pl.read_ipc(path.read_bytes())
+            if repeats.any():
+                anonymous = overlap.anonymous(rows)
+                rows = rows.filter(~anonymous.scatter(anonymous.arg_true(), repeats))
+            return with_profiles(rows, profiles)
+
+        return [partial(load, *pair) for pair in zip(self._paths, self._repeats, strict=True)]
 
 
-def _with_profiles(events: pl.DataFrame, profiles: pl.DataFrame | None) -> pl.DataFrame:
-    """A store has no table of users: each event keeps its user's degree and profile as they were."""
-    if profiles is None or "user" not in events:
-        return events
-    joined = events.select("user").join(profiles, on="user", how="left", maintain_order="left").drop("user")
-    return events.with_columns(
-        events[column.name].fill_null(column) if column.name in events else column for column in joined
-    )
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    head: int
+    size: int
+    digest: str
+    earlier: tuple[int, int, str, str, float] | None
+    """The head, size, digest, timing and time of the longest ingested file that this one begins with."""
+
+    @classmethod
+    def of(cls, path: Path, store: Store, selection: str) -> "_File":
+        with path.open("rb") as file:
+            start, digest, earlier = file.read(_HEAD_BYTES), hashlib.sha256(), None
+            head, size = crc32(start) if len(start) == _HEAD_BYTES else 0, path.stat().st_size
+            known = store.query(
+                "SELECT head, size, digest, timing, stored FROM files "
+                "WHERE head IN (0, ?) AND selection = ? AND size <= ? ORDER BY size",
+                *(head, selection, size),
+            )
+            file.seek(0)
+            for record in (*known, None):
+                while block := file.read(min((record[1] if record else size) - file.tell(), 1 << 22)):
+                    digest.update(block)
+                earlier = record if record and record[2] == digest.hexdigest() else earlier
+        return cls(path, head, size, digest.hexdigest(), earlier)
+
+    def record(self, selection: str, timing: str, wall: float) -> Iterator[Statement]:
+        if self.earlier:
+            where = "head = ? AND size = ? AND digest = ? AND selection = ?"
+            yield f"DELETE FROM files WHERE {where}", [*self.earlier[:3], selection]
+        if self.size:
+            values = [self.head, self.size, self.digest, selection, timing, wall]
+            yield "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", values
 
 
-def ingest_stream(descriptor: int, store: Store, **options: Any) -> Iterator[Receipt]:
-    """Store lines of CSV or JSON as they arrive, a batch a second. Other formats are read to their end."""
-    users, posts = options.pop("users", None), options.pop("posts", None)
-    header, done = b"", 0
-    with TemporaryDirectory(prefix="ripplecast-") as folder:
-        path = Path(folder) / "standard input"
-        for block in _blocks(descriptor):
-            path.write_bytes(header + block)
-            if not done and not block.lstrip().startswith(b"{"):
-                header = block.partition(b"\n")[0] + b"\n"
-            try:
-                if block.strip() != header.strip():
-                    yield _ingest(path, store, users, posts, options, keyed=False)
-                    posts = None
-            except RipplecastError as error:
-                rest = f" The first {done:,} lines were stored, and lines are counted from there." * bool(
-                    done
-                )
-                raise RipplecastError(str(error).replace(str(path), path.name) + rest) from error
-            done += block.count(b"\n")
-
-
-def _blocks(descriptor: int) -> Iterator[bytes]:
-    """What has arrived each second, cut where a record ends."""
-    arrivals: queue.Queue[bytes] = queue.Queue(64)
-
-    def listen() -> None:
-        while chunk := os.read(descriptor, 1 << 20):
-            arrivals.put(chunk)
-        arrivals.put(b"")
-
-    threading.Thread(target=listen, daemon=True).start()
-    pending, kind, due = bytearray(), "", time.monotonic() + _PAUSE
-    while True:
+def _reread(files: Sequence[_File], options: dict[str, Any], folder: Path) -> Iterator[_Spool]:
+    """What the files gave when they were last ingested."""
+    groups: dict[tuple[str, float], list[Path]] = defaultdict(list)
+    for file in files:
+        if file.earlier:
+            _, size, _, timing, wall = file.earlier
+            path = file.path
+            if size < file.size:
+                path = Path(shutil.copy2(file.path, mkdtemp(dir=folder)))
+                with path.open("r+b") as copy:
+                    copy.truncate(size)
+            groups[timing, wall].append(path)
+    for (timing, wall), paths in groups.items():
+        zone, chosen = json.loads(timing)
         try:
-            if not (chunk := arrivals.get(timeout=_PAUSE / 4)):
-                break
-            pending += chunk
-        except queue.Empty:
-            pass
-        if (time.monotonic() >= due or len(pending) >= MOST_BYTES) and b"\n" in pending:
-            kind = kind or _kind_of(bytes(pending.partition(b"\n")[0]))
-            cut = pending.rfind(b"\n") + 1
-            # In CSV, a line break after an odd number of quotes is inside a field.
-            if kind == "lines" or (kind == "csv" and pending.count(b'"', 0, cut) % 2 == 0):
-                yield bytes(pending[:cut])
-                del pending[:cut]
-                due = time.monotonic() + _PAUSE
-    if pending.strip():
-        yield bytes(pending)
-
-
-def _kind_of(first_line: bytes) -> str:
-    line = first_line.decode("utf-8-sig", errors="replace").strip()
-    if line.startswith(("{", "[")):
-        return "lines" if line[0] == "{" and line[-1] == "}" else "whole"
-    readable = line.replace("\t", "").isprintable() and "\N{REPLACEMENT CHARACTER}" not in line
-    return "csv" if readable and any(mark in line for mark in ",;\t") else "whole"
+            with muted():
+                yield _Spool(paths, reading_in(zone, options | chosen | {"strict": False}), folder, wall)
+        except RipplecastError:
+            # They made sense only beside other files. Their rows are then compared like any others.
+            continue

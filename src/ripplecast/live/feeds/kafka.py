@@ -1,23 +1,30 @@
 """Ingest a Kafka topic. Offsets are stored with the events in one transaction, and only then committed."""
 
+import json
+import re
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from importlib.util import find_spec
 from typing import Any
 
 import polars as pl
-from filelock import FileLock, Timeout
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast.live.feeds.batches import MOST_BYTES, parse
+from ripplecast.live.feeds.batches import Batch, parse_events
 from ripplecast.live.journal import record
+from ripplecast.store.erasure import deleting, erase
 from ripplecast.store.upkeep import compact
-from ripplecast.store.writer import Part, Receipt, Statement, Store
+from ripplecast.store.writer import Receipt, Statement, Store
 
 SCHEME = "kafka://"
 
-_MESSAGES, _MOST_MESSAGES = 500, 50_000
-_LINGER, _TIMEOUT = 0.5, 10.0
+_MOST_REFUSED = 100
+"""So many bad messages in a row are a format that was not understood."""
+_REGISTRY_PREFIX = 5
+"""Confluent's Schema Registry puts a zero byte and a schema's id before each message."""
 
 
 def consume(
@@ -27,124 +34,139 @@ def consume(
     *,
     config: Mapping[str, str] | None = None,
     until_end: bool = False,
+    skip_bad: bool = False,
     **options: Any,
 ) -> Iterator[Receipt]:
     """Store the messages of `kafka://HOST:PORT/TOPIC` until `stop` is set, or until none are left.
 
-    A message holds what `POST /api/events` takes. A bad one is kept in the catalogue's table `refused`.
+    A message holds what `POST /api/events` takes. A bad one is kept in the catalogue's table `refused`, and
+    unless `skip_bad` is set, a long run of them stops the reading. Lost messages become the store's gaps.
     """
+    brokers, name = split_address(address)
+    from confluent_kafka import KafkaException
+
+    from ripplecast.live.feeds.topics import Topic
+
+    parser = _Parser(store, options, skip_bad)
     try:
-        import confluent_kafka as kafka
-    except ImportError:
-        raise RipplecastError(
-            "kafka_missing", "Kafka needs its client: pip install confluent-kafka."
-        ) from None
-    brokers, _, topic = address.removeprefix(SCHEME).partition("/")
-    if not brokers or not topic.replace("-", "").replace("_", "").replace(".", "").isalnum():
-        raise RipplecastError(
-            "kafka_address",
-            '"{address}" names no broker and topic. Write it like kafka://HOST:9092/TOPIC.',
-            address=address,
-        )
-    settings = {
-        "bootstrap.servers": brokers,
-        "group.id": f"ripplecast-{store.setting('id')}",
-        "auto.offset.reset": "earliest",
-        **(config or {}),
-        "enable.auto.commit": False,
-        "enable.partition.eof": True,
-    }
-    try:
-        with FileLock(store.path / f".kafka-{topic}.lock", blocking=False):
-            consumer = kafka.Consumer(settings)
-            try:
-                yield from _follow(consumer, topic, store, stop, until_end, options)
-            finally:
-                consumer.close()
-    except Timeout:
-        raise RipplecastError(
-            "feed_taken", "Another process is ingesting {feed} into {path}.", feed=topic, path=store.path
-        ) from None
-    except kafka.KafkaException as error:
+        with store.following(f"kafka-{name}"), closing(Topic(brokers, name, store, config or {})) as topic:
+            while not stop.is_set() and not (until_end and topic.drained):
+                batch = parser.parse(topic.poll())
+                if also := [*topic.progress(), *parser.refusals, *deleting(batch.deleted)]:
+                    receipt = store.append(batch.parts(), also)
+                    topic.commit()
+                    erase(store)
+                    compact(store)
+                    yield receipt
+    except KafkaException as error:
         raise RipplecastError(
             "kafka_failed", "Kafka at {brokers}: {reason}.", brokers=brokers, reason=error.args[0].str()
         ) from error
 
 
-def _follow(
-    consumer: Any, topic: str, store: Store, stop: threading.Event, until_end: bool, options: dict[str, Any]
-) -> Iterator[Receipt]:
-    import confluent_kafka as kafka
+def split_address(address: str) -> tuple[str, str]:
+    """The brokers and the topic, once it is clear that the client is installed."""
+    if find_spec("confluent_kafka") is None:
+        raise RipplecastError("kafka_missing", "Kafka needs its client: pip install confluent-kafka.")
+    brokers, _, topic = address.removeprefix(SCHEME).partition("/")
+    if not brokers or not re.fullmatch(r"[\w.-]+", topic):
+        raise RipplecastError(
+            "kafka_address",
+            '"{address}" names no broker and topic. Write it like kafka://HOST:9092/TOPIC.',
+            address=address,
+        )
+    return brokers, topic
 
-    known: set[int] = set()
-    ended: set[int] = set()
-    looked = -_TIMEOUT
-    timezone = options.pop("timezone", None) or store.timezone
-    while not stop.is_set() and not (until_end and known and ended >= known):
-        # Partitions are assigned by hand: a store needs every one, and a restart waits for no rebalance.
-        if time.monotonic() - looked > 6 * _TIMEOUT or not known:
-            try:
-                cluster = consumer.list_topics(topic, timeout=_TIMEOUT)
-                if cluster.topics[topic].error:
-                    raise kafka.KafkaException(cluster.topics[topic].error)
-            except kafka.KafkaException as error:
-                if not known:
-                    raise
-                record("kafka_error", problem=True, reason=error.args[0].str())
-            else:
-                name = f"{cluster.cluster_id}/{topic}"
-                stored = dict(store.query("SELECT part, next FROM offsets WHERE topic = ?", name))
-                new = set(cluster.topics[topic].partitions) - known
-                consumer.incremental_assign(
-                    [kafka.TopicPartition(topic, part, stored.get(part, kafka.OFFSET_STORED)) for part in new]
-                )
-                known |= new
-            looked = time.monotonic()
 
-        messages: list[Any] = []
-        size, due = 0, time.monotonic() + _LINGER
-        while time.monotonic() < due and size < MOST_BYTES // 2 and len(messages) < _MOST_MESSAGES:
-            for message in consumer.consume(_MESSAGES, timeout=0.1):
-                if not (fault := message.error()):
-                    messages.append(message)
-                    size += len(message)
-                elif fault.code() == kafka.KafkaError._PARTITION_EOF:
-                    ended.add(message.partition())
-                elif fault.fatal():
-                    raise kafka.KafkaException(fault)
-                else:
-                    record("kafka_error", problem=True, reason=fault.str())
-        if not messages:
-            continue
-        statements: list[Statement] = []
-        tables = _tables([each for each in messages if each.value()], timezone, options, statements)
-        offsets = {message.partition(): message.offset() + 1 for message in messages}
-        statements += [("REPLACE INTO offsets VALUES (?, ?, ?)", [name, *pair]) for pair in offsets.items()]
-        rows = pl.concat([pl.DataFrame(), *tables], how="diagonal")
-        receipt = store.append([Part(rows)], statements)
-        try:
-            consumer.commit(
-                offsets=[kafka.TopicPartition(topic, *at) for at in offsets.items()], asynchronous=False
+class _Parser:
+    def __init__(self, store: Store, options: dict[str, Any], skip_bad: bool) -> None:
+        self._store, self._options, self._skip_bad = store, options, skip_bad
+        self._refused_in_a_row = 0
+        self.refusals: list[Statement] = []
+        """What the last call set aside."""
+
+    def parse(self, messages: Sequence[Any]) -> Batch:
+        """The sound messages' rows. Those with the same fields are read together, which is far quicker."""
+        self.refusals, alike = [], defaultdict(list)
+        for message in messages:
+            if body := self._body(message):
+                fields, body = _as_lines(body)
+                alike[fields or id(message)].append((message, body))
+        zone = self._store.timezone
+        batches = [batch for group in alike.values() for batch in self._parse(group, zone)]
+        return Batch(
+            pl.concat([pl.DataFrame(), *(batch.events for batch in batches)], how="diagonal"),
+            [table for batch in batches for table in batch.posts],
+            [name for batch in batches for name in batch.deleted],
+        )
+
+    def _body(self, message: Any) -> bytes:
+        body = message.value() or b""
+        if not body.startswith(b"\0"):
+            return body
+        if not body[_REGISTRY_PREFIX:].lstrip().startswith((b"{", b"[")) and not self._skip_bad:
+            raise RipplecastError(
+                "kafka_binary",
+                "{origin} is Avro or Protobuf, and the topic must hold JSON. Its offset has not moved.",
+                origin=_origin(message),
             )
-        except kafka.KafkaException as error:
-            record("kafka_error", problem=True, reason=error.args[0].str())
-        compact(store)
-        yield receipt
+        return body[_REGISTRY_PREFIX:]
 
-
-def _tables(
-    messages: Sequence[Any], timezone: str, options: dict[str, Any], refusals: list[Statement]
-) -> list[pl.DataFrame]:
-    """The sound messages' events. Lines of JSON are read together, and halved to find a bad one."""
-    if len(messages) == 1 or (messages and all(each.value().startswith(b'{"') for each in messages)):
+    def _parse(self, group: Sequence[tuple[Any, bytes]], zone: str) -> Iterator[Batch]:
+        """A group that fails is halved until the bad message stands alone."""
+        # A message that lists counters without a time was read when it was sent.
+        options = {"read_at": max(group[-1][0].timestamp()[1], 0) / 1000 or None} | self._options
         try:
-            return [parse(b"\n".join(each.value() for each in messages), timezone, **options)]
+            batch = parse_events(b"\n".join(body for _, body in group), zone, **options)
         except RipplecastError as error:
-            if len(messages) == 1:
-                origin = f"{messages[0].topic()}[{messages[0].partition()}]@{messages[0].offset()}"
-                record("message_refused", problem=True, origin=origin, reason=str(error))
-                values = [origin, str(error), messages[0].value(), time.time()]
-                refusals.append(("INSERT INTO refused VALUES (?, ?, ?, ?)", values))
-                return []
-    halves = (messages[: len(messages) // 2], messages[len(messages) // 2 :]) if messages else ()
-    return [table for half in halves for table in _tables(half, timezone, options, refusals)]
+            if len(group) == 1:
+                self._refuse(group[0][0], error)
+                return
+            yield from self._parse(group[: len(group) // 2], zone)
+            yield from self._parse(group[len(group) // 2 :], zone)
+            return
+        if (
+            len(group) > 1
+            and batch.reading.report.layout == "totals"
+            and "time" not in batch.reading.report.columns
+        ):
+            yield from (batch for each in group for batch in self._parse([each], zone))
+        else:
+            self._refused_in_a_row = 0
+            yield batch
+
+    def _refuse(self, message: Any, error: RipplecastError) -> None:
+        self._refused_in_a_row += 1
+        if self._refused_in_a_row >= _MOST_REFUSED and not self._skip_bad:
+            raise RipplecastError(
+                "kafka_unreadable",
+                "{count} messages in a row cannot be read, so the reading stops before {origin}. {problem} "
+                "To go on regardless, give {@skip_bad_rows}.",
+                count=self._refused_in_a_row,
+                origin=_origin(message),
+                problem=error.message,
+            )
+        record("message_refused", problem=True, origin=_origin(message), reason=str(error))
+        values = [_origin(message), str(error), message.value(), time.time()]
+        self.refusals.append(("INSERT INTO refused VALUES (?, ?, ?, ?)", values))
+
+
+def _as_lines(body: bytes) -> tuple[frozenset[str], bytes]:
+    """The fields of a message's JSON objects, and those as lines. Any other message has no fields."""
+    try:
+        if body.startswith(b"["):
+            records = json.loads(body)
+            lines = "\n".join(map(json.dumps, records)).encode()
+        else:
+            records, lines = list(map(json.loads, body.splitlines())), body
+        # An object with a list of objects may be a whole table, which is recognised only by itself.
+        values = [value for each in records for value in each.values()]
+        if not any(isinstance(value, list) and value and isinstance(value[0], dict) for value in values):
+            return frozenset().union(*records), lines or body
+    except (ValueError, AttributeError, RecursionError):
+        pass
+    return frozenset(), body
+
+
+def _origin(message: Any) -> str:
+    return f"{message.topic()}[{message.partition()}]@{message.offset()}"

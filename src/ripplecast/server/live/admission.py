@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from fastapi import HTTPException, Request
+from fastapi import Request
 from starlette.requests import ClientDisconnect
 
+from ripplecast._core.messages import Message
 from ripplecast.live.feeds.batches import MOST_BYTES
+from ripplecast.server.replies import Refusal
 
 MOST_WAITING = 256
 MOST_WAITING_BYTES = 4 * MOST_BYTES
@@ -17,8 +19,14 @@ _WORKERS = 2
 _TIMEOUT = 60.0
 
 
-def too_busy(reason: str) -> HTTPException:
-    return HTTPException(429, f"{reason} Nothing was stored: send the batch again.", {"Retry-After": "1"})
+def too_busy(reason: Message) -> Refusal:
+    return Refusal(
+        "too_busy",
+        "{reason} Nothing was stored: send the batch again.",
+        reason=reason,
+        status=429,
+        headers={"Retry-After": "1"},
+    )
 
 
 class Admission:
@@ -31,7 +39,12 @@ class Admission:
     @asynccontextmanager
     async def body(self, request: Request) -> AsyncIterator[bytes]:
         """The request's body, once it is its turn."""
-        too_large = HTTPException(413, f"A batch holds at most {MOST_BYTES // 10**6} MB. Send it in parts.")
+        too_large = Refusal(
+            "batch_too_large",
+            "A batch holds at most {most} MB. Send it in parts.",
+            most=MOST_BYTES // 10**6,
+            status=413,
+        )
         if int(request.headers.get("content-length", 0)) > MOST_BYTES:
             raise too_large
         chunks, size = [], 0
@@ -45,10 +58,12 @@ class Admission:
                         if size > MOST_BYTES:
                             raise too_large
                         if self._waiting > MOST_WAITING or self._bytes > MOST_WAITING_BYTES:
-                            raise too_busy("Too many batches are waiting.")
+                            raise too_busy(Message("batches_waiting", "Too many batches are waiting."))
                         chunks.append(chunk)
             except (TimeoutError, ClientDisconnect):
-                raise HTTPException(408, "The batch did not arrive whole. Nothing was stored.") from None
+                raise Refusal(
+                    "batch_cut_off", "The batch did not arrive whole. Nothing was stored.", status=408
+                ) from None
             async with self._workers:
                 yield b"".join(chunks)
         finally:

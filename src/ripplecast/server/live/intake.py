@@ -1,22 +1,24 @@
 """Take batches of events, and tables of posts, into the store."""
 
 import hashlib
-import re
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
-import polars as pl
-from fastapi import APIRouter, Header, HTTPException, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast.io.report import ColumnError
-from ripplecast.live.feeds.batches import TooLargeError, parse
+from ripplecast._core.messages import Message, Option, worded
+from ripplecast.live.feeds.batches import TooLargeError, parse_events, parse_posts
 from ripplecast.live.journal import record
 from ripplecast.live.service import Live
 from ripplecast.server.live import admission
 from ripplecast.server.live.source import Stored, StoreSource
-from ripplecast.server.replies import reply
+from ripplecast.server.replies import Refusal, refusal, reply
+from ripplecast.server.wording import wording_of
 from ripplecast.store.catalogue import EVENTS, POSTS, StoreError
+from ripplecast.store.erasure import deleting
 from ripplecast.store.writer import ConflictError, Part, Receipt
 
 router = APIRouter(prefix="/api", tags=["ingestion"])
@@ -26,8 +28,6 @@ Key = Annotated[
 ]
 
 _STATUS = {ConflictError: 409, TooLargeError: 413, StoreError: 507}
-_OPTION_ADVICE = re.compile(r"(.*)\. [^.]*[Cc]hoose [a-z ]*with --", re.DOTALL)
-_TIME = "2026-03-04T09:00:00+08:00"
 _BODY = {
     "requestBody": {
         "required": True,
@@ -40,49 +40,78 @@ _BODY = {
 }
 
 
-@router.post("/events", openapi_extra=_BODY)
-async def add_events(request: Request, source: Stored, idempotency_key: Key = None) -> Response:
-    """Store rows of the event table, all or none. The answer comes once they are on the disk."""
-    return await _take(request, source, EVENTS, idempotency_key)
+class BatchOptions(BaseModel):
+    """How to read a batch, as for a file."""
+
+    format: str | None = None
+    column: list[str] = Field([], description="OURS=THEIRS, as in time=sent_at.")
+    timezone: str | None = None
+    dates: str | None = None
+    numeric_times: str | None = None
+    repeated_hour: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    measure: str | None = None
+    counts: Literal["total", "new"] | None = None
+    read_at: str | None = Field(None, description="When counters without a time were read. Default: now.")
+    overlap: Literal["repeated", "new"] | None = None
+
+    def for_reading(self) -> dict[str, Any]:
+        columns = {ours: theirs for ours, _, theirs in (pair.partition("=") for pair in self.column)}
+        return {
+            name: value for name, value in {**dict(self), "columns": columns, "column": None}.items() if value
+        }
 
 
-@router.post("/posts", openapi_extra=_BODY)
-async def describe_posts(request: Request, source: Stored, idempotency_key: Key = None) -> Response:
+Options = Annotated[BatchOptions, Query()]
+
+
+@router.post("/events", openapi_extra=_BODY, response_model=Receipt)
+async def add_events(
+    request: Request, source: Stored, options: Options, idempotency_key: Key = None
+) -> Response:
+    """Store events or readings in any layout, all or none. The answer comes once they are on the disk."""
+    return await _take(request, source, EVENTS, idempotency_key, options)
+
+
+@router.post("/posts", openapi_extra=_BODY, response_model=Receipt)
+async def describe_posts(
+    request: Request, source: Stored, options: Options, idempotency_key: Key = None
+) -> Response:
     """Store what is known of posts: `cascade` with `title`, `publisher` and so on. A later value wins."""
-    return await _take(request, source, POSTS, idempotency_key)
+    return await _take(request, source, POSTS, idempotency_key, options)
 
 
-async def _take(request: Request, source: StoreSource, kind: str, key: str | None) -> Response:
+async def _take(
+    request: Request, source: StoreSource, kind: str, key: str | None, options: BatchOptions
+) -> Response:
     system = source.system
-    try:
-        async with source.admission.body(request) as body:
-            receipt = await run_in_threadpool(_store, system, body, kind, key or None)
-    except (HTTPException, RipplecastError) as error:
-        refusal = (
-            error
-            if isinstance(error, HTTPException)
-            else HTTPException(_STATUS.get(type(error), 400), str(error))
-        )
-        system.metrics.batches.labels(refusal.status_code).inc()
-        record("batch_refused", problem=True, status=refusal.status_code, reason=refusal.detail, key=key)
-        raise refusal from None
-    system.metrics.batches.labels(200).inc()
-    return reply(receipt)
+    with worded(replace(wording_of(request), option=_as_parameter)):
+        try:
+            async with source.admission.body(request) as body:
+                answer = reply(
+                    await run_in_threadpool(_store, system, body, kind, key or None, options.for_reading())
+                )
+        except RipplecastError as error:
+            status = _STATUS.get(type(error), 400)
+            answer = refusal(error if isinstance(error, Refusal) else Refusal(error.message, status=status))
+            record("batch_refused", problem=True, status=answer.status_code, reason=str(error), key=key)
+    system.metrics.batches.labels(answer.status_code).inc()
+    return answer
 
 
-def _store(system: Live, body: bytes, kind: str, key: str | None) -> Receipt:
+def _as_parameter(option: Option) -> str:
+    return f"?{option.name.replace('columns', 'column')}={option.value}"
+
+
+def _store(system: Live, body: bytes, kind: str, key: str | None, options: dict[str, Any]) -> Receipt:
     if system.backlog > admission.MOST_BACKLOG:
-        raise admission.too_busy("The ranking is too far behind.")
-    digest = hashlib.sha256(body).hexdigest() if key else ""
-    return system.append(Part(_rows(body, system.tracker.timezone, kind), kind, key, digest))
-
-
-def _rows(body: bytes, timezone: str, kind: str) -> pl.DataFrame:
-    """As `parse`, whose advice may name options of the command line, which a request cannot give."""
-    try:
-        return parse(body, timezone, kind)
-    except RipplecastError as error:
-        if not (cause := _OPTION_ADVICE.match(str(error))):
-            raise
-        advice = "Rename the field" if isinstance(error, ColumnError) else f"Write times like {_TIME}"
-        raise RipplecastError(f"{cause[1]}. {advice}.") from None
+        raise admission.too_busy(Message("ranking_behind", "The ranking is too far behind."))
+    digest, zone = hashlib.sha256(body).hexdigest() if key else "", system.tracker.timezone
+    if kind == POSTS:
+        return system.append([Part(parse_posts(body, zone, **options), POSTS, key, digest)])
+    batch = parse_events(body, zone, keep=system.options.question.features, **options)
+    if key:
+        return system.append(batch.parts(key, digest), deleting(batch.deleted))
+    with batch.compared(system.store) as (parts, repeated):
+        return system.append(parts, deleting(batch.deleted)) + repeated

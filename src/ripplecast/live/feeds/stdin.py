@@ -1,0 +1,110 @@
+"""Ingest standard input as it comes."""
+
+import os
+import queue
+import re
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from ripplecast._core.errors import RipplecastError
+from ripplecast._core.progress import note
+from ripplecast.live.feeds import files
+from ripplecast.live.feeds.batches import MOST_BYTES, parse_events
+from ripplecast.store.catalogue import EVENTS
+from ripplecast.store.erasure import deleting, erase
+from ripplecast.store.upkeep import compact
+from ripplecast.store.writer import Receipt, Store
+
+_PAUSE = 1.0
+# A quote opens a field only at the field's start. This matches up to one that is never closed.
+_CLOSED = re.compile(rb'(?:[^"]++|(?<![^,;\t\n])"(?:[^"]++|"")*+"|(?<=[^,;\t\n])")*+')
+
+
+def ingest_stream(
+    descriptor: int, store: Store, *, users: Any = None, posts: Any = None, **options: Any
+) -> Iterator[Receipt]:
+    """Store lines of CSV or JSON as they arrive, a batch a second. Other formats are read to their end.
+
+    Equal rows in the stream are different events, as in a file. It is compared with what was stored before.
+    """
+    header, done, end = b"", 0, store.ends()[EVENTS]
+    for kind, block in _blocks(descriptor):
+        if kind == "whole":
+            yield files.ingest(block, store, users=users, posts=posts, **options)
+            return
+        body = header + block
+        if kind == "csv" and not header:
+            header = block.partition(b"\n")[0] + b"\n"
+        try:
+            if block.strip() != header.strip():
+                chosen = {"numeric_times": None} | options
+                batch = parse_events(body, files.stated_zone(store), users=users, posts=posts, **chosen)
+                also = [*files.remembering_zone(batch.reading), *deleting(batch.deleted)]
+                with batch.compared(store, end) as (parts, repeated):
+                    receipt = store.append(parts, also) + repeated
+                for message in batch.reading.report.notes():
+                    note(message)
+                posts = None
+                erase(store)
+                compact(store)
+                yield receipt
+        except RipplecastError as error:
+            if not done:
+                raise
+            raise RipplecastError(
+                "stream_stopped",
+                "{problem} The first {lines:line was|lines were} stored, and lines are counted from there.",
+                problem=error.message,
+                lines=done,
+            ) from error
+        done += block.count(b"\n")
+
+
+def _blocks(descriptor: int) -> Iterator[tuple[str, bytes]]:
+    """What has arrived each second, cut where a record ends, after its kind: lines, csv or whole."""
+    arrivals: queue.Queue[bytes] = queue.Queue(64)
+
+    def listen() -> None:
+        while chunk := os.read(descriptor, 1 << 20):
+            arrivals.put(chunk)
+        arrivals.put(b"")
+
+    threading.Thread(target=listen, daemon=True).start()
+    pending, kind, due, waited = bytearray(), "", time.monotonic() + _PAUSE, False
+    while True:
+        try:
+            if not (chunk := arrivals.get(timeout=_PAUSE / 4)):
+                break
+            pending += chunk
+        except queue.Empty:
+            pass
+        if (
+            kind == "whole"
+            or (time.monotonic() < due and len(pending) < MOST_BYTES // 2)
+            or b"\n" not in pending
+        ):
+            continue
+        if (kind := kind or _kind_of(pending)) == "whole":
+            continue
+        cut = pending.rfind(b"\n") + 1
+        if kind == "csv":
+            # A line break may be inside a quoted field. A quote that is still open a batch later is a stray.
+            opened = _CLOSED.match(pending, 0, cut).end()  # type: ignore[union-attr]
+            line = pending.rfind(b"\n", 0, opened) + 1
+            cut, waited = (pending.find(b"\n") + 1, False) if waited and not line else (line, opened < cut)
+        if cut:
+            yield kind, bytes(pending[:cut])
+            del pending[:cut]
+        due = time.monotonic() + _PAUSE
+    if pending.strip():
+        yield kind or "whole", bytes(pending)
+
+
+def _kind_of(start: bytearray) -> str:
+    line = start.partition(b"\n")[0].decode("utf-8-sig", errors="replace").strip()
+    if line.startswith(("{", "[")):
+        return "lines" if line[0] == "{" and line[-1] == "}" else "whole"
+    readable = line.replace("\t", "").isprintable() and "\N{REPLACEMENT CHARACTER}" not in line
+    return "csv" if readable and any(mark in line for mark in ",;\t") else "whole"
