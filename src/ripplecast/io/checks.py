@@ -11,6 +11,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.cascades import UNKNOWN, Cascades
 from ripplecast.io.assembly.events import check_usable
+from ripplecast.io.assembly.matching import REPOST_TEXT
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import VAGUE_PARENT_NAMES, is_among, squash, words_of
 from ripplecast.io.report import REPEATED_ROW, TAKEN_ID, THE_TABLE, ColumnError, ReadReport, key_of
@@ -18,7 +19,6 @@ from ripplecast.io.report import REPEATED_ROW, TAKEN_ID, THE_TABLE, ColumnError,
 # Fewer posts with a taken id, in number or as a part of all, are stray rows.
 _MANY_TAKEN_IDS, _MANY_TAKEN_PART = 5, 0.05
 _YEAR_1975 = 5 * 365 * DAY * MICROSECONDS
-_REPOST_TEXT = r"^RT @\w+|//\s?@[^:：\s]+[:：]|^(转发微博|轉發微博|Repost)。?$"
 _NAMES_ORIGINAL = re.compile(
     r"(retweet|repost|reblog|reshar|forward|orig|root|parent).*\b[mu]?id\b|[原源父].*id"
 )
@@ -105,23 +105,21 @@ def _nonsense(log: Cascades, reading: Reading) -> Message | None:
         else ""
     )
     titles = log.posts.get_column("title", default=pl.Series([""]))
-    looks_shared = titles.str.contains(_REPOST_TEXT).sum() > max(0.5 * len(log), events, 1)
-    stated = (
-        "action" in names
-        or names["cascade"] == "cascade"
-        or options.first_row == "post"
-        or report.layout not in ("events", "messages")
-    )
-    if not log.totals and (looks_shared or (not events and len(log) > 2 and not stated)):
+    looks_shared = titles.str.contains(REPOST_TEXT).sum() > max(0.5 * len(log), events, 1)
+    # Each row is a cascade of its own where the id is the row's, and not its post's.
+    alone = (log.sizes - log.added).max() == 1 and len(log) > (2 if not events else 4)
+    meant = names["cascade"] == "cascade" or options.first_row == "post" or (events and "cascade" in chosen)
+    doubted = report.layout == "events" or (report.layout == "messages" and not events)
+    if not log.totals and (looks_shared or (alone and doubted and not meant)):
         return Message(
             "no_shares",
-            'With "{column}" as the post\'s id, {posts} rows are posts of their own, and {events} are '
-            "shares. A "
-            "share must name its original: choose that column with {@columns:cascade=NAME}. A list of posts "
-            "or users is no log, and goes beside one, as {@posts} or {@users}.{unused}",
+            'With "{column}" as the post\'s id, {rows} rows make {posts} separate posts. A share must name '
+            "its "
+            "original: choose that column with {@columns:cascade=NAME}. A list of posts or users is no log, "
+            "and goes beside one, as {@posts} or {@users}.{unused}",
             column=names["cascade"] or names.get("message", "id"),
             posts=len(log),
-            events=events,
+            rows=report.rows,
             unused=unused,
         )
     if (
@@ -182,7 +180,7 @@ def _doubts(log: Cascades, reading: Reading) -> list[Message]:
                 "itself. If all rows are shares, give {@first_row:share}.",
             )
         )
-    if report.layout == "events" and log.parent is None:
+    if report.layout == "events" and np.median(log.sizes - log.added) <= 1:
         doubts += [
             Message(
                 "likely_column",
@@ -258,4 +256,6 @@ def _without_false_parents(log: Cascades, reading: Reading) -> Cascades:
             name=name,
         )
     )
+    if log.user is not None and "publisher" not in log.posts:
+        log.user[log.offsets[:-1][log.added]] = UNKNOWN
     return replace(log, parent=None)

@@ -98,12 +98,12 @@ def _with_action(batch: pl.DataFrame, implied: str | None) -> pl.DataFrame:
     """Rows with their action, where a flag or the table gives it."""
     for flag, yes, no in (("is_share", "share", "post"), ("is_post", "post", "share")):
         if flag in batch.columns:
-            action = pl.when(_as_flags(batch[flag])).then(pl.lit(yes, ACTION)).otherwise(pl.lit(no, ACTION))
+            action = pl.when(as_flags(batch[flag])).then(pl.lit(yes, ACTION)).otherwise(pl.lit(no, ACTION))
             return batch.drop(flag).with_columns(action=action)
     return batch.with_columns(action=pl.lit(implied, ACTION)) if implied and "action" not in batch else batch
 
 
-def _as_flags(raw: pl.Series) -> pl.Series:
+def as_flags(raw: pl.Series) -> pl.Series:
     return values.as_text(raw).str.to_lowercase().is_in(("true", "1", "yes", "t", "y", "是"))
 
 
@@ -236,7 +236,7 @@ def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl
         case "channel" | "parent_channel" | "gender" | "region":
             return values.as_labels(raw, _WORDS.get(raw.name, {}))
         case "simulated" | "post_added" | "inferred" | "increase":
-            return _as_flags(raw)
+            return as_flags(raw)
         case "title" | "link" | "category" | "name":
             return values.as_text(raw)
         case "post_time":

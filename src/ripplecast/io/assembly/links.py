@@ -61,7 +61,7 @@ def _once(rows: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
 def _under_roots(rows: pl.DataFrame) -> pl.DataFrame:
     """A repost of a repost belongs to the post at the head of the chain."""
     cascade, message = pl.col("cascade"), pl.col("message")
-    shares = rows.filter(pl.col("action") == "share", message != cascade).select("message", root="cascade")
+    shares = rows.filter(pl.col("action") != "post", message != cascade).select("message", root="cascade")
     roots = shares.filter(message.is_in(rows["cascade"].unique().implode()))
     if roots.is_empty():
         return rows

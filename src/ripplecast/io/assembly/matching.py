@@ -19,8 +19,11 @@ from ripplecast.io.parsing.columns import (
     squash,
     words_of,
 )
+from ripplecast.io.parsing.partial import names_age
 from ripplecast.io.parsing.times import as_times
 from ripplecast.io.report import ColumnError, TableMatch
+
+REPOST_TEXT = r"^RT @\w+|//\s?@[^:：\s]+[:：]|^(转发微博|轉發微博|Repost)。?$"
 
 _DATE_AND_TIME = r"^(\d+[-/.年]\w+[-/.月]\d+|\w{3}.*\d{4}|\w{3} \w{3} \d\d)\D{0,5}\d\d?[:时点]\d"
 _TIME_NAME = re.compile(r"time|date|stamp|\b(at|on|ts|utc|when|created)\b|时间|日期")
@@ -29,9 +32,9 @@ _OTHER_TIME = re.compile(
     r"|user|author|account|抓取|采集|爬取|更新|注册|入库|导出"
 )
 _USER_NAME = re.compile(r"(\b(by|user|uid|account|sharer|retweeter|reposter)|用户|[者人])( ?(id|name))?$")
-_PARENT_NAME = re.compile(r"parent|from|via|prev|upstream|refer|source|父|上级|上一")
-_IS_SHARE = "is_retweet is_repost is_share is_reshare is_reblog is_rt is_forward 是否转发"
-_IS_POST = "is_original is_post is_root is_source 是否原创"
+_PARENT_NAME = re.compile(r"parent|from|via|prev|upstream|refer|source|repl|mention|quot|父|上级|上一")
+IS_SHARE_NAMES = "is_retweet is_repost is_share is_reshare is_reblog is_rt is_forward 是否转发"
+_IS_POST_NAMES = "is_original is_post is_root is_source 是否原创"
 
 
 def match(table: Table, reading: Reading) -> dict[str, str]:
@@ -41,15 +44,19 @@ def match(table: Table, reading: Reading) -> dict[str, str]:
     if key not in reading.matches:
         matched = match_columns(table.columns, chosen)
         spare = [name for name in table.columns if name not in matched.values()]
+        if {"link", "user"} <= set(matched) and "cascade" not in {*matched, *chosen}:
+            # What was shared may be known only by its address.
+            links = table.sample.get_column(matched["link"], default=pl.Series()).drop_nulls()
+            matched |= {"cascade": matched["link"]} if links.is_duplicated().any() else {}
         if "cascade" in matched and (spare or any(ours != theirs for ours, theirs in matched.items())):
             if "cascade" not in chosen:
                 refuse_zeroed(table, matched["cascade"])
-            _Evidence(table, matched, chosen).weigh()
+            Evidence(table, matched, chosen).weigh()
         reading.matches[key] = matched
     return dict(reading.matches[key])
 
 
-class _Evidence:
+class Evidence:
     """Corrects a match by the table's first rows, but never one that the user has chosen."""
 
     def __init__(self, table: Table, matched: dict[str, str], chosen: Mapping[str, str]) -> None:
@@ -57,11 +64,14 @@ class _Evidence:
 
     def weigh(self) -> None:
         if set(self.matched.values()) <= set(self.rows.columns):
-            for ours, settle in (("time", self._time), ("user", self._user), ("action", self._action)):
-                if ours not in self.chosen:
-                    settle()
-            self._post_time()
+            self.settle_time_and_user()
+            self._action()
             self._parent()
+
+    def settle_time_and_user(self) -> None:
+        for ours, settle in (("time", self._time), ("post_time", self._post_time), ("user", self._user)):
+            if ours not in self.chosen:
+                settle()
 
     def _spare(self) -> list[str]:
         return [each.name for each in self.rows if each.count() and each.name not in self.matched.values()]
@@ -80,8 +90,10 @@ class _Evidence:
             others.append(posted)
             if time and self._constant(time) is False:
                 raise which_column(self.table, "time", [time, posted])
-        varying = [name for name in others if self._constant(name) is False]
-        if time is None or (varying and self._constant(time) and "date" not in self.matched):
+        if time is None or (self._constant(time) and "date" not in self.matched):
+            others += [name for name in self._spare() if names_age(name) and _is_numeric(self.rows[name])]
+            varying = [name for name in others if self._constant(name) is False]
+            others = others if time is None else []
             if len(found := varying or others) > 1:
                 raise which_column(self.table, "time", found)
             if found:
@@ -91,9 +103,9 @@ class _Evidence:
 
     def _post_time(self) -> None:
         time, posted = self.matched.get("time"), self.matched.get("post_time")
-        if posted and "post_time" not in self.chosen and self._constant(posted) is False:
+        if posted and self._constant(posted) is False:
             del self.matched["post_time"]
-        elif time and not posted and "post_time" not in self.chosen:
+        elif time and not posted:
             found = [
                 name for name in self._times() if self._constant(name) and is_before(self.rows, name, time)
             ]
@@ -111,20 +123,27 @@ class _Evidence:
         found = [
             name for name in named if self._constant(name) is False and not _PARENT_NAME.search(name.lower())
         ]
-        if user and (found or re.search("author|作者", user.lower())):
+        authored = user is not None and re.search("author|作者", user.lower())
+        if user and not (found or authored) and self.rows.height > 3:
+            others = [name for name in self._spare() if self._constant(name) is False]
+            if others := [
+                name for name in others if not (holds_times(self.rows[name]) or name.lower() == "id")
+            ]:
+                raise which_column(self.table, "user", [*others, user])
+        if user and (found or authored):
             self.matched.setdefault("publisher", self.matched.pop("user"))
         if found:
             self.matched["user"] = max(found, key=lambda name: name.lower().endswith("id"))
 
     def _action(self) -> None:
-        if "action" in self.matched:
+        if "action" in self.matched or "action" in self.chosen:
             return
         for name in self._spare():
             actions = values.as_actions(self.rows[name].head(200))
             if not actions.has_nulls() and "share" in actions and actions.n_unique() > 1:
                 self.matched["action"] = name
                 return
-        for ours, names in (("is_share", _IS_SHARE), ("is_post", _IS_POST)):
+        for ours, names in (("is_share", IS_SHARE_NAMES), ("is_post", _IS_POST_NAMES)):
             if flag := first_named(self._spare(), names):
                 self.matched[ours] = flag
                 return
@@ -156,6 +175,10 @@ def constant_within(rows: pl.DataFrame, key: str, name: str) -> bool | None:
         if len(groups)
         else None
     )
+
+
+def _is_numeric(column: pl.Series) -> bool:
+    return column.cast(pl.Float64, strict=False).count() > 0.8 * column.count()
 
 
 def share_among(column: pl.Series, others: pl.Series) -> float:
@@ -235,6 +258,17 @@ def accept(
         for ours, name in wanted.items()
         if ours not in matched or squash(name or matched[ours]) != squash(matched[ours])
     ]
+    if missing == ["cascade"] and role == "log" and not wanted["cascade"]:
+        texts = table.sample.select(pl.any_horizontal(False, pl.all().str.contains(REPOST_TEXT))).to_series()
+        if texts.any():
+            message = Message(
+                "names_no_original",
+                "{table} holds reposts, but no column is seen to name their original. Export it again with "
+                "the original's id, or choose that with {@columns:cascade=NAME}. Its columns are: {columns}.",
+                table=table.name,
+                columns=[values.shorten(name) for name in table.columns[:30]],
+            )
+            raise ColumnError(message, missing, table.columns, matched)
     if missing:
         raise missing_columns(table, missing, [wanted[ours] or ours for ours in missing], matched)
     return matched

@@ -11,7 +11,7 @@ import polars as pl
 
 from ripplecast.io.formats.header import column_names
 from ripplecast.io.formats.tables import OnBroken, Table, blocks, numbered
-from ripplecast.io.parsing.columns import is_among
+from ripplecast.io.parsing.columns import MESSAGE_NAMES, first_named, is_among, match_columns
 from ripplecast.io.report import LINE
 from ripplecast.io.totals.names import READ_TIMES
 
@@ -71,10 +71,7 @@ def json_table(path: Path, name: str, origin: int, known: Iterable[str] = ()) ->
     """
     types: dict[tuple[str, ...], set[Any]] = {tuple(field.split(".")): {pl.String} for field in known}
     for batch in () if types else lines(path, origin):
-        schema, _ = _on_sound(
-            batch, lambda text: pl.scan_ndjson(text, infer_schema_length=None).collect_schema()
-        )
-        for steps, dtype in _leaves(schema):
+        for steps, dtype in _fields_in(batch):
             types.setdefault(steps, set()).add(dtype)
     objects = {steps[:depth] for steps in types for depth in range(1, len(steps))}
     leaves = [steps for steps in types if steps not in objects]
@@ -95,12 +92,22 @@ def json_table(path: Path, name: str, origin: int, known: Iterable[str] = ()) ->
     return Table(name, list(paths), stream)
 
 
-def _leaves(schema: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    for name, dtype in schema.items():
-        if isinstance(dtype, pl.Struct):
-            yield from _leaves(dtype.to_schema(), (*above, name))
-        elif not dtype.is_nested():
-            yield (*above, name), dtype
+def _fields_in(batch: pl.DataFrame) -> Iterable[tuple[tuple[str, ...], Any]]:
+    with suppress(pl.exceptions.SchemaError):
+        return _leaves(
+            _on_sound(batch, lambda text: pl.scan_ndjson(text, infer_schema_length=None).collect_schema())[0]
+        )
+    # Polars has no type for a field that is a list in one record and an object in another.
+    return {leaf for record in filter(None, map(parse, batch[TEXT])) for leaf in _leaves(record)}
+
+
+def _leaves(fields: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """The single values of a schema or a record, with their types."""
+    for name, kind in fields.items():
+        if isinstance(kind, pl.Struct | dict):
+            yield from _leaves(kind if isinstance(kind, dict) else kind.to_schema(), (*above, name))
+        elif not isinstance(kind, pl.List | list):
+            yield (*above, name), kind if isinstance(kind, pl.DataType) else pl.String
 
 
 def _nested(fields: Fields) -> dict[str, Any]:
@@ -131,11 +138,24 @@ def records_in(document: Any) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     values = list(document.values())
-    lists = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
-    if len(lists) == 1 and not {"includes", "user", "cascade", "id", "_id"} & set(document):
-        read = {name: value for name, value in document.items() if is_among(name, READ_TIMES)}
-        return [read | row if read and isinstance(row, dict) else row for row in lists[0]]
     if len(values) > 1 and all(isinstance(each, dict) and each.keys() == values[0].keys() for each in values):
         return [{column: cells[row] for column, cells in document.items()} for row in values[0]]
-    inner = document.get("data")
-    return records_in(inner) if isinstance(inner, dict) and {"children", "list"} & set(inner) else [document]
+    if (
+        "includes" in document
+        or first_named(document, f"user {MESSAGE_NAMES}")
+        or "cascade" in match_columns(list(document))
+    ):
+        return [document]
+    lists = [
+        name
+        for name, value in document.items()
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+    ]
+    name = first_named([*lists, *{"data"} & set(document)], "data statuses reposts items list") or (
+        len(lists) == 1 and lists[0]
+    )
+    rows = records_in(document[name]) if name else []
+    if not name or rows == [document[name]]:
+        return [document]
+    read = {name: value for name, value in document.items() if is_among(name, READ_TIMES)}
+    return [read | row if read and isinstance(row, dict) else row for row in rows]

@@ -16,6 +16,7 @@ LAYOUTS = (
     "twitter15",
     "deephawkes",
     "bluesky",
+    "nested",
     "totals",
     "weibo",
     "x",

@@ -11,13 +11,14 @@ from ripplecast.io.formats.records import json_table
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.layouts import messages
+from ripplecast.io.layouts.message_columns import match
 from ripplecast.io.options import BEIJING, Reading
 from ripplecast.io.parsing.columns import first_named
 
 TIMEZONE = BEIJING
 
 _SPIDER = {
-    **{"message": "_id", "time": "created_at", "cascade": "retweet_id", "is_repost": "is_retweet"},
+    **{"message": "_id", "time": "created_at", "cascade": "retweet_id", "is_share": "is_retweet"},
     **{
         "user": "user._id",
         "name": "user.nick_name",
@@ -28,18 +29,14 @@ _SPIDER = {
 }
 _PROFILES = {"nick_name": "", "fan_info": "fan_info.", "follower_info": "follower_info."}
 _MARKS = "bid mblogid attitudes_count 微博id 源微博id 原微博id 微博正文 微博内容"
-_NAMES = {
-    "name": "user.screen_name user.nick_name screen_name nick_name nickname user_name 用户昵称 昵称 用户名"
-}
-_CHAIN = r"//\s?@([^:：\s/@]+)\s?[:：]"
+_SCREEN_NAMES = "user.screen_name user.nick_name screen_name nick_name user_name 用户昵称 昵称 用户名"
 
 
 def recognises(source: Source) -> bool:
     return _by_spider(source) or (
         (source.kind != "json" or "attitudes_count" in source.head or '"bid"' in source.head)
         and any(
-            first_named(table.columns, _MARKS) and messages.match(table, source.reading)
-            for table in source.tables
+            first_named(table.columns, _MARKS) and match(table, source.reading) for table in source.tables
         )
     )
 
@@ -68,15 +65,14 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     for batch, names in fixed_columns(crawled, _SPIDER, {}, reading):
         # The user spider's profiles have neither a text nor an author.
         batch = batch.filter(pl.any_horizontal(pl.col("title", "user", "cascade").is_not_null()))
-        unnamed = (batch["is_repost"] == "true") & batch["cascade"].is_null()
-        batch = batch.with_columns(batch["message"].set(unnamed.fill_null(False), None)).drop("is_repost")
-        yield messages.as_events(_with_parents(batch), names, reading)
+        region = pl.col("region").str.strip_prefix("发布于").str.strip_prefix("来自")
+        yield messages.as_events(batch.with_columns(region), names, reading)
     for source, fields in spidered.items():
         reading.users += [
             _profiles(source, prefix, reading) for name, prefix in _PROFILES.items() if name in fields
         ]
     if tables := [table for source in sources if source not in spidered for table in source.tables]:
-        yield from messages.events_in(tables, reading, _NAMES, _with_parents)
+        yield from messages.events_in(tables, reading, _SCREEN_NAMES)
 
 
 def _crawl(source: Source, fields: set[str]) -> Table:
@@ -94,21 +90,4 @@ def _profiles(source: Source, prefix: str, reading: Reading) -> pl.DataFrame:
     names = {"user": f"{prefix}_id", "degree": f"{prefix}followers_count", "gender": f"{prefix}gender"}
     return side_of(
         json_table(source.text, source.name, source.origin, names.values()), "user", reading, names
-    )
-
-
-def _with_parents(batch: pl.DataFrame) -> pl.DataFrame:
-    """A repost with no name in its text came from the post itself."""
-    if "region" in batch.columns:
-        batch = batch.with_columns(
-            pl.col("region").cast(pl.String).str.strip_prefix("发布于").str.strip_prefix("来自")
-        )
-    if not {"title", "name"} <= set(batch.columns) or {"parent", "parent_message"} & set(batch.columns):
-        return batch
-    text = batch["title"].cast(pl.String)
-    if text.str.contains("</", literal=True).any():
-        text = text.str.replace_all("<[^>]*>", "")
-    named = pl.when(pl.col("cascade").is_not_null()).then(text.str.extract(_CHAIN))
-    return batch.with_columns(
-        title=text, parent_name=named, parent_message=pl.when(named.is_null()).then("cascade")
     )

@@ -29,8 +29,9 @@ VIEW_TIME_NAMES = "read_time view_time 阅读时间 浏览时间"
 VAGUE_PARENT_NAMES = "parent_id referrer via from source 来源"
 """These may as well hold an app, a site or a message."""
 
+WRAPPER = r"^(data|payload|_source|value|mblog|node)\."
 _REMARKS = re.compile(
-    r"(?i)^(data|payload|_source|value|mblog|node)\.|[(（\[].*[)）\]]\s*$"
+    rf"(?i){WRAPPER}|[(（\[].*[)）\]]\s*$"
     r"|[_ ](in[_ ])?(ms|s|secs?|seconds|mins?|minutes|h|hours|days)$"
 )
 # Best first. Case, spaces and punctuation do not count.
@@ -46,8 +47,9 @@ _NAMES = {
     "date": "date day 日期",
     "user": """user user_id uid to_uid to_user to_user_id sharer sharer_id shared_by retweeted_by
         reposted_by user_id_str account_id retweeter retweeter_id reposter
-        actor actor_id viewer viewer_id reader openid author_id username screen_name nickname account
-        child target to author
+        actor actor_id viewer viewer_id reader openid author_id author_channel_id username
+        user_screen_name author_name author_display_name handle screen_name nickname account
+        child target to author by
         用户 用户id 用户编号 转发者 转发者id 转发人 转发用户 分享者 分享人 分享用户 读者
         用户名 用户昵称 昵称""",
     "parent": f"""parent parent_user parent_user_id parent_uid from_uid from_user from_user_id source_user
@@ -85,7 +87,7 @@ _SIDE_NAMES = {
         "cascade": "id 编号",
         **dict.fromkeys(POST_COLUMNS, ""),
         "publisher": "author author_id 作者",
-        "post_time": "time created_at timestamp date 时间",
+        "post_time": "time created_at created_utc create_time timestamp date 时间",
     },
 }
 

@@ -26,20 +26,27 @@ _UNITS = {
 _SINCE = re.compile(
     r"\b(delay|relative|rel|elapsed|since|after|offset|lag|latency|age|diff|delta)\b|延迟|距|相对|间隔"
 )
-_LONGEST_AGE = 3e8
 _AGO = r"^(?:(?<count>\d+) ?(?<unit>[a-z]+|秒|分钟|小时|天) ?(?:前|ago)|刚刚|just now)$"
 _DAYS_BACK = {"今天": 0, "today": 0, "昨天": 1, "yesterday": 1, "前天": 2}
 _NAMED_DAY = rf"^({'|'.join(_DAYS_BACK)})(?: at|,)? ?(\D*\d.*)$"
 _YEARLESS = r"^(\d\d?)[月-](\d\d?)(?:日 ?| |$)(\D*\d\d?:.*)?$"
 
 
+def names_age(name: str) -> bool:
+    """Whether a header says that its numbers count from the post, as "delay" and "hours" do."""
+    words = words_of(name)
+    return bool(_SINCE.search(words)) or any(
+        len(word) > 1 and _UNITS.get(word, 0) > 1 for word in words.split()
+    )
+
+
 def with_whole_times(batch: pl.DataFrame, name: str, reading: Reading) -> pl.DataFrame:
     """Untyped rows with the date joined to a time of day, and numbers read as their header `name` says."""
+    kind = reading.options.numeric_times
+    unit = next((_UNITS[word] for word in words_of(name).split() if word in _UNITS), 1)
+    since = kind == "relative" or unit > 1 or names_age(name)
     if "date" in batch.columns:
-        return _with_date(batch)
-    words, kind = words_of(name), reading.options.numeric_times
-    unit = next((_UNITS[word] for word in words.split() if word in _UNITS), 1)
-    since = kind == "relative" or unit > 1 or bool(_SINCE.search(words))
+        batch = _with_date(batch, packed=not since)
     time = batch["time"]
     if (
         kind in ("epoch", "excel")
@@ -47,8 +54,10 @@ def with_whole_times(batch: pl.DataFrame, name: str, reading: Reading) -> pl.Dat
         or not (since or unit < 1 or "post_time" in batch)
     ):
         return batch
-    first = as_numbers(time.head(100)).cast(pl.Float64).abs() * min(unit, 1)
-    if 2 * (first < (_LONGEST_AGE if since or unit < 1 else 1e7)).sum() <= time.head(100).count():
+    # Larger numbers are dates, such as 1772586000 and 20260304.
+    longest = 3e9 if unit > 1 else 3e8 if since or unit < 1 else 1e7
+    first = as_numbers(time.head(100)).cast(pl.Float64).abs() * unit
+    if 2 * (first < longest).sum() <= time.head(100).count():
         return batch
     age = pl.select(as_span(pl.lit(as_numbers(time)), unit)).to_series()
     batch = batch.with_columns(time=age)
@@ -59,19 +68,20 @@ def with_whole_times(batch: pl.DataFrame, name: str, reading: Reading) -> pl.Dat
     return batch
 
 
-def _with_date(batch: pl.DataFrame) -> pl.DataFrame:
+def _with_date(batch: pl.DataFrame, *, packed: bool) -> pl.DataFrame:
     if batch["date"].dtype.is_nested() or batch["time"].dtype in (pl.Datetime, pl.Duration):
         return batch.drop("date")
     # A workbook gives a time of day a date in 1899, and a date the time 00:00.
     time = pl.lit(as_text(batch["time"])).str.replace(r"^1899-12-3\d ", "")
     date = pl.lit(as_text(batch["date"])).str.replace(r"[T ]00:00:00\S*$", "")
-    packed = date.str.contains(r"^\d{8}$") & time.str.contains(r"^\d{1,6}$")
-    joined = (
-        pl.when(time.str.contains(r"^\D{0,3}\d\d?[:：时点]\d"))
-        .then(date + " " + time)
-        .when(packed)
-        .then(date + " " + time.str.zfill(6))
-    )
+    joined = pl.when(time.str.contains(r"^\D{0,3}\d\d?[:：时点]\d")).then(date + " " + time)
+    # A time of day may be written 083000 or 0830, and may have lost its leading zeros.
+    width = pl.when(time.str.len_bytes().min() == 4, time.str.len_bytes().max() == 4).then(4).otherwise(6)
+    digits = time.str.zfill(width).str.pad_end(6, "0")
+    clock = digits.str.replace(r"^([01]\d|2[0-3])([0-5]\d)([0-5]\d)$", "${1}:${2}:${3}")
+    fits = (clock != digits).mean() > 0.9
+    wide = (time.str.len_bytes().max() > 4) | (width == 4) | date.str.contains(r"^\d{8}$").all()
+    joined = joined.when(fits, wide, packed).then(date + " " + clock)  # type: ignore[assignment]
     return batch.with_columns(time=joined.otherwise(time)).drop("date")
 
 
