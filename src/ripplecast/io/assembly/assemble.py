@@ -162,7 +162,12 @@ def _with_unknown(facts: pl.DataFrame, untimed: NDArray[np.bool_], late: Any) ->
     if not (untimed | late).any():
         return facts
     known = pl.col("unknown") if "unknown" in facts.columns else None
-    unknown = pl.when(untimed).then(pl.lit("post time")).when(untimed | late).then(pl.lit("early count"))
+    unknown = (
+        pl.when(pl.Series(untimed))
+        .then(pl.lit("post time"))
+        .when(pl.Series(untimed | late))
+        .then(pl.lit("early count"))
+    )
     return facts.with_columns(unknown=pl.coalesce(known, unknown))
 
 

@@ -61,7 +61,7 @@ _REPLY_NAMES = """in_reply_to_status_id_str in_reply_to_status_id in_reply_to_tw
 _SCREEN_NAMES = """user_screen_name user_nick_name screen_name nick_name username 用户昵称 昵称 用户名 author
     user"""
 _NO_ORIGINAL = re.compile(
-    r"repl|quot|conversation|thread|edit|user|owner|author|account|uid|next|prev|回复|用户"
+    r"repl|quot|conversation|thread|edit|user|owner|author|count|num|uid|next|prev|^is|(tweet|post|share)s$|回复|用户|数"
 )
 
 
@@ -159,8 +159,8 @@ def _original(
         and post in rows.columns
         and rows[post].drop_nulls().is_duplicated().any()
     )
-    if not groups and (found := named or first_named(names, _LINK_NAMES)):
-        return found
+    if not groups and (linked := named or first_named(names, _LINK_NAMES)):
+        return linked
     others = [name for name in names if name not in (own, parent)]
     thread = post if groups else first_named(others, _THREAD_NAMES)
     counts_reposts = any(re.search("retweet|repost|reblog", name.lower()) for name in table.columns)

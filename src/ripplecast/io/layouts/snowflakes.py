@@ -47,7 +47,7 @@ def record_key_times(addresses: pl.Series) -> pl.Series:
     digits = key.str.head(11).str.replace_many(list(_BASE_32), list("0123456789abcdefghijklmnopqrstuv"))
     time = digits.str.to_integer(base=32, strict=False)
     times = pl.select(pl.when(time > _BLUESKY_OPENED).then(time)).to_series()
-    return addresses.replace_strict(distinct, times, return_dtype=pl.Int64)
+    return addresses.replace_strict(distinct, times, return_dtype=pl.Int64).cast(pl.Int64)
 
 
 def with_claimed(events: pl.DataFrame, claimed: pl.Series) -> pl.DataFrame:
