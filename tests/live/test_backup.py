@@ -73,6 +73,14 @@ def test_a_damaged_catalogue_is_found(store, copy, cli):
     assert cli("verify", store.path).code == cli("backup", store.path, copy).code == 1
 
 
+def test_a_flipped_bit_in_a_backups_catalogue_is_found_and_mended(store, copy, cli):
+    store.execute("INSERT INTO marks (cascade, note) VALUES ('a', 'Ask the author')")
+    back_up(store, copy)
+    (copy / CATALOGUE).write_bytes((copy / CATALOGUE).read_bytes().replace(b"Ask the", b"Ask tie"))
+    assert "catalogue" in cli("verify", copy).err
+    assert cli("backup", store.path, copy).code == cli("verify", copy).code == 0
+
+
 def test_backups_into_one_folder_take_turns(store, copy):
     with ThreadPoolExecutor(4) as pool:
         outcomes = list(pool.map(lambda _: back_up(store, copy), range(4)))

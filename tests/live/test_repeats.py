@@ -171,3 +171,9 @@ def test_a_refused_file_makes_no_store(cli, tmp_path):
     (tmp_path / "log.csv").write_text(HEADER + "a,soon\n")
     assert cli("ingest", tmp_path / "log.csv", "--store", tmp_path / "store").code == 1
     assert not (tmp_path / "store").exists()
+
+
+def test_a_first_log_that_makes_no_sense_is_refused_as_reading_refuses_it(tmp_path):
+    rows = "".join(f"{k % 3},u{k},2026-03-0{k % 3 + 1} 09:07:01\n" for k in range(60))
+    with pytest.raises(rc.RipplecastError, match="at the moment of its post"):
+        ingest(f"post_id,user,created_at\n{rows}".encode(), tmp_path)

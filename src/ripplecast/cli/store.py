@@ -99,6 +99,7 @@ def ingest(
     unused = reading.keys() & ({"where", "users", "posts"} if is_kafka else {"where"})
     unused |= reading.keys() - {"measure", "timezone"} if is_jetstream else set()
     unused |= {"retention"} if retention and not is_jetstream else set()
+    unused |= {"first_row"} if reading.get("first_row") == "post" else set()
     unused |= {"until_end"} if until_end and not is_kafka else set()
     if unused:
         raise RipplecastError(
@@ -177,7 +178,8 @@ def follow_retention(folder: Path, given: float | None, default: float) -> float
 
 def announce(feed: "Jetstream", store: "Store", retention: float) -> None:
     """Say how the disk is bounded, and remember it for the next run."""
-    store.set(_RETENTION, retention)
+    with store.following("jetstream"):
+        store.set(_RETENTION, retention)
     note(
         "following",
         "Following {feed}. To bound the disk, each post is deleted {kept:duration} after its last event; "

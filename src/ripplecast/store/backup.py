@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from zlib import crc32
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
@@ -12,6 +13,7 @@ from ripplecast.store import disk
 from ripplecast.store.catalogue import CATALOGUE, SEGMENTS, Segment, StoreError, StoreReader, is_store
 from ripplecast.store.writer import check_folder, lock_in
 
+_CHECKSUM = "backup checksum"
 _MARKER = ".backup-of"
 """Names the store that a folder is a backup of, before the first copy is complete."""
 
@@ -97,6 +99,9 @@ def _snapshot(store: StoreReader) -> sqlite3.Connection:
             if not segment.first + segment.rows <= segment.end <= ends.get(segment.kind, 0):
                 problems.append(segment.file)
             ends[segment.kind] = segment.first
+        marks = dict(copy.execute("SELECT name, value FROM settings WHERE name LIKE 'backup %'"))
+        if "backup of" in marks and marks.get(_CHECKSUM) not in (None, _checksum(copy)):
+            problems.append("checksum")
     if problems:
         copy.close()
         raise StoreError(
@@ -106,6 +111,18 @@ def _snapshot(store: StoreReader) -> sqlite3.Connection:
             reason=problems[0],
         )
     return copy
+
+
+def _checksum(catalogue: sqlite3.Connection) -> int:
+    """Of all that a catalogue holds. Only a backup keeps one, since it does not change."""
+    total = 0
+    for table, sql in catalogue.execute(
+        "SELECT name, sql FROM sqlite_master WHERE type = 'table'"
+    ).fetchall():
+        total += crc32(sql.encode())
+        for row in catalogue.execute(f'SELECT * FROM "{table}"'):
+            total += crc32(ascii((table, row)).encode()) * (row[0] != _CHECKSUM)
+    return total
 
 
 def _segments(catalogue: sqlite3.Connection) -> list[Segment]:
@@ -194,6 +211,7 @@ def _version(catalogue: sqlite3.Connection) -> dict[object, int]:
 
 def _write_catalogue(catalogue: sqlite3.Connection, store: StoreReader, target: Path) -> None:
     catalogue.execute("REPLACE INTO settings VALUES ('backup of', ?)", [store.setting("id")])
+    catalogue.execute("REPLACE INTO settings VALUES (?, ?)", [_CHECKSUM, _checksum(catalogue)])
     if is_store(target):
         with StoreReader(target).connect() as database:
             catalogue.backup(database)

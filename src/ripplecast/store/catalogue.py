@@ -88,7 +88,7 @@ class StoreReader:
                 sqlite3.connect(self.path / CATALOGUE, timeout=_TIMEOUT, isolation_level=None)
             ) as database:
                 yield database
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
             raise StoreError(
                 "store_unusable",
                 "The store {path} cannot be used: {reason}.",

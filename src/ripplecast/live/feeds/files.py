@@ -1,18 +1,17 @@
 """Ingest files of any layout, whole or not at all."""
 
-import hashlib
 import json
 import shutil
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from copy import deepcopy
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 import polars as pl
@@ -20,22 +19,25 @@ import polars as pl
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import muted, note, task
 from ripplecast.io.assembly import overlap
+from ripplecast.io.assembly.assemble import assemble
 from ripplecast.io.assembly.events import check_usable
+from ripplecast.io.checks import checked
 from ripplecast.io.options import Reading
 from ripplecast.io.read import typed_batches
 from ripplecast.io.report import LINE, LINES_PER_FILE
 from ripplecast.live.feeds.batches import profiles_of, reading_in, storable, storable_posts, with_profiles
 from ripplecast.live.feeds.repeats import Piece, compared, event_keys
-from ripplecast.store.catalogue import POSTS, StoreReader, is_store
+from ripplecast.live.feeds.source_files import SourceFile
+from ripplecast.store.catalogue import EVENTS, POSTS, StoreReader, is_store
 from ripplecast.store.erasure import deleting, erase
 from ripplecast.store.upkeep import compact
 from ripplecast.store.writer import REWRITTEN, Part, Receipt, Statement, Store, check_folder
 
 _SELECTION = ("format", "columns", "sheet", "measure")
 """The options that choose a file's rows. With others of these, it is another source."""
-_TIMING = ("timezone", "dates", "numeric_times", "repeated_hour", "encoding", "counts")
+_TIMING = ("timezone", "dates", "numeric_times", "repeated_hour", "encoding", "counts", "first_row")
 """The options that say what its rows mean. With others of these, the new reading replaces the old."""
-_HEAD_BYTES = 256
+_FEWEST_CHECKED, _MOST_CHECKED = 50, 200_000
 
 
 def ingest(
@@ -51,12 +53,14 @@ def ingest(
     with TemporaryDirectory(prefix="ripplecast-") as folder, task("Ingesting"):
         spool = _Spool(source, reading, Path(folder), began, users=users, posts=posts)
         check_usable(reading.report)
+        if not _has_events(store):
+            _check_sense(spool.pieces(None), reading)
         store = store if isinstance(store, Store) else Store(store)
         profiles, chosen = profiles_of(reading), asdict(reading.options)
         selection = json.dumps([chosen[name] for name in _SELECTION], sort_keys=True)
         timing = json.dumps([zone, {name: chosen[name] for name in _TIMING}])
         paths = [path for name in reading.report.files if (path := Path(name).expanduser()).is_file()]
-        files = [_File.of(path, store, selection) for path in paths]
+        files = [SourceFile.of(path, store, selection) for path in paths]
         earlier = [piece for each in _reread(files, options, Path(folder)) for piece in each.pieces(profiles)]
         also = [
             *remembering_zone(reading),
@@ -78,6 +82,22 @@ def ingest(
     erase(store, closing=True)
     compact(store)
     return receipt + Receipt(0, found.repeated + spool.repeated)
+
+
+def _has_events(store: Store | Path) -> bool:
+    path = store.path if isinstance(store, Store) else store.expanduser()
+    return is_store(path) and StoreReader(path).ends()[EVENTS] > 0
+
+
+def _check_sense(pieces: Sequence[Piece], reading: Reading) -> None:
+    """Refuse what `read` refuses as misread. A later or a short batch may look like anything, and pass."""
+    if reading.report.rows >= _FEWEST_CHECKED:
+        sample = pl.col("cascade").hash() % -(-reading.report.rows // _MOST_CHECKED) == 0
+        trial = replace(
+            reading, options=replace(reading.options, strict=False), report=deepcopy(reading.report)
+        )
+        if rows := [rows for load in pieces if len(rows := load().filter(sample))]:
+            checked(assemble(rows, posts=reading.posts, report=trial.report), trial)
 
 
 def stated_zone(store: Store | Path) -> str:
@@ -138,42 +158,7 @@ class _Spool:
         return [partial(load, *pair) for pair in zip(self._paths, self._repeats, strict=True)]
 
 
-@dataclass(frozen=True)
-class _File:
-    path: Path
-    head: int
-    size: int
-    digest: str
-    earlier: tuple[int, int, str, str, float] | None
-    """The head, size, digest, timing and time of the longest ingested file that this one begins with."""
-
-    @classmethod
-    def of(cls, path: Path, store: Store, selection: str) -> "_File":
-        with path.open("rb") as file:
-            start, digest, earlier = file.read(_HEAD_BYTES), hashlib.sha256(), None
-            head, size = crc32(start) if len(start) == _HEAD_BYTES else 0, path.stat().st_size
-            known = store.query(
-                "SELECT head, size, digest, timing, stored FROM files "
-                "WHERE head IN (0, ?) AND selection = ? AND size <= ? ORDER BY size",
-                *(head, selection, size),
-            )
-            file.seek(0)
-            for record in (*known, None):
-                while block := file.read(min((record[1] if record else size) - file.tell(), 1 << 22)):
-                    digest.update(block)
-                earlier = record if record and record[2] == digest.hexdigest() else earlier
-        return cls(path, head, size, digest.hexdigest(), earlier)
-
-    def record(self, selection: str, timing: str, wall: float) -> Iterator[Statement]:
-        if self.earlier:
-            where = "head = ? AND size = ? AND digest = ? AND selection = ?"
-            yield f"DELETE FROM files WHERE {where}", [*self.earlier[:3], selection]
-        if self.size:
-            values = [self.head, self.size, self.digest, selection, timing, wall]
-            yield "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", values
-
-
-def _reread(files: Sequence[_File], options: dict[str, Any], folder: Path) -> Iterator[_Spool]:
+def _reread(files: Sequence[SourceFile], options: dict[str, Any], folder: Path) -> Iterator[_Spool]:
     """What the files gave when they were last ingested."""
     groups: dict[tuple[str, float], list[Path]] = defaultdict(list)
     for file in files:

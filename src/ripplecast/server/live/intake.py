@@ -51,6 +51,7 @@ class BatchOptions(BaseModel):
     repeated_hour: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    first_row: Literal["share"] | None = None
     measure: str | None = None
     counts: Literal["total", "new"] | None = None
     read_at: str | None = Field(None, description="When counters without a time were read. Default: now.")
