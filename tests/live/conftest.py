@@ -21,9 +21,9 @@ def open_live(store, monkeypatch):
     monkeypatch.setattr(days, "LULL", 0)
     with ExitStack() as stack:
 
-        def open_it(horizon="7d", model="prior", **options):
+        def open_it(horizon="7d", model="prior", features=(), **options):
             stack.close()
-            chosen = LiveOptions(model, Question(seconds(horizon)), **options)
+            chosen = LiveOptions(model, Question(seconds(horizon), features=features), **options)
             return stack.enter_context(Live(Store(store.path), chosen))
 
         yield open_it

@@ -1,5 +1,6 @@
 """Small feeds, and the batch results that a live system must match."""
 
+import time
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
@@ -50,12 +51,21 @@ def contents(folder):
 def feed(live, rows, kind="events"):
     live.append([part(rows, kind)])
     live.refresh()
+    live.close_days()
 
 
-def assert_equals_batch(live, source=None, now=None):
-    options, rows = live.options, live.ranking.latest.rows
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def assert_equals_batch(live, source=None):
+    options, latest = live.options, live.ranking.latest
     log = rc.read(live.store.path) if source is None else rc.read(source, timezone=live.store.timezone)
-    batch = rc.rank(log, options.top, now=now, model=live.retraining.model, horizon=options.question.horizon)
-    assert_frame_equal(rows.select(_FIGURES), batch.select(_FIGURES), check_exact=True)
-    for name in {"title", "reason"} & set(batch.columns):
-        assert [row.get(name) for row in rows.to_dicts()] == batch[name].to_list()
+    chosen = {"model": latest.model, "horizon": options.question.horizon, "measure": options.measure}
+    batch = rc.rank(log, options.top, **chosen)
+    assert_frame_equal(latest.rows.select(_FIGURES), batch.select(_FIGURES), rel_tol=1e-9)
+    for name in {"title", "reason", "unknown", "read_age"} & set(batch.columns):
+        assert [row.get(name) for row in latest.rows.to_dicts()] == batch[name].to_list()

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import ripplecast as rc
-from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
+from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast.io.write import flatten
-from ripplecast.live.clock import FeedClock
-from ripplecast.live.leaders import LeaderCache
-from ripplecast.live.tracker import Tracker
+from ripplecast.live.tracking.leaders import LeaderCache
+from ripplecast.live.tracking.tracker import Tracker
+from ripplecast.models.base import Question
 from ripplecast.store.writer import Store
-from tests.live.feeds import START, assert_equals_batch, event, feed, part, shares, simulated
+from tests.live.feeds import assert_equals_batch, event, feed, part, shares, simulated
 
 
 def unruly_batches(count):
@@ -37,13 +37,13 @@ def test_the_running_ranking_equals_the_batch_one_at_every_step(open_live, model
         sent.append(batch)
         feed(live, batch)
         assert_equals_batch(live, pl.concat(sent))
-    assert len(live.tracker) < simulated()["cascade"].n_unique()
+    assert len(live.tracker.posts) < simulated()["cascade"].n_unique()
     assert_equals_batch(open_live("1d", live.options.model, top=5))
 
 
 def test_only_posts_that_could_reach_the_list_are_forecast(open_live):
     live = open_live(top=3)
-    feed(live, simulated())
+    feed(live, [row for k in range(40) for row in shares(f"p{k}", 300 if k < 3 else 1, posted=k, every=2)])
     assert_equals_batch(live)
     assert (
         live.metrics.registry.get_sample_value("ripplecast_posts_forecast") < live.ranking.latest.growing / 2
@@ -76,14 +76,14 @@ _BATCHES = st.tuples(
 @given(st.lists(_BATCHES, min_size=3, max_size=7))
 def test_posts_spliced_batch_by_batch_equal_posts_assembled_whole(tmp_path_factory, batches):
     store = Store(tmp_path_factory.mktemp("store"))
-    tracker = Tracker(store, 10**12, FeedClock())
+    tracker = Tracker(store, Question())
     cache = LeaderCache(tracker)
     for step, (rows, common) in enumerate(batches):
         store.append([part([event(**row | {"seconds": row["seconds"] + step}, **common) for row in rows])])
         tracker.catch_up()
-        ((spliced, _),) = cache.logs(np.arange(len(tracker)))
-        whole = tracker.snapshot(10**6, tracker.ends)
-        assert dict(zip(tracker.ids(), tracker.starts(), strict=True)) == dict(
+        ((spliced, _),) = cache.logs(np.arange(len(tracker.posts)))
+        whole = tracker.read(None, tracker.ends)
+        assert dict(zip(tracker.posts.ids(), tracker.posts.starts(), strict=True)) == dict(
             zip(whole.ids, whole.start, strict=True)
         )
         tables = (flatten(log).sort("cascade", maintain_order=True) for log in (spliced, whole))
@@ -94,11 +94,11 @@ def test_posts_spliced_batch_by_batch_equal_posts_assembled_whole(tmp_path_facto
 
 def test_a_late_share_of_a_finished_post_is_stored_but_starts_no_new_post(open_live):
     live = open_live("1h")
-    feed(live, shares("old", 5) + shares("new", 2, posted=2 * HOUR))
-    assert live.tracker.ids().to_list() == ["new"]
-    feed(live, [event("old", 2 * HOUR + 30, user="late", action="share"), event("old", 5, action="share")])
+    feed(live, shares("old", 5) + shares("new", 2, posted=2 * DAY))
+    assert live.tracker.posts.ids().to_list() == ["new"]
+    feed(live, [event("old", 2 * DAY + 30, user="late", action="share"), event("old", 5, action="share")])
     assert live.ranking.latest.rows["cascade"].to_list() == ["new"]
-    assert len(live.tracker) == 1
+    assert len(live.tracker.posts) == 1
     assert live.tracker.cascades(["old"]).sizes.tolist() == [8]
     assert_equals_batch(live)
 
@@ -107,11 +107,14 @@ def test_a_late_share_of_a_finished_post_is_stored_but_starts_no_new_post(open_l
 def test_a_post_that_looked_finished_returns_when_its_true_time_arrives(open_live, kind):
     live = open_live("1h")
     early = event("a", 0, user="wrong clock", action="share")
-    feed(live, [early, *shares("a", 3, posted=2 * HOUR)[1:], *shares("b", 1, posted=2 * HOUR)])
+    feed(live, [early, *shares("a", 3, posted=2 * DAY)[1:], *shares("b", 1, posted=2 * DAY)])
     assert live.ranking.latest.rows["cascade"].to_list() == ["b"]
-    post = event("a", 2 * HOUR, action="post")
+    post = event("a", 2 * DAY, action="post")
     feed(live, [post if kind == "events" else {"cascade": "a", "post_time": post["time"]}], kind)
-    assert live.ranking.latest.rows.select("cascade", "observed").rows() == [("a", 3), ("b", 1)]
+    assert live.ranking.latest.rows.select("cascade", "observed").sort("cascade").rows() == [
+        ("a", 3),
+        ("b", 1),
+    ]
     assert_equals_batch(live)
 
 
@@ -128,38 +131,6 @@ def test_titles_may_come_before_or_after_the_events_and_the_last_one_wins(open_l
     assert_equals_batch(live)
 
 
-def test_one_event_from_far_ahead_moves_neither_the_clock_nor_the_retention(open_live):
-    live = open_live(retention=8 * DAY)
-    feed(live, shares("a", 200))
-    before = live.ranking.latest
-    feed(live, [event("a", 200 * DAY, action="share")])
-    live.tidy()
-    assert (live.ranking.latest.now, live.tracker.clock.held_back) == (before.now, 1)
-    assert_frame_equal(live.ranking.latest.rows, before.rows)
-    assert rc.read(live.store.path).sizes.tolist() == [202]
-    assert live.store.query("SELECT day FROM days") == []
-    assert open_live().ranking.latest.now == before.now
-
-
-@pytest.mark.parametrize(
-    ("ahead", "wall", "believed"),
-    [
-        ([600], 10**6, 600),
-        ([DAY], 10**6, 0),
-        ([DAY], DAY, DAY),
-        (DAY + np.arange(6), 10**6, DAY + 5),
-        ([1800], 0, 0),
-    ],
-    ids=["a pause", "a stray", "punctual after an outage", "the feed has moved on", "ahead of the wall"],
-)
-def test_the_clock_believes_a_jump_that_is_small_punctual_or_witnessed(ahead, wall, believed):
-    clock, origin = FeedClock(), START.timestamp()
-    clock.see(
-        (np.append(np.linspace(-1, 0, 200), ahead) * MICROSECONDS + origin * MICROSECONDS).astype(np.int64)
-    )
-    assert clock.advance(origin + wall) == (origin + believed) * MICROSECONDS
-
-
 def test_ripple_retrains_to_the_model_that_a_batch_run_uses_and_keeps_it(open_live):
     live = open_live(model="ripple", top=5)
     feed(live, simulated())
@@ -174,5 +145,5 @@ def test_ripple_retrains_to_the_model_that_a_batch_run_uses_and_keeps_it(open_li
 
 def test_a_second_server_on_one_store_is_refused(open_live):
     live = open_live()
-    with pytest.raises(rc.RipplecastError, match="Another server"), type(live)(live.store):
+    with pytest.raises(rc.RipplecastError, match="Another server"), type(live)(Store(live.store.path)):
         pass

@@ -4,6 +4,7 @@ import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,6 @@ from polars.testing import assert_frame_equal
 import ripplecast as rc
 from ripplecast._core.durations import DAY
 from ripplecast.io.write import flatten
-from ripplecast.live import marks
 from ripplecast.live.service import Live
 from ripplecast.store import schema, upkeep
 from ripplecast.store.catalogue import CATALOGUE, EVENTS, SEGMENTS, StoreError
@@ -217,9 +217,10 @@ def test_a_store_of_format_1_opens(old):
     store = Store(old)
     log = rc.read(store.path)
     assert (log.timezone, log.posts["title"][0], log.sizes.tolist()) == ("Asia/Shanghai", "标题", [6, 2])
-    assert marks.marks_of(store)[0]["note"] == "Why?"
     assert store.append([part(shares("a", 5), key="first")]) == Receipt(0, 6)
     with Live(store) as live:
         assert [alert["cascade"] for alert in live.alerts.latest(5)] == ["a"]
-        assert live.days.kept("2026-03-04")[0]["rows"][0]["observed"] == 5
+        assert live.days.get(date(2026, 3, 4))["rows"][0]["observed"] == 5
+        assert live.marks.latest()[0]["note"] == "Why?"
+        assert live.alerts.rules()
         assert live.ranking.latest.rows["cascade"].sort().to_list() == ["a", "b"]

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from fastapi.testclient import TestClient
 
 import ripplecast as rc
 from ripplecast._core.durations import DAY
+from ripplecast.forecasting import forecast_table
 from ripplecast.live import days
 from ripplecast.live.options import LiveOptions
 from ripplecast.live.replay import Replay
@@ -19,7 +21,7 @@ from ripplecast.server.app import create_app
 from ripplecast.server.live.source import workspace_of
 from ripplecast.server.workspace import Workspace
 from ripplecast.store.writer import Store
-from tests.live.feeds import assert_equals_batch, feed, shares, simulated
+from tests.live.feeds import assert_equals_batch, event, feed, shares, simulated
 
 
 @pytest.fixture
@@ -57,15 +59,53 @@ def test_marks_are_kept_in_the_store_and_stay_text_in_the_brief(client, live):
     assert client.put("/api/live/marks", json=marking).status_code == 200
     assert client.put("/api/live/marks", json=marking | {"cascade": "nobody"}).status_code == 404
     assert client.put("/api/live/marks", json=marking | {"mark": "ban"}).status_code == 422
+    assert client.put("/api/live/marks", json=marking | {"note": "No.", "replaces": None}).status_code == 409
     assert Store(live.store.path).query("SELECT mark, note FROM marks") == [("check", "<b>Rumour?</b>")]
     assert client.get("/api/live/days").json() == {"days": ["2026-03-05", "2026-03-04"], "open": "2026-03-05"}
     brief = client.get("/api/live/days/2026-03-04/brief").text
     assert "&lt;script&gt;alert(1)" in brief
     assert "&lt;b&gt;Rumour?" in brief
-    assert "当日尚未结束" in client.get("/api/live/days/2026-03-05/brief?lang=zh").text
     assert client.get("/api/live/days/2026-01-01").status_code == 404
     client.put("/api/live/marks", json={"cascade": "a", "mark": None})
     assert client.get("/api/live/marks").json() == {"marks": []}
+
+
+def test_a_brief_holds_every_mark_of_its_day_whole(client, live):
+    def mark(*ids):
+        for name in ids:
+            client.put(
+                "/api/live/marks",
+                json={"cascade": name, "mark": "watch", "note": f"{'Long. ' * 300}On {name}."},
+            )
+
+    feed(live, shares("settled", 3) + shares("yesterday", 3))
+    mark("settled")
+    feed(live, [row for k in range(25) for row in shares(f"p{k}", k, posted=DAY)])
+    mark("yesterday", *(f"p{k}" for k in range(24)))
+    feed(live, shares("tomorrow", 3, posted=2 * DAY))
+    mark("p24", "tomorrow")
+    brief = client.get("/api/live/days/2026-03-05/brief").text
+    found = re.findall(r"(?:Long\. ){300}On (\w+)\.", brief)
+    assert sorted(found) == sorted(["yesterday", *(f"p{k}" for k in range(25))])
+
+
+def test_the_chinese_brief_has_no_english_but_names(client, live):
+    feed(live, shares("1", 12) + shares("2", 0, posted=DAY))
+    client.put("/api/live/marks", json={"cascade": "1", "mark": "check"})
+    body = client.get("/api/live/days/2026-03-04/brief?lang=zh").text.partition("</style>")[2]
+    words = set(re.findall("[A-Za-z]+", re.sub("<.*?>", "", body)))
+    assert words == {"Ripplecast", "store", "Asia", "Shanghai", "prior"}
+
+
+def test_any_post_is_at_hand_at_the_running_revision_late_events_included(client, live):
+    feed(live, [row for k in range(30) for row in shares(f"p{k}", 2 * k)] + shares("clock", 0, posted=900))
+    source = client.app.state.workspace.source
+    for name, count in (("p0", 0), ("p29", 58)):
+        feed(live, [event(name, 1, user=f"late {k}", action="share") for k in range(3)])
+        state, (revision, now, model, log) = client.get("/api/live").json(), source.latest([name, "nobody"])
+        (row,) = forecast_table(model, log, log.cutoffs_at(now), live.options.question).to_dicts()
+        assert (revision, row["observed"]) == (state["revision"], count + 3)
+    assert row["forecast"] == pytest.approx(state["rows"][0]["forecast"])
 
 
 def test_a_replay_through_the_api_ends_at_the_whole_log(client, live):

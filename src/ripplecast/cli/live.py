@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ripplecast._core.durations import seconds
+from ripplecast._core.durations import HOUR
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Option
-from ripplecast.cli.store import as_service
+from ripplecast.cli.store import announce, as_service
 
 if TYPE_CHECKING:
+    from ripplecast.live.feeds.jetstream import Jetstream
     from ripplecast.live.options import LiveOptions
     from ripplecast.server.workspace import Workspace
 
@@ -32,79 +33,119 @@ Alerts = Annotated[
     ),
 ]
 Webhook = Annotated[
-    str | None, _live("--webhook", "URL", "Post each alert here.", envvar="RIPPLECAST_WEBHOOK")
+    str | None,
+    _live(
+        "--webhook",
+        "URL",
+        "Post each alert here: Slack, WeCom, Feishu, DingTalk or your own.",
+        envvar="RIPPLECAST_WEBHOOK",
+    ),
+]
+WebhookFormat = Annotated[
+    str | None,
+    _live(
+        "--webhook-format", "NAME", "slack, wecom, feishu, dingtalk or json. Default: as the address shows."
+    ),
+]
+WebhookSecret = Annotated[
+    str | None,
+    _live(
+        "--webhook-secret",
+        "SECRET",
+        "Signs the calls to Feishu or DingTalk.",
+        envvar="RIPPLECAST_WEBHOOK_SECRET",
+    ),
+]
+WebhookLanguage = Annotated[
+    str | None,
+    _live("--webhook-language", "en|zh", "Default: zh for WeCom, Feishu and DingTalk, and else en."),
 ]
 Retention = Annotated[
     str | None,
-    _live("--retention", "DURATION", "Delete a post this long after its last event. Default: never."),
+    _live(
+        "--retention",
+        "DURATION",
+        "Delete a post this long after its last event. Default: never, except with --follow.",
+    ),
 ]
 QuietAfter = Annotated[
-    str, _live("--quiet-after", "DURATION", "The silence after which the feed is called quiet.")
+    str | None,
+    _live(
+        "--quiet-after",
+        "DURATION",
+        "The silence after which the feed is called quiet. Default: 5m, or 25h for totals.",
+    ),
 ]
 Replaying = Annotated[bool, typer.Option("--live", help="Replay the last day at speed, as a live feed.")]
+Totals = Annotated[
+    bool, typer.Option("--totals", help="Use hourly totals of views, shares and likes, in place of events.")
+]
 Speed = Annotated[
     float, typer.Option(metavar="N", min=1, help="With --live: simulated seconds in each real one.")
 ]
 
-_DEMO_RULE = "1000@0.8"
+_DEMO_RULES = {"shares": 1_000, "views": 50_000}
 # The replay then opens on a busy morning and passes a midnight.
 _DEMO_END = "2026-03-15 09:00"
 
 
-def live_options(
-    *, alert: list[str] | None, retention: str | None, quiet_after: str, **others: Any
-) -> "LiveOptions":
-    from ripplecast.live.alerts import AlertRule
-    from ripplecast.live.options import LiveOptions
-
-    return LiveOptions(
-        rules=[AlertRule.parse(text) for text in alert or ()],
-        retention=None if retention is None else seconds(retention),
-        quiet_after=seconds(quiet_after),
-        **others,
-    )
-
-
 @contextmanager
 def serving_store(
-    folder: Path, options: "LiveOptions", log: list[str] | None, reading: dict[str, Any]
+    folder: Path,
+    options: "LiveOptions",
+    feed: "Jetstream | None",
+    log: list[str] | None,
+    reading: dict[str, Any],
 ) -> Iterator["Workspace"]:
-    """A store that is being followed, after any `log` has been ingested into it."""
+    """A store that is being served, after any `log` has been ingested into it."""
     from ripplecast.io.options import ReadOptions
     from ripplecast.live.feeds.files import ingest
     from ripplecast.live.service import Live
     from ripplecast.server.live.source import workspace_of
     from ripplecast.store.writer import Store
 
-    if unused := reading.keys() & {"where"} or (not log and reading.keys() - {"timezone"}):
+    if unused := reading.keys() & {"where"} or (not log and reading.keys() - {"timezone", "measure"}):
         raise RipplecastError(
             "not_for_served_store",
             "{option} does not apply to a store that is served.",
             option=Option(min(unused)),
         )
-    store = Store(folder, ReadOptions(timezone=reading.get("timezone")).timezone)
-    if log:
-        ingest(log, store, **reading)
-    with as_service(signal.default_int_handler), Live(store, options) as live:
-        yield workspace_of(live.start())
+    timezone = ReadOptions(timezone=reading.get("timezone")).timezone
+    with Store(folder).serving() as store:
+        if log:
+            ingest(log, store, **reading, keep=options.question.features)
+        if timezone:
+            store.state_timezone(timezone)
+        if feed and options.retention:
+            announce(feed, store, options.retention)
+        with as_service(signal.default_int_handler), Live(store, options, feed) as live:
+            yield workspace_of(live.start())
 
 
 @contextmanager
-def replaying_demo(address: str, token: str | None, speed: float) -> Iterator["Workspace"]:
+def replaying_demo(address: str, token: str | None, speed: float, totals: bool) -> Iterator["Workspace"]:
     """A temporary store with the demo's past, to which its last day is posted at this server's `address`."""
     import httpx
 
     from ripplecast._core.progress import muted
     from ripplecast.datasets.stream import demo_stream
+    from ripplecast.datasets.totals import demo_totals
+    from ripplecast.live.alerts.raising import AlertRule
     from ripplecast.live.feeds.files import ingest
+    from ripplecast.live.options import LiveOptions
     from ripplecast.live.replay import Replay
     from ripplecast.live.service import Live
     from ripplecast.server.live.source import workspace_of
     from ripplecast.store.writer import Store
 
-    log = demo_stream(views=False, end=_DEMO_END)
+    log = demo_totals(end=_DEMO_END) if totals else demo_stream(views=False, end=_DEMO_END)
     replay = Replay.of(log, speed)
-    options = live_options(alert=[_DEMO_RULE], retention=None, quiet_after="20s", top=50)
+    options = LiveOptions(
+        measure=log.measure,
+        top=50,
+        rules=[AlertRule(_DEMO_RULES[log.measure])],
+        quiet_after=20 + totals * HOUR / speed,
+    )
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     with (
         as_service(signal.default_int_handler),

@@ -4,29 +4,29 @@ import json
 import time
 from dataclasses import replace
 from datetime import date, datetime, timedelta
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
-import polars as pl
 
-from ripplecast._core.durations import HOUR, MICROSECONDS, MINUTE
-from ripplecast.cascades import Cutoffs
-from ripplecast.live.clock import local_time
+from ripplecast._core.durations import MICROSECONDS, MINUTE, WEEK
+from ripplecast.cascades import Cascades
 from ripplecast.live.journal import record, timestamp
+from ripplecast.live.outcomes import Json, outcome_of
 from ripplecast.live.ranking import RunningRanking, plain_rows
 from ripplecast.live.retraining import Retraining
-from ripplecast.live.tracker import Tracker
-from ripplecast.ranking import TopK
+from ripplecast.live.tracking.candidates import candidates
+from ripplecast.ranking import Rows, TopK
+from ripplecast.store.catalogue import EVENTS, Segment
 from ripplecast.store.writer import Store
-
-Json = dict[str, Any]
 
 LULL = 2.0
 """A day's list is made once none of its events has come for so many seconds."""
 
 _LONGEST_CLOSING = MINUTE
 _MOST_BACKDATED = 14
+_OUTCOME = ("final", "found", "missed")
+_LATEST_READING = round(WEEK * MICROSECONDS)
+"""A reading so long after the horizon still settles a post's final size."""
 
 
 def span_of(day: date, timezone: str) -> tuple[int, int]:
@@ -37,117 +37,150 @@ def span_of(day: date, timezone: str) -> tuple[int, int]:
 
 
 class DailyLists:
+    """A list never changes once its day has ended. Its outcome follows the store."""
+
     def __init__(self, store: Store, ranking: RunningRanking, retraining: Retraining) -> None:
         self._store, self._ranking, self._retraining = store, ranking, retraining
-        self.closing_since: float | None = None
-        """When a day was first found to need a list, until all have one."""
-        self._last_late_event = -HOUR
+        self._closing_since: float | None = None
 
-    def today(self) -> date:
-        return local_time(self._ranking.latest.now, self._ranking.tracker.timezone).date()
+    def today(self) -> date | None:
+        latest = self._ranking.latest
+        return self._ranking.tracker.local(latest.now).date() if latest.events else None
 
-    def close_next(self, earliest: int) -> bool:
-        """Keep the next list that is due, and say whether one was kept. It waits while its events pour in."""
-        if (day := self._unlisted()) is None:
-            self.closing_since = None
-            return False
-        clock = time.monotonic()
-        self.closing_since = self.closing_since or clock
-        if earliest < span_of(day, self._ranking.tracker.timezone)[1]:
-            self._last_late_event = clock
-        if clock - self._last_late_event < LULL and clock - self.closing_since < _LONGEST_CLOSING:
-            return False
-        made = self.make(day)
-        self._store.execute(
-            "INSERT OR IGNORE INTO days (day, list) VALUES (?, ?)", str(day), json.dumps(made)
-        )
-        record("day_listed", day=day, posts=made["posts"])
-        return True
+    def names(self) -> list[str]:
+        """The days that have or will have a list, the latest first."""
+        kept = {day for (day,) in self._store.query("SELECT day FROM days")}
+        today = self.today()
+        return sorted(kept | {str(day) for day in [*self.unlisted(), today] if day}, reverse=True)
 
-    def _unlisted(self) -> date | None:
-        """The first ended day that has no list yet, where all that it needs is still in memory."""
+    def unlisted(self) -> list[date]:
+        """The recent days that have ended since the log began, and have posts but no list yet."""
+        tracker, today = self._ranking.tracker, self.today()
+        recent = [today - timedelta(days) for days in range(_MOST_BACKDATED, 0, -1)] if today else []
+        listed = {day for (day,) in self._store.query("SELECT day FROM days")}
+        spans = {day: span_of(day, tracker.timezone) for day in recent if str(day) not in listed}
+        began = max(tracker.clock.first, tracker.clock.began)
+        if not (spans := {day: span for day, span in spans.items() if span[1] >= began}):
+            return []
+        start, read = tracker.all_times()
+        counted = start if tracker.has_events or tracker.whole is not None else read
+        return [
+            day
+            for day, (first, end) in spans.items()
+            if ((start >= first) & (start < end) & (counted <= end)).any()
+        ]
+
+    def close(self) -> list[date]:
+        """Keep the lists that are due, and return their days. A day waits while its events pour in."""
+        closed: list[date] = []
         tracker = self._ranking.tracker
-        recent = [self.today() - timedelta(days) for days in range(_MOST_BACKDATED, 0, -1)]
-        listed = {day for (day,) in self._store.query("SELECT day FROM days WHERE day >= ?", str(recent[0]))}
-        starts = tracker.starts()
-        for day in recent:
-            first, end = span_of(day, tracker.timezone)
-            first = max(first, end - tracker.horizon + 1)
-            held = first > tracker.complete_after
-            if str(day) not in listed and held and ((starts >= first) & (starts < end)).any():
-                return day
-        return None
+        for day in self.unlisted():
+            self._closing_since = self._closing_since or time.monotonic()
+            waited = time.monotonic() - self._closing_since
+            if tracker.silence(span_of(day, tracker.timezone)[1]) < LULL and waited < _LONGEST_CLOSING:
+                return closed
+            made = self._make(day)
+            self._store.execute(
+                "INSERT OR IGNORE INTO days (day, list) VALUES (?, ?)", str(day), json.dumps(made)
+            )
+            record("day_listed", day=day, posts=made["posts"])
+            closed.append(day)
+        self._closing_since = None
+        return closed
 
-    def make(self, day: date) -> Json:
+    @property
+    def closing(self) -> bool:
+        return self._closing_since is not None
+
+    def _make(self, day: date) -> Json:
         """The list as of the day's end, or as of now if the day has not ended."""
-        ranking, tracker, question = self._ranking, self._ranking.tracker, self._ranking.question
-        first, end = span_of(day, tracker.timezone)
+        ranking, question = self._ranking, self._ranking.question
+        first, end = span_of(day, ranking.tracker.timezone)
+        model = self._retraining.as_at(end) if end <= ranking.latest.now else None
         with ranking.lock:
-            moment, starts = min(end, ranking.latest.now), tracker.starts()
-            made = (starts >= max(first, moment - tracker.horizon + 1)) & (starts < min(end, moment + 1))
-            posts = ranking.candidates(moment, made)
-            engine = TopK(self._retraining.as_at(moment), posts, replace(question, reasons=True))
-            rows = plain_rows(engine.table(ranking.top))
+            tracker, moment = ranking.tracker, min(end, ranking.latest.now)
+            made = tracker.made_between(first, end)
+
+            def logs(codes: Rows) -> list[tuple[Cascades, Rows]]:
+                log = tracker.cascades(made.ids().gather(codes))
+                return [(log, np.arange(len(log)))]
+
+            posts = candidates(tracker, made, moment, logs)
+            engine = TopK(model or ranking.latest.model, posts, replace(question, reasons=True))
+            rows = plain_rows(engine.table(ranking.top, "forecast"))
         return {
             "day": str(day),
             "timezone": tracker.timezone,
             "span": [first, end],
-            "time": local_time(moment, tracker.timezone).isoformat(),
+            "time": tracker.local(moment).isoformat(),
             "made": timestamp(),
             "closed": moment == end,
             "model": self._retraining.learner.name,
+            "measure": tracker.measure,
             "horizon": question.horizon,
             "level": question.level,
             "posts": len(posts),
-            "simulated": tracker.simulated,
+            "simulated": tracker.contents.simulated,
             "rows": rows,
         }
 
-    def kept(self, day: date | str) -> tuple[Json, Json | None] | None:
-        """A day's list as it was made, with its outcome if that has been settled."""
-        for made, outcome in self._store.query("SELECT list, outcome FROM days WHERE day = ?", str(day)):
-            return json.loads(made), outcome and json.loads(outcome)
-        return None
+    def get(self, day: date) -> Json | None:
+        """A day's list, each row with its outcome, final or so far."""
+        if kept := self._store.query("SELECT list, outcome FROM days WHERE day = ?", str(day)):
+            made, outcome = json.loads(kept[0][0]), json.loads(kept[0][1] or "null")
+        elif day == self.today() or day in self.unlisted():
+            made, outcome = self._make(day), None
+        else:
+            return None
+        outcome = self._outcome(made, outcome)
+        actual, blank = {row["cascade"]: row for row in outcome["rows"]}, {"actual": None, "place": None}
+        rows = [row | actual.get(row["cascade"], blank) for row in made["rows"]]
+        return {"measure": "shares"} | made | {name: outcome[name] for name in _OUTCOME} | {"rows": rows}
 
-    def settle(self) -> None:
-        """Keep the outcomes that have become final, so that they outlast a retention."""
+    def settle(self) -> bool:
+        """Keep the final outcomes, so that they outlast a retention, and say whether any has changed."""
+        latest, changed = self._ranking.latest, False
         ripe = self._store.query(
-            "SELECT day, list FROM days WHERE outcome IS NULL "
-            "AND json_extract(list, '$.span[1]') + json_extract(list, '$.horizon') * 1000000 <= ?",
-            self._ranking.latest.now,
+            "SELECT day, json_extract(list, '$.span[1]') + 1e6 * json_extract(list, '$.horizon') AS ends, "
+            "json_extract(outcome, '$.events') FROM days "
+            "WHERE ends <= ? AND coalesce(json_extract(list, '$.measure'), 'shares') = ?",
+            *(latest.now, latest.leaders.measure),
         )
-        for day, made in ripe:
-            outcome = outcome_of(self._ranking.tracker, json.loads(made))
-            self._store.execute("UPDATE days SET outcome = ? WHERE day = ?", json.dumps(outcome), day)
+        segments = self._store.segments(EVENTS)
+        for day, ends, seen in ripe:
+            if self._is_stale(ends, seen, segments):
+                ((made, kept),) = self._store.query("SELECT list, outcome FROM days WHERE day = ?", day)
+                outcome = self._outcome(json.loads(made), json.loads(kept or "null")) | {
+                    "events": latest.events
+                }
+                self._store.execute("UPDATE days SET outcome = ? WHERE day = ?", json.dumps(outcome), day)
+                changed = True
+        return changed
 
+    def _is_stale(self, ends: float, seen: int | None, segments: list[Segment]) -> bool:
+        """Whether any row past the first `seen` could bear on posts that are finished by the time `ends`."""
+        until, taken = (
+            ends + (0 if self._ranking.tracker.has_events else _LATEST_READING),
+            self._ranking.latest.events,
+        )
+        return seen is None or (
+            seen < taken and any(each.end > seen and (each.earliest or 0) <= until for each in segments)
+        )
 
-def outcome_of(tracker: Tracker, made: Json) -> Json:
-    """The listed posts' shares and true places, and the posts that belonged in the list but were missed.
+    def _outcome(self, made: Json, kept: Json | None) -> Json:
+        tracker, ends = self._ranking.tracker, made["span"][1] + made["horizon"] * MICROSECONDS
+        if made.get("measure", "shares") != tracker.measure:
+            return kept or {"final": False, "rows": [], "found": None, "missed": []}
+        if kept and not self._is_stale(ends, kept.get("events"), self._store.segments(EVENTS)):
+            return kept
+        outcome = outcome_of(tracker, made, self._ranking.latest.now)
+        # What a retention has deleted since is known only from the outcome that was kept.
+        counts = {row["cascade"]: row["actual"] for row in outcome["rows"]}
+        lost = (
+            row["cascade"] not in counts or (tracker.has_events and counts[row["cascade"]] < row["actual"])
+            for row in (kept["rows"] if kept else ())
+        )
+        return kept if kept and (any(lost) or self._has_lost(kept["missed"])) else outcome
 
-    The counts are final once each of the day's posts has reached the horizon.
-    """
-    (first, end), now = made["span"], tracker.clock.now
-    listed = [row["cascade"] for row in made["rows"]]
-    bounds = tracker.count_bounds(first, end).sort("shares", descending=True)
-    looked = 2 * len(listed)
-    while True:
-        log = tracker.cascades(list({*listed, *bounds["cascade"].head(looked)}))
-        cutoffs = Cutoffs(np.arange(len(log)), log.ages_at(now).clip(0, made["horizon"]))
-        titles = log.posts.select(pl.selectors.by_name("cascade", "title", require_all=False))
-        counts = titles.with_columns(actual=log.counts.by(cutoffs))
-        counts = counts.with_columns(place=pl.col("actual").rank("min", descending=True))
-        # A place is known where no post that was passed over could stand higher.
-        passed_over = bounds["shares"][looked] if looked < len(bounds) else 0
-        counts = counts.with_columns(pl.when(pl.col("actual") >= passed_over).then("place"))
-        if not passed_over or counts["place"].count() >= len(listed):
-            break
-        looked *= 4
-    ours = pl.col("cascade").is_in(listed)
-    # Of posts that tie for the last place, a listed one counts as in.
-    best = counts.sort("actual", ours, "cascade", descending=[True, True, False]).head(len(listed))
-    return {
-        "final": now >= end + made["horizon"] * MICROSECONDS,
-        "rows": counts.filter(ours).select("cascade", "actual", "place").to_dicts(),
-        "found": len(best.filter(ours)),
-        "missed": best.filter(~ours).to_dicts(),
-    }
+    def _has_lost(self, rows: list[Json]) -> bool:
+        return len(self._ranking.tracker.cascades([row["cascade"] for row in rows])) < len(rows)

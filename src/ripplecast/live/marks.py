@@ -1,24 +1,111 @@
 """What analysts have decided about posts."""
 
-from typing import Literal
+import json
+from collections.abc import Sequence
+from types import EllipsisType
+from typing import Any, Literal
 
+import polars as pl
+
+from ripplecast._core.errors import RipplecastError
+from ripplecast.cascades import Cascades
 from ripplecast.live.journal import timestamp
-from ripplecast.store.writer import Store
+from ripplecast.live.ranking import RunningRanking
+from ripplecast.store.catalogue import EVENTS, POSTS
+from ripplecast.store.writer import ConflictError, Store
 
 Mark = Literal["watch", "promote", "check", "dismissed"]
 
 _FIELDS = ("cascade", "mark", "note", "title", "marked")
 
 
-def set_mark(store: Store, cascade: str, mark: Mark | None, note: str, title: str | None) -> None:
-    """Mark a post, or with None remove its mark. The title is kept, as a mark outlasts a retention."""
-    if mark is None:
-        store.execute("DELETE FROM marks WHERE cascade = ?", cascade)
-    else:
-        store.execute("REPLACE INTO marks VALUES (?, ?, ?, ?, ?)", cascade, mark, note, title, timestamp())
+class Marks:
+    """A mark keeps its post's title and time, as it outlasts a retention."""
+
+    def __init__(self, store: Store, ranking: RunningRanking) -> None:
+        self._store, self._ranking = store, ranking
+        self._seen = {EVENTS: 0, POSTS: 0}
+
+    def latest(self, most: int = -1) -> list[dict[str, Any]]:
+        return self._select("TRUE", most=most)
+
+    def of_post(self, cascade: str) -> list[dict[str, Any]]:
+        return self._select("cascade = ?", cascade)
+
+    def of_day(self, span: Sequence[int], listed: Sequence[str]) -> list[dict[str, Any]]:
+        """The marks that were saved in this span, or are on posts that were made in it or are `listed`."""
+        saved = "(julianday(marked) - julianday('1970-01-01')) * 86400e6"
+        times = " OR ".join(
+            f"{name} >= ?1 AND {name} < ?2" for name in ("posted", "created", "edited", saved)
+        )
+        return self._select(
+            f"{times} OR cascade IN (SELECT value FROM json_each(?3))", *span, json.dumps(listed)
+        )
+
+    def _select(self, condition: str, *values: Any, most: int = -1) -> list[dict[str, Any]]:
+        statement = (
+            f"SELECT {', '.join(_FIELDS)} FROM marks WHERE {condition} ORDER BY marked DESC LIMIT {most}"
+        )
+        return [dict(zip(_FIELDS, row, strict=True)) for row in self._store.query(statement, *values)]
+
+    def save(
+        self,
+        cascade: str,
+        mark: Mark | None,
+        note: str = "",
+        replaces: tuple[str, str] | EllipsisType | None = ...,
+    ) -> None:
+        """Mark a post, or with None remove its mark.
+
+        `replaces` is the mark and the note that the analyst was looking at, or None for no mark. If the post
+        has another by now, nothing is saved.
+        """
+        _, now, _, post = self._ranking.posts([cascade])
+        with self._store.transaction() as database:
+            present = database.execute("SELECT mark, note FROM marks WHERE cascade = ?", [cascade]).fetchone()
+            if replaces is not ... and present not in (replaces, None, (mark, note)):
+                raise ConflictError(
+                    "mark_changed", "Someone else has changed this post's mark. Nothing was saved."
+                )
+            if mark is None:
+                database.execute("DELETE FROM marks WHERE cascade = ?", [cascade])
+            elif present or len(post):
+                database.execute(
+                    "INSERT INTO marks (cascade, mark, note, marked, created, edited) "
+                    "VALUES (?1, ?2, ?3, ?4, ?5, ?5) "
+                    "ON CONFLICT (cascade) DO UPDATE SET mark = ?2, note = ?3, marked = ?4, edited = ?5",
+                    [cascade, mark, note, timestamp(), now],
+                )
+                database.executemany(*_describing(post))
+            else:
+                raise RipplecastError(
+                    "no_such_post", 'The log has no post with the id "{cascade}".', cascade=cascade
+                )
+
+    def update_titles(self) -> bool:
+        """Copy the titles that have been stored since the last call, and say whether there were any."""
+        ends, marked = (
+            self._ranking.latest.ends,
+            [name for (name,) in self._store.query("SELECT cascade FROM marks")],
+        )
+        titled = pl.col("cascade").is_in(marked) & pl.col("title").is_not_null()
+        ids = {
+            name
+            for kind in (ends if marked else ())
+            for rows in self._store.frames(
+                kind, self._seen[kind], ends[kind], where=titled, columns=["cascade"]
+            )
+            for name in rows["cascade"]
+        }
+        if ids:
+            describing = _describing(self._ranking.tracker.cascades(list(ids)))
+            with self._store.transaction() as database:
+                database.executemany(*describing)
+        self._seen = ends
+        return bool(ids)
 
 
-def marks_of(store: Store, most: int = -1) -> list[dict[str, str]]:
-    """The marks, the latest first."""
-    rows = store.query(f"SELECT {', '.join(_FIELDS)} FROM marks ORDER BY marked DESC LIMIT ?", most)
-    return [dict(zip(_FIELDS, row, strict=True)) for row in rows]
+def _describing(posts: Cascades) -> tuple[str, list[Any]]:
+    titles = posts.posts.get_column("title", default=pl.Series([None] * len(posts)))
+    statement = "UPDATE marks SET title = coalesce(?, title), posted = coalesce(posted, ?) WHERE cascade = ?"
+    return statement, list(zip(titles, posts.start.tolist(), posts.ids, strict=True))

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ripplecast._core.durations import DAY, MINUTE
+from ripplecast._core.durations import DAY
 from ripplecast._core.errors import RipplecastError
-from ripplecast.live.alerts import AlertRule
-from ripplecast.live.webhooks import check_address
+from ripplecast.live.alerts.raising import AlertRule
+from ripplecast.live.alerts.webhook import Webhook
 from ripplecast.models.base import Question
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice
 from ripplecast.models.seismic.parameters import SeismicParameters
@@ -19,13 +19,15 @@ class LiveOptions:
     model: ModelChoice = DEFAULT_MODEL
     question: Question = field(default_factory=Question)
     parameters: SeismicParameters = field(default_factory=SeismicParameters)
+    measure: str | None = None
+    """By default the first that the store has."""
     top: int = 100
     """The length of the running ranking and of each day's list."""
     rules: Sequence[AlertRule] = ()
-    webhook: str | None = None
+    webhook: Webhook | None = None
     retention: float | None = None
     """Seconds after its last event at which a post is deleted."""
-    quiet_after: float = 5 * MINUTE
+    quiet_after: float | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.top <= MOST_TOP:
@@ -40,5 +42,3 @@ class LiveOptions:
                 found=self.retention,
                 least=least,
             )
-        if self.webhook is not None:
-            check_address(self.webhook)

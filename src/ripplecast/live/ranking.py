@@ -7,25 +7,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from ripplecast._core.durations import MICROSECONDS
-from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.live.leaders import LeaderCache
+from ripplecast.cascades import Cascades
 from ripplecast.live.metrics import Metrics
-from ripplecast.live.tracker import NEVER, Tracker
+from ripplecast.live.tracking.candidates import Tracked, candidates
+from ripplecast.live.tracking.leaders import LeaderCache
+from ripplecast.live.tracking.tracker import Tracker
 from ripplecast.models.base import Model, Question
-from ripplecast.ranking import Candidates, Part, Rows, TopK
-from ripplecast.store.catalogue import EVENTS
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Tracked(Candidates):
-    now: int
-    codes: NDArray[np.int64]
-    """Each candidate's code in the tracker."""
+from ripplecast.ranking import DEFAULT_SORT, TopK
+from ripplecast.store.catalogue import EVENTS, StoreReader
 
 
 class Snapshot(NamedTuple):
@@ -45,6 +36,7 @@ class Revision:
     now: int
     model: Model
     ends: dict[str, int]
+    posts: int
     growing: int
     rows: pl.DataFrame
     leaders: Cascades
@@ -55,62 +47,57 @@ class Revision:
 
 
 class RunningRanking:
-    """Any thread may read `latest`. One that uses or changes the tracker holds `lock`."""
+    """Any thread may read `latest`. One that changes the tracker, or uses its codes, holds `lock`."""
 
     def __init__(
-        self, tracker: Tracker, model: Model, question: Question, top: int, metrics: Metrics
+        self, store: StoreReader, question: Question, measure: str | None, top: int, metrics: Metrics
     ) -> None:
-        self.tracker, self.question, self.top = tracker, question, top
+        self.question, self.measure, self.top = question, measure, top
         self.lock = threading.RLock()
-        self._cache, self._metrics = LeaderCache(tracker), metrics
-        self._heard = time.monotonic()
-        self.latest = Revision(0, 0, model, dict(tracker.ends), 0, pl.DataFrame(), self._cache.log)
+        self.tracker = Tracker(store, question, measure)
+        self._cache, self._metrics = LeaderCache(self.tracker), metrics
+        self._ranked: object = None
+        self.latest = Revision(0, 0, Model(), dict(self.tracker.ends), 0, 0, pl.DataFrame(), self._cache.log)
 
-    @property
-    def silence(self) -> float:
-        """Seconds since new events were last seen, or since the start."""
-        return time.monotonic() - self._heard
+    def catch_up(self) -> None:
+        """Take in what has been stored. If rows were removed or the measure has changed, read all anew."""
+        tracker, store = self.tracker, self.tracker.store
+        if tracker.rewrites != store.rewrites:
+            tracker = Tracker(store, self.question, self.measure)
+        tracker.catch_up()
+        if (measure := tracker.measure_named(self.measure)) != tracker.measure:
+            tracker = Tracker(store, self.question, measure)
+            tracker.catch_up()
+        if tracker is not self.tracker:
+            self.tracker, self._cache, self._ranked = tracker, LeaderCache(tracker), None
 
-    def update(self, model: Model) -> int:
-        """Take in what has been stored, and rank. Returns the earliest time among the new events."""
-        began, tracker, old = time.monotonic(), self.tracker, self.latest
-        if not old.events:
-            tracker.timezone = tracker.store.timezone
-        if (earliest := tracker.catch_up()) != NEVER:
-            self._heard = time.monotonic()
-        now = tracker.clock.now
-        if not old.number or (old.ends, old.now) != (tracker.ends, now) or old.model is not model:
-            posts = self.growing(now)
-            engine = TopK(model, posts, replace(self.question, reasons=True))
-            rows = engine.table(self.top)
-            self.latest = Revision(
-                old.number + 1, now, model, dict(tracker.ends), len(posts), rows, self._cache.log
-            )
-            self._metrics.forecast.set(engine.scored)
-            self._metrics.ranking.observe(time.monotonic() - began)
-        return earliest
+    def rank(self, model: Model) -> bool:
+        """Make a new revision if the rows or the model have changed, and say whether they had."""
+        tracker, began = self.tracker, time.monotonic()
+        if self._ranked == tracker.ends and model is self.latest.model:
+            return False
+        posts, ends = self.growing(), dict(tracker.ends)
+        engine = TopK(model, posts, replace(self.question, reasons=True))
+        rows = engine.table(self.top, DEFAULT_SORT)
+        number, self._ranked = self.latest.number + 1, ends
+        self.latest = Revision(
+            number, tracker.now, model, ends, tracker.post_count, len(posts), rows, self._cache.log
+        )
+        self._metrics.forecast.set(engine.scored)
+        self._metrics.ranking.observe(time.monotonic() - began)
+        return True
 
-    def growing(self, now: int) -> Tracked:
-        """The posts growing at `now`."""
-        start = self.tracker.starts()
-        return self.candidates(now, (start <= now) & (start > now - self.tracker.horizon))
+    def forget(self, ids: pl.Series) -> None:
+        """Leave posts that have been deleted from the store out of the next revision."""
+        with self.lock:
+            self.tracker.forget(ids)
+            self._ranked = None
 
-    def candidates(self, now: int, among: NDArray[np.bool_]) -> Tracked:
-        """Some of the tracker's posts, at their ages at `now`."""
-        tracker, codes = self.tracker, np.flatnonzero(among)
-        age = (now - tracker.starts()[codes]) / MICROSECONDS
-
-        def load(rows: Rows) -> list[Part]:
-            return [
-                Part(
-                    np.searchsorted(codes, tracker.codes(log.ids.gather(positions))),
-                    log,
-                    Cutoffs(positions, log.ages_at(now)[positions]),
-                )
-                for log, positions in self._cache.logs(codes[rows])
-            ]
-
-        return Tracked(age, tracker["shares"][codes], age, load, now, codes)
+    def growing(self) -> Tracked:
+        tracker = self.tracker
+        return candidates(
+            tracker, tracker.posts, tracker.now, self._cache.logs, tracker.now - tracker.horizon
+        )
 
     def posts(self, ids: Sequence[str]) -> Snapshot:
         """Those of these posts that exist, in this order. The leaders, the costly ones, are cached."""

@@ -1,62 +1,102 @@
-"""Retrain the live model at the checkpoints that a batch run uses, and keep it in the store."""
+"""Train the live model at the checkpoints that a batch run uses, and keep it in the store."""
 
+import json
+import threading
 import time
 
-import numpy as np
 import polars as pl
+from cachetools import LRUCache
 
-from ripplecast._core.durations import MICROSECONDS, MINUTE
-from ripplecast.io.assembly.assemble import assemble
+from ripplecast._core.durations import DAY, MICROSECONDS, MINUTE
+from ripplecast._core.messages import Message
+from ripplecast.cascades import Cascades
 from ripplecast.live.journal import record
-from ripplecast.live.tracker import Tracker
-from ripplecast.models.base import History, Model, Question
-from ripplecast.models.checkpoints import untrained
+from ripplecast.live.ranking import RunningRanking
+from ripplecast.models.base import Model
+from ripplecast.models.checkpoints import history_at, untrained
+from ripplecast.models.drift import drift
 from ripplecast.store.catalogue import EVENTS
 from ripplecast.store.writer import Store
 
 MOST_EVENTS = 10_000_000
 """From a larger store, training takes a sample of whole posts."""
 
+_KEPT_MODELS = 8
+
 
 class Retraining:
-    """`model` is the `learner` as it stands, which needs no more learning."""
+    """Turns a `learner` into models that need no more learning."""
 
-    def __init__(self, store: Store, tracker: Tracker, learner: Model, question: Question) -> None:
+    def __init__(self, store: Store, ranking: RunningRanking, learner: Model) -> None:
         self.learner = learner
-        self.model = self._earlier = untrained(learner) if learner.learns else learner
-        self._store, self._tracker, self._question = store, tracker, learner.training_question(question)
-        self._checkpoint, self._looked_at = None, 0
+        self.warning: Message | None = None
+        """Set while a model that learned elsewhere is off for this store."""
+        self._store, self._ranking = store, ranking
+        self._question = learner.training_question(ranking.question)
+        self._untrained = untrained(learner) if learner.learns else learner
+        self._current: dict[str, Model] = {}
+        self._trained = LRUCache[tuple[str, int], Model | None](_KEPT_MODELS)
+        self._training = threading.Lock()
+        self._looked_at = self._checked_at = (0, 0)
         if (text := store.setting("model")) and (kept := learner.from_json(text)):
-            self.model, self._checkpoint = kept, store.setting("checkpoint")
+            purpose = store.setting("model for", json.dumps(["shares", []]))
+            self._current[purpose] = self._trained[purpose, store.setting("checkpoint")] = kept
+
+    @property
+    def model(self) -> Model:
+        """The latest model for the measure in use."""
+        return self._current.get(self._purpose(), self._untrained)
 
     def as_at(self, moment: int) -> Model:
-        """The latest model at hand that has learned nothing after this moment."""
-        models = (self.model, self._earlier, untrained(self.learner)) if self.learner.learns else ()
-        return next((each for each in models if (each.until or 0) <= moment), self.model)
+        """The model of the last checkpoint up to this moment, which is trained now if need be."""
+        if (
+            self.learner.learns
+            and (checkpoint := self._checkpoint(moment))
+            and (model := self._train(checkpoint))
+        ):
+            return model
+        return self.model if (self.model.until or 0) <= moment else self._untrained
 
     def run(self) -> None:
-        """Learn anew if one of the model's checkpoints has passed."""
-        now = self._tracker.clock.now
-        if abs(now - self._looked_at) < MINUTE * MICROSECONDS:
-            return
-        times = self.learner.checkpoints(self._tracker.all_starts(), self._question)
-        checkpoint = int(times[times <= now][-1]) if (times <= now).any() else None
-        if checkpoint is not None and checkpoint != self._checkpoint:
-            began = time.monotonic()
-            if model := self.learner.learn(self._history(checkpoint), self._question):
+        """Learn anew if a checkpoint has passed, or check a model that learned elsewhere."""
+        latest, purpose = self._ranking.latest, self._purpose()
+        if self.learner.pretrained and _has_moved(self._checked_at, (latest.now, latest.events), DAY):
+            self._checked_at = latest.now, latest.events
+            if warning := drift(self.learner, self._log(), latest.now, self._ranking.question):
+                record("model_is_off", problem=True, reason=warning)
+            self.warning = warning
+        if self.learner.learns and _has_moved(self._looked_at, (latest.now, latest.events), MINUTE):
+            checkpoint = self._checkpoint(latest.now)
+            if checkpoint and (model := self._train(checkpoint)) and model is not self.model:
                 if text := model.to_json():
-                    self._store.set("model", text)
-                    self._store.set("checkpoint", checkpoint)
-                self._earlier, self.model = self.model, model
-                record("retrained", model=self.learner.name, seconds=round(time.monotonic() - began, 1))
-            self._checkpoint = checkpoint
-        self._looked_at = now
+                    settings = {"model": text, "model for": purpose, "checkpoint": checkpoint}
+                    with self._store.transaction() as database:
+                        database.executemany("REPLACE INTO settings VALUES (?, ?)", settings.items())
+                self._current = {purpose: model}
+            self._looked_at = latest.now, latest.events
 
-    def _history(self, checkpoint: int) -> History:
-        store = self._store
-        stored = sum(segment.rows for segment in store.segments(EVENTS))
+    def _purpose(self) -> str:
+        return json.dumps([self._ranking.tracker.measure, self._question.features])
+
+    def _checkpoint(self, moment: int) -> int | None:
+        times = self.learner.checkpoints(self._ranking.tracker.first_seen(), self._question)
+        return int(times[times <= moment][-1]) if (times <= moment).any() else None
+
+    def _train(self, checkpoint: int) -> Model | None:
+        with self._training:
+            if (key := (self._purpose(), checkpoint)) not in self._trained:
+                began = time.monotonic()
+                self._trained[key] = self.learner.learn(history_at(self._log(), checkpoint), self._question)
+                if self._trained[key]:
+                    record("retrained", model=self.learner.name, seconds=round(time.monotonic() - began, 1))
+            return self._trained[key]
+
+    def _log(self) -> Cascades:
+        stored = sum(segment.rows for segment in self._store.segments(EVENTS))
         sample = pl.col("cascade").hash() % 10_000 < 10_000 * MOST_EVENTS / max(stored, 1)
-        log = assemble(
-            store.frames(EVENTS, where=sample), posts=store.posts(where=sample), timezone=store.timezone
-        )
-        return History(log, np.flatnonzero(log.start <= checkpoint), checkpoint)
+        return self._ranking.tracker.read(sample if stored > MOST_EVENTS else None, self._ranking.latest.ends)
+
+
+def _has_moved(before: tuple[int, int], now: tuple[int, int], seconds: float) -> bool:
+    """Of a time and a number of events: whether the one has moved so far, or the other grown by half."""
+    return abs(now[0] - before[0]) >= seconds * MICROSECONDS or now[1] > 1.5 * before[1]

@@ -35,5 +35,16 @@ TO_FORMAT_2 = (
     # Format 1 read every file in the store's zone, whether or not the user had named it.
     """INSERT INTO settings SELECT 'stated timezone', value FROM settings
         WHERE name = 'timezone' AND value != 'UTC'""",
+    # Rules and alerts belong to a measure.
+    "CREATE TABLE new_rules (size INTEGER, level REAL, measure TEXT, PRIMARY KEY (size, level, measure))",
+    "INSERT INTO new_rules SELECT size, level, 'shares' FROM rules",
+    "DROP TABLE rules",
+    "ALTER TABLE new_rules RENAME TO rules",
+    "ALTER TABLE alerts ADD COLUMN measure TEXT NOT NULL DEFAULT 'shares'",
+    "CREATE INDEX alerted ON alerts (measure, size, level, cascade)",
+    # When a marked post was made, and when its mark was first and last saved, all on the feed's clock.
+    "ALTER TABLE marks ADD COLUMN posted INTEGER",
+    "ALTER TABLE marks ADD COLUMN created INTEGER",
+    "ALTER TABLE marks ADD COLUMN edited INTEGER",
     "PRAGMA user_version = 2",
 )

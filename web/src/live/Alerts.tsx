@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { apiUrl, request } from "../api";
 import { count, moment, percent } from "../format";
+import { measureWords } from "../i18n";
 import { Icon } from "../ui/Icon";
 import { CardHead } from "../ui/layout";
 import { PostLink } from "./cells";
@@ -8,7 +9,7 @@ import { MarkButton } from "./marks";
 import { t } from "./strings";
 import type { Alert, Feed, Rule } from "./types";
 
-const TONES = { pending: "warn", delivered: "good", failed: "bad" };
+const TONES = { pending: "", waiting: "warn", retrying: "bad", delivered: "good", failed: "bad" };
 
 export function Alerts({ feed }: { feed: Feed }) {
   const [error, setError] = useState("");
@@ -26,7 +27,7 @@ export function Alerts({ feed }: { feed: Feed }) {
     <section class="card live-alerts" aria-label={t("alerts")}>
       <CardHead title={t("alerts")} hint={t(feed.rules.length ? "alertsHint" : "noRules")} />
       <div class="row">
-        {feed.rules.map((rule) => {
+        {(feed.rules as Rule[]).map((rule) => {
           const text = t("rule", { level: percent(rule.level), size: count(rule.size) });
           return (
             <span key={text} class="badge accent rule">
@@ -59,19 +60,27 @@ export function Alerts({ feed }: { feed: Feed }) {
       {feed.rules.length > 0 && !feed.alerts.length && <p class="muted">{t("noAlerts")}</p>}
       <ul class="live-list">
         {feed.alerts.map((alert) => (
-          <AlertItem key={alert.id} alert={alert} />
+          <AlertItem key={alert.id} alert={alert} webhook={feed.webhook} />
         ))}
       </ul>
     </section>
   );
 }
 
-export function alertText({ probability, size, observed }: Alert): string {
-  const figures = { chance: percent(probability), size: count(size), observed: count(observed) };
+export function alertText({ probability, size, observed, measure }: Alert): string {
+  // Rounding must not promise what has not happened yet.
+  const chance = percent(Math.min(probability ?? 0, 0.99));
+  const figures = { ...measureWords(measure), chance, size: count(size), observed: count(observed) };
   return t(observed > size ? "passed" : "alerted", figures);
 }
 
-function AlertItem({ alert }: { alert: Alert }) {
+function AlertItem({ alert, webhook }: { alert: Alert; webhook: boolean }) {
+  const { delivery, attempts, error } = alert;
+  const state = delivery !== "pending" ? delivery : !webhook ? "waiting" : error ? "retrying" : "pending";
+  const why = [
+    state === "waiting" && t("noWebhook"),
+    error && t("lastError", { n: attempts, error: t.named(error) }),
+  ].filter(Boolean);
   return (
     <li data-cascade={alert.cascade}>
       <div class="line">
@@ -79,15 +88,12 @@ function AlertItem({ alert }: { alert: Alert }) {
         <MarkButton post={alert} />
       </div>
       <div class="line">
-        <small>
+        <small class="whole">
           {moment(alert.time).slice(5)} · {alertText(alert)}
         </small>
-        {alert.delivery && (
-          <span class={`badge ${TONES[alert.delivery]}`} title={alert.error ?? undefined}>
-            {t(alert.delivery)}
-          </span>
-        )}
+        {state && <span class={`badge ${TONES[state]}`}>{t(state)}</span>}
       </div>
+      {why.length > 0 && <p class="undelivered">{why.join(" ")}</p>}
     </li>
   );
 }

@@ -1,17 +1,18 @@
 import { extent, median } from "d3-array";
 import { scaleLog } from "d3-scale";
+import { useRef } from "preact/hooks";
 import { param, setParams } from "../address";
-import { apiUrl, useApi } from "../api";
+import { type Api, apiUrl, useApi } from "../api";
 import { ticksOf } from "../charts/axes";
 import { Legend } from "../charts/Legend";
-import { compact, count, duration, moment, percent } from "../format";
+import { compact, count, duration, moment, percent, zoneName } from "../format";
+import { measureWords } from "../i18n";
 import { modelColor } from "../models";
-import { language } from "../preferences";
 import { Select } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { CardHead, PageHead, Stat } from "../ui/layout";
 import { Loaded } from "../ui/states";
-import { ForecastCell, PostCell, PostLink } from "./cells";
+import { CountCell, ForecastCell, PostCell, PostLink } from "./cells";
 import { useFeed } from "./feed";
 import { MarkButton } from "./marks";
 import { t } from "./strings";
@@ -23,11 +24,14 @@ const MARGIN = 8;
 type Listed = DayList["rows"][number];
 
 export function DaysPage() {
-  const now = useFeed().feed?.now;
-  const listed = useApi<{ days: string[]; open: string | null }>("live/days", { by: now?.slice(0, 13) });
+  const revision = useFeed().feed?.revision;
+  const listed = useApi<Api["DayMenu"]>("live/days", {}, { revision });
   const { days = [], open } = listed.data ?? {};
-  const day = param("day") ?? days.find((each) => each !== open) ?? open;
-  const fetched = useApi<DayList>(day ? `live/days/${encodeURIComponent(day)}` : null);
+  // The day that the page opened on stays in view when midnight passes.
+  const opening = useRef<string | null | undefined>(null);
+  opening.current ??= days.find((each) => each !== open) ?? open;
+  const day = param("day") ?? opening.current;
+  const fetched = useApi<DayList>(day ? `live/days/${encodeURIComponent(day)}` : null, {}, { revision });
   return (
     <>
       <PageHead title={t("days")} hint={t("daysHint")}>
@@ -39,11 +43,7 @@ export function DaysPage() {
               options={days.map((each) => [each, each === open ? t("today", { day: each }) : each])}
               onChange={(day) => setParams({ day })}
             />
-            <a
-              class="button"
-              download
-              href={apiUrl(`live/days/${encodeURIComponent(day)}/brief`, { lang: language() })}
-            >
+            <a class="button" download href={apiUrl(`live/days/${encodeURIComponent(day)}/brief`)}>
               <Icon name="download" />
               {t("brief")}
             </a>
@@ -61,16 +61,25 @@ export function DaysPage() {
   );
 }
 
-function errorOf({ forecast, actual }: Listed): number | undefined {
-  return forecast === null || !actual ? undefined : (forecast - actual) / actual;
+/** A post that had finished when it was listed was not forecast, and one without a last reading has no outcome. */
+function isScored(row: Listed, list: DayList): boolean {
+  return (
+    row.finished !== false && row.actual !== null && (row.read_age ?? row.age) < list.horizon && !row.unknown
+  );
+}
+
+function errorOf(row: Listed, list: DayList): number | undefined {
+  const { forecast, actual } = row;
+  return forecast === null || !actual || !isScored(row, list) ? undefined : (forecast - actual) / actual;
 }
 
 function Day({ list }: { list: DayList }) {
   const { rows, closed, final } = list;
   const [n, level] = [count(rows.length), percent(list.level)];
   const detail = final ? t("isFinal", { horizon: duration(list.horizon) }) : t("notFinal");
+  const scored = rows.filter((row) => isScored(row, list));
   // A range's ends are not whole numbers, and a count is.
-  const inside = rows.filter(
+  const inside = scored.filter(
     ({ low, high, actual }) =>
       actual !== null && Math.round(low ?? 0) <= actual && actual <= Math.round(high ?? 0),
   );
@@ -80,17 +89,21 @@ function Day({ list }: { list: DayList }) {
         <Stat
           label={t("madeAt")}
           value={moment(list.time)}
-          detail={closed ? t("ofPosts", { n: count(list.posts), zone: list.timezone }) : t("stillOpen")}
+          detail={
+            closed ? t("ofPosts", { n: count(list.posts), zone: zoneName(list.timezone) }) : t("stillOpen")
+          }
         />
-        {closed && <Stat label={t("found", { n })} value={`${count(list.found)} / ${n}`} detail={detail} />}
+        {closed && list.found !== null && (
+          <Stat label={t("found", { n })} value={`${count(list.found)} / ${n}`} detail={detail} />
+        )}
         {final && (
           <Stat
             label={t("error")}
-            value={percent(median(rows, (row) => Math.abs(errorOf(row) ?? Number.NaN)))}
+            value={percent(median(rows, (row) => Math.abs(errorOf(row, list) ?? Number.NaN)))}
           />
         )}
         {final && rows[0].low !== null && (
-          <Stat label={t("inRange", { level })} value={percent(inside.length / rows.length)} />
+          <Stat label={t("inRange", { level })} value={percent(inside.length / scored.length)} />
         )}
       </dl>
       <section class="card flush">
@@ -117,6 +130,8 @@ function Day({ list }: { list: DayList }) {
 function Comparison({ list }: { list: DayList }) {
   const { rows, closed, final } = list;
   const [color, level, outcome] = [modelColor(list.model), percent(list.level), t(final ? "final" : "soFar")];
+  const then = t("countThen", measureWords(list.measure));
+  const opening = closed ? { now: list.time, horizon: list.horizon } : undefined;
   const sizes = rows.flatMap(({ observed, forecast, high, actual }) => [observed, forecast, high, actual]);
   const [least = 1, most = 1] = extent(sizes, (size) => (size === null ? null : Math.max(size, 1)));
   const x = scaleLog([least, Math.max(most, 2 * least)], [MARGIN, WIDTH - MARGIN]).clamp(true);
@@ -130,12 +145,12 @@ function Comparison({ list }: { list: DayList }) {
           ...(closed ? [{ label: outcome, color: "var(--ink)", mark: "box" as const }] : []),
         ]}
       />
-      <table class="live-table" aria-label={t("days")}>
+      <table class="live-table listed" aria-label={t("days")}>
         <thead>
           <tr>
             <th class="number rank">#</th>
             <th>{t("post")}</th>
-            <th class="number figure">{t("sharesThen")}</th>
+            <th class="number figure">{then}</th>
             <th class="number forecast">{t("forecast")}</th>
             <th class="against">
               <svg width={WIDTH} height={14} role="img" aria-label={t("against")}>
@@ -156,10 +171,8 @@ function Comparison({ list }: { list: DayList }) {
           {rows.map((row) => (
             <tr key={row.cascade} data-cascade={row.cascade}>
               <td class="number rank">{row.rank}</td>
-              <PostCell row={row} detail={row.posted.slice(11, 16)} />
-              <td class="number" data-value="observed">
-                {count(row.observed)}
-              </td>
+              <PostCell row={row} details={[row.posted?.slice(11, 16)]} opening={opening} />
+              <CountCell row={row} label={then} />
               <ForecastCell row={row} />
               <td class="against">
                 <svg width={WIDTH} height={46} aria-hidden="true">
@@ -184,24 +197,29 @@ function Comparison({ list }: { list: DayList }) {
                 </svg>
               </td>
               {closed && (
-                <td class="number">
+                <td class="number" data-label={outcome}>
                   <strong data-value="actual">{count(row.actual)}</strong>
+                  {final && row.finished === false && <small>{t("unfinished")}</small>}
                 </td>
               )}
               {final && (
-                <td class="number">
-                  {`${(errorOf(row) ?? 0) >= 0.005 ? "+" : ""}${percent(errorOf(row))}`.replace("-0%", "0%")}
+                <td class="number" data-label={t("off")}>
+                  {`${(errorOf(row, list) ?? 0) >= 0.005 ? "+" : ""}${percent(errorOf(row, list))}`.replace(
+                    "-0%",
+                    "0%",
+                  )}
                 </td>
               )}
               {closed && (
                 <td
                   class={`number ${(row.place ?? Infinity) > rows.length ? "muted" : ""}`}
                   data-value="place"
+                  data-label={t("place")}
                 >
-                  {row.place ?? `> ${rows.length}`}
+                  {row.place ?? (row.actual === null ? "–" : `> ${rows.length}`)}
                 </td>
               )}
-              <td>
+              <td class="marking">
                 <MarkButton post={row} />
               </td>
             </tr>

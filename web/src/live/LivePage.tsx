@@ -1,6 +1,6 @@
 import { max } from "d3-array";
 import { scaleLinear } from "d3-scale";
-import { count, duration, percent } from "../format";
+import { count, duration, MINUTE, percent, zoneName } from "../format";
 import { useLog } from "../log";
 import { modelColor, modelName } from "../models";
 import { toCome, Why } from "../ranking/cells";
@@ -8,11 +8,11 @@ import { RANGE_BAR_WIDTH, RangeBar } from "../ranking/glyphs";
 import { PageHead, Stat } from "../ui/layout";
 import { Waiting } from "../ui/states";
 import { Alerts } from "./Alerts";
-import { ForecastCell, PostCell } from "./cells";
+import { CountCell, ForecastCell, PostCell } from "./cells";
 import { useFeed } from "./feed";
 import { MarkButton, MarkedPosts } from "./marks";
 import { t } from "./strings";
-import type { Feed } from "./types";
+import type { Feed, Row } from "./types";
 
 export function LivePage() {
   const { feed, lost } = useFeed();
@@ -26,14 +26,18 @@ export function LivePage() {
         <span class={`badge pulse ${tone}`}>{t.named(state)}</span>
       </PageHead>
       <div class="live-columns">
-        <div class="stack">
+        <div class="stack main">
           <dl class="card stats live-stats" data-events={feed.events}>
             <Stat
               label={t("clock")}
               value={feed.now?.slice(0, 19).replace("T", " ") ?? "–"}
-              detail={feed.timezone}
+              detail={zoneName(feed.timezone)}
             />
-            <Stat label={t("events")} value={count(feed.events)} />
+            <Stat
+              label={t(feed.has_events ? "events" : "readings")}
+              value={count(feed.events)}
+              detail={feed.following ?? undefined}
+            />
             <Stat label={t("growing")} value={count(feed.growing)} />
             <Stat label={t("model")} value={modelName(feed.model)} detail={file ?? undefined} />
           </dl>
@@ -41,17 +45,31 @@ export function LivePage() {
             {feed.rows.length ? (
               <Leaders feed={feed} />
             ) : (
-              <p class="state">{feed.events ? t("noneGrowing", { horizon }) : t("noEvents")}</p>
+              <p class="state">
+                {feed.events
+                  ? t("noneGrowing", { horizon })
+                  : feed.following
+                    ? t("awaiting", { feed: feed.following })
+                    : t("noEvents")}
+              </p>
             )}
           </section>
         </div>
-        <div class="stack">
+        <div class="stack side">
           <Alerts feed={feed} />
           <MarkedPosts marks={feed.marks} />
         </div>
       </div>
     </>
   );
+}
+
+function ages({ age, read_age }: Row) {
+  const stale = age - (read_age ?? age);
+  return [
+    age < 1 ? t("justPosted") : t("old", { age: duration(age) }),
+    stale >= MINUTE && t("read", { ago: duration(stale) }),
+  ];
 }
 
 function Leaders({ feed }: { feed: Feed }) {
@@ -74,7 +92,9 @@ function Leaders({ feed }: { feed: Feed }) {
             {rows[0].low === null ? t("forecast") : t("forecastRange", { level: percent(level) })}
           </th>
           <td class="bars" />
-          <th class="number figure">{t("toCome")}</th>
+          <th class="number figure" aria-sort="descending">
+            {t("toCome")}
+          </th>
           {explained && <th class="reasons">{t("why")}</th>}
           <th class="marking">{t("mark")}</th>
         </tr>
@@ -87,19 +107,17 @@ function Leaders({ feed }: { feed: Feed }) {
             class={dismissed.has(row.cascade) ? "dismissed" : ""}
           >
             <td class="number rank">{row.rank}</td>
-            <PostCell row={row} detail={t("old", { age: duration(row.age) })} />
-            <td class="number" data-value="observed">
-              {count(row.observed)}
-            </td>
+            <PostCell row={row} details={ages(row)} />
+            <CountCell row={row} label={t("observed")} />
             <ForecastCell row={row} />
             <td class="bars">
               <RangeBar {...{ row, x, level }} color={modelColor(feed.model)} />
             </td>
-            <td class="number" data-value="to_come">
+            <td class="number" data-value="to_come" data-label={t("toCome")}>
               {toCome(row)}
             </td>
             {explained && <Why row={row} />}
-            <td>
+            <td class="marking">
               <MarkButton post={row} />
             </td>
           </tr>

@@ -1,7 +1,7 @@
 /** What every page of a live server says at its top: trouble with the feed, and new alerts. */
 
 import { useContext, useEffect, useState } from "preact/hooks";
-import { count, duration, moment } from "../format";
+import { count, duration, zoned } from "../format";
 import { OverviewContext } from "../log";
 import { IconButton } from "../ui/controls";
 import { Link } from "../ui/links";
@@ -11,6 +11,7 @@ import { useFeed } from "./feed";
 import { MarkDialog } from "./marks";
 import { t } from "./strings";
 import "./live.css";
+import "./narrow.css";
 
 export function Notices({ page }: { page: string }) {
   const { feed, lost } = useFeed();
@@ -23,22 +24,25 @@ export function Notices({ page }: { page: string }) {
     if (watching) setSeen(newest);
   }, [watching, newest]);
 
-  // An empty store could not tell the pages which columns it has.
-  const firstPosts = log?.posts === 0 && Boolean(feed?.growing);
+  // An empty store could not tell the pages which columns it has, what it counts, or its time zone.
+  const outdated =
+    feed &&
+    log &&
+    ((!log.posts && feed.posts > 0) || feed.measure !== log.measure || feed.timezone !== log.timezone);
   useEffect(() => {
-    if (firstPosts) reload();
-  }, [firstPosts]);
+    if (outdated) reload();
+  }, [outdated && feed.revision]);
 
   const alerts = feed?.alerts ?? [];
   const known = alerts.findIndex(({ id }) => id === seen);
   const unseen = watching ? [] : alerts.slice(0, known < 0 ? undefined : known);
   const quiet =
-    feed?.quiet && feed.now && t("quiet", { silence: duration(feed.silence), now: moment(feed.now) });
+    feed?.quiet && feed.now && t("quiet", { silence: duration(feed.silence), now: zoned(feed.now) });
   const notices = [
     ["bad", lost && t("lost")],
     ...(feed?.problems ?? []).map((problem) => ["bad", problem]),
     ["warn", !lost && quiet],
-    ["warn", Boolean(feed?.held_back) && t("heldBack")],
+    ...(page === "live" ? (feed?.warnings ?? []) : []).map((warning) => ["warn", warning]),
   ].filter(([, text]) => text);
   return (
     <div class="notices" role="status">

@@ -2,6 +2,7 @@
 
 import { useLayoutEffect, useState } from "preact/hooks";
 import { apiUrl } from "../api";
+import { language } from "../preferences";
 import { served } from "../served";
 import type { Feed } from "./types";
 
@@ -15,6 +16,8 @@ const RETRY_DELAY = 2000;
 const listeners = new Set<(connection: Connection) => void>();
 let connection: Connection = { lost: false };
 let source: EventSource | undefined;
+/** The language in which the server words this connection's messages. */
+let spoken: string;
 
 function publish(next: Connection) {
   connection = next;
@@ -24,10 +27,12 @@ function publish(next: Connection) {
 /** A browser has six connections for all its tabs on one server, so a hidden tab gives its own up. */
 function connect() {
   const wanted = served.live && listeners.size > 0 && !document.hidden;
-  if (!wanted) {
+  if (!wanted || spoken !== language()) {
     source?.close();
     source = undefined;
-  } else if (!source) {
+  }
+  if (wanted && !source) {
+    spoken = language();
     source = new EventSource(apiUrl("live/stream"));
     source.onmessage = ({ data }) => publish({ feed: JSON.parse(data), lost: false });
     source.onerror = () => {
@@ -51,6 +56,6 @@ export function useFeed(): Connection {
       listeners.delete(setCurrent);
       connect();
     };
-  }, []);
+  }, [language()]);
   return current;
 }

@@ -1,7 +1,7 @@
 /** Marks with notes: the button that shows one, and the dialog that sets it. */
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { apiUrl, request } from "../api";
+import { type Api, apiUrl, request } from "../api";
 import { Segmented } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { CardHead } from "../ui/layout";
@@ -11,7 +11,7 @@ import { t } from "./strings";
 import { MARKS, type Marking, type Named } from "./types";
 
 const TONES = { watch: "accent", promote: "good", check: "warn", dismissed: "" };
-const LONGEST_NOTE = 2000;
+const LONGEST_NOTE = 10_000;
 
 // The dialog lives apart from the button, whose row may leave the ranking while a note is being written.
 let edit: (post: Named) => void = () => {};
@@ -48,15 +48,30 @@ function MarkForm({ post, marking, close }: { post: Named; marking?: Marking; cl
   const dialog = useRef<HTMLDialogElement>(null);
   const [mark, setMark] = useState(marking?.mark ?? MARKS[0]);
   const [note, setNote] = useState(marking?.note ?? "");
+  const [seen, setSeen] = useState(marking);
   const [error, setError] = useState("");
   useLayoutEffect(() => dialog.current?.showModal(), []);
 
   const finish = () => dialog.current?.close();
-  const save = (mark: Marking["mark"] | null) =>
-    request(apiUrl("live/marks"), { method: "PUT", body: { cascade: post.cascade, mark, note } }).then(
-      finish,
-      (failure: Error) => setError(failure.message),
-    );
+  const save = async (chosen: Marking["mark"] | null) => {
+    const body = { cascade: post.cascade, mark: chosen, note, replaces: seen ?? null };
+    try {
+      await request(apiUrl("live/marks"), { method: "PUT", body });
+      finish();
+    } catch (failure) {
+      setError((failure as Error).message);
+      const asked = request<Api["MarkList"]>(apiUrl("live/marks", { cascade: post.cascade }));
+      const { marks } = await asked.catch(() => ({ marks: [] }));
+      if (marks[0] && (marks[0].note !== seen?.note || marks[0].mark !== seen.mark)) merge(marks[0]);
+    }
+  };
+  /** Put a colleague's note above what has been typed here, for the analyst to look at and save again. */
+  const merge = (theirs: Marking) => {
+    const own = note.startsWith(seen?.note ?? "") ? note.slice(seen?.note.length) : note;
+    setNote([theirs.note, own.trim()].filter(Boolean).join("\n"));
+    setSeen(theirs);
+    setError(t("markChanged", { mark: t(theirs.mark) }));
+  };
   return (
     <dialog ref={dialog} class="card mark-dialog" aria-label={t("mark")} onClose={close}>
       <div class="stack">
@@ -68,7 +83,7 @@ function MarkForm({ post, marking, close }: { post: Named; marking?: Marking; cl
           onChange={setMark}
         />
         <textarea
-          rows={3}
+          rows={4}
           maxLength={LONGEST_NOTE}
           aria-label={t("note")}
           placeholder={t("note")}
@@ -77,7 +92,7 @@ function MarkForm({ post, marking, close }: { post: Named; marking?: Marking; cl
         />
         {error && <p role="alert">{error}</p>}
         <div class="row">
-          {marking && (
+          {seen && (
             <button type="button" class="quiet" onClick={() => save(null)}>
               {t("unmark")}
             </button>

@@ -3,48 +3,60 @@
 import time
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Query, Response
 from jinja2 import Environment, FileSystemLoader
 from pydantic import BaseModel, Field
 
-from ripplecast._core.durations import format_duration
+from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import muted
-from ripplecast.live import days, marks
-from ripplecast.live.alerts import AlertRule
+from ripplecast.live.alerts.raising import AlertRule
+from ripplecast.live.marks import Mark
+from ripplecast.live.outcomes import Json
+from ripplecast.server.live.schemas import AlertList, DayList, DayMenu, MarkList, RuleList
 from ripplecast.server.live.source import Stored, StoreSource
-from ripplecast.server.replies import reply
+from ripplecast.server.replies import Refusal, reply
+from ripplecast.server.wording import Worded
+from ripplecast.store.writer import ConflictError
 
 router = APIRouter(prefix="/api/live", tags=["live"])
 
-BRIEF_ROWS, BRIEF_NOTES = 20, 6
+BRIEF_ROWS = 20
 
 _SMALL_STORE = 1_000_000
 _FRESH_FOR = 60
 
 
-class Marking(BaseModel):
+class MarkSeen(BaseModel):
+    mark: Mark
+    note: str
+
+
+class MarkChange(BaseModel):
     cascade: str = Field(max_length=1_000)
-    mark: marks.Mark | None = Field(description="null removes the mark and its note.")
-    note: str = Field("", max_length=2_000)
+    mark: Mark | None = Field(description="null removes the mark and its note.")
+    note: str = Field("", max_length=10_000)
+    replaces: MarkSeen | None = Field(
+        None, description="The mark that was being edited, or null for none. If given, any other gets a 409."
+    )
 
 
-@router.get("/alerts")
+@router.get("/alerts", response_model=AlertList)
 def list_alerts(source: Stored, count: Annotated[int, Query(ge=1, le=100_000)] = 100) -> Response:
     """The rules, and the latest alerts with the state of their webhook calls."""
     alerts = source.system.alerts
     return reply({"rules": alerts.rules(), "alerts": alerts.latest(count)})
 
 
-@router.put("/rules")
+@router.put("/rules", response_model=RuleList)
 def add_rule(source: Stored, size: int, level: float = AlertRule.level) -> Response:
-    """Alert when a post's probability of passing `size` shares reaches `level`."""
+    """Alert when a post's probability of passing `size` reaches `level`."""
     source.system.add_rule(AlertRule(size, level))
     return reply({"rules": source.system.alerts.rules()})
 
 
-@router.delete("/rules")
+@router.delete("/rules", response_model=RuleList)
 def remove_rule(source: Stored, size: int, level: float = AlertRule.level) -> Response:
     """Drop a rule. The alerts that it raised stay."""
     source.system.alerts.remove_rule(AlertRule(size, level))
@@ -52,79 +64,76 @@ def remove_rule(source: Stored, size: int, level: float = AlertRule.level) -> Re
     return reply({"rules": source.system.alerts.rules()})
 
 
-@router.get("/marks")
-def list_marks(source: Stored) -> Response:
-    return reply({"marks": marks.marks_of(source.system.store)})
+@router.get("/marks", response_model=MarkList)
+def list_marks(source: Stored, cascade: str | None = None) -> Response:
+    """All marks, the latest first, or that of one post."""
+    marks = source.system.marks
+    return reply({"marks": marks.latest() if cascade is None else marks.of_post(cascade)})
 
 
-@router.put("/marks")
-def mark(source: Stored, marking: Marking) -> Response:
+@router.put("/marks", response_model=MarkChange)
+def mark(source: Stored, change: MarkChange) -> Response:
     """Mark a post, in place of any earlier mark."""
-    title = None
-    if marking.mark is not None:
-        post = source.posts([marking.cascade])
-        if not len(post):
-            raise HTTPException(404, f'The store has no post with the id "{marking.cascade}".')
-        title = post.posts.row(0, named=True).get("title")
-    marks.set_mark(source.system.store, marking.cascade, marking.mark, marking.note, title)
+    seen = (change.replaces.mark, change.replaces.note) if change.replaces else None
+    try:
+        source.system.marks.save(
+            change.cascade, change.mark, change.note, seen if "replaces" in change.model_fields_set else ...
+        )
+    except RipplecastError as error:
+        status = (
+            409 if isinstance(error, ConflictError) else 404 if error.message.code == "no_such_post" else 507
+        )
+        raise Refusal(error.message, status=status) from None
     source.system.touch()
-    return reply(marking.model_dump())
+    return reply(change)
 
 
-@router.get("/days")
+@router.get("/days", response_model=DayMenu)
 def list_days(source: Stored) -> Response:
     """The days that have a list, the latest first. Today's is still open."""
-    system = source.system
-    kept = {day for (day,) in system.store.query("SELECT day FROM days")}
-    today = {str(system.days.today())} if system.ranking.latest.events else set()
-    return reply({"days": sorted(kept | today, reverse=True), "open": next(iter(today - kept), None)})
+    days = source.system.days
+    return reply({"open": days.today(), "days": days.names()})
 
 
-@router.get("/days/{day}")
+@router.get("/days/{day}", response_model=DayList)
 def day_list(source: Stored, day: date) -> Response:
-    """A day's list as it was made, each row with its `actual` shares and true `place`, final or so far."""
+    """A day's list as it was made, each row with its `actual` count and true `place`, final or so far."""
     return reply(_day(source, day))
 
 
 @router.get("/days/{day}/brief", response_class=Response)
-def brief(source: Stored, day: date, lang: Literal["en", "zh"] = "en") -> Response:
-    """The head of a day's list with the analysts' marks, as one printable page of HTML."""
+def brief(source: Stored, day: date, wording: Worded) -> Response:
+    """The head of a day's list with all of the day's marks and notes, as printable HTML."""
     listed = _day(source, day)
-    marked = {mark["cascade"]: mark for mark in marks.marks_of(source.system.store)}
-    rows = [row | {"marking": marked.get(row["cascade"])} for row in listed["rows"]]
+    rows = {row["cascade"]: row for row in listed["rows"]}
+    marks = {mark["cascade"]: mark for mark in source.system.marks.of_day(listed["span"], list(rows))}
+    noted = [rows.get(cascade, {}) | mark for cascade, mark in marks.items()]
     pages = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
     pages.filters |= {
         "count": lambda value: "–" if value is None else f"{value:,.0f}",
-        "duration": format_duration,
+        "worded": wording.format_field,
     }
     page = pages.get_template("brief.html").render(
         listed,
-        rows=rows[:BRIEF_ROWS],
+        rows=listed["rows"][:BRIEF_ROWS],
         listed=len(rows),
-        noted=[
-            row for row in rows if row["marking"] and (row["marking"]["note"] or row["rank"] > BRIEF_ROWS)
-        ],
-        most_notes=BRIEF_NOTES,
+        marks=marks,
+        noted=sorted(noted, key=lambda mark: mark.get("rank", len(rows) + 1)),
         name=source.name,
-        lang=lang,
+        lang=wording.language,
     )
     headers = {"Content-Disposition": f'attachment; filename="ripplecast-brief-{day}.html"'}
     return Response(page, media_type="text/html", headers=headers)
 
 
-def _day(source: StoreSource, day: date) -> days.Json:
-    system = source.system
+def _day(source: StoreSource, day: date) -> Json:
+    system, latest = source.system, source.system.ranking.latest
 
-    def compute() -> days.Json:
-        kept = system.days.kept(day)
-        if kept is None and not (system.ranking.latest.events and day == system.days.today()):
-            raise HTTPException(404, f"No list was made for {day}.")
+    def compute() -> Json:
         with muted():
-            made, outcome = kept or (system.days.make(day), None)
-            outcome = outcome or days.outcome_of(system.tracker, made)
-        actual = {row["cascade"]: row for row in outcome["rows"]}
-        blank = {"actual": None, "place": None}
-        return made | outcome | {"rows": [row | actual.get(row["cascade"], blank) for row in made["rows"]]}
+            if (listed := system.days.get(day)) is None:
+                raise Refusal("no_list", "No list was made for {day}.", day=str(day), status=404)
+        return listed | {"revision": latest.number}
 
-    small = system.ranking.latest.events < _SMALL_STORE
-    return source.cache.get((day, system.version if small else time.monotonic() // _FRESH_FOR), compute)
+    freshness = system.version if latest.events < _SMALL_STORE else time.monotonic() // _FRESH_FOR
+    return source.cache.get((day, system.days.today(), freshness), compute)

@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from fastapi import Depends, HTTPException
+from fastapi import Depends
 
-from ripplecast.cascades import Cascades
+from ripplecast._core.messages import Message
 from ripplecast.live.ranking import Snapshot
 from ripplecast.live.service import Live
 from ripplecast.models.base import Model
 from ripplecast.server.cache import Cache
 from ripplecast.server.live.admission import Admission
+from ripplecast.server.replies import Refusal
 from ripplecast.server.workspace import Current, Workspace
+from ripplecast.store.catalogue import EVENTS
 
 MOST_EVENTS = 40_000_000
 """Of a larger store, the pages that need a whole log get the newest posts."""
@@ -46,26 +48,16 @@ class StoreSource:
         self._reading = threading.Lock()
 
     @property
-    def model(self) -> Model:
-        return self.system.ranking.latest.model
-
-    @property
-    def problems(self) -> dict[str, str]:
-        return {task: str(reason) for task, reason in self.system.scheduler.problems.items()}
-
-    @property
-    def revision(self) -> int:
-        return self.frozen().revision
-
-    def log(self) -> Cascades:
-        return self.frozen().log
+    def problems(self) -> dict[str, Message]:
+        return self.system.problems()
 
     def latest(self, ids: Sequence[str]) -> Snapshot:
         """Those of these posts that exist, in this order, at the running ranking's revision."""
         return self.system.ranking.posts(ids)
 
-    def posts(self, ids: Sequence[str]) -> Cascades:
-        return self.latest(ids).log
+    def model_at(self, moment: int) -> Model:
+        """The default model as it stood at this moment, with which a daily list was made."""
+        return self.system.retraining.as_at(moment)
 
     def frozen(self) -> Snapshot:
         """The whole log at a recent revision of the running ranking."""
@@ -85,7 +77,11 @@ class StoreSource:
         with self._reading:
             if self._copy is None or self._copy is old:
                 began, latest = time.monotonic(), self.system.ranking.latest
-                log = self.system.tracker.snapshot(MOST_EVENTS, latest.ends).until(latest.now)
+                tracker = self.system.tracker
+                large = sum(segment.rows for segment in tracker.store.segments(EVENTS)) > MOST_EVENTS
+                log = tracker.read(tracker.newest_posts(MOST_EVENTS) if large else None, latest.ends).until(
+                    latest.now
+                )
                 snapshot = Snapshot(latest.number, latest.now, latest.model, log)
                 self._copy = _Copy(snapshot, time.monotonic() - began)
             return self._copy.snapshot
@@ -102,7 +98,9 @@ def workspace_of(system: Live, name: str | None = None) -> Workspace:
 
 async def _source(workspace: Current) -> StoreSource:
     if not isinstance(workspace.source, StoreSource):
-        raise HTTPException(409, "This server has no store. Start it with --store DIR.")
+        raise Refusal(
+            "no_store", "This server has no store. Start it with `ripplecast serve --store DIR`.", status=409
+        )
     return workspace.source
 
 

@@ -2,6 +2,7 @@
 
 The leaders are few, but hold a third of all events. Past a post's first share, assembling looks no further
 than the events of one instant, so a post can be cut before its earliest new event and given a new tail.
+That does not hold for readings, or for rows that name their parent's message, so such posts are built whole.
 """
 
 from dataclasses import replace
@@ -15,7 +16,8 @@ from ripplecast._core.durations import MICROSECONDS
 from ripplecast._core.parallel import jit
 from ripplecast.cascades import UNKNOWN, Cascades, first_after, offsets_of, to_microseconds
 from ripplecast.io.assembly.codes import Codebook
-from ripplecast.live.tracker import NEVER, Tracker
+from ripplecast.live.tracking.summary import NEVER
+from ripplecast.live.tracking.tracker import Tracker
 
 Positions = NDArray[np.int64]
 
@@ -32,16 +34,16 @@ class LeaderCache:
         """Replaced and never changed, so that any thread may read it."""
         self._users = Codebook()
         self._asked: list[pl.Series] = []
-        self._revision = -1
+        self._revision, self._clock = -1, tracker.clock
 
     def logs(self, codes: NDArray[np.integer]) -> list[tuple[Cascades, Positions]]:
         """The posts with these codes, as rising positions in one or two logs."""
-        self._asked.append(ids := self.tracker.ids().gather(codes))
+        self._asked.append(ids := self.tracker.posts.ids().gather(codes))
         if self._revision != self.tracker.revision:
             revision = self.tracker.revision
-            self._update(np.setdiff1d(self.tracker.codes(pl.concat(self._asked)), UNKNOWN))
+            self._update(np.setdiff1d(self.tracker.posts.codes(pl.concat(self._asked)), UNKNOWN))
             self._asked, self._revision = [ids], revision
-        held = self.tracker.codes(self.log.ids)
+        held = self.tracker.posts.codes(self.log.ids)
         found = [(self.log, np.flatnonzero(np.isin(held, codes)))]
         if len(others := np.setdiff1d(codes, held)):
             found.append((self.tracker.build(others), np.arange(len(others))))
@@ -49,23 +51,32 @@ class LeaderCache:
 
     def _update(self, wanted: NDArray[np.integer]) -> None:
         tracker, old = self.tracker, self.log
-        if self._users.size > _IDS_PER_EVENT * len(old.age):
+        if tracker.whole is not None or tracker.contents.has_readings:
+            self.log = tracker.build(wanted)
+            return
+        before, self._clock = self._clock, tracker.clock
+        # Which posts began unseen follows from the clock.
+        reread = any(
+            (before.missed(old.start, added) != self._clock.missed(old.start, added)).any()
+            for added in (np.ones(len(old), np.bool_), np.zeros(len(old), np.bool_))
+        )
+        if reread or old.resolution or self._users.size > _IDS_PER_EVENT * len(old.age):
             old, self._users = tracker.build(wanted[:0]), Codebook()
-        codes = tracker.codes(old.ids)
+        codes = tracker.posts.codes(old.ids)
         kept = np.flatnonzero(np.isin(codes, wanted))
         codes = codes[kept]
-        since, start, first = tracker["changed"][codes], old.start[kept], old.offsets[kept]
+        since, start, first = tracker.posts["changed"][codes], old.start[kept], old.offsets[kept]
         # An added post row takes its user from the event after it, so that one must stand too.
         second = start + to_microseconds(old.age[np.minimum(first + 1, old.offsets[kept + 1] - 1)])
-        extensible = (since > second) & (old.sizes[kept] > 1) & (tracker.starts()[codes] == start)
-        stands = (since == NEVER) | extensible
+        extensible = (since > second) & (old.sizes[kept] > 1) & (tracker.posts.starts()[codes] == start)
+        stands = (since == NEVER) | (extensible & (not tracker.contents.linked))
         kept, codes, since, start, first = (each[stands] for each in (kept, codes, since, start, first))
         grown = since != NEVER
 
         new = tracker.build(np.setdiff1d(wanted, codes), tails=codes[grown])
         new = self._with_own_codes(new)
-        place = np.full(len(tracker), UNKNOWN)
-        place[tracker.codes(new.ids)] = np.arange(len(new))
+        place = np.full(len(tracker.posts), UNKNOWN)
+        place[tracker.posts.codes(new.ids)] = np.arange(len(new))
         tails = place[codes[grown]]
         whole = np.setdiff1d(np.arange(len(new)), tails)
 
@@ -90,7 +101,7 @@ class LeaderCache:
             labels=_spliced_labels(old, new, runs, offsets),
             **columns,
         )
-        tracker["changed"][:] = NEVER
+        tracker.posts["changed"][:] = NEVER
 
     def _with_own_codes(self, log: Cascades) -> Cascades:
         if log.user_ids is None:

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.forecasting import predict
-from ripplecast.live.clock import local_time
 from ripplecast.live.journal import record, timestamp
-from ripplecast.live.ranking import RunningRanking, Tracked, plain_rows
+from ripplecast.live.ranking import RunningRanking, plain_rows
+from ripplecast.live.tracking.candidates import Tracked
 from ripplecast.models.ripple.prior import PRIOR
-from ripplecast.ranking import Rows, TopK
+from ripplecast.ranking import Part, Rows, TopK
 from ripplecast.store.writer import Store
 
 MOST_RULES = 20
@@ -56,14 +56,21 @@ class AlertRule:
 
 
 class Alerts:
-    """A store's rules, and the alerts that they have raised. With `deliver`, new ones await a webhook."""
+    """A store's rules and alerts for the measure in use. With `deliver`, new alerts await a webhook."""
 
     def __init__(self, store: Store, ranking: RunningRanking, deliver: bool) -> None:
         self._store, self._ranking, self._deliver = store, ranking, deliver
         self._checked: object = None
 
+    @property
+    def _measure(self) -> str:
+        return self._ranking.tracker.measure
+
     def rules(self) -> list[AlertRule]:
-        return [AlertRule(*row) for row in self._store.query("SELECT size, level FROM rules ORDER BY 1, 2")]
+        rows = self._store.query(
+            "SELECT size, level FROM rules WHERE measure = ? ORDER BY 1, 2", self._measure
+        )
+        return [AlertRule(*row) for row in rows]
 
     def add_rule(self, rule: AlertRule) -> None:
         """Posts that are past the rule's size already are no news, and get an alert without a body."""
@@ -75,36 +82,41 @@ class Alerts:
                 "A store holds at most {most} alert rules. Remove one first.",
                 most=MOST_RULES,
             )
-        posts = self._ranking.growing(self._ranking.latest.now)
+        posts, key = self._ranking.growing(), (rule.size, rule.level, self._measure)
         parts = posts.load(self._not_alerted(posts, rule, posts.count > rule.size))
         past = pl.concat(log.ids.gather(at.cascade[log.counts.by(at) > rule.size]) for _, log, at in parts)
         with self._store.transaction() as database:
-            database.execute("INSERT INTO rules VALUES (?, ?)", [rule.size, rule.level])
+            database.execute("INSERT INTO rules VALUES (?, ?, ?)", key)
             database.executemany(
-                "INSERT INTO alerts (cascade, size, level) VALUES (?, ?, ?)",
-                ((cascade, rule.size, rule.level) for cascade in past),
+                "INSERT INTO alerts (size, level, measure, cascade) VALUES (?, ?, ?, ?)",
+                ((*key, cascade) for cascade in past),
             )
 
     def remove_rule(self, rule: AlertRule) -> None:
-        self._store.execute("DELETE FROM rules WHERE size = ? AND level = ?", rule.size, rule.level)
+        statement = "DELETE FROM rules WHERE size = ? AND level = ? AND measure = ?"
+        self._store.execute(statement, rule.size, rule.level, self._measure)
+
+    def move_rules(self, measure: str) -> None:
+        """Give the present measure the rules of an earlier default, as when a store gets its first rows."""
+        self._store.execute(
+            "UPDATE OR REPLACE rules SET measure = ? WHERE measure = ?", self._measure, measure
+        )
 
     def latest(self, count: int) -> list[dict[str, Any]]:
         rows = self._store.query(
-            "SELECT body, delivery, attempts, error FROM alerts WHERE body NOT NULL "
+            "SELECT body, measure, delivery, attempts, error FROM alerts WHERE body NOT NULL "
             "ORDER BY rowid DESC LIMIT ?",
             count,
         )
-        return [
-            json.loads(body) | {"delivery": delivery, "attempts": attempts, "error": error}
-            for body, delivery, attempts, error in rows
-        ]
+        names = "measure", "delivery", "attempts", "error"
+        return [json.loads(body) | dict(zip(names, state, strict=True)) for body, *state in rows]
 
     def check(self) -> int:
         """Store an alert for each post that meets a rule for the first time, and return their number."""
         latest, rules = self._ranking.latest, self.rules()
         if not rules or self._checked == (latest.number, rules):
             return 0
-        posts = self._ranking.growing(latest.now)
+        posts = self._ranking.growing()
         model = latest.model if latest.model.gives_probability else PRIOR
         engine = TopK(model, posts, self._ranking.question)
         raised = [self._raise(posts, engine, rule) for rule in rules]
@@ -115,34 +127,51 @@ class Alerts:
         likely = engine.bounds(max(0.6, 1 - 0.9 * rule.level)) + 1 >= rule.size
         if not likely.any():
             return 0
-        question, tracker = replace(engine.question, passing=rule.size), self._ranking.tracker
-        scores = pl.concat(
-            predict(engine.model, log, cutoffs, question).select("forecast", "probability", row=rows)
-            for rows, log, cutoffs in posts.load(self._not_alerted(posts, rule, likely))
-        ).filter(pl.col("probability") >= rule.level)
+        question = replace(engine.question, passing=rule.size)
+
+        def meeting(part: Part) -> pl.DataFrame:
+            table = predict(engine.model, part.log, part.cutoffs, question).with_columns(row=part.rows)
+            meets = table["probability"] >= rule.level
+            if "unknown" in part.log.posts:
+                # Without its start, a post's probability is a guess, and only its count can be trusted.
+                meets &= part.log.posts["unknown"].gather(part.cutoffs.cascade).is_null() | (
+                    table["observed"] > rule.size
+                )
+            return table.filter(meets).select("forecast", "row")
+
+        scores = pl.concat(map(meeting, posts.load(self._not_alerted(posts, rule, likely))))
         if not len(scores):
             return 0
         rows = scores.top_k(_MOST_AT_ONCE, by="forecast")["row"].sort().to_numpy()
-        table = engine.describe(rows, replace(question, reasons=True)).sort("forecast")
-        moment, origin = local_time(posts.now, tracker.timezone).isoformat(), self._store.setting("id")
-        delivery = "pending" if self._deliver else None
+        self._keep(rule, engine.describe(rows, replace(question, reasons=True)).sort("forecast"))
+        record("alerts_raised", count=len(rows), size=rule.size, probability=rule.level)
+        return len(rows)
+
+    def _keep(self, rule: AlertRule, table: pl.DataFrame) -> None:
+        tracker, origin = self._ranking.tracker, self._store.setting("id")
+        key = {**vars(rule), "measure": self._measure}
+        times = {"time": tracker.local(tracker.now).isoformat(), "raised": timestamp()}
         with self._store.transaction() as database:
             for row in plain_rows(table):
-                digest = hashlib.sha256(f"{origin}/{rule.size}/{rule.level}/{row['cascade']}".encode())
-                name = digest.hexdigest()[:32]
-                body = {"id": name, **vars(rule), "time": moment, "raised": timestamp()}
-                body |= row | {"simulated": tracker.simulated}
+                name = hashlib.sha256(json.dumps([origin, key, row["cascade"]]).encode()).hexdigest()[:32]
+                body = {"id": name, **key, **times, **row, "simulated": tracker.contents.simulated}
                 database.execute(
-                    "INSERT OR IGNORE INTO alerts (id, cascade, size, level, body, delivery, attempts, due) "
-                    "VALUES (?, ?, ?, ?, ?, ?, 0, 0)",
-                    [name, row["cascade"], rule.size, rule.level, json.dumps(body), delivery],
+                    "INSERT OR IGNORE INTO alerts (id, cascade, size, level, measure, body, delivery, "
+                    "attempts, due) "
+                    "VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0)",
+                    [
+                        name,
+                        row["cascade"],
+                        *key.values(),
+                        json.dumps(body),
+                        "pending" if self._deliver else None,
+                    ],
                 )
-        record("alerts_raised", count=len(table), size=rule.size, probability=rule.level)
-        return len(table)
 
     def _not_alerted(self, posts: Tracked, rule: AlertRule, among: NDArray[np.bool_]) -> Rows:
         raised = self._store.query(
-            "SELECT cascade FROM alerts WHERE size = ? AND level = ?", rule.size, rule.level
+            "SELECT cascade FROM alerts WHERE measure = ? AND size = ? AND level = ?",
+            *(self._measure, rule.size, rule.level),
         )
-        codes = self._ranking.tracker.codes([name for (name,) in raised])
+        codes = self._ranking.tracker.posts.codes([name for (name,) in raised])
         return np.flatnonzero(among & ~np.isin(posts.codes, codes))

@@ -1,0 +1,1 @@
+"""Alerts: the rules that raise them, their wording for chats, and their delivery."""
