@@ -5,8 +5,23 @@ import numpy as np
 from ripplecast.models.ripple import descent
 
 
-def occurrences(codes):
-    return [codes[: i + 1].count(code) if code >= 0 else 0 for i, code in enumerate(codes)]
+def audience(degrees):
+    known = [degree for degree in degrees if not np.isnan(degree)]
+    counts = [sum(d >= 10_000 for d in known), sum(d >= 1_000 for d in known), sum(d < 50 for d in known)]
+    return [len(known), sum(known), np.log1p(known).sum(), max(known, default=0), *counts]
+
+
+def links(users, parents):
+    """Of a post's row and the events after it."""
+    sources = [parent for parent in parents[1:] if parent not in (-1, users[0])]
+    return [
+        sum(user >= 0 for user in users[1:]),
+        sum(user >= 0 and user in users[:i] for i, user in enumerate(users)),
+        sum(parent >= 0 for parent in parents[1:]),
+        len(users) - 1 - len(sources),
+        len(set(sources)),
+        max(map(sources.count, sources), default=0),
+    ]
 
 
 def loss(logs, held, further, weight):

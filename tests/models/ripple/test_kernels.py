@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ripplecast.cascades import offsets_of
+from ripplecast.cascades import Cascades, offsets_of
 from ripplecast.models.ripple.daily_cycle import DailyCycle
 from ripplecast.models.ripple.descent import STAGES, draw, loss_gradient
 from ripplecast.models.ripple.distribution import GrowthDistribution
 from ripplecast.models.ripple.prefix import EventPrefix
+from ripplecast.models.ripple.running import audience_figures, link_figures
 from tests.models.ripple import naive
 
 
@@ -46,9 +47,26 @@ def test_running_figures_start_afresh_in_each_cascade(cascades):
     codes = np.concatenate(cascades).astype(np.int32)
     offsets = offsets_of(np.array([len(cascade) for cascade in cascades]))
     seen, shares = EventPrefix(np.arange(len(codes)), offsets, offsets[:-1]), np.diff(offsets) - 1
-    assert seen.occurrences(codes).tolist() == [n for cascade in cascades for n in naive.occurrences(cascade)]
     assert seen.sums(codes, shares).tolist() == [sum(cascade[1:]) for cascade in cascades]
-    assert seen.maxima(codes, shares).tolist() == [max([0, *cascade[1:]]) for cascade in cascades]
+
+
+CODES = st.sampled_from([-1, 0, 1, 2, 8, 64, 2**31 - 1])
+DEGREES = st.sampled_from([np.nan, 0, 49.5, 50, 1_000, 10_000, 2.0**100])
+
+
+@given(st.lists(st.lists(st.tuples(CODES, CODES, DEGREES), min_size=1), min_size=1), st.data())
+def test_the_figures_of_audience_and_links_hold_in_whatever_order_they_are_asked_for(cascades, data):
+    user, parent, degree = np.concatenate(cascades).T
+    offsets, posts = offsets_of(np.array(list(map(len, cascades)))), np.arange(len(cascades))
+    log = Cascades(None, posts, offsets, user, user, None, user.astype(np.int32), parent.astype(np.int32))
+    for _ in range(3):
+        counts = np.array([[data.draw(st.integers(0, len(rows) - 1)) for rows in cascades] for _ in range(2)])
+        audience = audience_figures(degree.astype(np.float32), offsets[:-1], counts)
+        links = link_figures(log, posts, counts)
+        for at, count in np.ndenumerate(counts):
+            users, parents, degrees = zip(*cascades[at[1]][: count + 1], strict=True)
+            assert [figure[at] for figure in audience.values()] == pytest.approx(naive.audience(degrees[1:]))
+            assert [figure[at] for figure in links.values()] == naive.links(users, parents)
 
 
 def test_score_is_the_inverse_of_further():

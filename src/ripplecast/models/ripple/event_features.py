@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplecast.cascades import UNKNOWN, Cascades, Counts, Cutoffs
+from ripplecast.cascades import Cascades, Counts, Cutoffs
 from ripplecast.cascades.counts import SIXTEENTHS
 from ripplecast.models.patterns import RISE, WAVES, pattern_codes
 from ripplecast.models.ripple.distribution import Columns, Values, total
 from ripplecast.models.ripple.history import Records
 from ripplecast.models.ripple.prefix import EventPrefix
+from ripplecast.models.ripple.running import audience_figures, link_figures
 from ripplecast.models.seismic.memory import DEFAULT_KERNEL
 
 _EXPOSURE_FRACTIONS = (1 / 4, 1 / 2, 3 / 4, 7 / 8, 15 / 16, 63 / 64, 1.0)
@@ -76,13 +77,12 @@ def audience(events: Events) -> Columns:
     """The degrees, and SEISMIC's terms with the shares taken in stretches of time."""
     if events.log.degree is None:
         return {}
-    prefix, observed, age = events.prefix, events.observed, events.cutoffs.age
-    degree = events.log.degree[prefix.events]
-    own, known = degree[prefix.first].astype(np.float64), ~np.isnan(degree)
-    features, counted = {"own": np.log1p(own)}, prefix.sums(known, observed)
-    degree, own = np.where(known, degree, 0), np.nan_to_num(own)
+    observed, age = events.observed, events.cutoffs.age
+    posts = events.log.offsets[events.cutoffs.cascade]
+    degrees = audience_figures(events.log.degree, posts, events.by(_EXPOSURE_FRACTIONS))
+    own, counted, reached = events.log.degree[posts].astype(np.float64), degrees["known"][-1], degrees["sum"]
+    features, own = {"own": np.log1p(own)}, np.nan_to_num(own)
 
-    reached = prefix.sums(degree, events.by(_EXPOSURE_FRACTIONS))
     everyone = np.log1p(reached[-1] + own)
     edges = np.array([0, *_EXPOSURE_FRACTIONS])
     arrived = np.array([0, *(edges[1:] + edges[:-1]) / 2])[:, None]
@@ -95,10 +95,10 @@ def audience(events: Events) -> Columns:
     remaining = np.log1p(total(audiences * waiting))
     infectiousness = np.log(observed - events.by(1 / 2) + 0.5) - np.log1p(np.maximum(reacted, 0))
 
-    half_and_all = events.by((1 / 2, 1.0))
-    logs, largest = prefix.sums(np.log1p(degree), half_and_all), np.log1p(prefix.maxima(degree, half_and_all))
+    half_and_all = np.searchsorted(_EXPOSURE_FRACTIONS, (1 / 2, 1.0))
+    logs, largest = degrees["sum_of_logs"][half_and_all], np.log1p(degrees["largest"][half_and_all])
     typical = (logs[1] + 5) / (counted + 1)
-    lately = counted - prefix.sums(known, half_and_all[0])
+    lately = counted - degrees["known"][half_and_all[0]]
     of_sharers = {
         "sharers": np.log1p(reached[-1]),
         "everyone": everyone,
@@ -110,9 +110,9 @@ def audience(events: Events) -> Columns:
         "last_half": np.log(reached[-1] - reached[1] + 100) - everyone,
         "last_eighth": np.log(reached[-1] - reached[3] + 100) - everyone,
         "last_sixteenth": np.log(reached[-1] - reached[4] + 100) - everyone,
-        "above_10000": events.portion(prefix.sums(degree >= 10_000, observed)),
-        "above_1000": events.portion(prefix.sums(degree >= 1_000, observed)),
-        "below_50": events.portion(prefix.sums(known & (degree < 50), observed)),
+        "above_10000": events.portion(degrees["above_10000"][-1]),
+        "above_1000": events.portion(degrees["above_1000"][-1]),
+        "below_50": events.portion(degrees["below_50"][-1]),
         "remaining": remaining - everyone,
         "infectiousness": infectiousness,
         "seismic": infectiousness + remaining - np.log1p(observed),
@@ -121,31 +121,23 @@ def audience(events: Events) -> Columns:
 
 
 def spread(events: Events) -> Columns:
-    log, prefix, observed = events.log, events.prefix, events.observed
+    log, observed, half_and_all = events.log, events.observed, events.by((1 / 2, 1.0))
     if log.user is None:
         return {}
-    user = log.user[prefix.events]
-    repeats = prefix.occurrences(user)
-    features = where_known(
-        prefix.sums(repeats > 0, observed) > 0,
-        {"repeats": events.portion(prefix.sums(repeats > 1, observed))},
-    )
+    links = link_figures(log, events.cutoffs.cascade, half_and_all)
+    features = where_known(links["identified"][1] > 0, {"repeats": events.portion(links["repeats"][1])})
     if log.parent is None:
         return features
-    parent, half_and_all = log.parent[prefix.events], events.by((1 / 2, 1.0))
-    named = parent != UNKNOWN
-    relayed = named & (parent != prefix.of_post(user))
-    drawn = prefix.occurrences(np.where(relayed, parent, np.int32(UNKNOWN)))
-    direct, relays = prefix.sums(~relayed, half_and_all), prefix.sums(drawn == 1, half_and_all)
+    direct, relays = links["direct"], links["relays"]
     lately, overall = observed - half_and_all[0] + 1, (direct[1] + 0.5) / (observed + 1)
     of_tree = {
         "direct": overall,
         "direct_lately": (direct[1] - direct[0] + overall) / lately,
-        "hub": events.portion(prefix.maxima(drawn, observed)),
+        "hub": events.portion(links["hub"][1]),
         "relays": events.portion(relays[1]),
         "relays_lately": np.log((relays[1] - relays[0] + 0.5) / lately),
     }
-    return features | where_known(prefix.sums(named, observed) > 0, of_tree)
+    return features | where_known(links["named"][1] > 0, of_tree)
 
 
 def channels(events: Events, names: tuple[str, ...]) -> Columns:
