@@ -52,6 +52,7 @@ def create_app(
         title="Ripplecast", version=ripplecast.__version__, docs_url=None, redoc_url=None, lifespan=lifespan
     )
     app.state.workspace, app.state.last_request = workspace, 0.0
+    app.state.on_open = lambda app: None
     app.add_middleware(Guard, token=token)
     explain_failures(app)
     for router in _ROUTERS:

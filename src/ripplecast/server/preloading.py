@@ -1,5 +1,6 @@
 """Compute what the pages will ask of a file before they do."""
 
+import gc
 import threading
 import time
 from contextlib import suppress
@@ -26,6 +27,7 @@ def preload(app: FastAPI) -> None:
 
 
 def _preload(app: FastAPI, workspace: Workspace) -> None:
+    gc.unfreeze()
     # A failure will meet the page's own request, which reports it.
     with suppress(Exception), collecting_notes():
         opening = ranking.ranked(workspace, ranking.Choice())
@@ -35,6 +37,8 @@ def _preload(app: FastAPI, workspace: Workspace) -> None:
         for sort in ("observed", "forecast", "newest"):
             ranking.ranked(workspace, ranking.Choice(sort=sort))
         mentions(workspace.log, "")
+        # A full collection walks all of Numba and SciPy, and would add 0.1 s to some request.
+        gc.freeze()
 
         for hours in range(1, _HOURS + 1) if workspace.log.dated else ():
             while time.monotonic() < app.state.last_request + _IDLE:

@@ -66,6 +66,7 @@ def run(app: FastAPI, listener: socket.socket, *, token: str | None, open_browse
     if open_browser:
         address += f"?token={quote(token)}" if token else ""
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    app.state.on_open = preload
     preload(app)
     with suppress(KeyboardInterrupt):
         server_for(app).run([listener])

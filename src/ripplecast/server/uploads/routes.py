@@ -129,6 +129,7 @@ def switch(request: Request, workspace: Current, held: Held, corrections: Correc
     source = Files(", ".join(held.roles(corrections)), log)
     request.app.state.workspace = replace(workspace, source=source, cache=Cache())
     request.app.state.upload = None
+    request.app.state.on_open(request.app)
     return reply({"posts": len(log)})
 
 
