@@ -1,20 +1,27 @@
-"""The post page in a real Chromium, on a simulated cascade as large as the WeSeer paper's largest.
+"""The post page in a real Chromium: in a log of 3 million events, and for the WeSeer paper's largest cascade.
 
-Opening is timed until every view is drawn. A change is timed from the key until the views on the screen are;
-the page brings the others up to date once changes pause.
+The first page is timed until its answer is drawn. Opening a large post is timed until every view is.
+A change is timed from the key until the views on the screen are; the page brings the others up to date once
+changes pause.
 """
 
 import os
 import shutil
+from contextlib import ExitStack
+from datetime import datetime, timedelta
+from pathlib import Path
+from urllib.parse import urlencode
 
+import httpx
 import numpy as np
 import polars as pl
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.measure import parser, report
+from benchmarks.shapes import shaped_log
 from benchmarks.web import serving
 
-SHARES = 110_000
+EVENTS, SHARES = 3_000_000, 110_000
 POSTS = 4
 CHANGES = 100
 
@@ -77,6 +84,27 @@ def open_post(page: Page, address: str, post: str) -> float:
     return page.evaluate(_DRAWN, True) / 1000
 
 
+def open_answer(page: Page, address: str, **params: str) -> float:
+    page.goto(f"{address}?{urlencode({'page': 'post', **params})}", wait_until="commit")
+    drawn = "document.querySelector('[data-series=forecast]') && performance.now()"
+    return page.wait_for_function(drawn, timeout=600_000).json_value() / 1000
+
+
+def first_pages(page: Page, log: Path) -> None:
+    with serving("serve", log) as address:
+        ranking = httpx.get(f"{address}api/ranking", timeout=600).json()
+        row = ranking["rows"][1]
+        first = open_answer(page, address, id=row["cascade"], now=ranking["now"])
+        report("first post page of the log, opened from the ranking", first, "s", at_most=2)
+    with serving("serve", log) as address:
+        posts = httpx.get(f"{address}api/posts", timeout=600).json()["posts"]
+        middle = sorted(posts, key=lambda post: post["age"])[len(posts) // 2]["cascade"]
+        posted = httpx.get(f"{address}api/post", params={"id": middle}, timeout=600).json()["posted"]
+        now = (datetime.fromisoformat(posted) + timedelta(hours=1)).isoformat()
+        first = open_answer(page, address, id=middle, now=now)
+        report("first post page of the log, at a moment not ranked before", first, "s", at_most=2)
+
+
 def change_timeframes(page: Page, chart: str) -> list[float]:
     """Step through every timeframe, with this chart on the screen."""
     strip = page.get_by_role("slider")
@@ -109,11 +137,13 @@ def main() -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     pl.concat(giant(f"p{k}", shares, rng) for k in range(POSTS)).write_parquet(path)
 
-    with serving("serve", path) as address, sync_playwright() as playwright:
+    with sync_playwright() as playwright, ExitStack() as servers:
         chromium = os.environ.get("RIPPLECAST_CHROMIUM") or shutil.which("chromium")
         page = playwright.chromium.launch(executable_path=chromium).new_page(
             viewport={"width": 1280, "height": 900}, locale="en-US"
         )
+        first_pages(page, shaped_log("usual", round(EVENTS * arguments.scale), arguments.cache))
+        address = servers.enter_context(serving("serve", path))
         report("first post that the server opens, loading its kernels", open_post(page, address, "p0"), "s")
         slowest = max(open_post(page, address, f"p{k}") for k in range(1, POSTS))
         report(f"page of a post with {shares:,} shares, not opened before", slowest, "s", at_most=1)

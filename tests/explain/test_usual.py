@@ -37,5 +37,5 @@ def test_a_publisher_with_too_few_posts_gets_the_logs(log, cascade, posts, media
 
 
 def test_it_ends_where_too_few_posts_were_known(log):
-    assert 2.5 * DAY < usual(log, "p8", 7 * DAY).curve["age"][-1] <= 3 * DAY
+    assert usual(log, "p8", 7 * DAY).curve["age"][-1] == 3 * DAY
     assert usual(log, "p5").curve.is_empty()

@@ -23,30 +23,30 @@ class UsualPost:
 
 
 def usual_post(log: Cascades, post: Cascades, now: int, horizon: float) -> UsualPost:
-    """From the other posts of `log` as they were known by `now`: the publisher's, if they go as far."""
+    """From the other posts of `log` as known by `now`: the publisher's, if their curve goes half as far."""
     others = (log.start <= now) & (log.ids != post.ids[0]).to_numpy()
     if "unknown" in log.posts:
         others &= log.posts["unknown"].is_null().to_numpy()
     overall = _median(log, others, now, horizon, None)
-    if "publisher" in log.posts and (publisher := post.posts.row(0, named=True).get("publisher")) is not None:
-        theirs = log.posts["publisher"].eq_missing(publisher).to_numpy()
-        own = _median(log, others & theirs, now, horizon, publisher)
-        if len(own.curve) and len(own.curve) >= len(overall.curve):
-            return own
-    return overall
+    publisher = post.posts.row(0, named=True).get("publisher")
+    if publisher is None or "publisher" not in log.posts or overall.curve.is_empty():
+        return overall
+    theirs = log.posts["publisher"].eq_missing(publisher).to_numpy()
+    own = _median(log, others & theirs, now, horizon, publisher)
+    return own if (own.curve["age"] >= overall.curve["age"][-1] / 2).any() else overall
 
 
 def _median(
     log: Cascades, chosen: NDArray[np.bool_], now: int, horizon: float, publisher: str | None
 ) -> UsualPost:
     """The same posts make the whole curve, which ends early if few of them had reached the horizon."""
-    posts, ages = np.flatnonzero(chosen), spread_ages(horizon, _AGES)
+    posts = np.flatnonzero(chosen)
     known = log.counts.known_until(Cutoffs(posts, log.ages_at(now)[posts]))
     if len(posts) < FEWEST_EXAMPLES:
         return UsualPost(publisher, 0, pl.DataFrame(schema={"age": pl.Float64, "count": pl.Float64}))
     # More than the fewest where there are many, so that a few unusually old posts do not stand for all.
     enough = max(FEWEST_EXAMPLES, min(len(posts) // 5, 30))
-    ages = ages[ages <= np.partition(known, -enough)[-enough]]
+    ages = np.unique(spread_ages(min(np.partition(known, -enough)[-enough], horizon), _AGES))
     posts = posts[known >= ages[-1]]
     sample = posts[:: -(-len(posts) // _MOST_POSTS)]
     counts = History(log, sample, now).outcome(Cutoffs.grid(sample, ages)).reshape(-1, len(ages))

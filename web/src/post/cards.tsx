@@ -46,8 +46,7 @@ const people = (more: (side: EventSide) => string | false = () => false) =>
 const traits = (...names: string[]) =>
   people(
     ({ events }) =>
-      !names.some((name) => events.traits.includes(name)) &&
-      t("noColumn", { names: listed(names, "disjunction") }),
+      !names.some((name) => events.traits.includes(name)) && t("noColumn", { names: names.join(" / ") }),
   );
 const size = ({ age, horizon }: Post, known: Maybe) =>
   known === null ? t(age < horizon ? "growing" : "noSize") : known === 0 && t("noneYet");

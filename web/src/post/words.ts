@@ -43,8 +43,8 @@ export function span(from: number, to: number): string {
 }
 
 /** "a, b and c" */
-export function listed(items: string[], type: "conjunction" | "disjunction" = "conjunction"): string {
-  return new Intl.ListFormat(locale(), { type }).format(items);
+export function listed(items: string[]): string {
+  return new Intl.ListFormat(locale()).format(items);
 }
 
 /** A count, which means "at least" from the counter's cap up. */

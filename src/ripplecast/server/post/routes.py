@@ -4,6 +4,7 @@
 all views show the same events even while a store grows.
 """
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ripplecast.explain.usual import usual_post
 from ripplecast.io.clock import complete_until
 from ripplecast.models.base import Model
 from ripplecast.server.cache import POLLED
-from ripplecast.server.post import exploration, prediction, schema
+from ripplecast.server.post import exploration, prediction, schema, sharer_schema
 from ripplecast.server.post.sharers import timeframe_views
 from ripplecast.server.post.state import Age, Chosen, Forecaster, Horizon, Id, PostState, State, latest
 from ripplecast.server.replies import reply
@@ -55,10 +56,10 @@ def describe(
         then, last = (float(log.ages_at(time)[position]) for time in (moment, end))
         one = snapshot._replace(log=log.take([position]))
         state = PostState.of(workspace, one, max(then, last) if later else then, horizon)
-        present = min(max(then, 0), state.analysis.reached)
+        present = replace(state.analysis, age=max(then, 0)).reached
         replay = {
             "now": log.as_times(np.array([moment]))[0] if log.dated else present,
-            "replayed": then < min(last, state.about["horizon"]),
+            "replayed": then < last and present < state.about["horizon"],
         }
         return state.about | replay | prediction.overview(state.analysis, state.linked, present)
 
@@ -107,14 +108,14 @@ def tries(state: State, initial: Degrees) -> Response:
     return reply(state.about | {"tries": [prediction.tried(state.analysis, degree) for degree in initial]})
 
 
-@router.get("/timeframe", response_model=schema.PostTimeframe)
+@router.get("/timeframe", response_model=sharer_schema.PostTimeframe)
 def timeframe(state: State, at: Age, columns: Slices = 12) -> Response:
     """The sharers of the timeframe that holds the age `at`: their what-ifs, links, channels and portrait."""
     analysis = state.analysis
     return reply(state.about | timeframe_views(analysis, state.sharers, analysis.frame_at(at), columns))
 
 
-@router.get("/without", response_model=schema.PostWithout, responses=POLLED)
+@router.get("/without", response_model=sharer_schema.PostWithout, responses=POLLED)
 def without(
     chosen: Chosen,
     at: Age,
@@ -133,7 +134,7 @@ def without(
     )
 
 
-@router.get("/tree", response_model=schema.PostTree)
+@router.get("/tree", response_model=sharer_schema.PostTree)
 def tree(state: State) -> Response:
     """The tree of those who shared, laid out in rings, and its top spreaders. Null without parents."""
     return reply(state.about | {"tree": state.sharers.tree})

@@ -9,11 +9,13 @@ import { Loaded } from "../../ui/states";
 import { busiestFrame, NOBODY, type Side } from "../side";
 import type { Answer as Forecast, Post } from "../types";
 import { countText, span, titled } from "../words";
-import { Curve, valueAt } from "./Curve";
+import { Curve } from "./Curve";
 import { Heading } from "./Heading";
+import { valueAt } from "./lines";
 import { t } from "./strings";
 
 const STRONGEST_PUSH = 4;
+const TOSS_UP = 0.35;
 const EARLY_AGES = [10 * MINUTE, HOUR, 6 * HOUR, DAY, 3 * DAY];
 
 export function Answer({ sides }: { sides: Side[] }) {
@@ -170,13 +172,23 @@ function Milestone({ post, forecast }: { post: Post; forecast: Forecast }) {
   if (forecast.forecast === null || (post.cap !== null && forecast.observed >= post.cap)) return null;
   const chance = probability != null && t("chance", { p: chanceText(probability) });
   const when =
-    age === null ? t("unlikely") : age <= made ? t("byNow") : t("inAbout", { time: roughly(age - made) });
+    age === null
+      ? t((probability ?? 0) < TOSS_UP ? "unlikely" : "perhaps")
+      : age <= made
+        ? t("byNow")
+        : t("inAbout", { time: roughly(age - made) });
   return (
     <div data-value="milestone">
       <dt>{t("passes", { n: count(size) })}</dt>
       <dd>
         <span>{when}</span>
-        {age !== null && <small>{time ? moment(time) : t("atAge", { age: roughly(age) })}</small>}
+        {age !== null && (
+          <small>
+            {time
+              ? t("around", { time: age - made > DAY ? time.slice(0, 10) : moment(time) })
+              : t("atAge", { age: roughly(age) })}
+          </small>
+        )}
         {chance && <small>{chance}</small>}
       </dd>
     </div>
@@ -194,7 +206,7 @@ function chanceText(probability: number): string {
 /** A time, with no more digits than it deserves. */
 function roughly(seconds: number): string {
   const step =
-    seconds < 20 * MINUTE ? MINUTE : seconds < 2 * HOUR ? 5 * MINUTE : seconds < 3 * DAY ? HOUR : DAY;
+    seconds < 20 * MINUTE ? MINUTE : seconds < 2 * HOUR ? 5 * MINUTE : seconds < 2 * DAY ? HOUR : DAY;
   return duration(Math.max(Math.round(seconds / step), 1) * step);
 }
 

@@ -1,6 +1,5 @@
 /** The count so far running on into the forecast and its range, beside the usual post and the truth. */
 
-import { bisector } from "d3-array";
 import { scaleLinear, scaleSymlog } from "d3-scale";
 import { area, line } from "d3-shape";
 import { useId, useState } from "preact/hooks";
@@ -14,8 +13,8 @@ import { disc } from "../layout/shapes";
 import { textWidth } from "../layout/timeAxis";
 import { pointerAt } from "../prediction/TimeChart";
 import type { Side } from "../side";
-import type { Maybe } from "../types";
 import { common, countText, titled } from "../words";
+import { type Aged, type Lines, linesOf, valueAt } from "./lines";
 import { t } from "./strings";
 
 const [LEFT, TOP, BELOW] = [44, 26, 38];
@@ -39,37 +38,6 @@ const TICKS = [
 ];
 /** A range far wider than its forecast runs off the top, so that the curves stay readable. */
 const WIDEST_RANGE = 2.5;
-
-type Aged<Key extends string> = { age: number } & Record<Key, Maybe>;
-
-const byAge = bisector((point: { age: number }) => point.age);
-
-/** A curve's value at an age, between its points, or undefined outside them. */
-export function valueAt<Key extends string>(points: Aged<Key>[], key: Key, age: number): number | undefined {
-  const k = byAge.left(points, age);
-  const [before, after] = [points[k - 1], points[k]];
-  if (after?.age === age) return after[key] ?? undefined;
-  if (before?.[key] == null || after?.[key] == null) return undefined;
-  return before[key] + ((after[key] - before[key]) * (age - before.age)) / (after.age - before.age);
-}
-
-/** The lines of the chart. The counts are split where the forecast starts. */
-function linesOf({ post, at, answer, usual }: Side) {
-  const forecast = at === undefined ? undefined : answer.data;
-  const split = forecast?.counted_at ?? at ?? post.horizon;
-  const joint = forecast
-    ? [{ age: split, observed: forecast.observed }]
-    : post.counts.filter(({ age }) => age <= split).slice(-1);
-  const later = post.counts.filter(({ age }) => age > split);
-  return {
-    forecast,
-    past: [...post.counts.filter(({ age }) => age < joint[0].age), ...joint],
-    truth: later.length ? [...joint, ...later] : [],
-    curve: forecast?.forecast == null ? [] : forecast.curve,
-    usual: usual.data?.curve ?? [],
-  };
-}
-type Lines = ReturnType<typeof linesOf>;
 
 export function Curve({ side }: { side: Side }) {
   const { post, usual } = side;
@@ -250,9 +218,16 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
       <Line name="usual" d={path(usual, "count")} color={USUAL} />
       <Line name="later" d={path(truth, "observed")} color={TRUTH} dots={sparse ? dots(truth) : ""} />
       <Line name="forecast" d={path(curve, "forecast")} color={color} kind="strong dashed" />
+      {/* Nothing is known of the way to the first reading. */}
+      <Line
+        name="unread"
+        d={post.events ? "" : path(past.slice(0, 2), "observed")}
+        color={COUNT}
+        kind="dotted"
+      />
       <Line
         name="count"
-        d={path(past, "observed")}
+        d={path(past.slice(post.events ? 0 : 1), "observed")}
         color={COUNT}
         kind="strong"
         dots={sparse ? dots(past.slice(1)) : ""}

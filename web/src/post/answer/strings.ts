@@ -10,7 +10,7 @@ export const t = strings({
   posterFriends: ["The poster's friends or followers: {n}", "发布者有 {n} 位好友或粉丝"],
   length: ["{n|character|characters}", "{n|字|字}"],
   finished: ["Finished", "已结束"],
-  dropped: ["No longer read", "已停止读数"],
+  dropped: ["Final size unknown", "最终规模未知"],
   growing: ["Growing, {age} old", "传播中，已发布 {age}"],
   justPosted: ["Just posted", "刚刚发布"],
   ageUnknown: ["Age unknown", "发布时间未知"],
@@ -72,7 +72,7 @@ export const t = strings({
   usual: ["The usual post", "普通帖子"],
   usualOfPublisher: ["Its publisher's usual", "该发布者的普通帖子"],
   atThisAge: ["at the same age", "同一时点"],
-  endsAt: ["at that age; ends at {n}", "同一时点；最终 {n}"],
+  endsAt: ["by then; ends at {n}", "同一时点；最终 {n}"],
   timesUsual: ["this one is {n}× that", "本帖是它的 {n} 倍"],
   trueSize: ["True size", "真实规模"],
   off: ["the forecast was {ape} off", "预测误差 {ape}"],
@@ -85,7 +85,7 @@ export const t = strings({
   heading: ["Where it is heading", "走势与预测"],
   grew: ["How it grew", "增长过程"],
   curveHint: [
-    "The early hours are stretched, since most happens then.",
+    "The start of the time axis is stretched, since most happens then.",
     "时间轴的前段经过拉伸，因为变化多发生在早期。",
   ],
   noUsual: [
@@ -108,4 +108,6 @@ export const t = strings({
   toCome: ["Still to come", "后续还有"],
   peak: ["Busiest timeframe", "最活跃时间段"],
   half: ["Half of it by", "达到一半的时间"],
+  perhaps: ["Perhaps", "有可能"],
+  around: ["around {time}", "{time} 前后"],
 });
