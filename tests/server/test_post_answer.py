@@ -178,3 +178,31 @@ def test_a_post_not_read_yet_has_no_forecast_to_draw():
     assert np.all(
         [frame["forecast"] is None for frame in page.part("forecasts", post, model="prior")["frames"]]
     )
+
+
+def test_a_silence_of_the_log_is_told_and_leaves_the_ages_as_they_are():
+    events = rc.read(many(300, spacing=300)).to_polars()
+    hours = (pl.col("time") - ORIGIN).dt.total_seconds() / HOUR
+    log = rc.read(events.filter(~hours.is_between(10, 16)))
+    page, now = Page(log), hours_into(0, 20)
+    post = page.get("post", id="p100", now=now)
+    assert post["silence"] == pytest.approx(6 * HOUR, rel=0.05)
+    answer = page.part("answer", post, model="prior")
+    assert post["counts"][-1]["age"] == answer["counted_at"] == 20 * HOUR - 100 * 300
+    expected = rc.forecast(log, now=now, model="prior").filter(cascade="p100").row(0, named=True)
+    assert sizes(answer) == pytest.approx(sizes(expected))
+
+
+def test_a_store_gives_each_earlier_timeframe_the_model_of_its_time(tmp_path, log):
+    with Live(Store(tmp_path / "store", "UTC"), LiveOptions("seismic-tuned")) as live:
+        page = Page(workspace_of(live))
+        page.client.post("/api/events", content=log.to_polars().write_ndjson())
+        live.refresh()
+        live.retraining.run()
+        live.refresh()
+        post = page.get("post", id="p25")
+        ages = [frame["age"] for frame in post["frames"]]
+        expected = rc.forecast(log, at=ages, model="seismic-tuned").filter(cascade="p25")
+        assert expected["fitted_on"].n_unique() > 2
+        found = [frame["forecast"] for frame in page.part("forecasts", post)["frames"]]
+        assert found == pytest.approx(expected["forecast"].replace(np.inf, None).to_list())

@@ -13,7 +13,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.evaluation.scores import ape
 from ripplecast.explain.curve import passing_time, post_curve
-from ripplecast.explain.timeline import known_sizes, post_timeline, timeline_cutoffs
+from ripplecast.explain.timeline import counted_at, known_sizes, post_timeline, timeline_cutoffs
 from ripplecast.explain.whatif import WhatIfs, with_and_without, without_rows
 from ripplecast.forecasting import predict
 from ripplecast.models.base import Model, Question, read_by
@@ -47,8 +47,7 @@ class PostAnalysis:
     def reached(self) -> float:
         """The last age to forecast from: the present, the horizon, or the last reading of a post dropped."""
         horizon = self.question.horizon
-        read = float(self.whole.counts.known_until(Cutoffs.grid([0], [self.age]))[0])
-        return min(self.age if self.age < horizon else read, horizon)
+        return min(self.age if self.age < horizon else float(counted_at(self.whole, [self.age])[0]), horizon)
 
     @cached_property
     def sizes(self) -> tuple[int | None, int | None]:
@@ -73,7 +72,7 @@ class PostAnalysis:
             )
         if self.has_events:
             return cutoffs.age
-        read = np.unique(self.whole.counts.known_until(cutoffs))
+        read = np.unique(counted_at(self.whole, cutoffs.age))
         return read[read > 0] if read[-1] else cutoffs.age[-1:]
 
     @cached_property
@@ -86,6 +85,12 @@ class PostAnalysis:
     def bounds(self) -> NDArray[np.int64]:
         """The position in `events` at which each timeframe starts, and their number last."""
         return np.append(0, self.timeline["observed"].to_numpy()) + 1
+
+    @property
+    def silence(self) -> float:
+        """The seconds of its life in which the whole log was silent."""
+        seen = self.whole.counts.known_until(Cutoffs.grid([0], [self.reached]))[0]
+        return self.reached - seen if self.has_events and seen else 0.0
 
     def frame_at(self, age: float) -> int:
         """The timeframe that holds this age, or else the last."""
@@ -116,9 +121,9 @@ class PostAnalysis:
 
     def counts(self) -> pl.DataFrame:
         """`age` and `observed`, finely enough to draw, and at each timeframe's end."""
-        counts, last = self.whole.counts, self.reached
+        last = self.reached
         grid = [np.linspace(0, last, _CURVE_POINTS), spread_ages(last, 2 * _CURVE_POINTS), self.ends]
-        ages = np.unique(counts.known_until(Cutoffs.grid([0], np.unique(np.concatenate(grid)))))
+        ages = np.unique(counted_at(self.whole, np.unique(np.concatenate(grid))))
         table = self._bins(ages).select("age", "observed")
         if self.sizes[1] is None or ages[-1] == last:
             return table
@@ -138,7 +143,7 @@ class PostAnalysis:
             curve = curve.clear()
         return {
             "made_at": age,
-            "counted_at": self.whole.counts.known_until(cutoff)[0],
+            "counted_at": counted_at(self.whole, [age])[0],
             **row.row(0, named=True),
             "curve": curve,
             "next_size": size,

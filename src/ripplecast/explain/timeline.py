@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ripplecast._core.durations import DAY, Duration, seconds
 from ripplecast._core.errors import RipplecastError
@@ -122,9 +122,16 @@ def mean_error(tried: pl.DataFrame) -> float | None:
     return first_day.select(pl.coalesce("ape2", "ape1").mean()).item()
 
 
+def counted_at(post: Cascades, ages: ArrayLike) -> NDArray[np.float64]:
+    """The age at which the count by each of these ages held: 0 before the post's first reading."""
+    cutoffs = Cutoffs.grid([0], ages)
+    known = post.counts.known_until(cutoffs)
+    return np.where(known > 0, cutoffs.age, 0) if post.has_events else known
+
+
 def known_sizes(post: Cascades, age_now: float, horizon: float) -> tuple[int | None, int | None]:
     """The one-day size and the final size, each None unless it was known by `age_now`."""
-    known = post.counts.known_until(Cutoffs.grid([0], [age_now]))[0]
+    known = counted_at(post, [age_now])[0]
     sizes = {age: post.counts.final(np.arange(1), age)[0] for age in (DAY, horizon)}
     day, final = (int(sizes[age]) if known >= age and sizes[age] >= 0 else None for age in (DAY, horizon))
     return day, final

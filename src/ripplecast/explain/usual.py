@@ -50,8 +50,11 @@ def _median(
     posts = posts[known >= ages[-1]]
     sample = posts[:: -(-len(posts) // _MOST_POSTS)]
     counts = History(log, sample, now).outcome(Cutoffs.grid(sample, ages)).reshape(-1, len(ages))
-    # A counter that has reached its cap is above every count that is known.
-    median = np.median(np.where(np.isnan(counts), log.counts.cap, counts), axis=0)
+    # A counter that has reached its cap is above every count that is known. Other gaps rule a post out.
+    if log.counts.cap < np.inf:
+        counts = np.nan_to_num(counts, nan=log.counts.cap)
+    counts = counts[~np.isnan(counts).any(axis=1)]
+    median = np.median(counts, axis=0) if len(counts) >= FEWEST_EXAMPLES else np.full(len(ages), np.nan)
     return UsualPost(
         publisher, len(posts), pl.DataFrame({"age": ages, "count": median}).filter(np.isfinite(median))
     )

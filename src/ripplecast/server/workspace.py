@@ -36,6 +36,9 @@ class LiveSource(Protocol):
     def latest(self, ids: Sequence[str]) -> Snapshot:
         """Those of these posts that exist, in this order, at the newest revision."""
 
+    def model_at(self, moment: int) -> Model:
+        """The default model as it stood at this moment."""
+
 
 @dataclass(frozen=True)
 class Files:

@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, Field
 from ripplecast._core.durations import MICROSECONDS, MINUTE
 from ripplecast.cascades import Cutoffs
 from ripplecast.explain.usual import usual_post
-from ripplecast.io.clock import complete_until
+from ripplecast.io.clock import complete_until, with_day
 from ripplecast.models.base import Model
 from ripplecast.server.cache import POLLED
 from ripplecast.server.post import exploration, prediction, schema, sharer_schema
@@ -50,7 +50,7 @@ def describe(
     snapshot = latest(workspace, cascade, vs)
     log = snapshot.log
     end = snapshot.now if log.dated else complete_until(log, None)
-    moment = end if now is None else complete_until(log, now)
+    moment = end if now is None else complete_until(log, with_day(now, log, end) if log.dated else now)
 
     def overview(position: int) -> dict[str, Any]:
         then, last = (float(log.ages_at(time)[position]) for time in (moment, end))

@@ -95,6 +95,7 @@ class PostOverview(AboutPost):
     final_size: int | None
     latest: int = Field(description="The count at `age`, which may lie past the horizon.")
     cap: float | None = Field(description='A count from this up means "at least".')
+    silence: float = Field(description="The seconds of its life in which the whole log was silent.")
     other_measures: dict[str, int]
     pattern: str | None
     counts: list[CountAt]

@@ -19,7 +19,7 @@ from ripplecast.models.checkpoints import Checkpoints, as_at
 from ripplecast.server.evaluation import Trial, backtest_of
 from ripplecast.server.post.sharers import Sharers, is_linked
 from ripplecast.server.replies import Refusal, reply
-from ripplecast.server.workspace import Current, Workspace
+from ripplecast.server.workspace import Current, Files, Workspace
 from ripplecast.structure.trees.forest import missing_links
 
 Id = Annotated[str, Query(alias="id", description="The post's id.")]
@@ -132,7 +132,7 @@ class Forecaster:
         return self.workspace.job(job, lambda: self._train(times, running), content)
 
     def _train(self, times: NDArray[np.int64], running: Model | None) -> Model:
-        workspace, analysis = self.workspace, self.state.analysis
+        workspace, analysis, source = self.workspace, self.state.analysis, self.workspace.opened
         if self.backtest:
             return self._backtested(times, analysis.question)
         model, question = workspace.model(self.name), analysis.question
@@ -140,18 +140,18 @@ class Forecaster:
             analysis.whole.require_events(self.name)
         if not model.learns:
             return model
-        if running is None or running.until is None:
-            log, since = workspace.log, times[-1]
-            newest = as_at(model, log, since, question)
-        else:
-            # Checkpoints are kept for one log object, so the same copy serves until the next is passed.
-            since, newest = running.until, running
-            log = workspace.cache.get(("log for checkpoints", since), lambda: workspace.log)
-        if times[0] >= since:
-            return newest
-        return Checkpoints(
-            np.array([since]), {0: as_at(model, log, times[times < since], question), 1: newest}
-        )
+        if isinstance(source, Files):
+            return as_at(model, workspace.log, times, question)
+
+        def at(time: int) -> Model:
+            return source.model_at(time) if running else as_at(model, workspace.log, time, question)
+
+        # From the newest model back, so that the newest also serves any later time.
+        models = [running if running and (running.until or 0) <= times[-1] else at(times[-1])]
+        while (since := models[0].until) is not None and times[0] < since:
+            times = times[times < since]
+            models.insert(0, at(times[-1]))
+        return Checkpoints(np.array([each.until for each in models[1:]], np.int64), dict(enumerate(models)))
 
     def _backtested(self, times: NDArray[np.int64], question: Question) -> Model:
         trial = Trial(

@@ -166,6 +166,7 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
     hideTip();
   };
 
+  const unread = !post.events || post.counts[1]?.age > MINUTE;
   const now = forecast?.made_at ?? side.at;
   const passes = forecast?.passes_at;
   return (
@@ -221,13 +222,13 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
       {/* Nothing is known of the way to the first reading. */}
       <Line
         name="unread"
-        d={post.events ? "" : path(past.slice(0, 2), "observed")}
+        d={unread ? path(past.slice(0, 2), "observed") : ""}
         color={COUNT}
         kind="dotted"
       />
       <Line
         name="count"
-        d={path(past.slice(post.events ? 0 : 1), "observed")}
+        d={path(past.slice(Number(unread)), "observed")}
         color={COUNT}
         kind="strong"
         dots={sparse ? dots(past.slice(1)) : ""}

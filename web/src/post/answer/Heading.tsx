@@ -1,7 +1,7 @@
 /** WeSeer's information view: the post, its publisher, the moment shown, and what is unknown about it. */
 
 import { param, setParams } from "../../address";
-import { amount, count, duration, zoned } from "../../format";
+import { amount, count, duration, MINUTE, zoned } from "../../format";
 import { measureWords } from "../../i18n";
 import { MarkButton } from "../../live/marks";
 import { useLog } from "../../log";
@@ -109,6 +109,7 @@ function caveats(post: Post): string[] {
     post.age >= horizon &&
       post.reached < horizon &&
       t("droppedAt", { age: duration(post.reached), horizon: duration(horizon) }),
+    post.silence >= MINUTE && t("silent", { time: duration(post.silence) }),
     cap !== null && post.latest >= cap && t("capped", { n: count(cap) }),
     late > 0 && t("late", { amount: amount(late), age: duration(horizon) }),
     events !== null &&

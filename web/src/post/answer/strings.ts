@@ -110,4 +110,5 @@ export const t = strings({
   half: ["Half of it by", "达到一半的时间"],
   perhaps: ["Perhaps", "有可能"],
   around: ["around {time}", "{time} 前后"],
+  silent: ["The whole log was silent for {time} of this post's life, so its {measure} from then are missing.", "这篇帖子传播期间，整个日志中断了 {time}，那段时间的{measure}缺失。"],
 });
