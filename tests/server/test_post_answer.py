@@ -59,6 +59,11 @@ def log():
     return rc.read(many())
 
 
+@pytest.fixture(scope="module")
+def shared_page(log):
+    return Page(log)
+
+
 def hours_into(position, hours):
     return (ORIGIN + timedelta(seconds=40_000 * position, hours=hours)).isoformat()
 
@@ -80,8 +85,8 @@ def test_the_answer_is_the_rankings_row_and_the_librarys_curve(log, model):
 @pytest.mark.parametrize(
     ("model", "backtest"), [("ripple", "folds"), ("growth", "folds"), ("typical", "time")]
 )
-def test_a_post_opened_from_the_evaluation_has_the_forecast_listed_there(log, model, backtest):
-    page, trial = Page(log), {"horizon": DAY, "min_shares": 5, "model": model}
+def test_a_post_opened_from_the_evaluation_has_the_forecast_listed_there(shared_page, model, backtest):
+    page, trial = shared_page, {"horizon": DAY, "min_shares": 5, "model": model}
     rows = page.get("evaluation/posts", **trial, folds=backtest == "folds", age=HOUR, bin=1)["posts"]
     post = page.get("post", id=rows[0]["cascade"], horizon=DAY)
     answer = page.part("answer", post, **trial, backtest=backtest, at=HOUR)

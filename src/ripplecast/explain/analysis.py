@@ -135,10 +135,9 @@ class PostAnalysis:
 
     def answer(self, model: Model, age: float) -> dict[str, Any]:
         """A trained model's forecast at an age, with its reasons, its curve and the next round size."""
-        cutoff = Cutoffs.grid([0], [age])
-        size = next_round_size(int(self.whole.counts.by(cutoff)[0]))
-        row = self._predict(model, cutoff.age, replace(self.question, reasons=True, passing=size))
         curve = post_curve(model, self.whole, 0, age, self.question).select("age", "forecast", "low", "high")
+        size = next_round_size(int(curve["forecast"][0]), curve["forecast"][-1] or 0)
+        row = self._predict(model, np.array([age], float), replace(self.question, reasons=True, passing=size))
         if not row["forecast"].is_finite().any():
             curve = curve.clear()
         return {
@@ -184,7 +183,8 @@ def spread_ages(last: float, count: int) -> NDArray[np.float64]:
     return np.append(np.geomspace(MINUTE, last + MINUTE, count)[:-1] - MINUTE, last).clip(0, last)
 
 
-def next_round_size(count: int) -> int:
-    """The first of 10, 20, … 90, 100, 200 and so on that lies above `count`."""
+def next_round_size(count: int, forecast: float) -> int:
+    """The next of 10, 20, 50, 100… if the forecast gets there, and else the next of 10, 20, 30, 40…"""
     step = 10 ** (len(str(max(count, 10))) - 1)
-    return (count // step + 1) * step
+    roundest = next(size for size in (step, 2 * step, 5 * step, 10 * step) if size > count)
+    return roundest if forecast > roundest else (count // step + 1) * step

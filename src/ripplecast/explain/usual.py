@@ -55,6 +55,5 @@ def _median(
         counts = np.nan_to_num(counts, nan=log.counts.cap)
     counts = counts[~np.isnan(counts).any(axis=1)]
     median = np.median(counts, axis=0) if len(counts) >= FEWEST_EXAMPLES else np.full(len(ages), np.nan)
-    return UsualPost(
-        publisher, len(posts), pl.DataFrame({"age": ages, "count": median}).filter(np.isfinite(median))
-    )
+    curve = pl.DataFrame({"age": ages, "count": median}).filter(np.isfinite(median))
+    return UsualPost(publisher, len(posts) * len(counts) // len(sample), curve)

@@ -50,7 +50,10 @@ function Finished({ side }: { side: Side }) {
       <section class="card figures">
         <h2>{titled(side, t("finalSize", { age: duration(post.horizon) }))}</h2>
         <p class="headline">
-          <strong data-value="final">{post.final_size === null ? `${count(Math.min(size, post.cap ?? size))}+` : count(size)}</strong> {t("measure")}
+          <strong data-value="final">
+            {post.final_size === null ? `${count(Math.min(size, post.cap ?? size))}+` : count(size)}
+          </strong>{" "}
+          {t("measure")}
         </p>
         <dl class="stats">
           <UsualStat side={side} age={post.horizon} />

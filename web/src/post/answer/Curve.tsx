@@ -166,7 +166,7 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
     hideTip();
   };
 
-  const unread = !post.events || post.counts[1]?.age > MINUTE;
+  const unread = !past[0].observed && (!post.events || post.counts[1]?.age > MINUTE);
   const now = forecast?.made_at ?? side.at;
   const passes = forecast?.passes_at;
   return (
@@ -220,12 +220,7 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
       <Line name="later" d={path(truth, "observed")} color={TRUTH} dots={sparse ? dots(truth) : ""} />
       <Line name="forecast" d={path(curve, "forecast")} color={color} kind="strong dashed" />
       {/* Nothing is known of the way to the first reading. */}
-      <Line
-        name="unread"
-        d={unread ? path(past.slice(0, 2), "observed") : ""}
-        color={COUNT}
-        kind="dotted"
-      />
+      <Line name="unread" d={unread ? path(past.slice(0, 2), "observed") : ""} color={COUNT} kind="dotted" />
       <Line
         name="count"
         d={path(past.slice(Number(unread)), "observed")}
@@ -233,11 +228,10 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
         kind="strong"
         dots={sparse ? dots(past.slice(1)) : ""}
       />
-      {forecast && passes != null && (
+      {forecast && passes != null && Math.hypot(x(passes) - x(joint.age), y(forecast.next_size) - y(joint.observed)) > 16 && (
         <g class="milestone" transform={`translate(${x(passes)},${y(forecast.next_size)})`}>
           <circle r={3.5} stroke={color} />
-          {Math.hypot(x(passes) - x(joint.age), y(forecast.next_size) - y(joint.observed)) > 24 &&
-            x(passes) < right - 50 && (
+          {x(passes) < right - 50 && (
               <text x={7} y={14} fill={color}>
                 {count(forecast.next_size)}
               </text>
@@ -260,6 +254,11 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
           {name === "final" ? countText(value, post) : count(value)}
         </text>
       ))}
+      {forecast?.high != null && forecast.high > y.domain()[1] && (
+        <text x={right} y={TOP - 11} text-anchor="end" fill={color}>
+          {t("upTo", { n: count(forecast.high) })}
+        </text>
+      )}
       {hovered !== undefined && <path class="pointer" d={`M${x(hovered)} ${TOP - 4}V${bottom}`} />}
     </svg>
   );

@@ -97,6 +97,7 @@ export const t = strings({
   forecast: ["Forecast", "预测"],
   forecastOf: ["Forecast by {model}", "{model} 的预测"],
   level: ["{level} range", "{level} 区间"],
+  upTo: ["The range goes up to {n} ↑", "区间上限为 {n} ↑"],
   truth: ["What came later", "之后的真实情况"],
   median: ["The usual post (median of {n|post|posts})", "普通帖子（{n|篇|篇}的中位数）"],
   medianOf: [
@@ -110,5 +111,8 @@ export const t = strings({
   half: ["Half of it by", "达到一半的时间"],
   perhaps: ["Perhaps", "有可能"],
   around: ["around {time}", "{time} 前后"],
-  silent: ["The whole log was silent for {time} of this post's life, so its {measure} from then are missing.", "这篇帖子传播期间，整个日志中断了 {time}，那段时间的{measure}缺失。"],
+  silent: [
+    "The whole log was silent for {time} of this post's life, so its {measure} from then are missing.",
+    "这篇帖子传播期间，整个日志中断了 {time}，那段时间的{measure}缺失。",
+  ],
 });
