@@ -228,16 +228,18 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
         kind="strong"
         dots={sparse ? dots(past.slice(1)) : ""}
       />
-      {forecast && passes != null && Math.hypot(x(passes) - x(joint.age), y(forecast.next_size) - y(joint.observed)) > 16 && (
-        <g class="milestone" transform={`translate(${x(passes)},${y(forecast.next_size)})`}>
-          <circle r={3.5} stroke={color} />
-          {x(passes) < right - 50 && (
+      {forecast &&
+        passes != null &&
+        Math.hypot(x(passes) - x(joint.age), y(forecast.next_size) - y(joint.observed)) > 16 && (
+          <g class="milestone" transform={`translate(${x(passes)},${y(forecast.next_size)})`}>
+            <circle r={3.5} stroke={color} />
+            {x(passes) < right - 50 && (
               <text x={7} y={14} fill={color}>
                 {count(forecast.next_size)}
               </text>
             )}
-        </g>
-      )}
+          </g>
+        )}
       <circle class="joint" cx={x(joint.age)} cy={y(joint.observed)} r={4.5} fill={COUNT} />
       {joint.age < post.horizon && (
         <text
