@@ -6,7 +6,7 @@ import sys
 from benchmarks.measure import parser
 
 BENCHMARKS = (
-    *("forecasting", "reading", "totals", "ripple", "default_path", "structure", "diffusion"),
+    *("forecasting", "reading", "totals", "ripple", "default_path", "structure", "comparison", "diffusion"),
     *("web", "post_page", "live", "follow", "spark", "sweep"),
 )
 

@@ -206,8 +206,8 @@ def _large_enough(log: Cascades, cutoffs: Cutoffs, least: int) -> Cutoffs:
     if not len(large):
         raise RipplecastError(
             "none_large_enough",
-            "None of the {posts} finished posts had {least} {measure:word} by {age:duration}. "
-            "Lower {@min_shares}, or give a later age with {@at}.",
+            "None of the {posts} finished posts had {least} {measure:word} by the age of {age:duration}. "
+            "Lower {@min_shares}.",
             posts=len(cutoffs.offsets) - 1,
             least=least,
             measure=log.measure,
