@@ -14,12 +14,14 @@ import { MarkButton, MarkedPosts } from "./marks";
 import { t } from "./strings";
 import type { Feed, Row } from "./types";
 
+const BEHIND = 10 * MINUTE;
+
 export function LivePage() {
   const { feed, lost } = useFeed();
   const file = useLog().model_file;
   if (!feed) return <Waiting />;
   const horizon = duration(feed.horizon);
-  const [tone, state] = lost ? ["bad", "offline"] : feed.quiet ? ["warn", "stalled"] : ["good", "flowing"];
+  const [tone, state] = lost ? ["bad", "offline"] : stateOf(feed);
   return (
     <>
       <PageHead title={t("live")} hint={t("liveHint", { horizon })}>
@@ -62,6 +64,12 @@ export function LivePage() {
       </div>
     </>
   );
+}
+
+function stateOf({ quiet, following, now }: Feed): [tone: string, state: string] {
+  if (quiet) return ["warn", "stalled"];
+  const behind = following && now && Date.now() - Date.parse(now) > BEHIND * 1000;
+  return behind ? ["warn", "behind"] : ["good", "flowing"];
 }
 
 function ages({ age, read_age }: Row) {

@@ -12,6 +12,7 @@ export const t = strings({
   growing: ["Posts growing", "传播中的帖子"],
   model: ["Model", "模型"],
   flowing: ["Following", "跟随中"],
+  behind: ["Catching up", "追赶中"],
   stalled: ["Quiet", "无新数据"],
   offline: ["Offline", "已断开"],
   noEvents: [

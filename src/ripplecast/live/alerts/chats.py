@@ -6,6 +6,7 @@ import re
 from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -97,7 +98,8 @@ def text_of(alert: Json, language: str) -> str:
         verdict,
         Message(
             "alert_count",
-            "So far: {count}, at the age of {age:duration}.",
+            "It had {count} at {time}, at the age of {age:duration}.",
+            time=f"{datetime.fromisoformat(alert['time']):%Y-%m-%d %H:%M %Z}",
             count=alert["observed"],
             age=alert["age"],
         ),
