@@ -101,6 +101,7 @@ def test_a_browser_signs_in_follows_the_feed_and_is_asked_again_when_its_cookie_
 
         feed(live, shares("b", 40))
         expect(counts).to_have_text(["40", "5"])
+        expect(page.locator(".open-log")).to_contain_text("2 posts · 47 events")
         rule = "fetch('api/uploads', {method: 'POST', body: new FormData()}).then(answer => answer.status)"
         assert page.evaluate(rule) == 422, "the page's own requests pass the check of their origin"
 

@@ -6,6 +6,11 @@ import pytest
 from playwright.sync_api import expect
 
 import ripplecast as rc
+from ripplecast.live.options import LiveOptions
+from ripplecast.live.service import Live
+from ripplecast.server.live.source import workspace_of
+from ripplecast.store.writer import Store
+from tests.live.feeds import feed, shares
 
 NOON = "2026-03-15T12:00:00+08:00"
 
@@ -136,7 +141,7 @@ def test_titles_and_links_stay_text_and_missing_columns_are_named(site):
     page = site.open(rc.read(pl.DataFrame({"cascade": cascade, "time": [0, 60, 7_000]}), posts=posts))
     assert shown(site) == [cascade]
     expect(page.locator("tbody a")).to_have_text([title])
-    expect(page.locator(".notes")).to_contain_text("Deep tree (parent)")
+    expect(page.locator(".notes").last).to_contain_text("Deep tree (parent)")
     page.get_by_role("slider", name="Age of every post").press("End")
     expect(page.locator("[data-value=observed]")).to_have_text("2")
 
@@ -197,3 +202,15 @@ def test_totals_are_shown_in_the_chosen_measure_with_what_is_not_known(site):
     site.settle()
     expect(page.locator(".time-control")).to_contain_text("New likes at each reading")
     expect(page.locator("main")).not_to_contain_text("share", ignore_case=True)
+
+
+def test_on_a_store_the_rows_and_the_top_bar_follow_the_feed(site, tmp_path):
+    with Live(Store(tmp_path / "store"), LiveOptions("prior")) as live:
+        feed(live, shares("a", 5))
+        page = site.open(workspace_of(live), page="ranking")
+        expect(page.locator(".open-log")).to_contain_text("1 post · 6 events")
+        feed(live, shares("b", 40))
+        expected = rc.rank(live.store.path, model="prior")["forecast"]
+        expect(page.locator("[data-value=forecast]")).to_have_text([f"{size:,.0f}" for size in expected])
+        expect(page.locator(".open-log")).to_contain_text("2 posts · 47 events")
+        page.goto("about:blank")

@@ -11,6 +11,7 @@ import { agesOf, modelsOf, type Score } from "./types";
 
 const HEIGHT = 262;
 const MARGIN = { top: 24, right: 14, bottom: 38, left: 42 };
+const TICK_ROOM = 36;
 const BASELINES = ["growth", "typical", "linear", "boosted"];
 /** Errors above this run off the top, so that one wild model does not flatten the rest. */
 const CEILING = 1;
@@ -44,13 +45,16 @@ export function ByAge({ width, scores, measure, label, reference }: Props) {
     (score) => x(score.age),
     (score) => y(value(score)),
   ).defined((score) => score[measure] !== null);
+  const ticks: number[] = [];
+  for (const age of ages)
+    if (!ticks.length || x(age) - x(ticks[ticks.length - 1]) >= TICK_ROOM) ticks.push(age);
   const edge = (index: number) =>
     (x(ages[Math.max(0, index - 1)]) + x(ages[Math.min(ages.length - 1, index)])) / 2;
 
   return (
     <svg width={width} height={HEIGHT} role="img" aria-label={label}>
       <AxisLeft scale={y} at={MARGIN.left} gridTo={width - MARGIN.right} format={percent} label={label} />
-      <AxisBottom scale={x} at={bottom} ticks={ages} format={duration} label={t("ageAxis")} />
+      <AxisBottom scale={x} at={bottom} ticks={ticks} format={duration} label={t("ageAxis")} />
       {reference !== undefined && (
         <path
           d={`M${MARGIN.left} ${y(reference)}H${width - MARGIN.right}`}

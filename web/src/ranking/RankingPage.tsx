@@ -35,6 +35,7 @@ export function RankingPage() {
     log.live ? { revision: params.now ? undefined : revision } : { ahead: likely },
   );
   const ranking = fetched.data;
+  const openedEarlier = log.dated && !log.live && !params.now && !ranking?.latest;
 
   // Drawn again only for a new reply, which keeps dragging the time control smooth.
   const table = useMemo(
@@ -76,16 +77,14 @@ export function RankingPage() {
         ))}
       </PageHead>
       {ranking && <TimeControl ranking={ranking} busy={fetched.loading} />}
-      {ranking && log.dated && !params.now && !ranking.latest && !log.live && (
-        <Notes notes={[t("openedEarlier")]} />
-      )}
+      {ranking && <Notes notes={[...(openedEarlier ? [t("openedEarlier")] : []), ...ranking.notes]} />}
       <section class="card flush ranking-card">
         <Filters choices={ranking?.choices ?? {}} />
         <Loaded from={fetched} label={t("working")}>
           {() => table}
         </Loaded>
       </section>
-      {ranking && <Notes notes={[...ranking.notes, ...caveats(ranking, log)]} />}
+      {ranking && <Notes notes={caveats(ranking, log)} />}
     </>
   );
 }

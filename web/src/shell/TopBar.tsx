@@ -1,5 +1,6 @@
 import { allParams } from "../address";
-import { amount, compact } from "../format";
+import { amount, compact, count } from "../format";
+import { useFeed } from "../live/feed";
 import type { Overview } from "../log";
 import { PAGES, type Page } from "../pages";
 import { language, prefer, theme } from "../preferences";
@@ -7,6 +8,15 @@ import { IconButton } from "../ui/controls";
 import { Link } from "../ui/links";
 import logo from "./logo.svg";
 import { t } from "./strings";
+
+const short = (value?: number | null) => (Number(value) < 100_000 ? count : compact)(value);
+
+/** From the same message as the live page's rows. */
+function StoreSize() {
+  const { feed } = useFeed();
+  if (!feed) return null;
+  return t(feed.has_events ? "events" : "rows", { posts: short(feed.posts), n: short(feed.events) });
+}
 
 export function TopBar({ log, current }: { log: Overview["log"]; current: Page }) {
   const otherTheme = theme() === "dark" ? "light" : "dark";
@@ -34,7 +44,11 @@ export function TopBar({ log, current }: { log: Overview["log"]; current: Page }
           {log.simulated && <span class="badge warn">{t("simulated")}</span>}
           <strong title={log.name}>{log.name}</strong>
           <span class="muted">
-            {t("size", { posts: compact(log.posts), amount: amount(log.count, compact) })}
+            {log.live ? (
+              <StoreSize />
+            ) : (
+              t("size", { posts: short(log.posts), amount: amount(log.count, short) })
+            )}
           </span>
         </div>
       )}

@@ -9,6 +9,8 @@ export const t = strings({
   skip: ["Skip to the content", "跳到正文"],
   simulated: ["Simulated data", "模拟数据"],
   size: ["{posts|post|posts} · {amount}", "{posts} 篇帖子 · {amount}"],
+  events: ["{posts|post|posts} · {n|event|events}", "{posts} 篇帖子 · {n} 条事件"],
+  rows: ["{posts|post|posts} · {n|row|rows}", "{posts} 篇帖子 · {n} 条记录"],
   replaced: [
     "This server now has “{name}” open. The page still shows the log that it replaced.",
     "此服务器现已打开“{name}”，而本页显示的仍是被替换的日志。",
