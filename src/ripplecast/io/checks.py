@@ -28,7 +28,8 @@ def checked(log: Cascades, reading: Reading) -> Cascades:
     """Refuse a log that cannot have been understood, and say what was assumed and what is unknown."""
     report, options = reading.report, reading.options
     check_ids(log, report)
-    check_usable(report)
+    if report.layout != "store":
+        check_usable(report)
     if not len(log):
         raise RipplecastError(
             "log_is_empty",

@@ -14,6 +14,7 @@ from ripplecast.io.write import FORMULA
 
 _QUOTED = r'"(?:[^"]|"")*"'
 _BACKSLASHED = r'"(?:[^"\\\n]|\\.)*"'
+_SOUND = r'\A(?:(?:"(?:[^"\n]|"")*"|[^"{mark}\n]*)(?:\r?[{mark}\n]|\z))*\z'
 _DAMAGED = "\ufffe"
 """Marks a damaged cell. Unlike the replacement character, no text holds it."""
 
@@ -28,16 +29,19 @@ def text_table(path: Path, name: str, head: str, reading: Reading) -> Table:
         plausible = mark != " " or (known > 1 and not re.search("[,\t;|]", lines[header]))
         return (known if plausible else -1), len(cells), header, cells, mark
 
-    marks = (mark for mark in ",\t;| " if mark == "," or mark in head)
-    _, _, header, cells, separator = max(map(header_by, marks), key=lambda found: found[:2])
+    found = [header_by(mark) for mark in ",\t;|" if mark == "," or mark in head]
+    found += [header_by(" ")] if max(found)[0] < 2 else []
+    _, _, header, cells, separator = max(found, key=lambda each: each[:2])
     columns, origin = column_names(cells, name), reading.report.origin(name)
 
     def stream(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
         first = origin + header + 2
         for block in blocks(path, header + 1, quoted=True):
-            rows = _parse(block, separator, columns, first, on_broken)
-            yield rows.select(pl.selectors.by_name(*wanted, LINE))
-            first += block.count(b"\n")
+            rows, broken, first = _parse(block, separator, len(columns), first)
+            on_broken(broken)
+            yield _unguard(
+                pl.DataFrame([*(rows[:, columns.index(name)].alias(name) for name in wanted), rows[LINE]])
+            )
 
     return Table(name, columns, stream)
 
@@ -47,44 +51,55 @@ def _cells(line: str, mark: str) -> list[str]:
     return [quoted[1:-1].replace('""', '"') or bare for quoted, bare in found]
 
 
-def _parse(block: bytes, separator: str, columns: list[str], first: int, on_broken: OnBroken) -> pl.DataFrame:
-    """The rows of a block that starts at the line `first`. Two spare columns catch any extra fields."""
-    if not block.isascii() and (text := block.decode(errors="replace")).encode() != block:
-        block = text.replace("\N{REPLACEMENT CHARACTER}", _DAMAGED).encode()
-    if quoted := b'"' in block:
-        block = _with_sound_quotes(block.decode().removesuffix("\n") + "\n", separator, len(columns)).encode()
-    damaged = not block.isascii() and _DAMAGED.encode() in block
-    header = separator.join(map(str, range(len(columns) + 2))).encode() + b"\n"
-    rows = pl.read_csv(header + block, separator=separator, infer_schema=False, truncate_ragged_lines=True)
-    line = pl.int_range(first, first + len(rows))
-    if quoted and block.count(b"\n") > len(rows):
+def _parse(block: bytes, mark: str, width: int, first: int) -> tuple[pl.DataFrame, pl.Series, int]:
+    """The rows of a block that starts at the line `first`, its broken lines, and the line after it."""
+    text = block.decode(errors="replace") if b'"' in block or not block.isascii() else ""
+    if "\N{REPLACEMENT CHARACTER}" in text and text.encode() != block:
+        block = (text := text.replace("\N{REPLACEMENT CHARACTER}", _DAMAGED)).encode()
+    quoted, whole = '"' in text, pl.Series([text * ('"' in text)])
+    if quoted and not whole.str.contains(_SOUND.format(mark=mark)).item():
+        # Quotes within a cell, as of JSON, mean nothing unless some cell starts with one.
+        quoted = whole.str.contains(rf'(^|[{mark}\n]) *"').item()
+        if quoted:
+            block = (text := _with_sound_quotes(text.removesuffix("\n") + "\n", mark, width)).encode()
+    # Two spare columns catch any extra fields.
+    header = mark.join(map(str, range(width + 2))).encode() + b"\n"
+    rows = pl.read_csv(
+        header + block,
+        separator=mark,
+        quote_char='"' if quoted else None,
+        infer_schema=False,
+        truncate_ragged_lines=True,
+    )
+    lines, line = block.count(b"\n") if quoted else len(rows), pl.int_range(first, first + len(rows))
+    if lines > len(rows):
         breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
         line += breaks.cum_sum() - breaks
-    faults = [pl.nth(-1, -2).str.strip_chars() != "", *[pl.all().str.contains(_DAMAGED)] * damaged]
-    lines, broken = rows.select(line.alias(LINE), pl.any_horizontal(faults).fill_null(False))
-    on_broken(lines.filter(broken))
-    rows = pl.DataFrame([*(column.alias(name) for column, name in zip(rows, columns, strict=False)), lines])
-    if b"'" in block:
-        # An apostrophe keeps a spreadsheet from running text as a formula.
-        rows = rows.with_columns(pl.col(pl.String).str.replace(f"^'({FORMULA})", "${1}"))
-    return rows.filter(~broken) if broken.any() else rows
+    faults = [pl.nth(-1, -2).str.strip_chars() != "", *[pl.all().str.contains(_DAMAGED)] * (_DAMAGED in text)]
+    broken = rows.select(pl.any_horizontal(faults).fill_null(False)).to_series()
+    rows = rows.with_columns(line.alias(LINE))
+    return rows.filter(~broken) if broken.any() else rows, rows[LINE].filter(broken), first + lines
+
+
+def _unguard(batch: pl.DataFrame) -> pl.DataFrame:
+    """Without the apostrophe that keeps a spreadsheet from running text as a formula."""
+    guarded = (column for column in batch.drop(LINE) if column.str.starts_with("'").any())
+    return batch.with_columns(column.str.replace(f"^'({FORMULA})", "${1}") for column in guarded)
 
 
 def _with_sound_quotes(text: str, mark: str, width: int) -> str:
-    """The text by the rules of CSV, so that a stray quote cannot swallow the lines after it."""
+    """The text by the rules of CSV, so that no stray quote swallows the lines after it."""
     end, whole = rf"\r?[{mark}\n]", pl.Series([text])
-    if whole.str.contains(rf'\A(?:(?:"(?:[^"\n]|"")*"|[^"{mark}\n]*){end})*\z').item():
-        return text
     pad = "" if mark == " " else " *"
     quoted = rf"{pad}({_QUOTED}){pad}({end})"
     cells = whole.str.extract_all(rf"{quoted}|{_BACKSLASHED}{end}|[^{mark}\n]*{end}").explode()
     rows = cells.str.contains('"', literal=True).arg_true()
     cell = pl.col("cell")
     lines = cell.str.count_matches("\n", literal=True)
-    # Between two stray quotes lie whole rows, with their separators and times.
+    # Between two stray quotes lie whole rows, with their separators and a time or a number.
     swallowed = cell.str.count_matches(rf"\n(?:[^{mark}\n]*[{mark}]){{{max(width - 1, 1)}}}")
-    times = cell.str.count_matches(r"\n.*(\d:\d\d|\d{9})")
-    stray = (swallowed >= (lines - 2).clip(1)) & ((times >= swallowed) | (swallowed > 3))
+    times = cell.str.count_matches(rf"(?m)\n(.*[{mark}])? *\d[\d\-/:.+TZ年月日 ]*([{mark}]|\r?$)")
+    stray = (swallowed >= (lines - 2).clip(1)) & (times >= swallowed)
     # A quote that is never closed is a cut, except between tabs, where text is seldom quoted at all.
     bare = cell.str.replace(r'^"([^"]*)\z', _DAMAGED * (mark != "\t") + "${1}").str.replace_all(
         '"', '""', literal=True

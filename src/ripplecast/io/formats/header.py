@@ -20,10 +20,14 @@ def best_header(rows: Iterable[Sequence[str]], chosen: Mapping[str, str] | None)
     best, position = (0, 0), 0
     for index, cells in enumerate(rows):
         filled = [cell.strip() for cell in cells[:_MOST_COLUMNS] if cell.strip()]
-        matched = match_columns(filled, chosen) if len(filled) > 1 else {}
+        # Rows of data are not worth matching.
+        worded = len(filled) > 1 and (index < 5 or not any(cell[0].isdigit() for cell in filled[:2]))
+        matched = match_columns(filled, chosen) if worded else {}
         if {"cascade", "time"} <= set(matched):
             return index, _MOST_COLUMNS + len(matched)
-        known = len({*matched.values(), *filter(is_known, filled)}) if len(filled) > 1 else 0
+        if len(matched) > 3:
+            return index, len(matched)
+        known = len({*matched.values(), *filter(is_known, filled)}) if worded else 0
         if (known, len(filled)) > best:
             best, position = (known, len(filled)), index
     return position, best[0]

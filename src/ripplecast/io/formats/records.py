@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from ripplecast._core.parallel import map_threads
 from ripplecast.io.formats.header import column_names
 from ripplecast.io.formats.tables import OnBroken, Table, blocks, numbered
 from ripplecast.io.parsing.columns import MESSAGE_NAMES, first_named, is_among, match_columns
@@ -20,8 +21,11 @@ TEXT = "text"
 Fields = Mapping[tuple[str, ...], Any]
 """The type of each field, by the names that lead to it."""
 
+_TYPES = {float: pl.Float64, str: pl.String}
+_RUN_BYTES = 1 << 19
 _JSON = json.JSONDecoder(parse_constant=lambda _name: None, strict=False)
-_BETWEEN = re.compile(r"[\s,]*")
+_BETWEEN = re.compile(r"[\s,\]]*")
+_FIRST_KEY = re.compile(r'\{\s*"[^"]*"|')
 _HALF_A_PAIR = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
 
@@ -33,7 +37,10 @@ def lines(path: Path, origin: int) -> Iterator[pl.DataFrame]:
 
 def split_lines(block: bytes) -> pl.Series:
     """Each line without its padding. Bytes that are not UTF-8 become the replacement character."""
-    text = pl.read_lines(block if block.isascii() else block.decode(errors="replace").encode())
+    try:
+        text = pl.read_lines(block)
+    except pl.exceptions.PolarsError:
+        text = pl.read_lines(block.decode(errors="replace").encode())
     return text.to_series().str.strip_chars(" \t\r\ufeff").alias(TEXT)
 
 
@@ -46,22 +53,38 @@ def parse(line: str) -> dict[str, Any] | None:
 
 def decode(batch: pl.DataFrame, fields: Mapping[str, Any], on_broken: OnBroken) -> pl.DataFrame:
     """These fields of each line's JSON object, beside LINE. A field of another shape is null."""
-    read, sound = _on_sound(batch, lambda text: pl.read_ndjson(text, schema=fields, ignore_errors=True))
-    on_broken(batch[LINE].filter(~sound))
-    return read.head(int(sound.sum())).with_columns(batch[LINE].filter(sound))
+    record = pl.Struct(fields)
+
+    def read(run: pl.DataFrame) -> pl.DataFrame:
+        with suppress(pl.exceptions.PolarsError):
+            return pl.DataFrame([*run[TEXT].str.json_decode(record).struct.unnest(), run[LINE]])
+        run = _mended(run)
+        rows = pl.read_ndjson(_joined(run), schema=fields, ignore_errors=True)
+        return rows.head(len(run)).with_columns(run[LINE])
+
+    whole = _whole(batch)
+    runs = whole.iter_slices(1 + _RUN_BYTES * len(whole) // (1 + int(whole[TEXT].str.len_bytes().sum())))
+    rows = pl.concat(
+        [pl.DataFrame(schema={**fields, LINE: pl.Int64}), *map_threads(read, runs)], rechunk=True
+    )
+    if len(rows) < len(batch):
+        on_broken(batch[LINE].filter(~batch[LINE].is_in(rows[LINE].implode())))
+    return rows
 
 
-def _on_sound(batch: pl.DataFrame, work: Callable[[bytes], Any]) -> tuple[Any, pl.Series]:
-    """`work` on the lines that are JSON objects, and which those are. Polars stops at a broken one."""
+def _whole(batch: pl.DataFrame) -> pl.DataFrame:
+    """The lines that look like objects. One cut short could join the next to make a sound record."""
+    text = batch[TEXT].str.strip_suffix(",")
+    return batch.with_columns(text).filter(text.str.starts_with("{") & text.str.ends_with("}"))
 
-    def run(text: pl.Series) -> tuple[Any, pl.Series]:
-        sound = text.str.starts_with("{") & text.str.ends_with("}")
-        return work(text.filter(sound).str.join("\n").cast(pl.Binary).item() or b"{}"), sound
 
-    try:
-        return run(batch[TEXT].str.strip_suffix(","))
-    except pl.exceptions.ComputeError:
-        return run(pl.Series([json.dumps(parse(line)) for line in batch[TEXT]]))
+def _mended(batch: pl.DataFrame) -> pl.DataFrame:
+    """The sound lines alone, in strict JSON: Polars stops at any other."""
+    return _whole(batch.with_columns(pl.Series(TEXT, [json.dumps(parse(line)) for line in batch[TEXT]])))
+
+
+def _joined(batch: pl.DataFrame) -> bytes:
+    return batch[TEXT].str.join("\n").cast(pl.Binary).item() or b"{}"
 
 
 def json_table(path: Path, name: str, origin: int, known: Iterable[str] = ()) -> Table:
@@ -93,11 +116,9 @@ def json_table(path: Path, name: str, origin: int, known: Iterable[str] = ()) ->
 
 
 def _fields_in(batch: pl.DataFrame) -> Iterable[tuple[tuple[str, ...], Any]]:
-    with suppress(pl.exceptions.SchemaError):
-        return _leaves(
-            _on_sound(batch, lambda text: pl.scan_ndjson(text, infer_schema_length=None).collect_schema())[0]
-        )
-    # Polars has no type for a field that is a list in one record and an object in another.
+    with suppress(pl.exceptions.PolarsError):
+        return _leaves(pl.scan_ndjson(_joined(_whole(batch)), infer_schema_length=None).collect_schema())
+    # A line is broken, or a field is a list in one record and an object in another.
     return {leaf for record in filter(None, map(parse, batch[TEXT])) for leaf in _leaves(record)}
 
 
@@ -107,7 +128,7 @@ def _leaves(fields: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[
         if isinstance(kind, pl.Struct | dict):
             yield from _leaves(kind if isinstance(kind, dict) else kind.to_schema(), (*above, name))
         elif not isinstance(kind, pl.List | list):
-            yield (*above, name), kind if isinstance(kind, pl.DataType) else pl.String
+            yield (*above, name), kind if isinstance(kind, pl.DataType) else _TYPES.get(type(kind))
 
 
 def _nested(fields: Fields) -> dict[str, Any]:
@@ -129,8 +150,19 @@ def documents_as_lines(text: str) -> Iterator[bytes]:
 
     text, at = _HALF_A_PAIR.sub(r"\1", text) if "\\ud" in text else text, 0
     while (at := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-        document, at = _JSON.raw_decode(text, at)
-        yield b"\n".join([*map(to_json, records_in(document)), b""])
+        try:
+            document, at = _JSON.raw_decode(text, at)
+            yield b"\n".join([*map(to_json, records_in(document)), b""])
+        except json.JSONDecodeError:
+            if text[at] == "[":
+                at += 1
+            elif text[:at].strip():
+                # Only this item is lost. The next is known by its first key.
+                key = _FIRST_KEY.match(text, at)[0] or "{"  # type: ignore[index]
+                at = found if (found := text.find(key, at + 1)) > 0 else len(text)
+                yield b"broken\n"
+            else:
+                raise
 
 
 def records_in(document: Any) -> list[Any]:

@@ -76,7 +76,7 @@ def match(table: Table, reading: Reading) -> dict[str, str]:
 
 
 def _match(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
-    given, fields = match_columns(table.columns, chosen), _original_fields(table.columns)
+    given, fields = match_columns(table.columns, chosen), original_fields(table.columns)
     flat = table.sample.columns if fields or first_named(table.columns, MESSAGE_NAMES) or chosen else []
     names = [name for name in flat if name not in fields.values() or name == given.get("time")]
     named = given.get("cascade") if chosen.get("cascade") else fields.get("cascade")
@@ -112,7 +112,7 @@ def _match(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
     return matched if "time" in matched else {}
 
 
-def _original_fields(columns: Sequence[str]) -> dict[str, str]:
+def original_fields(columns: Sequence[str]) -> dict[str, str]:
     """The original's id and facts, under the best prefix that has an id."""
     for prefix in _PREFIXES:
         found = ((prefix.fullmatch(squash(re.sub(WRAPPER, "", name))), name) for name in reversed(columns))

@@ -12,7 +12,7 @@ from ripplecast.io.assembly.matching import accept, refuse_zeroed
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.layouts.events import take_side_tables
-from ripplecast.io.layouts.message_columns import CHAIN, NO_ID, match
+from ripplecast.io.layouts.message_columns import CHAIN, NO_ID, match, original_fields
 from ripplecast.io.layouts.snowflakes import with_post_times
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing import values
@@ -31,10 +31,11 @@ def recognises(source: Source) -> bool:
 
 
 def holds_reposts(source: Source) -> bool:
-    """Whether rows name originals, and are by somebody, as readings of a counter are not."""
+    """Whether rows may name originals, and are by somebody, as readings of a counter are not."""
     found = ((table, match(table, source.reading)) for table in source.tables)
     return any(
-        {"user", "title"} & set(matched) and (~table.sample[matched["cascade"]].is_in(NO_ID)).any()
+        {"user", "title"} & set(matched)
+        and (original_fields(table.columns) or (~table.sample[matched["cascade"]].is_in(NO_ID)).any())
         for table, matched in found
     )
 
@@ -86,8 +87,13 @@ def as_events(
             pl.coalesce(_column(batch, "parent_message"), "cascade")
         )
         batch = batch.with_columns(pl.col("cascade").alias(POSTER), user="message", parent=parent)
-    spent = ("kind", "is_share", "original_title", "original_reported")
-    return with_post_times(typed(batch.drop(spent, strict=False), reading, names), of_x=of_x)
+    spent = ["kind", "is_share", "original_title", "original_reported"]
+    spent += [
+        column.name for column in batch if not column.count() and column.name not in (LINE, "cascade", "time")
+    ]
+    # X names the first post of a chain and no parent, so with a user, nothing more hangs on the row's id.
+    spent += ["message"] * (of_x and "user" in batch and not batch["user"].has_nulls())
+    return with_post_times(typed(batch.drop(set(spent), strict=False), reading, names), of_x=of_x)
 
 
 def _column(batch: pl.DataFrame, name: str) -> pl.Expr:

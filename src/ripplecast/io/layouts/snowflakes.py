@@ -16,11 +16,11 @@ _BLUESKY_OPENED = 1_667_000_000_000_000
 
 def with_post_times(events: pl.DataFrame, *, of_x: bool = False) -> pl.DataFrame:
     """Typed messages with the `post_time` in their original's id, if their own id holds their own time."""
-    if events["time"].dtype != INSTANT or "message" not in events.columns:
+    if events["time"].dtype != INSTANT or not (of_x or "message" in events.columns):
         return events
-    ids = events.select(
-        pl.col("cascade", "message").cast(pl.Int64, strict=False), pl.col("time").to_physical()
-    )
+    numbers = pl.selectors.by_name("cascade", "message", require_all=False).cast(pl.Int64, strict=False)
+    ids = events.select(numbers, pl.col("time").to_physical())
+    ids = ids if "message" in ids else ids.with_columns(message=pl.lit(None, pl.Int64))
     if not (ids["cascade"] >= _SMALLEST).any():
         return events
     found = []

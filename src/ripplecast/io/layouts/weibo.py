@@ -42,10 +42,8 @@ def recognises(source: Source) -> bool:
 
 
 def holds_reposts(source: Source) -> bool:
-    marks = r'"retweet_id"\s*:\s*"?\d|"转发微博"|//@'
-    return _by_spider(source) and (
-        source.path.name.startswith("repost") or bool(re.search(marks, source.head))
-    )
+    """WeiboSpider's posts are part of a log of events even where their reposts are in another file."""
+    return _by_spider(source)
 
 
 def _by_spider(source: Source) -> bool:
@@ -76,7 +74,8 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
 
 
 def _crawl(source: Source, fields: set[str]) -> Table:
-    if holds_reposts(source) and not {"retweet_id", "is_retweet"} & fields:
+    reposts = source.path.name.startswith("repost") or re.search('"转发微博"|//@', source.head)
+    if reposts and not {"retweet_id", "is_retweet"} & fields:
         raise RipplecastError(
             "weibo_names_no_original",
             '{name} holds reposts, but no "retweet_id" names their original, as WeiboSpider wrote none '

@@ -63,9 +63,8 @@ def recognises(source: Source) -> bool:
     head = source.head if source.kind == "json" else ""
     marked = any(mark in head for mark in _MARKS) or all(key in head for key in ('"includes"', '"author_id"'))
     # The same API lists users, and lists.
-    return marked and any(
-        f'"{key}"' in head for key in ("text", "author_id", "referenced_tweets", "referenced_posts")
-    )
+    of_posts = re.search(r'"(text|author_id|referenced_\w+)"', head) or '"data"' not in head
+    return marked and bool(of_posts)
 
 
 def holds_reposts(source: Source) -> bool:
