@@ -62,7 +62,7 @@ def test_no_acknowledged_event_is_lost_or_doubled_by_kill_9(tmp_path):
     assert soak.soak_ingestion(tmp_path / "store", kills=2, longest=0.6)["acknowledged events"] > 0
 
 
-@pytest.mark.parametrize("phase", ["migration", "backup"])
+@pytest.mark.parametrize("phase", ["follow", "migration", "backup"])
 def test_kill_9_does_no_harm_during(tmp_path, phase):
     assert soak.PHASES[phase](tmp_path / "store", kills=1)["kills"] == 1
 
