@@ -115,15 +115,20 @@ def main() -> None:
         report(
             f"{per_second * span:,.0f} simulated messages, stored and ranked",
             per_second * span / seconds,
-            "messages/s",
+            "a second",
             at_least=20_000,
         )
         report(
             "the same, per CPU second of the server",
             per_second * span / sum(server.process.cpu_times()[:2]),
-            "messages/s",
+            "a second",
         )
-        report("rankings made", server.metric("ripplecast_ranking_seconds_count"))
+        rankings = server.metric("ripplecast_ranking_seconds_count")
+        report(
+            f"mean of {rankings:.0f} rankings",
+            server.metric("ripplecast_ranking_seconds_sum") / rankings,
+            "s",
+        )
         report("largest backlog of the ranking", backlog, "events")
         for number, peak in enumerate(peaks, 1):
             report(f"peak memory on day {number}", peak, "GB")

@@ -224,3 +224,13 @@ def test_a_store_of_format_1_opens(old):
         assert live.marks.latest()[0]["note"] == "Why?"
         assert live.alerts.rules()
         assert live.ranking.latest.rows["cascade"].sort().to_list() == ["a", "b"]
+
+
+def test_a_store_of_format_2_opens(tmp_path, cli):
+    store = Store(shutil.copytree(Path(__file__).parent / "store-2", tmp_path / "store"))
+    assert cli("verify", store.path).code == 0
+    log = rc.read(store.path, measure="views")
+    titles = dict(log.posts.select("cascade", "title").iter_rows())
+    assert titles == {"a": "标题", "b": None, "c": None, "at://did:plc:ann/app.bsky.feed.post/p": None}
+    assert (log.timezone, log.counts.latest()[log.index("c")]) == ("Asia/Shanghai", 300)
+    assert store.query("SELECT note FROM marks") == [("Why?",)]

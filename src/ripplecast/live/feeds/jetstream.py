@@ -39,7 +39,7 @@ _COLLECTIONS = {"shares": ["app.bsky.feed.repost"], "likes": ["app.bsky.feed.rep
 _LONGEST_LOOKBACK = 72 * HOUR
 _CURSOR = "jetstream cursor"
 _REWIND, _GAP = 5 * MICROSECONDS, 60 * MICROSECONDS
-_LINGER, _MOST_MESSAGES = 1.0, 50_000
+_LINGER, _MOST_MESSAGES = 1.0, 30_000
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, MINUTE
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
