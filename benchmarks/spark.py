@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 import polars as pl
@@ -22,11 +23,14 @@ def core_seconds() -> float:
     return sum(sum(process.cpu_times()[:4]) for process in [me, *me.children(recursive=True)])
 
 
-def measure(what: str, work: Callable[[], object], events: int) -> None:
+def measure(what: str, work: Callable[[], object], events: int) -> float:
+    """Report on one run, and return its processor time."""
     started, used = time.perf_counter(), core_seconds()
     work()
-    report(f"{what}: events per core-second", events / (core_seconds() - used))
+    used = core_seconds() - used
+    report(f"{what}: events per core-second", events / used)
     report(f"{what}: wall time", time.perf_counter() - started, "s")
+    return used
 
 
 def main() -> None:
@@ -39,19 +43,29 @@ def main() -> None:
         "trees": lambda engine, table: engine.trees(table),
     }
     with tempfile.TemporaryDirectory() as folder, muted():
-        scratch = Path(folder)
+        scratch, local = Path(folder), {}
         for name, job in jobs.items():
             job(rc, pl.read_parquet(path, n_rows=50_000))
-            measure(f"{name}, local", lambda job=job: job(rc, path).write_parquet(scratch / "local"), events)
+            local[name] = measure(
+                f"{name}, local", lambda job=job: job(rc, path).write_parquet(scratch / "local"), events
+            )
         session = loopback_session(scratch, megabytes=1_536)
         try:
             table = session.read.parquet(str(path))
-            for name, job in jobs.items():
-                job(spark, table.limit(200_000).repartition(2)).count()
-                measure(
-                    f"{name}, Spark",
-                    lambda job=job, name=name: job(spark, table).write.parquet(str(scratch / name)),
-                    events,
+            # With a filter, the table is more than its files, and its rows go through the JVM.
+            tables = {"Spark": table, "Spark, any other table": table.filter("time IS NOT NULL")}
+            for (name, job), (kind, rows) in product(jobs.items(), tables.items()):
+
+                def work(job=job, rows=rows) -> None:
+                    job(spark, rows).write.mode("overwrite").parquet(str(scratch / "spark"))
+
+                # A cluster is warm, and a new JVM spends its first run compiling.
+                work()
+                ratio = measure(f"{name}, {kind}", work, events) / local[name]
+                report(
+                    f"{name}, {kind}: processor time against one machine's",
+                    ratio,
+                    at_most=3 if rows is table else None,
                 )
         finally:
             session.stop()

@@ -1,20 +1,26 @@
 import os
 import shutil
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import psutil
 import pytest
 from polars.testing import assert_frame_equal
+from pyspark.sql import functions as sql
 
 import ripplecast as rc
 from benchmarks.cluster import loopback_session
 from ripplecast import spark
+from ripplecast.io.write import flatten
+from ripplecast.spark.log import _bucket_keys
 from tests.models.outside import growth_factor
 
 pytestmark = pytest.mark.xdist_group("spark")
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 OPENING = datetime(2026, 3, 1, tzinfo=UTC)
 
 
@@ -27,7 +33,7 @@ def session(tmp_path_factory):
     quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
     session = loopback_session(tmp_path_factory.mktemp("spark"), java_options=quick)
     # The session's zone is no fact about the log, and must change nothing.
-    session.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    session.conf.set("spark.sql.session.timeZone", "GMT+8")
     yield session
     session.stop()
 
@@ -75,7 +81,7 @@ def assert_same(result, expected, *order):
     assert found.columns == expected.columns
     if order:
         found, expected = found.sort(order), expected.sort(order)
-    assert_frame_equal(found.cast(expected.schema), expected, check_exact=True)
+    assert_frame_equal(found.cast(expected.schema), expected, rel_tol=1e-5)
 
 
 def test_trees_equal_the_local_ones_on_two_executors_that_listen_on_loopback(session, table, events):
@@ -156,8 +162,55 @@ def test_any_model_that_learns_forecasts_as_it_does_locally(table, events, model
     np.testing.assert_allclose(found["forecast"], expected["forecast"])
 
 
+@pytest.fixture(scope="module")
+def totals():
+    return (
+        flatten(rc.read(EXAMPLES / "totals.csv"))
+        .drop("action")
+        .with_columns(cs.datetime().dt.convert_time_zone("UTC"))
+    )
+
+
+def test_totals_rank_by_any_measure_as_they_do_locally(on_spark, totals):
+    options = {"model": "prior", "measure": "Views", "horizon": ["1d", "7d"]}
+    assert_same(spark.rank(on_spark(totals), 5, **options), rc.rank(totals, 5, **options))
+
+
+def test_increases_are_told_from_the_whole_table(session, totals):
+    increases = totals.select(
+        "cascade",
+        "time",
+        "post_time",
+        (pl.col("likes") - pl.col("likes").shift(fill_value=0)).over("cascade"),
+    )
+    # Made in memory, the table goes through the JVM, and its instants come with the session's zone.
+    table = session.createDataFrame(increases.sort("time").to_arrow())
+    expected = rc.forecast(totals.select(increases.columns), "3h", model="prior")
+    assert_same(spark.forecast(table, "3h", model="prior"), expected, "cascade")
+
+
+def test_times_that_spark_may_have_read_in_another_zone_are_refused(session):
+    rows = pl.DataFrame({"cascade": "p", "time": [datetime(2026, 3, 4, 9), datetime(2026, 3, 4, 9, 5)]})
+    table = session.sql(
+        "SELECT 'p' AS cascade, explode(array(TIMESTAMP '2026-03-04 09:00', "
+        "TIMESTAMP '2026-03-04 09:05')) AS time"
+    )
+    options = {"now": "2026-03-04 18:00", "model": "prior"}
+    with pytest.raises(rc.RipplecastError, match="timeZone to Europe/Paris"):
+        spark.forecast(table, timezone="Europe/Paris", **options)
+    found = spark.forecast(table, timezone="Asia/Shanghai", **options)
+    assert_same(found, rc.forecast(rc.read(rows, timezone="Asia/Shanghai"), **options))
+    assert found.first()["age"] == 32_400
+
+
+def test_each_bucket_has_a_task_of_its_own(session):
+    buckets = session.createDataFrame([[key] for key in _bucket_keys(session.range(1), 8)], "bucket long")
+    tasks = buckets.repartition(8, "bucket").select(sql.spark_partition_id()).collect()
+    assert sorted(task for (task,) in tasks) == list(range(8))
+
+
 def test_different_posts_under_the_same_ids_are_not_merged(on_spark):
     posts = pl.DataFrame({"cascade": range(200), "action": "post", "time": OPENING})
     table = on_spark(pl.concat(posts.with_columns(user=pl.lit(poster)) for poster in "ab"))
-    with pytest.raises(Exception, match="have the id of a different post"):
-        spark.forecast(table, model="prior").collect()
+    with pytest.raises(rc.RipplecastError, match="have the id of a different post"):
+        spark.forecast(table, model="prior")

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import ripplecast as rc
 from ripplecast.cascades import Cutoffs
 from ripplecast.datasets.totals import as_totals
+from ripplecast.io.clock import resolve_now
 from ripplecast.io.write import flatten, to_bytes
 from tests.io.logs import NINE, SAMPLES, read_text, readings
 
@@ -45,11 +46,12 @@ def hourly(header="cascade,time,post_time,views", **posts):
 
 
 def test_hourly_totals_are_not_taken_for_single_shares():
-    log = rc.read(SAMPLES / "totals/hourly.csv")
+    with pytest.raises(rc.RipplecastError, match=r"when each post was made.*`posts`"):
+        rc.read(SAMPLES / "totals/hourly.csv")
+    log = rc.read(SAMPLES / "totals/hourly.csv", columns={"post_time": ""})
     assert dict(zip(log.ids, log.counts.latest(), strict=True)) == {"big": 7_941, "small": 11}
     assert log.with_measure("views").counts.latest().tolist() == [158_823, 230]
     assert log.posts["unknown"].to_list() == ["post time"] * 2
-    assert "posts" in [option.name for warning in log.report.warnings for option in warning.options]
 
 
 def test_a_side_table_gives_the_post_times():
@@ -226,7 +228,7 @@ def test_rows_that_may_be_shares_or_readings_need_the_option():
     with pytest.raises(rc.RipplecastError, match=r'format="events".*counts="new"'):
         read_text(text)
     assert read_text(text, format="events").counts.latest() == [3]
-    assert read_text(text, counts="new").counts.latest() == [14]
+    assert read_text(text, counts="new", columns={"post_time": ""}).counts.latest() == [14]
 
 
 def test_an_author_does_not_make_readings_events():
@@ -256,7 +258,7 @@ def test_what_is_written_reads_back_the_same(format):
             counts="total",
         ),
         read_text("id,day,shares\na,1,5\na,2,5\nb,1,7\n", counts="total"),
-        rc.read(SAMPLES / "totals/hourly.csv"),
+        rc.read(SAMPLES / "totals/hourly.csv", columns={"post_time": ""}),
         rc.read(SAMPLES / "totals/wechat_article_total.json"),
         read_text("cascade,action,time,shares\np,post,0,\np,reading,50,40\np,share,60,\nq,post,0,\n"),
     ):
@@ -286,6 +288,7 @@ def test_events_with_coarse_times_are_totals(exact, step, rounded):
     )
     totals = as_totals(rc.read(exact), step, end=log.end)
     assert (log.resolution, log.has_events, log.report.set_aside) == (step, False, {})
+    assert resolve_now(log, None) == log.end
     cutoffs, parts = Cutoffs.grid(range(12), [600, HOUR, 6 * HOUR, 30 * HOUR]), np.array([0.3, 1])
     for answer in ("by", "known_until", "outcome"):
         assert np.allclose(getattr(log.counts, answer)(cutoffs), getattr(totals.counts, answer)(cutoffs))

@@ -44,6 +44,9 @@ class Timeline:
             array.flags.writeable = False
         self._parts.append(_by_minute(*arrays).copy())
 
+    def merge(self, other: "Timeline") -> None:
+        self._parts += other._parts
+
     def clock(self, wall: int | None = None) -> Clock:
         """What the rows so far show. A feed's `wall` clock vouches for times near it, and is their limit."""
         minutes = pl.DataFrame(np.concatenate(self._parts), _COLUMNS, orient="row").group_by("minute")

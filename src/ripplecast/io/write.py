@@ -32,7 +32,7 @@ _SHEET_ROWS = 1_048_575
 _CELL_LENGTH = 32_767
 _EXACT_IN_SHEETS = 10**15
 _FORECAST_FORMATS = {
-    **dict.fromkeys(("observed", "forecast", "low", "high", "to_come", "reported"), "#,##0"),
+    **dict.fromkeys(("observed", "forecast", "low", "high", "to_come", "expected", "reported"), "#,##0"),
     **dict.fromkeys(("probability", "completeness"), "0%"),
     "versus_usual": "0.0",
 }

@@ -1,19 +1,19 @@
 """The public functions: each settles what the whole table shares, then runs its local twin on buckets."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 from pyspark import cloudpickle
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as sql
 
 from ripplecast import forecasting, ranking
-from ripplecast._core.durations import WEEK, Duration, each_in_seconds, seconds
+from ripplecast._core.durations import WEEK, Duration, each_in_seconds
+from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import muted, note
-from ripplecast.cascades import Cascades
+from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.io.clock import Now, resolve_now
 from ripplecast.models.base import Model, Question
 from ripplecast.models.checkpoints import as_at, untrained
@@ -21,12 +21,18 @@ from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.models.ripple import training
 from ripplecast.models.ripple.model import Trained
 from ripplecast.models.seismic.parameters import SeismicParameters
-from ripplecast.spark.table import READING_OPTIONS, Table
+from ripplecast.spark.log import opened
 from ripplecast.structure.trees.forest import NO_PARENTS, has_links
-from ripplecast.structure.trees.tables import tree_table
+from ripplecast.structure.trees.tables import TO_DEPTH, TO_USERS, tree_table
 
-SAMPLE_EVENTS = 10_000_000
-"""About how many events one executor learns from."""
+SAMPLE_ROWS = 10_000_000
+"""About how many events or readings one executor learns from."""
+READING_OPTIONS = (
+    *("measure", "counts", "read_at", "format", "columns", "timezone"),
+    *("dates", "numeric_times", "repeated_hour", "first_row", "strict"),
+)
+
+Work = Callable[[Cascades, Model, Now], pl.DataFrame]
 
 
 def forecast(
@@ -35,20 +41,26 @@ def forecast(
     *,
     now: Now = None,
     model: ModelChoice = DEFAULT_MODEL,
-    sample: int = SAMPLE_EVENTS,
+    sample: int = SAMPLE_ROWS,
     **options: Any,
 ) -> DataFrame:
-    """The table of `ripplecast.forecast`, in no order. `options` are its own, and those of `ripplecast.read`.
+    """Forecast each post of a Spark table, as `ripplecast.forecast` would.
 
-    A model that learns does so from about `sample` events, in whole cascades.
+    Args:
+        events: An event table, or a table of totals.
+        at, now, model: As in `ripplecast.forecast`.
+        sample: A model that learns does so from about this many rows, in whole cascades.
+        **options: Its other options, and those of `ripplecast.read` in READING_OPTIONS.
+
+    Returns:
+        Its table, in no order.
     """
-    ages = None if at is None else each_in_seconds(at)
-    table = Table(events, options)
+    ages, reading = None if at is None else each_in_seconds(at), _take_reading(options)
 
     def work(log: Cascades, model: Model, now: Now) -> pl.DataFrame:
         return forecasting.forecast(log, ages, now=now, model=model, **options)
 
-    return _with_model(table, work, model, now, sample, options, ages)
+    return _with_model(events, reading, work, model, now, sample, options, ages)
 
 
 def rank(
@@ -56,68 +68,115 @@ def rank(
     top: int | None = 100,
     *,
     now: Now = None,
-    sort: str = "forecast",
+    sort: str = ranking.DEFAULT_SORT,
     model: ModelChoice = DEFAULT_MODEL,
-    sample: int = SAMPLE_EVENTS,
+    sample: int = SAMPLE_ROWS,
     **options: Any,
 ) -> DataFrame:
-    """The table of `ripplecast.rank`, in order. The arguments are as in `forecast`."""
-    table = Table(events, options)
+    """The table of `ripplecast.rank`, in order. The arguments are its own, and those of `forecast` here."""
+    reading = _take_reading(options)
 
     def work(log: Cascades, model: Model, now: Now) -> pl.DataFrame:
         return ranking.rank(log, top, now=now, sort=sort, model=model, **options)
 
-    leaders = _with_model(table, work, model, now, sample, options)
-    schema = leaders.limit(0).toArrow().schema
+    def merge(leaders: pl.DataFrame) -> pl.DataFrame:
+        rows = leaders.drop("rank")
+        if "horizon" not in rows:
+            return ranking.ranked(rows, top, sort)
+        order = ranking.ranked(rows.filter(pl.col("horizon") == pl.max("horizon")), top, sort)
+        return order.select("rank", "cascade").join(rows, on="cascade").sort("rank", "horizon")
 
-    def merge(rows: pa.Table) -> pa.Table:
-        return ranking.ranked(pl.DataFrame(rows).drop("rank"), top, sort).to_arrow().cast(schema)
-
-    return leaders.groupBy(sql.lit(True)).applyInArrow(merge, leaders.schema).coalesce(1)
+    return _with_model(events, reading, work, model, now, sample, options, merge=merge)
 
 
-def trees(events: DataFrame, *, views: bool = True, **reading: Any) -> DataFrame:
+def trees(
+    events: DataFrame,
+    *,
+    views: bool = True,
+    to_depth: int = TO_DEPTH,
+    to_users: int = TO_USERS,
+    **reading: Any,
+) -> DataFrame:
     """The table of `ripplecast.trees`, in no order. `reading` holds options of `ripplecast.read`."""
-    table = Table(events, reading)
-    if reading:
-        raise TypeError(f"Unknown option {next(iter(reading))!r}. Choose from {', '.join(READING_OPTIONS)}.")
-    if not has_links(table.reader.empty_log()):
-        note(NO_PARENTS)
-    has_views = views and table.reader.summary.has_views
-    return table.map(lambda log: tree_table(log, views=views, has_views=has_views))
+    if unknown := set(reading) - set(READING_OPTIONS):
+        raise TypeError(f"Unknown option {min(unknown)!r}. Choose from {', '.join(READING_OPTIONS)}.")
+    with opened(events, reading) as log:
+        if log.reader.plan:
+            raise RipplecastError(
+                "trees_need_shares",
+                "Trees need a row for each single share, and this log has only totals or other events.",
+            )
+        if not has_links(log.reader.empty_log()):
+            note(NO_PARENTS)
+        has_views = "view" in log.reader.summary.actions
+        return log.map(
+            lambda part: tree_table(
+                part, views=views, has_views=has_views, to_depth=to_depth, to_users=to_users
+            )
+        )
 
 
-def train(events: DataFrame, *, now: Now = None, sample: int = SAMPLE_EVENTS, **options: Any) -> Trained:
-    """A model as from `ripplecast.train`, learned on one executor from about `sample` events."""
-    table = Table(events, options)
-    until = table.now(now, needed=False)
-    return table.on_sample(lambda log: training.train(log, now=until, **options), sample)
+def train(events: DataFrame, *, now: Now = None, sample: int = SAMPLE_ROWS, **options: Any) -> Trained:
+    """A model as from `ripplecast.train`, learned on one executor from about `sample` rows."""
+    with opened(events, _take_reading(options)) as log:
+        until = log.now(now, needed=False)
+        return log.on_sample(lambda part: training.train(part, now=until, **options), sample)
+
+
+def _take_reading(options: dict[str, Any]) -> dict[str, Any]:
+    """Take the reading options out of `options`. The columns to learn from are to be kept."""
+    features = options.get("features") or []
+    reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
+    return reading | {"keep": [features] if isinstance(features, str) else list(features)}
+
+
+@dataclass(frozen=True, eq=False)
+class _ByHorizon(Model):
+    """What a model learned for each of several horizons."""
+
+    models: dict[float, Model]
+    _causal = True
+
+    def forecast(self, log: Cascades, cutoffs: Cutoffs, question: Question) -> Any:
+        return self.models[question.horizon].forecast(log, cutoffs, question)
 
 
 def _with_model(
-    table: Table,
-    work: Callable[[Cascades, Model, Now], pl.DataFrame],
+    events: DataFrame,
+    reading: dict[str, Any],
+    work: Work,
     choice: ModelChoice,
     now: Now,
     sample: int,
     options: dict[str, Any],
     ages: list[float] | None = None,
+    merge: Callable[[pl.DataFrame], pl.DataFrame] | None = None,
 ) -> DataFrame:
     """Settle `now` and the model once for the whole table, and run `work` with them on every bucket."""
     given = {name: options.get(name) for name in ("mean_degree", "margin", "kernel", "timeframes", "window")}
-    model, empty = resolve_model(choice, SeismicParameters.of(**given)), table.reader.empty_log()
-    now = table.now(now, needed=ages is None)
-    if model.learns:
-        learner, model = model, untrained(model)
+    learner = resolve_model(choice, SeismicParameters.of(**given))
+    horizons = forecasting.as_horizons(options.get("horizon", WEEK))
+    with opened(events, reading | {"keep": [*reading["keep"], *learner.features]}) as log:
+        empty, now = log.reader.empty_log(), log.now(now, needed=ages is None)
+        model = untrained(learner) if learner.learns else learner
         with muted():
             # Wrong options are refused before the long work.
             work(empty, model, now)
-        if empty.dated:
-            question = Question(
-                seconds(options.get("horizon", WEEK)), options.get("level", 0.8), ages=tuple(ages or ())
-            )
+        if learner.needs_events:
+            empty.require_events(learner.name)
+        if learner.learns and empty.dated:
             last = resolve_now(empty, now)
             span = [last if ages is None else np.iinfo(np.int64).min, last]
-            model = table.on_sample(lambda log: as_at(learner, log, span, question, between=True), sample)
-    shared = table.events.sparkSession.sparkContext.broadcast(cloudpickle.dumps(model))
-    return table.map(lambda log: work(log, cloudpickle.loads(shared.value), now))
+            asked = Question(horizons[-1], options.get("level", 0.8), ages=tuple(ages or ()))
+
+            def learn(part: Cascades) -> Model:
+                part, question = forecasting.prepared(part, [learner], asked, None, options.get("features"))
+                models = {
+                    each: as_at(learner, part, span, replace(question, horizon=each), between=True)
+                    for each in horizons
+                }
+                return _ByHorizon(models) if len(set(models.values())) > 1 else models[horizons[0]]
+
+            model = log.on_sample(learn, sample)
+        shared = log.session.sparkContext.broadcast(cloudpickle.dumps(model))
+        return log.map(lambda part: work(part, cloudpickle.loads(shared.value), now), merge)

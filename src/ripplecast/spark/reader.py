@@ -1,142 +1,181 @@
 """What runs on an executor: read a part of the rows as they would be read in the whole table."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
-from ripplecast.cascades import LABELS, UNKNOWN, Cascades
+from ripplecast._core.messages import Message
+from ripplecast.cascades import ACTIONS, LABELS, MEASURES, UNKNOWN, Cascades, Clock
 from ripplecast.io.assembly.assemble import assemble
-from ripplecast.io.assembly.events import EVENT_SCHEMA, events_of
+from ripplecast.io.assembly.events import events_of
 from ripplecast.io.checks import check_ids
-from ripplecast.io.formats.tables import memory_table
+from ripplecast.io.formats.tables import memory_table, merged
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.columns import POST_COLUMNS
-from ripplecast.io.parsing.times import INSTANT
-from ripplecast.io.report import LINE, ReadReport
+from ripplecast.io.parsing.columns import POST_COLUMNS, POST_PREFIX, counter_of
+from ripplecast.io.parsing.numbers import CAPS
+from ripplecast.io.parsing.times import INSTANT, SPAN
+from ripplecast.io.report import LINE, Finding, ReadReport
+from ripplecast.io.timeline import Timeline
+from ripplecast.io.totals.plan import Plan, marked, readings_of
 
-_ROWS_AT_ONCE = 500_000
 _NOT_KEPT = {"post_time", "simulated", "post_added"}
+
+
+class Unplaced(ReadReport):
+    """A Spark table's rows have no numbers, and those within a part would mislead."""
+
+    def place(self, line: int) -> Message:
+        return Message("in_one_row", "In one row")
 
 
 @dataclass
 class Summary:
-    """What is known of some typed events. Surveys of parts add up to that of the whole."""
+    """What is known of some typed rows. The summaries of parts add up to that of the whole."""
 
-    events: int = 0
-    end: int = np.iinfo(np.int64).min
-    has_views: bool = False
+    rows: int = 0
     dated: set[bool] = field(default_factory=set)
-    filled: set[str] = field(default_factory=set)
-    """The columns that hold a value."""
-    set_aside: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, str] = field(default_factory=dict)
+    actions: set[str | None] = field(default_factory=set)
+    filled: dict[str, pl.DataType] = field(default_factory=dict)
+    """The columns that hold a value, and their types."""
+    largest: dict[str, float] = field(default_factory=dict)
+    """Each counter's largest value."""
+    timeline: Timeline = field(default_factory=Timeline)
+    set_aside: dict[str, Finding] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, events: pl.DataFrame) -> "Summary":
-        times = events.select(
-            pl.selectors.by_name("time", "post_time", require_all=False).to_physical().max()
-        )
-        return cls(
-            events=len(events),
-            end=times.max_horizontal().item(),
-            has_views="action" in events.columns and bool((events["action"] == "view").any()),
-            dated={events["time"].dtype == INSTANT},
-            filled={column.name for column in events if column.count()},
-        )
+    def add_rows(self, rows: pl.DataFrame) -> None:
+        filled = {column.name: column.dtype for column in rows if column.count()}
+        largest: dict[str, Any] = {
+            name: rows[column].max() for column in filled if (name := counter_of(column))
+        }
+        actions = set(rows["action"].unique()) if "action" in rows else {None}
+        self.add(Summary(len(rows), {filled["time"] == INSTANT}, actions, filled, largest))
+        if filled["time"] == INSTANT:
+            self.timeline.add(rows)
 
-    def __add__(self, other: "Summary") -> "Summary":
-        return Summary(
-            self.events + other.events,
-            max(self.end, other.end),
-            self.has_views or other.has_views,
-            self.dated | other.dated,
-            self.filled | other.filled,
-            self.set_aside + other.set_aside,
-            other.examples | self.examples,
-        )
+    def add(self, other: "Summary") -> None:
+        self.rows += other.rows
+        self.dated |= other.dated
+        self.actions |= other.actions
+        self.filled |= other.filled
+        self.largest |= {
+            name: max(value, self.largest.get(name, value)) for name, value in other.largest.items()
+        }
+        self.timeline.merge(other.timeline)
+        for reason, finding in other.set_aside.items():
+            self.set_aside.setdefault(reason, replace(finding, count=0)).count += finding.count
 
 
 @dataclass(frozen=True)
 class Reader:
     """What an executor needs, to read its rows as they would be read in the whole table."""
 
-    names: list[str]
-    """The table's own names for the columns that arrive."""
     options: Mapping[str, Any]
     settled: Mapping[str, Any]
     """How the times are written."""
+    columns: Mapping[str, str]
+    """The table's name for each of our columns."""
+    plan: Plan | None = None
+    """For a table of totals."""
+    counts: str = "total"
     summary: Summary = field(default_factory=Summary)
+    clock: Clock | None = None
+    resolution: float | None = 0.0
+    """Of coarse events. None leaves it to each part to find out."""
 
-    def typed(self, batches: Iterable[pa.RecordBatch], report: ReadReport) -> Iterator[pl.DataFrame]:
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(self.columns.values()))
+
+    def typed(self, frames: Iterable[pl.DataFrame], report: ReadReport) -> Iterator[pl.DataFrame]:
         reading = Reading.of(report, **self.options)
-        reading.settled = dict(self.settled)
-        for rows in _gathered(batches):
-            for events in events_of([memory_table(rows.rename_columns(self.names), report)], reading):
-                yield events.drop(LINE)
+        reading.settled = deepcopy(dict(self.settled))
+        for frame in frames:
+            table = memory_table(frame, report)
+            if self.plan:
+                parts = (
+                    part
+                    for rows in readings_of(table, self.plan, reading)
+                    for part in marked(rows, self.plan, self.counts)
+                )
+            else:
+                # A part's own values must not decide which column is which.
+                reading.matches[(*table.columns, *reading.chosen(table.name).items())] = dict(self.columns)
+                parts = (rows for rows in events_of([table], reading))
+            yield from (rows.drop(LINE) for rows in parts)
 
-    def look_over(self, batches: Iterable[pa.RecordBatch]) -> Summary:
-        report = ReadReport()
-        summary = sum(map(Summary.of, self.typed(batches, report)), Summary())
-        for reason, finding in report.set_aside.items():
-            summary.set_aside[reason], summary.examples[reason] = finding.count, unplaced(finding.first)
-        return summary
+    def assembled(self, parts: Iterable[pl.DataFrame], report: ReadReport | None = None) -> Cascades:
+        zone = Reading.of(**self.options).options.timezone or (self.plan.timezone if self.plan else "UTC")
+        local_zone = None if self.resolution == 0 else lambda: zone
+        return assemble(
+            merged(iter(parts)), timezone=zone, report=report, local_zone=local_zone, clock=self.clock
+        )
 
-    def log_of(self, blocks: pa.Table) -> Cascades:
-        parts = [pl.read_ipc_stream(block.as_py()) for block in blocks["block"]]
-        report = ReadReport()
-        log = assemble(pl.concat(parts, how="diagonal"), timezone=self._timezone, report=report)
+    def log_of(self, parts: Iterable[pl.DataFrame]) -> Cascades:
+        log = self.assembled(parts, report := Unplaced())
         check_ids(log, report)
+        if self.options.get("first_row") == "post" and "unknown" in log.posts:
+            log = replace(log, posts=log.posts.with_columns(pl.col("unknown").replace("post time", None)))
         return self._complete(log)
 
     def empty_log(self) -> Cascades:
-        time = pl.lit(0).cast(INSTANT if True in self.summary.dated else pl.Duration("us"))
-        return self._complete(
-            assemble(pl.select(cascade=pl.lit(""), time=time), timezone=self._timezone)
-        ).take([])
+        time = pl.lit(0).cast(INSTANT if True in self.summary.dated else SPAN)
+        return replace(self, clock=None).log_of([pl.select(cascade=pl.lit(""), time=time)]).take([])
 
     @property
-    def _timezone(self) -> str:
-        return Reading.of(**self.options).timezone
+    def measures(self) -> list[str]:
+        """Those of the whole table. A row whose action is not stated is a share."""
+        actions = {action or "share" for action in self.summary.actions}
+        usual = [
+            name
+            for name, action in MEASURES.items()
+            if ACTIONS[action] in actions or name in self.summary.largest
+        ]
+        return [*usual, *sorted(set(self.summary.largest) - set(usual))]
 
     def _complete(self, log: Cascades) -> Cascades:
         """Add, as unknown, the columns that the table has and these cascades happen to lack."""
-        filled, events = self.summary.filled, len(log.age)
+        summary, rows = self.summary, len(log.age)
 
         def with_all(table: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
-            lacking = [name for name in names if name in filled and name not in table.columns]
-            return table.with_columns(pl.lit(None, EVENT_SCHEMA[name]).alias(name) for name in lacking)
+            lacking = {name.removeprefix(POST_PREFIX): summary.filled[name] for name in names}
+            return table.with_columns(
+                pl.lit(None, kind).alias(name) for name, kind in lacking.items() if name not in table
+            )
 
         blanks = {"user": np.int32(UNKNOWN), "parent": np.int32(UNKNOWN), "degree": np.float32(np.nan)}
         columns: dict[str, Any] = {
-            name: np.full(events, blank)
+            name: np.full(rows, blank)
             for name, blank in blanks.items()
-            if name in filled and getattr(log, name) is None
+            if name in summary.filled and getattr(log, name) is None
         }
-        if labels := [name for name in LABELS if name in filled]:
-            known = pl.select(pl.int_range(events)) if log.labels is None else log.labels
+        if labels := [name for name in LABELS if name in summary.filled]:
+            known = pl.select(pl.int_range(rows)) if log.labels is None else log.labels
             columns["labels"] = with_all(known, labels).select(labels)
-        return replace(log, posts=with_all(log.posts, set(POST_COLUMNS) - _NOT_KEPT), **columns)
-
-
-def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    """Spark's small batches, joined into tables that are worth a pass of the reader."""
-    waiting, rows = [], 0
-    for batch in batches:
-        waiting.append(batch)
-        rows += len(batch)
-        if rows >= _ROWS_AT_ONCE:
-            yield pa.Table.from_batches(waiting)
-            waiting, rows = [], 0
-    if rows:
-        yield pa.Table.from_batches(waiting)
-
-
-def unplaced(message: object) -> str:
-    """A Spark table's rows have no numbers, so those within a batch would mislead."""
-    return re.sub(r"^row \d+", "In one row", str(message or ""))
+        facts = [
+            name
+            for name in summary.filled
+            if name in set(POST_COLUMNS) - _NOT_KEPT or name.startswith(POST_PREFIX)
+        ]
+        posts = with_all(log.posts, facts)
+        ours = [name for name in ("cascade", *POST_COLUMNS) if name in posts]
+        return replace(
+            log,
+            posts=posts.select(pl.selectors.by_name(*ours, *sorted(set(posts.columns) - set(ours)))),
+            totals={
+                name: log.totals[name] if name in log.totals else np.where(log.action, np.nan, 0)
+                for name in sorted(summary.largest)
+            },
+            caps={name: most - 1 for name, most in summary.largest.items() if most - 1 in CAPS},
+            only_read=frozenset(
+                name
+                for name in summary.largest
+                if name not in MEASURES or ACTIONS[MEASURES[name]] not in summary.actions
+            ),
+            measure=self.options.get("measure") or next(iter(self.measures), log.measure),
+            resolution=log.resolution if self.resolution is None else self.resolution,
+            **columns,
+        )

@@ -122,6 +122,7 @@ def assemble(
         rows.parent = None
     if moved:
         age[(age == 0) & (rows.action != POST) & (rows.action != READING)] = resolution
+        clock = clock and replace(clock, last=clock.last + round(resolution * MICROSECONDS))
     late = lack_first_days(rows, offsets, start, age) if rows.increases and gathered.dated else np.False_
     caps = settle_totals(rows, offsets, report)
     # A post that had nothing at its first reading had only just been made.

@@ -6,7 +6,6 @@ from itertools import groupby
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-import numpy as np
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
@@ -19,7 +18,7 @@ from ripplecast.io.layouts.events import take_side_tables
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POST_PREFIX, counter_of, is_among, squash
 from ripplecast.io.parsing.times import INSTANT, parse_moment
-from ripplecast.io.report import LINE, TableMatch
+from ripplecast.io.report import LINE, ColumnError, TableMatch
 from ripplecast.io.totals import dates, evidence, names
 from ripplecast.io.totals.plan import Plan, marked, readings_of
 from ripplecast.io.totals.platforms import platform_table
@@ -93,7 +92,7 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     for export in exports:
         _record(export, reading)
         if "time" not in export.plan.columns:
-            _date_by_name(export, reading, alone=len(exports) == 1)
+            date_by_name(export, reading, alone=len(exports) == 1)
 
     def kind(export: Export) -> tuple[str, bool]:
         return export.plan.counts or "", "time" in export.plan.columns
@@ -173,6 +172,7 @@ def _record(export: Export, reading: Reading) -> None:
         if not ours.startswith(POST_PREFIX)
     }
     report.columns = shown | report.columns
+    report.tables.append(TableMatch(export.table.name, "log", list(export.table.columns), shown))
     if is_among(columns.get("shares", ""), names.UNNAMED) and reading.options.measure is None:
         report.warn(
             Message(
@@ -186,7 +186,7 @@ def _record(export: Export, reading: Reading) -> None:
     report.unmatched = list(dict.fromkeys(report.unmatched + unused))
 
 
-def _date_by_name(export: Export, reading: Reading, *, alone: bool) -> None:
+def date_by_name(export: Export, reading: Reading, *, alone: bool) -> None:
     """Give the plan the time in the table's name, or the user's, which for a single table comes first."""
     table, plan, given = export.table, export.plan, reading.options.read_at
     reading.use_zone(plan.timezone)
@@ -211,37 +211,48 @@ def _date_by_name(export: Export, reading: Reading, *, alone: bool) -> None:
 
 
 def with_measure(log: Cascades, name: str | None) -> Cascades:
-    """The log, counting what the user names: by our word, or by a file's, in any letter case."""
-    if name is None or name == log.measure:
-        return log
-    own = {squash(measure): measure for measure in log.measures}
-    usual = getattr(names.counter_named(name), "measure", "")
-    return log.with_measure(name if name in log.measures else own.get(squash(name)) or own.get(usual) or name)
+    return log if name in (None, log.measure) else log.with_measure(measure_named(name, log.measures))
+
+
+def measure_named(name: str | None, measures: Sequence[str]) -> str:
+    """The measure that the user means: by our word, or by a file's, in any letter case."""
+    if name is None or name in measures:
+        return name or measures[0]
+    own = {squash(measure): measure for measure in measures}
+    return own.get(squash(name)) or own.get(getattr(names.counter_named(name), "measure", "")) or name
 
 
 def check(log: Cascades, reading: Reading) -> None:
-    """Refuse readings that have neither an age nor a history, and point out what else is not known."""
-    if not log.totals:
+    """Refuse totals without post times, unless the user has said that there are none."""
+    if (
+        log.has_events
+        or "unknown" not in log.posts
+        or not (untimed := (log.posts["unknown"] == "post time").sum())
+    ):
         return
-    untimed = log.posts.get_column("unknown", default=pl.Series([""])).eq_missing("post time").to_numpy()
-    if untimed.any() and not log.has_events:
-        message = Message(
-            "no_post_times",
-            "It is not known when {posts:post was|posts were} made, so their ages are unknown. Give a table "
-            "of post times with {@posts}, or name their column with {@columns:post_time=NAME}.",
-            posts=int(untimed.sum()),
+    waived = any(
+        key.endswith("post_time") and not name for key, name in (reading.options.columns or {}).items()
+    )
+    if reading.report.layout == "totals" and "post_time" not in reading.report.columns and not waived:
+        raise ColumnError(
+            no_post_times(),
+            ["post_time"],
+            [*reading.report.columns.values(), *reading.report.unmatched],
+            reading.report.columns,
         )
-        if untimed.all() and log.sizes.max() <= 2 and reading.report.layout != "store":
-            raise RipplecastError(message)
-        reading.report.warn(message)
-    if log.measure in log.caps:
-        reading.report.warn(
-            Message(
-                "capped_counts",
-                "The count of {measure:word} stops at {cap}. {posts:post has|posts have} reached it, and may "
-                "have many more.",
-                measure=log.measure,
-                cap=int(log.caps[log.measure]),
-                posts=int(np.count_nonzero(log.counts.latest() >= log.caps[log.measure])),
-            )
+    reading.report.warn(
+        Message(
+            "some_without_post_times",
+            "It is not known when {posts:post was|posts were} made, so ages count from the first reading.",
+            posts=untimed,
         )
+    )
+
+
+def no_post_times() -> Message:
+    return Message(
+        "no_post_times",
+        "The totals do not say when each post was made. Give a table of post times with {@posts}, or name "
+        "their column with {@columns:post_time=NAME}. To go on with unknown ages, give "
+        "{@columns:post_time=}.",
+    )

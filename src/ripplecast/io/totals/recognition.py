@@ -1,6 +1,7 @@
 """Decide from its names and a sample of its rows whether a table holds readings, or single events."""
 
 import re
+from copy import deepcopy
 from dataclasses import replace
 
 import polars as pl
@@ -91,7 +92,12 @@ def _links_events(table: Table) -> bool:
 def _trial(reading: Reading) -> Reading:
     """A reading whose findings go nowhere."""
     report = replace(reading.report, set_aside={}, repairs={}, skipped={}, warnings=[])
-    return Reading(replace(reading.options, strict=False), report)
+    return Reading(
+        replace(reading.options, strict=False),
+        report,
+        default_timezone=reading.default_timezone,
+        settled=deepcopy(reading.settled),
+    )
 
 
 def _fits(ours: str, sample: pl.Series) -> bool:
