@@ -57,7 +57,9 @@ def test_a_store_equals_its_inputs(sample, random):
         if sample == "twarc.csv":
             lines = re.findall(rb'(?:[^"\n]|"[^"]*")+\n', b"".join(lines))
     header = b"" if sample.endswith("jsonl") else lines.pop(0)
-    options = {"strict": False} | ({"counts": "total"} if "totals" in sample else {})
+    options = {"strict": False} | (
+        {"counts": "total", "columns": {"post_time": ""}} if "totals" in sample else {}
+    )
     batches = [[], [], [], []]
     for line in random.sample(lines, len(lines)):
         for batch in random.sample(batches, random.choice([1, 1, 2])):
