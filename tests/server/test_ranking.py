@@ -6,8 +6,13 @@ import pytest
 from fastapi.testclient import TestClient
 
 import ripplecast as rc
+from ripplecast.live.options import LiveOptions
+from ripplecast.live.service import Live
 from ripplecast.server.app import create_app
+from ripplecast.server.live.source import workspace_of
 from ripplecast.server.workspace import Files, Workspace
+from ripplecast.store.writer import Store
+from tests.live.feeds import feed, shares
 
 DAY = 86_400
 START = datetime(2026, 3, 4, 9, tzinfo=UTC)
@@ -172,3 +177,11 @@ def test_the_excel_export_names_its_moment_and_model_and_gives_hours(log):
     assert sheet["age_hours"].to_list() == pytest.approx((expected["age"] / 3_600).to_list(), abs=0.006)
     about = sheet["moment", "model", "horizon_hours", "measure"].unique().rows()
     assert about == [(datetime(2026, 3, 14, 12), "prior", 168, "shares")]
+
+
+def test_a_store_refuses_a_measure_other_than_its_own(tmp_path):
+    with Live(Store(tmp_path / "store"), LiveOptions("prior")) as live:
+        feed(live, shares("a", 5))
+        client = TestClient(create_app(workspace_of(live)), base_url="http://localhost")
+        assert client.get("/api/ranking?measure=shares").json()["rows"][0]["observed"] == 5
+        assert client.get("/api/ranking?measure=views").json()["code"] == "store_has_one_measure"

@@ -175,13 +175,15 @@ def _horizons(workspace: Workspace) -> list[float]:
 
 def _plan(workspace: Workspace, trial: Trial) -> _Plan:
     shorter = [each for each in _horizons(workspace) if each <= workspace.question.horizon]
-    horizon = trial.horizon or workspace.cached("horizon", lambda: usable_horizon(workspace.log, shorter))
+    horizon = trial.horizon or workspace.job_result("horizon", lambda: usable_horizon(workspace.log, shorter))
     return _Plan(horizon, trial.min_shares, trial.folds or not workspace.log.dated)
 
 
 def _since(workspace: Workspace, plan: _Plan) -> datetime | None:
     log = workspace.log
-    start = None if plan.folds else workspace.cached(("since", plan), lambda: fair_start(log, plan.horizon))
+    start = (
+        None if plan.folds else workspace.job_result(("since", plan), lambda: fair_start(log, plan.horizon))
+    )
     return None if start is None else log.as_times(np.array([start]))[0]
 
 

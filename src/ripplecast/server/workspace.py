@@ -156,13 +156,19 @@ class Workspace:
     def for_request(self, measure: str | None = None) -> "Workspace":
         """A copy that has taken no snapshot yet. Each of a file's other measures has its own results."""
         copy, files = replace(self, default_model=self._default), self.source
-        if not isinstance(files, Files) or measure in (None, files.log.measure):
+        if measure is None or files is None:
             return copy
+        if measure == (files.log if isinstance(files, Files) else files.latest([]).log).measure:
+            return copy
+        if not isinstance(files, Files):
+            raise RipplecastError(
+                "store_has_one_measure",
+                "A store is served in one measure. For another, start `ripplecast serve --measure {name}`.",
+                name=measure,
+            )
         return self.cache.get(
             ("measure", measure),
-            lambda: replace(
-                copy, source=replace(files, log=files.log.with_measure(str(measure))), cache=Cache()
-            ),
+            lambda: replace(copy, source=replace(files, log=files.log.with_measure(measure)), cache=Cache()),
         )
 
 
