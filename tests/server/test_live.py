@@ -14,14 +14,20 @@ import ripplecast as rc
 from ripplecast._core.durations import DAY
 from ripplecast.forecasting import forecast_table
 from ripplecast.live import days
+from ripplecast.live.alerts.raising import AlertRule
+from ripplecast.live.alerts.webhook import Webhook
+from ripplecast.live.feeds.jetstream import Jetstream
 from ripplecast.live.options import LiveOptions
 from ripplecast.live.replay import Replay
 from ripplecast.live.service import Live
+from ripplecast.server import running
 from ripplecast.server.app import create_app
 from ripplecast.server.live.source import workspace_of
 from ripplecast.server.workspace import Workspace
 from ripplecast.store.writer import Store
-from tests.live.feeds import assert_equals_batch, event, feed, shares, simulated
+from tests.live import jetstream
+from tests.live.chats import Chat
+from tests.live.feeds import assert_equals_batch, event, feed, shares, simulated, wait_for
 
 
 @pytest.fixture
@@ -128,7 +134,12 @@ def test_without_a_store_ingestion_says_what_is_missing():
 
 @pytest.mark.parametrize(
     ("option", "cause"),
-    [("--retention=2d", "8d or more"), ("--webhook=hooks", "https://"), ("--alert=lots", "10000@0.8")],
+    [
+        ("--retention=2d", "8d or more"),
+        ("--webhook=hooks", "https://"),
+        ("--alert=lots", "10000@0.8"),
+        ("--follow=twitter", "not a feed"),
+    ],
 )
 def test_bad_live_options_are_refused_before_a_store_is_made(cli, tmp_path, option, cause):
     assert cause in cli("serve", "--store", tmp_path / "store", "--port=0", "--no-open", option).err
@@ -170,3 +181,50 @@ def test_the_command_streams_rankings_shares_its_store_and_stops_cleanly(tmp_pat
             assert [json.loads(line)["event"] for line in server.stderr] == ["stopped"]
         finally:
             server.kill()
+
+
+def test_a_followed_feed_alerts_a_chat_and_a_deleted_text_leaves_the_page(tmp_path):
+    began, story = time.time() - 60, jetstream.uri("ann", "story")
+    events = [jetstream.post(began, "ann", "story", "Bridge closed")]
+    events += [jetstream.repost(began + k, f"u{k}", story) for k in range(1, 13)]
+    with jetstream.StandIn(events) as stream, Chat("slack") as chat:
+        options = LiveOptions("prior", rules=[AlertRule(10)], webhook=Webhook(chat.address))
+        with Live(Store(tmp_path / "store"), options, Jetstream(stream.address)) as live:
+            client = TestClient(create_app(workspace_of(live.start())), base_url="http://localhost")
+            wait_for(lambda: chat.messages)
+            assert chat.messages[0].startswith("Ripplecast alert: Bridge closed\nIt has passed 10 shares.")
+            client.put("/api/live/marks", json={"cascade": story, "mark": "watch"})
+            assert client.get("/api/live").text.count("Bridge closed") == 3
+            stream.events.append(jetstream.commit(began + 20, "ann", jetstream.POST, "story"))
+            wait_for(lambda: "Bridge closed" not in client.get("/api/live").text)
+
+
+@pytest.mark.parametrize("stored", [False, True], ids=["file", "store"])
+def test_serve_takes_a_measure_a_feature_and_a_model_that_no_request_can_name(
+    cli, tmp_path, monkeypatch, stored
+):
+    def look(app, *_, **__):
+        client = TestClient(app, base_url="http://localhost")
+        answers.extend(client.get("/api/ranking", params=params) for params in ({}, {"model": name}))
+
+    rows = [event("a", 60 * k, action="like" if k else "post", Boost=7) for k in range(4)] + shares("a", 9)[
+        1:
+    ]
+    pl.DataFrame(rows).write_csv(tmp_path / "log.csv")
+    answers, name = [], f"{__name__}:Boosted"
+    monkeypatch.setattr(running, "run", look)
+    options = [
+        "--measure=likes",
+        "--feature=Boost",
+        f"--model={name}",
+        *["--store", tmp_path / "store"] * stored,
+    ]
+    assert cli("serve", tmp_path / "log.csv", "--port=0", *options).code == 0
+    assert [(row["observed"], row["forecast"]) for row in answers[0].json()["rows"]] == [(3, 21)]
+    assert answers[1].json()["code"] == "model_not_served"
+
+
+class Boosted(rc.Model):
+    def forecast(self, log, cutoffs, question):
+        boost = log.posts[question.features[0]].cast(pl.Float64).to_numpy()
+        return {"forecast": log.counts.by(cutoffs) * boost[cutoffs.cascade]}

@@ -84,7 +84,7 @@ Speed = Annotated[
     float, typer.Option(metavar="N", min=1, help="With --live: simulated seconds in each real one.")
 ]
 
-_DEMO_RULES = {"shares": 1_000, "views": 50_000}
+_DEMO_ALERT = 1_000
 # The replay then opens on a busy morning and passes a midnight.
 _DEMO_END = "2026-03-15 09:00"
 
@@ -141,9 +141,8 @@ def replaying_demo(address: str, token: str | None, speed: float, totals: bool) 
     log = demo_totals(end=_DEMO_END) if totals else demo_stream(views=False, end=_DEMO_END)
     replay = Replay.of(log, speed)
     options = LiveOptions(
-        measure=log.measure,
         top=50,
-        rules=[AlertRule(_DEMO_RULES[log.measure])],
+        rules=[AlertRule(_DEMO_ALERT)],
         quiet_after=20 + totals * HOUR / speed,
     )
     headers = {"Authorization": f"Bearer {token}"} if token else {}

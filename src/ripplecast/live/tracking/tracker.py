@@ -25,25 +25,16 @@ from ripplecast.io.parsing.columns import INCREASE, LINK_COLUMNS, POSTER, counte
 from ripplecast.io.timeline import Timeline
 from ripplecast.live.tracking.buffer import RowBuffer
 from ripplecast.live.tracking.contents import Contents
+from ripplecast.live.tracking.evicted import Evicted
 from ripplecast.live.tracking.summary import NEVER, PostSummary, Times
 from ripplecast.models.base import Question
 from ripplecast.models.checkpoints import first_seen
 from ripplecast.store.catalogue import EVENTS, POSTS, StoreReader, latest_facts
 
-_PER_ROW = {
-    "time",
-    "user",
-    "parent",
-    "action",
-    "degree",
-    "post_time",
-    POSTER,
-    INCREASE,
-    *LABELS,
-    *LINK_COLUMNS,
-}
+_PER_ROW = {"time", "user", "parent", "action", "degree", "post_time", POSTER, INCREASE}.union(
+    LABELS, LINK_COLUMNS
+)
 _NO_EVENTS = pl.DataFrame(schema={name: EVENT_SCHEMA[name] for name in ("cascade", "time")})
-_EVICTED = np.dtype([("start", np.int64), ("first_read", np.int64)])
 _CROWDED = 10_000_000
 _WORTH_EVICTING = 0.05
 
@@ -71,7 +62,7 @@ class Tracker:
         """The whole store, while its times may be coarse."""
         self._arrivals = deque([(time.monotonic(), NEVER)], maxlen=100)
         self._evicted_until, self._skipped = -NEVER, (0, 0)
-        self._evicted_keys, self._evicted = np.empty(0, np.uint64), np.empty(0, _EVICTED)
+        self._evicted = Evicted()
         self._returning: list[pl.Series] = []
         self._lock = threading.RLock()
 
@@ -175,7 +166,7 @@ class Tracker:
         """The rows of posts that have not left memory. Others matter only if they move a start forward."""
         if not len(self._evicted):
             return rows
-        gone = pl.Series(self._is_evicted(rows["cascade"]))
+        gone = self._evicted.holds(rows["cascade"])
         claims = [pl.col("post_time")] if "post_time" in rows else []
         if "action" in rows and "time" in rows:
             claims.append(pl.when(pl.col("action") == "post").then("time"))
@@ -184,10 +175,6 @@ class Tracker:
             if len(ids := rows.filter(gone).filter(later)["cascade"]):
                 self._returning.append(ids)
         return rows.filter(~gone)
-
-    def _is_evicted(self, ids: pl.Series) -> NDArray[np.bool_]:
-        keys, known = ids.hash().to_numpy(), self._evicted_keys
-        return known.take(np.searchsorted(known, keys), mode="clip") == keys if len(known) else keys != keys
 
     def _reload(self, ids: pl.Series, ends: dict[str, int]) -> None:
         named = pl.col("cascade").is_in(ids.implode())
@@ -211,19 +198,15 @@ class Tracker:
         )
         if not finished.any() or finished.mean() < _WORTH_EVICTING:
             return
-        times = np.rec.fromarrays([starts[finished], self.posts["first_read"][finished]], dtype=_EVICTED)
         with self._lock:
-            keys = np.append(self._evicted_keys, self.posts.ids().filter(finished).hash().to_numpy())
-            order = np.argsort(keys, kind="stable")
-            self._evicted_keys, self._evicted = keys[order], np.append(self._evicted, times)[order]
+            self._evicted = self._evicted.adding(self.posts, finished)
             self._evicted_until = max(self._evicted_until, until)
             self._drop(finished)
 
     def forget(self, ids: pl.Series) -> None:
         """Lose all trace of these posts."""
         with self._lock:
-            kept = ~np.isin(self._evicted_keys, ids.hash().to_numpy())
-            self._evicted_keys, self._evicted = self._evicted_keys[kept], self._evicted[kept]
+            self._evicted = self._evicted.without(ids)
             if (held := self.posts.ids().is_in(ids.implode())).any():
                 self._drop(held.to_numpy())
 
@@ -247,23 +230,21 @@ class Tracker:
     def all_times(self) -> tuple[Times, Times]:
         """When each post in the store was made, and when it was first read."""
         with self._lock:
-            start = np.append(self._evicted["start"], self.posts.starts())
-            return start, np.append(self._evicted["first_read"], self.posts["first_read"])
+            start = np.append(self._evicted.start, self.posts.starts())
+            return start, np.append(self._evicted.first_read, self.posts["first_read"])
 
     def made_between(self, first: int, end: int) -> PostSummary:
         """Every post made from `first` up to `end`, in memory or not."""
         with self._lock:
             starts, stored = self.posts.starts(), self.ends[EVENTS]
             posts = self.posts.take((starts >= first) & (starts < end))
-            among = (self._evicted["start"] >= first) & (self._evicted["start"] < end)
-            keys, starts = self._evicted_keys[among], self._evicted["start"][among]
-        if len(keys):
-            named = pl.col("cascade").hash().is_in(pl.Series(keys).implode())
+            gone = self._evicted[(self._evicted.start >= first) & (self._evicted.start < end)]
+        if len(gone):
             for rows in self.store.frames(
-                EVENTS, 0, stored, where=named, columns=posts.columns, between=(first, NEVER)
+                EVENTS, 0, stored, where=gone.named, columns=posts.columns, between=(first, NEVER)
             ):
                 codes = posts.add_events(rows)
-                posts["posted"][codes] = starts[np.searchsorted(keys, rows["cascade"].hash().to_numpy())]
+                posts["posted"][codes] = gone.starts_of(rows["cascade"])
         return posts
 
     def build(self, codes: NDArray[np.integer], tails: NDArray[np.integer] | None = None) -> Cascades:
@@ -289,7 +270,7 @@ class Tracker:
         with self._lock:
             codes, ends = self.posts.codes(wanted), dict(self.ends)
             events, posts = self._pick(codes[codes != UNKNOWN])
-            gone = wanted.filter(self._is_evicted(wanted))
+            gone = wanted.filter(self._evicted.holds(wanted))
         if len(gone):
             named = pl.col("cascade").is_in(gone.implode())
             events += self.store.frames(EVENTS, 0, ends[EVENTS], where=named)
