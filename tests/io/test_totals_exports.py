@@ -292,3 +292,50 @@ def test_snapshots_may_be_timed_by_created_at():
         + "1,a,2026-03-04 09:00,0\n2,a,2026-03-04 10:00,4\n3,a,2026-03-04 11:00,6\n"
     )
     assert readings(read_text(text)) == {"a": [(0, 0), (HOUR, 4), (2 * HOUR, 6)]}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "3月4日_10时00.csv": "标题,发布时间,阅读\na,2026-03-04 09:00,5",
+            "3月4日_11时00.csv": "标题,发布时间,阅读\na,2026-03-04 09:00,9",
+        },
+        {
+            "20260304_1000.csv": "标题,发布时间,阅读\na,1小时前,5",
+            "20260304_1100.csv": "标题,发布时间,阅读\na,今天 09:00,9",
+        },
+        {"a.csv": "id,as_of,time,score\n1,2026-03-04 10:00,1772614800,5\n1,2026-03-04 11:00,1772614800,9"},
+        {
+            "a.csv": "id,posted,poll,reads\na,2026-03-04 09:00,2026-03-04 10:00,5\n"
+            "a,2026-03-04 09:00,2026-03-04 11:00,9"
+        },
+        {
+            f"20260304_{hour}00.csv": f"Post ID,Publish time,Date,Views\n1,2026-03-04 09:00,Lifetime,{n}"
+            for hour, n in ((10, 5), (11, 9))
+        },
+        {
+            f"20260304_{hour}00.json": json.dumps(
+                {
+                    "data": [
+                        {
+                            "id": str((1772614800_000 - 1288834974657) << 22),
+                            "public_metrics": {"retweet_count": n},
+                        }
+                    ]
+                }
+            )
+            for hour, n in ((10, 5), (11, 9))
+        },
+    ],
+    ids=["no year", "hours ago", "a plain time", "an unknown name", "lifetime", "the time in an id"],
+)
+def test_other_ways_to_say_when(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    assert list(readings(rc.read(tmp_path)).values()) == [[(HOUR, 5), (2 * HOUR, 9)]]
+
+
+def test_hours_ago_need_more_than_a_date():
+    with pytest.raises(rc.RipplecastError, match="time of the crawl"):
+        read_text("id,published,views\na,3 hours ago,5\n", read_at="2026-03-04")

@@ -190,7 +190,7 @@ def date_by_name(export: Export, reading: Reading, *, alone: bool) -> None:
     """Give the plan the time in the table's name, or the user's, which for a single table comes first."""
     table, plan, given = export.table, export.plan, reading.options.read_at
     reading.use_zone(plan.timezone)
-    written = dates.dates_of_file(table.name)
+    written = dates.dates_of_file(table.name, plan.latest_post)
     moments = [dates.moment_of(date, table.name, reading) for date in written]
     # YouTube names an export for its period, from the first day to the day after the last.
     period = len(moments) > 1 and names.is_youtube(table.columns)

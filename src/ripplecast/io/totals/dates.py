@@ -1,6 +1,7 @@
 """When counters were read: by a file's name, and at the end of a bare date."""
 
 import re
+from datetime import date
 from pathlib import PurePath
 
 import polars as pl
@@ -26,18 +27,24 @@ def dates_in(text: str) -> list[str]:
     """Each date in a name, perhaps with a time, in a spelling that `as_times` reads."""
     dates = []
     for found in _DATE.finditer(text):
-        date = found["epoch"] or found["date"].replace("_", "-")
+        written = found["epoch"] or found["date"].replace("_", "-")
         if found["hour"]:
-            date += (
+            written += (
                 f" {found['hour']}:{found['minute'] or '00'}:{found['second'] or '00'}{found['zone'] or ''}"
             )
-        dates.append(date)
+        dates.append(written)
     return dates
 
 
-def dates_of_file(name: str) -> list[str]:
-    """The dates in a file's name or, failing that, in the name of the folder or archive that holds it."""
+def dates_of_file(name: str, since: date | None = None) -> list[str]:
+    """The dates in a file's name or, failing that, in the name of the folder or archive that holds it.
+
+    One without a year, such as 3月4日, is the first such day from `since` on.
+    """
     *_, folder, file = ("", "", *PurePath(name).parts)
+    if since and not dates_in(file) and (found := re.search(rf"(?<![0-9年])({_MONTH})月({_DAY})日", file)):
+        year = since.year + ((int(found[1]), int(found[2])) < (since.month, since.day))
+        file = file.replace(found[0], f" {year}年{found[0]}")
     return dates_in(file) or dates_in(folder)
 
 

@@ -52,7 +52,7 @@ _COUNTERS = {
     "shares": "share repost retweet reblog forward boost 转发 分享 分享转发 轉發",
     "views": "view read play pageview intpageread impression 阅读 播放 观看 浏览 閱讀 觀看 曝光",
     "likes": "like favorite favourite digg attitude reaction 点赞 赞 获赞 顶 喜欢 按讚",
-    "comments": "comment reply replie 评论 留言 回复 評論",
+    "comments": "comment reply replie descendant 评论 留言 回复 評論",
     "": """point score upvote save bookmark collect quote click coin danmaku dislike wow addtofav
         收藏 在看 推荐 弹幕 投币 硬币 点击""",
 }
@@ -60,7 +60,8 @@ _WORDS = {word: (ours, rank) for ours, words in _COUNTERS.items() for rank, word
 _NEW = "new|daily|hourly|delta|gained|increase|新增|当日|今日|昨日|每日|增量"
 _TOTAL = "total|cumulative|cum|lifetime|sofar|总|累计"
 _COUNTER = re.compile(
-    rf"(?:{_NEW}|{_TOTAL}|publicmetrics|statistics|stats|numberof|num|n|video|视频|作品|笔记|文章|图文页?|添加的)*"
+    rf"(?:{_NEW}|{_TOTAL}|data|(?:public)?metrics|statistics|stats|numberof|num|n|video|"
+    r"视频|作品|笔记|文章|图文页?|添加的)*"
     rf"(?P<word>{'|'.join(sorted(_WORDS, key=len, reverse=True))})s?"
     rf"(?:{_NEW}|{_TOTAL}|counts?|cnt|num|added|次数|次數|数量|量|数|數|次|条|(?P<people>人数?|users?))*"
 )
@@ -123,7 +124,7 @@ def match(available: Sequence[str], options: ReadOptions) -> dict[str, str]:
     own = [name for name in reversed(available) if not name.startswith((POST_PREFIX, COUNTER_PREFIX))]
     # A remark in brackets, as in "time (UTC)", is no part of the name.
     plain = {squash(re.sub(r"[(（\[].*[)）\]]\s*$", "", name)): name for name in own}
-    plain |= {squash(name): name for name in own}
+    plain |= {squash(name.removeprefix("data.")): name for name in own} | {squash(name): name for name in own}
     matched = {
         ours: plain[squash(theirs)]
         for ours, theirs in chosen.items()

@@ -1,21 +1,24 @@
 """How one table of totals is read, and its rows as typed readings."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
 
 import polars as pl
 
+from ripplecast._core.durations import MICROSECONDS
 from ripplecast._core.messages import Message
 from ripplecast.io.assembly.events import renamed, typed
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import INCREASE, POST_PREFIX, is_among
 from ripplecast.io.parsing.numbers import as_numbers
-from ripplecast.io.parsing.times import INSTANT, as_span
+from ripplecast.io.parsing.partial import completed
+from ripplecast.io.parsing.times import INSTANT, as_span, as_times
 from ripplecast.io.parsing.values import ACTION, as_text
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import names
-from ripplecast.io.totals.dates import end_of_day, is_bare
+from ripplecast.io.totals.dates import end_of_day, is_bare, is_midnight
 
 _BARE = "\0bare"
 _SUM_ROW = "total totals 合计 总计 全部"
@@ -37,6 +40,8 @@ class Plan:
     midnights_are_dates: bool = False
     read_at: int = 0
     """When the table was read, if its rows do not say."""
+    latest_post: date | None = None
+    """Among the first rows. It gives the year to a file named 3月4日."""
     counted_since: int | None = None
     """The start of the period that the table's totals cover, if it is not the life of each post."""
 
@@ -63,9 +68,14 @@ def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.Data
     if key == "title":
         title = as_text(batch["title"]).str.normalize("NFKC").str.replace_all(r"\s+", " ")
         batch = batch.with_columns(cascade=title.fill_null("untitled") if "post_time" in batch else title)
-    batch = _with_time(batch, plan, reading).with_columns(action=pl.lit("reading", ACTION))
+    counters = names.counters_in(plan.columns)
+    for text in batch.select(pl.selectors.by_name(counters) & pl.selectors.string()):
+        reason = Message("count_at_least", 'a count such as "999+", which is only a lower bound')
+        reading.repaired(reason, batch[LINE].filter(text.str.ends_with("+")))
+    relative = _relative_post_times(batch, plan, reading)
+    batch = _with_time(batch, plan, reading).with_columns(*relative, action=pl.lit("reading", ACTION))
     rows = typed(batch, reading, plan.columns)
-    if (counters := names.counters_in(plan.columns)) and all(rows[name].has_nulls() for name in counters):
+    if counters and all(rows[name].has_nulls() for name in counters):
         empty = rows.select(pl.all_horizontal(pl.selectors.by_name(counters).is_null())).to_series()
         reading.skip(Message("reading_without_counts", "a reading without counts"), rows[LINE].filter(empty))
         rows = rows.filter(~empty)
@@ -75,7 +85,7 @@ def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.Data
             rows = rows.with_columns(end_of_day(rows["time"], bare, reading.timezone))
     if "post_time" in rows.columns:
         posted = pl.col("post_time")
-        if key == "title":
+        if key == "title" and not relative:
             # Titles come again, as "Morning briefing" does, and an id must not depend on the other rows.
             minute = posted.dt.convert_time_zone(reading.timezone).dt.to_string(" (%F %R)").fill_null("")
             rows = rows.with_columns(pl.col("cascade") + minute)
@@ -83,6 +93,22 @@ def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.Data
             earlier = pl.when(posted.to_physical() < plan.counted_since).then(pl.lit("early count"))
             rows = rows.with_columns(earlier.alias(POST_PREFIX + "unknown"))
     return rows
+
+
+def _relative_post_times(batch: pl.DataFrame, plan: Plan, reading: Reading) -> list[pl.Series]:
+    """The column of post times, if an export writes some as "3 hours ago" or "yesterday 09:00"."""
+    if "time" in batch or batch.schema.get("post_time") != pl.String:
+        return []
+    with reading.placing(batch[LINE], plan.columns["post_time"]):
+        times = as_times(batch["post_time"], reading, dated=True)
+        # A file that is dated to the day tells which day was yesterday, but not what was 3 hours ago.
+        by_day = is_midnight(pl.Series([plan.read_at]).cast(INSTANT), reading.timezone).item()
+        unknown = by_day and batch["post_time"].str.contains("(?i)前$|ago$|刚刚|just now").any()
+        read_at = None if unknown else datetime.fromtimestamp(plan.read_at // MICROSECONDS - by_day, UTC)
+        anchored = replace(reading, options=replace(reading.options, read_at=read_at))
+        whole = completed(batch["post_time"], pl.DataFrame({"cascade": "", "time": times}), anchored)
+    zone = reading.timezone
+    return [whole.dt.convert_time_zone(zone).alias("post_time")] if whole.count() > times.count() else []
 
 
 def _with_time(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFrame:

@@ -108,6 +108,7 @@ PLATFORMS = (
 )
 _MARKS = re.compile("|".join(f'"{platform.mark}"' for platform in PLATFORMS))
 _WRAPPERS = ("data", "items", "posts", "feed", "post", "statuses", "list", "response", "result", "body")
+_X_EPOCH = 1_288_834_974_657
 _DAYS = ("details", "detail_list")
 
 
@@ -137,6 +138,11 @@ def platform_table(source: Source, *, despite_reposts: bool) -> tuple[Table, Pla
     if platform is None:
         return None
     frame = pl.DataFrame(rows, schema=dict.fromkeys(rows[0], pl.String) | {LINE: pl.Int64})
+    if platform.mark == "public_metrics":
+        # Unless it is asked for, X leaves out the time of a post, which its id holds too.
+        number = pl.col("cascade").cast(pl.Int64, strict=False)
+        made = pl.when(number >= 2**45).then(pl.from_epoch(number // 2**22 + _X_EPOCH, "ms"))
+        frame = frame.with_columns(pl.col("post_time").fill_null(made.dt.to_string("%FT%T%.3fZ")))
     if platform.mark == "reblogs_count":
         text = frame["title"].str.replace_all("</p>|<br ?/?>", " ").str.replace_all("<[^>]*>", "")
         frame = frame.with_columns(

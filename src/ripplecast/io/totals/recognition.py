@@ -27,10 +27,11 @@ from ripplecast.io.totals.timing import settle_times
 
 _SAMPLE_ROWS, _MOST_SPARE_COLUMNS = 20_000, 50
 _OF_EVENTS = re.compile(
-    r"retweet(id|ed)|repost(id|ed)|^reblogid|referenced(tweets|posts)|^parent|from(uid|user)|^(share|repost"
+    r"(retweet|repost)(id|ed.)|^reblogid|referenced(tweets|posts)|^parent|from(uid|user)|^(share|repost"
     r"|retweet|forward|event)d?(time|at)$|(转发|分享|评论)时间|commentid|评论id|来源用户|上级"
 )
 _A_COUNT = r"^\W{0,3}\d[\d\W]*(\w\W*|[eE]\+\d+)?$"
+_A_DATE = r"^\d{1,4}[-/.年]\d\d?[-/.月]\d"
 _OTHER = "\0other "
 """Marks a column of the sample that is looked at, and is none of ours."""
 
@@ -54,9 +55,13 @@ def plan_of(table: Table, reading: Reading, *, dated: bool, workbook: bool = Fal
     sample = next((rows.head(_SAMPLE_ROWS) for rows in renamed(table, looked_at, trial) if len(rows)), None)
     if sample is None:
         return Plan(columns) if names.counters_in(columns) and not actors else None
+    held = {theirs: name for name, theirs in looked_at.items()}
     stated = "action" in columns and (values.as_text(sample["action"]).str.to_lowercase() == "reading").all()
     columns = {ours: theirs for ours, theirs in columns.items() if _fits(ours, sample[ours])}
+    if not {"time", "post_time"} & set(options.columns or ()) and {"cascade", "title"} & set(columns):
+        columns |= _time_by_values(columns, sample, spare)
     plan = Plan(columns, BEIJING if names.is_in_beijing_time(table.columns) else "UTC", options.counts)
+    sample = sample.with_columns(sample[held[theirs]].alias(ours) for ours, theirs in columns.items())
     if not (forced or stated) and _names_actors(sample, actors, plan):
         return None
     if names.is_youtube(table.columns):
@@ -73,6 +78,7 @@ def plan_of(table: Table, reading: Reading, *, dated: bool, workbook: bool = Fal
     if named and not (forced or stated or _are_readings(table, rows, sample, plan, of_events)):
         return None
     if spare and "time" in columns and len(rows):
+        spare = [name for name in spare if name not in columns.values()]
         others = rows.select(LINE).join(sample.unique(LINE), on=LINE, maintain_order="left")
         if named or forced or options.counts or evidence.is_polled(rows):
             found = evidence.counting_columns(
@@ -106,10 +112,34 @@ def _fits(ours: str, sample: pl.Series) -> bool:
         return False
     if ours == INCREASE:
         return values.as_text(sample).str.to_lowercase().is_in(("true", "false")).all()
+    if ours == "time" and sample.dtype == pl.String:
+        # Meta's exports say "Lifetime" there.
+        return sample.str.contains(r"\d").any() or not sample.count()
     if not counter_of(ours) or sample.dtype.is_numeric():
         return True
     given = values.as_text(sample).filter(~values.is_blank(sample))
     return 2 * given.str.contains(_A_COUNT).sum() >= len(given)
+
+
+def _time_by_values(columns: dict[str, str], sample: pl.DataFrame, spare: list[str]) -> dict[str, str]:
+    """Changes to the match, where the time of reading has an unknown name or stands beside a plain "time"."""
+    key = "cascade" if "cascade" in columns else "title"
+
+    def varies(name: str) -> bool:
+        return sample.n_unique([key, name]) > 1.5 * sample.n_unique(key)
+
+    if "time" not in columns:
+        flat = [name for name in spare if not sample[_OTHER + name].dtype.is_nested()]
+        dates = [name for name in flat if values.as_text(sample[_OTHER + name]).str.contains(_A_DATE).all()]
+        found = [name for name in dates if varies(_OTHER + name)]
+        return (
+            {"time": found[0]}
+            if len(found) == 1 and not ("post_time" in columns and varies("post_time"))
+            else {}
+        )
+    plain = not is_among(columns["time"], names.READ_TIMES) and not {"post_time", "date"} & set(columns)
+    read = [name for name in spare if is_among(name, names.READ_TIMES)]
+    return {"time": read[0], "post_time": columns["time"]} if plain and read and not varies("time") else {}
 
 
 def _names_actors(sample: pl.DataFrame, actors: dict[str, str], plan: Plan) -> bool:

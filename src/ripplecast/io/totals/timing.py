@@ -46,6 +46,10 @@ def settle_times(
         plan.midnights_are_dates = (too_early or workbook or named_date) and _are_local_midnights(
             written[columns["time"]], rows["time"], trial
         )
+    if "post_time" in rows:
+        plan.latest_post = rows.select(
+            pl.col("post_time").dt.convert_time_zone(trial.timezone).dt.date().max()
+        ).item()
     return rows
 
 
