@@ -100,6 +100,18 @@ def test_broken_json_lines_cost_those_lines_alone():
     assert log.report.set_aside["a broken line"].examples == [f"The data line {line}" for line in (1, 22, 53)]
 
 
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_broken_item_of_a_json_array_costs_that_item_alone(indent):
+    text = json.dumps([{"cascade": "p", "time": NINE + index} for index in range(9)], indent=indent)
+    log = read_text(text.replace(str(NINE + 4), "}")[:-12])
+    assert (log.age.tolist(), log.report.unusable) == ([0, 1, 2, 3, 5, 6, 7], 2)
+
+
+def test_a_text_of_several_lines_with_commas_is_one_cell():
+    text = "Well, so,\nat 10:30, it rains, again\n" * 4
+    assert read_text(f'cascade,time,title\np,0,"{text}end"').posts["title"][0] == text + "end"
+
+
 def test_unusable_rows_are_counted_by_reason_or_refused_when_strict():
     text = CLEAN + "a1,x,u0,share,,1\na1,y,u0,poke,2026-03-04T02:00Z,1\na1,z,u0,share,昨天,1\n"
     report = read_text(text).report

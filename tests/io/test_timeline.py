@@ -59,6 +59,13 @@ def test_a_stray_long_before_does_not_become_the_post():
     assert (log.start[0], log.report.unusable) == (NINE * SECOND, 1)
 
 
+@pytest.mark.parametrize("time", [0, NINE + 400 * DAY])
+def test_a_post_row_with_an_absurd_time_costs_no_share(time):
+    rows = with_rows(stream().slice(1), time, action="post").with_columns(pl.from_epoch("time"))
+    log = rc.read(rows)
+    assert (log.counts.latest()[0], unknown(log)[0], log.report.unusable) == (299, "post time", 1)
+
+
 def test_the_thin_tail_of_a_cascade_is_no_stray():
     log = rc.read(pl.DataFrame({"cascade": "p", "time": NINE + np.geomspace(1, 30 * DAY, 60).astype(int)}))
     assert resolve_now(log, None) == log.end

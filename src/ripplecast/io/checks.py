@@ -10,7 +10,7 @@ from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.cascades import UNKNOWN, Cascades
-from ripplecast.io.assembly.events import check_usable
+from ripplecast.io.assembly.events import NO_ACTION, UNKNOWN_ACTION, UNREADABLE_TIME
 from ripplecast.io.assembly.matching import REPOST_TEXT
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import VAGUE_PARENT_NAMES, is_among, squash, words_of
@@ -18,6 +18,8 @@ from ripplecast.io.report import REPEATED_ROW, TAKEN_ID, THE_TABLE, ColumnError,
 
 # Fewer posts with a taken id, in number or as a part of all, are stray rows.
 _MANY_TAKEN_IDS, _MANY_TAKEN_PART = 5, 0.05
+_TOO_MANY_UNREADABLE = 0.2
+"""A few unreadable times are damage. This many are a spelling that we do not know."""
 _YEAR_1975 = 5 * 365 * DAY * MICROSECONDS
 _NAMES_ORIGINAL = re.compile(
     r"(retweet|repost|reblog|reshar|forward|orig|root|parent).*\b[mu]?id\b|[原源父].*id"
@@ -50,6 +52,34 @@ def checked(log: Cascades, reading: Reading) -> Cascades:
     for message in _doubts(log, reading):
         report.warn(message)
     return _without_false_parents(log, reading)
+
+
+def check_usable(report: ReadReport) -> None:
+    """Raise if so many rows were set aside that the file cannot have been understood."""
+    unreadable = report.set_aside.get(key_of(UNREADABLE_TIME))
+    if unreadable and unreadable.count >= _TOO_MANY_UNREADABLE * report.rows:
+        raise RipplecastError(
+            "many_unreadable_times",
+            "{first}. {count} of {rows} rows have such a time. "
+            "Write times like 2026-03-04 09:00:00, or choose another column with {@columns:time=NAME}.",
+            first=unreadable.first,
+            count=unreadable.count,
+            rows=report.rows,
+        )
+    if report.unusable * 2 > report.rows:
+        worst = max(report.set_aside.values(), key=lambda finding: finding.count)
+        advice = Message(
+            "leave_out_actions", " If that column holds no actions, leave it out with {@columns:action=}"
+        )
+        raise RipplecastError(
+            "mostly_unusable",
+            "{count} of {rows} rows cannot be used, most for this reason: {reason}. {first}.{advice}",
+            count=report.unusable,
+            rows=report.rows,
+            reason=worst.reason,
+            first=worst.first or worst.places,
+            advice=advice if worst.reason in (NO_ACTION, UNKNOWN_ACTION) else "",
+        )
 
 
 def check_ids(log: Cascades, report: ReadReport) -> None:
@@ -124,7 +154,7 @@ def _nonsense(log: Cascades, reading: Reading) -> Message | None:
             unused=unused,
         )
     if (
-        events > 2
+        events > 1
         and not log.age.any()
         and not ("time" in chosen or names.get("action") == "action" or log.resolution)
     ):

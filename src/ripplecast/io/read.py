@@ -59,7 +59,7 @@ def read(
     strict: bool = False,
     report: ReadReport | None = None,
 ) -> Cascades:
-    """Read a log. Every function that takes a log also takes these options.
+    """Read a log. Every command that takes a log has these options as flags.
 
     Args:
         source: Files, a folder, a glob, a store, bytes, a Polars, pandas or Arrow table, or a log.

@@ -25,7 +25,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import muted, note
 from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades
-from ripplecast.io.assembly.events import check_usable
+from ripplecast.io.checks import check_usable
 from ripplecast.io.clock import Now, resolve_now, with_day
 from ripplecast.io.layouts import totals
 from ripplecast.io.report import THE_TABLE, ReadReport

@@ -6,7 +6,6 @@ from typing import Any
 
 import polars as pl
 
-from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.io.assembly.matching import accept, match, missing_columns
 from ripplecast.io.formats.tables import Table, merged
@@ -27,7 +26,7 @@ from ripplecast.io.parsing.numbers import as_counts, as_totals
 from ripplecast.io.parsing.partial import completed, with_whole_times
 from ripplecast.io.parsing.times import INSTANT, SPAN, as_times
 from ripplecast.io.parsing.values import ACTION
-from ripplecast.io.report import LINE, ReadReport, key_of
+from ripplecast.io.report import LINE
 
 EVENT_SCHEMA: dict[str, Any] = {
     **{"cascade": pl.String, "time": INSTANT, "user": pl.String, "parent": pl.String, "action": ACTION},
@@ -42,26 +41,24 @@ EVENT_SCHEMA: dict[str, Any] = {
 
 Matches = Sequence[tuple[Table, dict[str, str]]]
 
-_UNREADABLE_TIME = Message("unreadable_time", "an unreadable time")
-_NO_ACTION = Message("no_action", "no action")
-_UNKNOWN_ACTION = Message("unknown_action", "an unknown action")
+UNREADABLE_TIME = Message("unreadable_time", "an unreadable time")
+NO_ACTION = Message("no_action", "no action")
+UNKNOWN_ACTION = Message("unknown_action", "an unknown action")
 # The columns that a row needs: the reason for a blank cell, that for an unreadable one, and what is wrong.
 _NEEDED = {
     "time": (
         Message("no_time", "no time"),
-        _UNREADABLE_TIME,
+        UNREADABLE_TIME,
         Message("not_date_or_time", "which is not a date or a time"),
     ),
     "cascade": (Message("no_post_id", "no post id"), None, None),
     "action": (
-        _NO_ACTION,
-        _UNKNOWN_ACTION,
+        NO_ACTION,
+        UNKNOWN_ACTION,
         Message("not_an_action", "which is not post, share, view, like or comment"),
     ),
 }
 _TOTALS = ("total", "totals", "grandtotal", "合计", "总计")
-_TOO_MANY_UNREADABLE = 0.2
-"""A few unreadable times are damage. This many are a spelling that we do not know."""
 _WORDS = {
     "channel": values.CHANNEL_WORDS,
     "parent_channel": values.CHANNEL_WORDS,
@@ -282,31 +279,3 @@ def side_of(table: Table, key: str, reading: Reading, names: Mapping[str, str] |
         return pl.DataFrame(schema={key: pl.String})
     side = pl.concat(parts).drop(LINE).drop_nulls(key)
     return side.rename(lambda name: name.removeprefix(POST_PREFIX))
-
-
-def check_usable(report: ReadReport) -> None:
-    """Raise if so many rows were set aside that the file cannot have been understood."""
-    unreadable = report.set_aside.get(key_of(_UNREADABLE_TIME))
-    if unreadable and unreadable.count >= _TOO_MANY_UNREADABLE * report.rows:
-        raise RipplecastError(
-            "many_unreadable_times",
-            "{first}. {count} of {rows} rows have such a time. "
-            "Write times like 2026-03-04 09:00:00, or choose another column with {@columns:time=NAME}.",
-            first=unreadable.first,
-            count=unreadable.count,
-            rows=report.rows,
-        )
-    if report.unusable * 2 > report.rows:
-        worst = max(report.set_aside.values(), key=lambda finding: finding.count)
-        advice = Message(
-            "leave_out_actions", " If that column holds no actions, leave it out with {@columns:action=}"
-        )
-        raise RipplecastError(
-            "mostly_unusable",
-            "{count} of {rows} rows cannot be used, most for this reason: {reason}. {first}.{advice}",
-            count=report.unusable,
-            rows=report.rows,
-            reason=worst.reason,
-            first=worst.first or worst.places,
-            advice=advice if worst.reason in (_NO_ACTION, _UNKNOWN_ACTION) else "",
-        )

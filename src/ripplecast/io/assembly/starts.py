@@ -6,11 +6,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast.cascades import POST, READING, Clock
 from ripplecast.io.assembly.gathering import NEVER, TOTAL, Gathered
 from ripplecast.io.assembly.ordering import UNSTATED
 
 Flags = NDArray[np.bool_]
+
+_DAY = round(DAY * MICROSECONDS)
 
 
 class Starts(NamedTuple):
@@ -26,7 +29,7 @@ class Starts(NamedTuple):
 
 
 def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) -> Starts:
-    """A post begins at its own row, or else at its post time, or at its earliest row that is no stray."""
+    """A post begins at its own row, or else at its post time, or at its earliest row, strays aside."""
     only_read = np.ones(len(facts), np.bool_)
     earliest, believed, posted, unstated = np.full((4, len(facts)), NEVER)
     actions = dict(gathered.pieces("action"))
@@ -38,14 +41,21 @@ def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) ->
         for times, kind in ((posted, POST), (unstated, UNSTATED)):
             rows = np.flatnonzero(action == kind)
             np.minimum.at(times, cascade[rows], time[rows])
-    if clock and (earliest < clock.first).any():
-        for (_, cascade), (_, time) in pieces:
-            np.minimum.at(believed, cascade, np.where(time < clock.first, NEVER, time))
-        earliest = np.where((believed == NEVER) | only_read, earliest, believed)
-
     given = np.full(len(facts), NEVER)
     if "post_time" in facts.columns:
         given = facts["post_time"].to_physical().fill_null(NEVER).to_numpy(writable=True)
+    if clock:
+        # In a log of today, the first day of 1970 stands for no time at all.
+        zero = _DAY if clock.first > -_DAY and clock.last > 7_000 * _DAY else -NEVER
+        if (earliest < (floor := max(clock.first, zero))).any():
+            for (_, cascade), (_, time) in pieces:
+                np.minimum.at(believed, cascade, np.where(time < floor, NEVER, time))
+            earliest = np.where((believed == NEVER) | only_read, earliest, believed)
+        for times in (posted, given):
+            times[
+                ((times < zero) & (earliest >= zero))
+                | ((times > clock.last + _DAY) & (earliest <= clock.last))
+            ] = NEVER
     if gathered.dated:
         start = np.where(given == NEVER, earliest, given)
     else:

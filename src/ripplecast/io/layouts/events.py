@@ -1,6 +1,5 @@
 """The event table in any form, with any tables of users and posts that lie beside it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
@@ -14,8 +13,6 @@ from ripplecast.io.parsing.columns import POST_COLUMNS, match_columns
 from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"
-
-_ROW_NUMBERS = re.compile(r"(?i)column 1|unnamed: 0|index|x|#|序号")
 
 
 def recognises(source: Source) -> bool:
@@ -59,11 +56,15 @@ def role(table: Table, reading: Reading) -> str | None:
 def _is_one_cascade(table: Table, reading: Reading) -> bool:
     """Whether a table with no column that could name a post has parents, or times that start at 0."""
     matched = match_columns(table.columns, reading.chosen(table.name))
-    spare = [name for name in table.columns if name not in matched.values()]
-    if "cascade" in matched or "time" not in matched or not all(map(_ROW_NUMBERS.fullmatch, spare)):
+    if "cascade" in matched or "time" not in matched or matched["time"] not in table.sample.columns:
         return False
-    times = table.sample.get_column(matched["time"], default=pl.Series([""])).cast(pl.Float64, strict=False)
-    return "parent" in matched or (times == 0).any()
+    rows = table.sample.filter(table.sample[matched["time"]].is_not_null())
+    spare = (column for column in rows if column.name not in matched.values())
+    if any(2 * column.count() > len(rows) and column.is_duplicated().any() for column in spare):
+        return False
+    times = rows[matched["time"]].cast(pl.Float64, strict=False)
+    starts = (times == 0).sum()
+    return "parent" in matched or starts == 1 or (starts > 1 and times.is_sorted() and times[-1] > 0)
 
 
 def _named(table: Table, reading: Reading) -> Table:

@@ -41,8 +41,8 @@ _FLAT = {
 }
 _FOLLOWERS = pl.col("author").struct["public_metrics"].struct["followers_count"]
 _COUNT = pl.col("public_metrics").struct["retweet_count"]
-_KIND = pl.element().struct["type"].str.strip_chars().str.to_lowercase()
-_RETWEETED = pl.col("referenced_tweets").list.filter(_KIND.is_in(("retweeted", "reposted"))).list.first()
+_IS_RETWEET = pl.element().struct["type"].str.contains("(?i)re(tweet|post)ed")
+_RETWEETED = pl.col("referenced_tweets").list.filter(_IS_RETWEET).list.first()
 _OWN: dict[str, Any] = {
     "message": "id",
     "time": "created_at",

@@ -20,8 +20,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import muted, note, task
 from ripplecast.io.assembly import overlap
 from ripplecast.io.assembly.assemble import assemble
-from ripplecast.io.assembly.events import check_usable
-from ripplecast.io.checks import checked
+from ripplecast.io.checks import check_usable, checked
 from ripplecast.io.options import Reading
 from ripplecast.io.read import typed_batches
 from ripplecast.io.report import LINE, LINES_PER_FILE
