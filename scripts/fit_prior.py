@@ -20,7 +20,7 @@ from ripplecast.models.base import History
 from ripplecast.models.ripple import fitting
 from ripplecast.models.ripple.base_curve import BaseCurve
 from ripplecast.models.ripple.descent import Effort
-from ripplecast.models.ripple.distribution import LEVELS, Calibration
+from ripplecast.models.ripple.distribution import SIZE_CLASSES, Calibration
 from ripplecast.models.ripple.examples import Examples, choose_examples
 from ripplecast.models.ripple.features import Observation, observe_all
 from ripplecast.models.ripple.model import USUAL_AGES, Trained
@@ -34,31 +34,35 @@ READING_AGES = (
     np.arange(0, WEEK + 1, 2 * HOUR),
     np.arange(0, WEEK + 1, DAY),
 )
-AS_READINGS = 0.2
-"""The weight of an event log at each of READING_AGES."""
+AS_READINGS, FOUND_LATE = 0.2, 0.4
+"""The weight of an event log at each of READING_AGES, and of any log whose posts are first read late."""
 
 Part = tuple[Examples, Observation]
 
 
 def parts_of(log: Cascades) -> Iterator[Part]:
-    """A log's examples, whose importance adds up to 1, and those of its events as readings."""
+    """A log's examples, whose importance adds up to 1, and those of the log as sparser readings."""
     if part := _part(log, 1):
         yield part
-    for ages in READING_AGES if log.has_events else ():
-        if part := _part(as_readings(log, ages), AS_READINGS):
+    first = 10 * MINUTE * 1_000 ** np.random.default_rng(0).random((len(log), 1))
+    late = np.round(first * [0, 1, 2, 4, 8, 16, 64, 256]).clip(max=30 * DAY + np.arange(8))
+    for ages in (late, *READING_AGES) if log.has_events else [late]:
+        if part := _part(as_readings(log, ages), FOUND_LATE if ages is late else AS_READINGS):
             yield part
 
 
 def as_readings(log: Cascades, ages: np.ndarray) -> Cascades:
-    """The log's measure alone, read at these ages of each post. The first of them is 0."""
-    grid = Cutoffs.grid(np.arange(len(log)), ages)
+    """The log's measure alone, read at these ages, or at a row of them for each post. The first is 0."""
+    ages = np.broadcast_to(ages, (len(log), ages.shape[-1]))
+    grid = Cutoffs.of(np.arange(len(log)).repeat(ages.shape[1]), ages.ravel())
+    known = log.counts.known_until(grid) > 0
     return Cascades(
         log.posts[["cascade"]],
         log.start,
-        np.arange(len(log) + 1) * len(ages),
+        np.arange(len(log) + 1) * ages.shape[1],
         grid.age,
         np.where(grid.age > 0, READING, POST).astype(np.uint8),
-        totals={log.measure: np.where(grid.age > 0, log.counts.by(grid), 0.0)},
+        totals={log.measure: np.select([known, grid.age > 0], [log.counts.outcome(grid), np.nan], 0)},
         measure=log.measure,
         dated=log.dated,
     )
@@ -88,8 +92,8 @@ def fit_prior(parts: Iterable[Part]) -> Trained:
         curve=BaseCurve(),
         corrections=(),
         context=None,
-        calibration=Calibration(np.zeros((2, len(LEVELS))), np.zeros(2)),
-        steepest=np.full((2, len(USUAL_AGES)), np.log(0.1)),
+        calibration=Calibration(np.empty(0), np.empty(0)),
+        steepest=np.full((len(SIZE_CLASSES), len(USUAL_AGES)), np.log(0.1)),
         usual_features={},
         usual_counts=np.empty(0),
         cascades=0,

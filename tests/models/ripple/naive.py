@@ -28,7 +28,8 @@ def loss(logs, held, further, weight):
     """The loss of one example, whose percentiles are built on the central counts of the logs `held`."""
     central, down, up = np.exp(logs).reshape(3, -1)
     error = np.log(central.cumsum() / further)
-    losses = np.sqrt(error**2 + descent.SMOOTHING**2)
+    error = np.sqrt(error**2 + descent.SMOOTHING**2)
+    losses = descent.FAR_PULL * error + (1 - descent.FAR_PULL) * np.arctan(2 * error)
     for level, spread in (0.1, -down), (0.9, up):
         miss = np.log(further / np.cumsum(np.exp(held[: len(spread)] + spread)))
         losses += descent.RANGE_WEIGHT * np.maximum(level * miss, (level - 1) * miss)

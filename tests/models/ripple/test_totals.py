@@ -65,7 +65,7 @@ def model(request, learned):
 
 def test_it_learns_from_totals_and_from_the_other_counters(learned, views):
     model, log = learned
-    assert error(model, log, views[0][:, -1]) < 0.2
+    assert error(model, log, views[0][:, -1]) < 0.12
     row = model.forecast(log, Cutoffs.grid([201], [4 * HOUR]), REASONS).row(0, named=True)
     assert "13% of its views came in the latest quarter of its life. Pushed up by its likes" in row["reason"]
     assert model.measure == "views"
@@ -80,7 +80,7 @@ def test_the_median_splits_the_outcomes_and_the_means_add_up():
     table = model.forecast(log, Cutoffs.grid(np.arange(1, 1_500, 2), [3 * HOUR]), Question())
     final = pl.Series(views[1::2, -1])
     assert (final > table["forecast"]).mean() == pytest.approx(0.5, abs=0.08)
-    assert (table["expected"] - 1_000).sum() == pytest.approx((final - 1_000).sum(), rel=0.25)
+    assert (table["expected"] - 1_000).sum() == pytest.approx((final - 1_000).sum(), rel=0.15)
 
 
 def test_reasons_are_worded_in_chinese_from_the_same_columns(learned):
@@ -92,13 +92,13 @@ def test_a_post_that_is_dropped_from_tracking_is_not_taken_for_dead(views):
     kept = [len(AGES) if i % 3 == 0 else 6 for i in range(300)]
     cut = [[row[:length] for row, length in zip(rows, kept, strict=True)] for rows in ([AGES] * 300, *views)]
     log = log_of(cut[0], views=cut[1], likes=cut[2])
-    assert error(rc.train(log, among=np.arange(200), now="1971-01-01"), log, views[0][:, -1]) < 0.35
+    assert error(rc.train(log, among=np.arange(200), now="1971-01-01"), log, views[0][:, -1]) < 0.3
 
 
 def test_a_counter_at_its_cap_is_not_taken_to_have_stopped(views):
     log = log_of([AGES] * 300, cap=100_000, views=np.minimum(views[0], 100_000), likes=views[1])
     model, large = rc.train(log, among=np.arange(200)), np.flatnonzero(views[0][:, -1] > 150_000)
-    assert error(model, log, views[0][:, -1], large[views[0][large, 2] < 100_000]) < 0.4
+    assert error(model, log, views[0][:, -1], large[views[0][large, 2] < 100_000]) < 0.25
     capped = np.flatnonzero(views[0][:, 8] > 100_000)
     table = model.forecast(log, Cutoffs.grid(capped, [4 * DAY]), REASONS)
     assert (table["forecast"] > 150_000).all()

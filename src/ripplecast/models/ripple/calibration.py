@@ -8,11 +8,12 @@ from ripplecast.models.base import Values
 from ripplecast.models.ripple.distribution import (
     HALF,
     LEVELS,
-    SMALL,
+    SIZE_CLASSES,
     TAIL_WEIGHT,
     Calibration,
     GrowthDistribution,
     logit,
+    size_class,
 )
 from ripplecast.models.ripple.examples import Examples
 
@@ -39,13 +40,10 @@ def calibrate(distribution: GrowthDistribution, observed: Values, examples: Exam
     further, exact = examples.further[rows, stage], examples.exact[rows, stage]
     scores = _outcome_scores(distribution, further, exact, rng)
 
-    classes, post, importance = (
-        (observed < SMALL, observed >= SMALL),
-        examples.cutoffs.cascade,
-        examples.importance,
-    )
+    classes = [size_class(observed) == each for each in range(len(SIZE_CLASSES))]
+    post, importance = examples.cutoffs.cascade, examples.importance
     measured = [_percentiles(scores[c], importance[c], len(np.unique(post[c]))) for c in classes]
-    calibration = Calibration(np.array(measured), np.full(2, TAIL_WEIGHT))
+    calibration = Calibration(np.array(measured), np.full(len(classes), TAIL_WEIGHT))
     base, upside = calibration.mean_terms(distribution, observed)
     missing, upside = (importance * exact * values for values in (further - base, upside))
     return replace(

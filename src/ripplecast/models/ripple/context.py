@@ -17,7 +17,7 @@ from ripplecast.models.ripple.features import Context
 from ripplecast.models.ripple.history import poster_records
 
 _MOST_CHANNELS, _MOST_CATEGORIES, _MOST_VALUES, _FEWEST_OF_A_KIND = 5, 12, 40, 5
-_SAMPLE = 2_000
+_SAMPLE = 1_000
 _HOURS_OF_TWO_DAYS = np.arange(49) / 48
 
 

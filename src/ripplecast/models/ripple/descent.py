@@ -1,7 +1,7 @@
 """Fit the networks by stochastic gradient descent, all members at once.
 
 The constants were chosen by cross-validation on the sets in docs/accuracy.md, where halving or doubling any
-one of them changes the error by about 1 %.
+one of them changes the error by 1 or 2 %.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from ripplecast.models.ripple.distribution import HALF, WIDEST_SPREAD
 from ripplecast.models.ripple.network import Matrix, Networks
 
 STAGES = len(STAGE_ENDS)
-RANGE_WEIGHT, TAIL, SMOOTHING = 0.3, 0.1, 0.15
+RANGE_WEIGHT, TAIL, SMOOTHING, FAR_PULL = 0.3, 0.1, 0.1, 0.7
 NEXT_TO_NONE = 0.2
 """Stands for an outcome of 0, towards which a log factor would sink without end."""
 
@@ -28,8 +28,8 @@ class Effort(NamedTuple):
     members: int
     steps: int
     widths: tuple[int, int] = (48, 32)
-    decay: float = 0.3
-    noise: float = 0.2
+    decay: float = 0.25
+    noise: float = 0.33
     """The standard deviation of the noise that is added to each input, against overfitting."""
 
 
@@ -92,9 +92,10 @@ def fit_networks(
 def loss_gradient(logs: Matrix, further: Matrix, weight: Matrix, exact: Matrix) -> Matrix:
     """The loss's gradient in `logs`. The arrays have a row per output or stage, and a column per example.
 
-    At each horizon, the central count has a smoothed absolute log error, which is least at the median. The
-    outcomes at the scores -1 and 1 have the pinball loss of their percentile, which moves the spreads alone.
-    A censored outcome only pulls upwards.
+    At each horizon, the central count has the loss p·e + (1 - p)·arctan(2e), for its smoothed absolute log
+    error e and p = FAR_PULL. That is least near the median, and gives less weight to the posts that nothing
+    could foresee. The outcomes at the scores -1 and 1 have the pinball loss of their percentile, which moves
+    the spreads alone. A censored outcome only pulls upwards.
     """
     values = np.exp(np.minimum(logs, _LARGEST_LOGS))
     central, down, up = (values[..., k * STAGES : (k + 1) * STAGES, :] for k in range(3))
@@ -102,14 +103,19 @@ def loss_gradient(logs: Matrix, further: Matrix, weight: Matrix, exact: Matrix) 
     median, low, high = (_RUNNING_SUM @ stages + 1e-6 for stages in (central, fewest, most))
     further = np.maximum(further, NEXT_TO_NONE)
     error = np.log((median + HALF) / (further + HALF))
+    square = error * error + SMOOTHING**2
     pulls = (
-        error / np.sqrt(error * error + SMOOTHING**2),
+        error / np.sqrt(square) * (FAR_PULL + 2 * (1 - FAR_PULL) / (1 + 4 * square)),
         (low > further) * np.float32(RANGE_WEIGHT) - RANGE_WEIGHT * TAIL,
         (high > further) * np.float32(RANGE_WEIGHT) - RANGE_WEIGHT * (1 - TAIL),
     )
+    strongest = 2 * exact  # Above any pull, or 0 where the outcome is censored.
     parts = zip(pulls, (median, low, high), (central, -down * fewest, up * most), strict=True)
     return np.concatenate(
-        [_RUNNING_SUM.T @ (weight * np.minimum(pull, exact) / sums) * slope for pull, sums, slope in parts],
+        [
+            _RUNNING_SUM.T @ (weight * np.minimum(pull, strongest) / sums) * slope
+            for pull, sums, slope in parts
+        ],
         -2,
     )
 

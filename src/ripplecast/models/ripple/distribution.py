@@ -17,7 +17,8 @@ Columns = dict[str, Values]
 
 LEVELS = np.array([0.01, 0.025, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.975, 0.99])
 SMALL = 10
-"""Posts with a lower count than this err in another way, and are calibrated apart."""
+SIZE_CLASSES = np.array([0, 3, SMALL])
+"""The lowest count of each. Posts with very few err in another way, and are calibrated apart."""
 
 WIDEST_SPREAD = 6.0
 HALF = 0.5
@@ -28,6 +29,10 @@ TAIL_WEIGHT = 0.3
 
 _WIDEST_SCORE, _LARGEST_EXPONENT = 40.0, 25.0
 _NEWTON_STEPS = 4
+
+
+def size_class(observed: Values) -> NDArray[np.int64]:
+    return np.searchsorted(SIZE_CLASSES[1:], observed, "right")
 
 
 def logit(chance: ArrayLike) -> Values:
@@ -81,7 +86,7 @@ class GrowthDistribution:
 
 @dataclass(frozen=True)
 class Calibration:
-    """What the scores mean. Each array has a row for small posts, and one for the rest."""
+    """What the scores mean. Each array has a row per size class."""
 
     scores: Values
     """The scores at the percentiles in LEVELS."""
@@ -89,21 +94,26 @@ class Calibration:
     """The weight of the 90th percentile in the mean, which passes TAIL_WEIGHT where the tail is heavy."""
 
     def score(self, chance: ArrayLike, observed: Values) -> Values:
-        small, large = (np.interp(logit(chance), *_with_tails(scores)) for scores in self.scores)
-        return np.where(observed < SMALL, small, large)
+        by_class = [np.interp(logit(chance), *_with_tails(scores)) for scores in self.scores]
+        return np.choose(size_class(observed), by_class)
 
     def chance_above(self, score: Values, observed: Values) -> Values:
-        small, large = (np.interp(score, *_with_tails(scores)[::-1]) for scores in self.scores)
-        return 1 / (1 + np.exp(np.where(observed < SMALL, small, large)))
+        by_class = [np.interp(score, *_with_tails(scores)[::-1]) for scores in self.scores]
+        return 1 / (1 + np.exp(np.choose(size_class(observed), by_class)))
 
     def mean_terms(self, distribution: GrowthDistribution, observed: Values) -> tuple[Values, Values]:
         """The mean count to come is the first of these, plus the upper weight times the second."""
         low, median, high = (distribution.further(self.score(level, observed)) for level in (0.1, 0.5, 0.9))
         return median - TAIL_WEIGHT * (median - low), high - median
 
+    def widened(self, factor: float) -> "Calibration":
+        """With each score this many times as far from the median."""
+        median = self.scores[:, LEVELS == 0.5]
+        return Calibration(median + factor * (self.scores - median), self.upper_weights)
+
     def stretch(self, chance: float) -> float:
         """At most how many times the central count this quantile is."""
-        score = self.score(chance, np.array([0, SMALL])).max()
+        score = self.score(chance, SIZE_CLASSES).max()
         return float(np.exp(max(score, 0) * WIDEST_SPREAD))
 
 
@@ -144,7 +154,7 @@ def summarise(
         "forecast": observed + settled(median),
         "low": observed + settled(low),
         "high": observed + settled(high),
-        "expected": observed + base + upside * np.where(observed < SMALL, *calibration.upper_weights),
+        "expected": observed + base + upside * calibration.upper_weights[size_class(observed)],
     }
     if question.passing is not None:
         needed = np.floor(question.passing) + HALF - observed

@@ -10,7 +10,7 @@ from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.models.base import History, Values
 from ripplecast.models.patterns import patterns
 from ripplecast.models.ripple.base_curve import STAGE_ENDS
-from ripplecast.models.ripple.distribution import SMALL
+from ripplecast.models.ripple.distribution import size_class
 
 FEWEST_POSTS, YOUNGEST = 12, 10 * MINUTE
 
@@ -20,7 +20,7 @@ _NEAREST_READING = 1.4
 """An interpolated outcome counts if the post was read within this factor of that age."""
 _AGES, _OLDEST = 20, 15 * DAY
 _EXAMPLES_PER_POST, _AMPLE_COUNT = 10, 100
-_HORIZON_WEIGHTS = np.select([STAGE_ENDS < DAY, STAGE_ENDS < WEEK], [0.3, 1.0], 1.75)
+_HORIZON_WEIGHTS = np.select([STAGE_ENDS < DAY, np.isin(STAGE_ENDS, [WEEK, 30 * DAY])], [0.2, 2.5], 1.0)
 """The horizons that users ask for most weigh most."""
 
 
@@ -30,7 +30,7 @@ class Examples:
 
     cutoffs: Cutoffs
     importance: Values
-    """How often to draw each: less for a post with next to nothing, or with most of its life behind it."""
+    """How often to draw each: less for a post with next to nothing, minutes old, or long past its peak."""
     end: Values
     """The age up to which each one's outcome is known."""
     further: Values
@@ -76,15 +76,15 @@ def choose_examples(history: History, most_posts: int, pattern: str | None = Non
 
     lead = np.minimum(STAGE_ENDS, end[post, None]) / np.maximum(age, MINUTE)[:, None]
     shown = (lead > _SHORTEST_STEP) & (np.r_[0, STAGE_ENDS[:-1]] < end[post, None]) & ~np.isnan(sizes[post])
-    weight = shown * _HORIZON_WEIGHTS * np.minimum(np.log(lead) / 3, 1)
+    weight = shown * _HORIZON_WEIGHTS * np.minimum(np.log(lead.clip(1)) / 3, 1)
     rows = np.flatnonzero(shown.any(axis=1))
     if len(np.unique(post[rows][age[rows] > 0])) < FEWEST_POSTS:
         return None
 
     first_read = np.full(len(posts), np.inf)
     np.minimum.at(first_read, post[age > 0], age[age > 0])
-    old = age > np.maximum(DAY, 7 * first_read[post])
-    importance = np.select([count < 3, count < SMALL], [0.1, 0.55], 1.0) * np.where(old, 0.3, 1)
+    young, old = age < YOUNGEST / 2, age > np.maximum(DAY, 7 * first_read[post])
+    importance = np.array([0.1, 0.55, 1])[size_class(count)] * np.select([young, old], [0.4, 0.2], 1)
     return Examples(
         cutoffs[rows],
         importance[rows],

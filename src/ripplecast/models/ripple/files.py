@@ -15,7 +15,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.models.base import Values
 from ripplecast.models.ripple.base_curve import BaseCurve
 from ripplecast.models.ripple.daily_cycle import HOURS, DailyCycle
-from ripplecast.models.ripple.distribution import LEVELS, Calibration
+from ripplecast.models.ripple.distribution import LEVELS, SIZE_CLASSES, Calibration
 from ripplecast.models.ripple.features import Context, log_hours
 from ripplecast.models.ripple.history import POSTER_VALUES, SHARER_VALUES, Records
 from ripplecast.models.ripple.model import USUAL_AGES, Trained
@@ -25,13 +25,17 @@ FORMAT, VERSION = "ripplecast model", 2
 
 _LARGEST_FILE = 500_000_000
 _SCALES = ("centre", "scale", "least", "most")
+_CLASSES_OF_1 = [0, 0, 1]
 
 Body = dict[str, Any]
 
 
 def to_json(model: Trained) -> str:
     body = {
-        **{name: getattr(model, name) for name in ("cascades", "reach", "measure", "until", "pattern")},
+        **{
+            name: getattr(model, name)
+            for name in ("cascades", "reach", "ramp", "measure", "until", "pattern")
+        },
         "curve": asdict(model.curve),
         "corrections": [_correction_body(correction) for correction in model.corrections],
         "context": model.context and _context_body(model.context),
@@ -113,7 +117,7 @@ def _correction_body(correction: Correction) -> Body:
         **{name: getattr(correction.scaling, name).tolist() for name in _SCALES},
         # The shortest decimals that give back each 32-bit weight.
         "networks": [layer.astype(str).astype(float).tolist() for layer in correction.networks],
-        "familiar": correction.familiar,
+        **{name: getattr(correction, name) for name in ("familiar", "replaces", "stages", "largest")},
     }
 
 
@@ -129,7 +133,7 @@ def _context_body(context: Context) -> Body:
 
 
 def _from_version_1(body: Body) -> Body:
-    """Version 1 had a fitted base curve as its prior, nine stages, and one correction of it."""
+    """Version 1 had a fitted base curve as its prior, one correction, nine stages and two size classes."""
     names = [str(name).replace("views:per_share", "views:ratio") for name in body["features"]]
     names = ["size:count" if name == "size:shares" else name for name in names]
     stage_ends = [10 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY, 3 * DAY, 7 * DAY, 30 * DAY]
@@ -137,19 +141,30 @@ def _from_version_1(body: Body) -> Body:
     networks = [first, second, *(layer[:, : 3 * len(stage_ends)] for layer in last)]
     level, slope = body["prior"]["growth"][:2]
     return body | {
+        "ramp": 0,
         "measure": "shares",
         "curve": body["prior"] | {"stage_ends": stage_ends},
-        "corrections": [body | {"features": names, "networks": networks}],
+        "corrections": [
+            body
+            | {
+                "features": names,
+                "networks": networks,
+                "replaces": 0,
+                "stages": len(stage_ends),
+                "largest": 8,
+            }
+        ],
         "context": body | {"columns": []},
-        "upper_weights": [0.4, 0.4],
-        "steepest": np.log(body["headroom"])[:, None] + level + slope * log_hours(USUAL_AGES),
+        "upper_weights": [0.4] * len(SIZE_CLASSES),
+        "calibration": np.array(body["calibration"])[_CLASSES_OF_1],
+        "steepest": np.log(body["headroom"])[_CLASSES_OF_1, None] + level + slope * log_hours(USUAL_AGES),
         "usual_features": list(zip(names, body["usual_features"], strict=True)),
         "usual_counts": body["usual_shares"],
     }
 
 
 def _model(body: Body, kind: type[Trained]) -> Trained:
-    numbers = body["curve"]
+    numbers, classes = body["curve"], len(SIZE_CLASSES)
     growth, spread, stage_ends = (
         tuple(_array(numbers[name], length).tolist())
         for name, length in (("growth", 5), ("spread", 4), ("stage_ends", -1))
@@ -161,13 +176,14 @@ def _model(body: Body, kind: type[Trained]) -> Trained:
         corrections=tuple(_correction(each, len(curve.stage_ends)) for each in body["corrections"]),
         context=body["context"] and _context(body["context"]),
         calibration=Calibration(
-            _array(body["calibration"], 2, len(LEVELS)), _array(body["upper_weights"], 2)
+            _array(body["calibration"], classes, len(LEVELS)), _array(body["upper_weights"], classes)
         ),
-        steepest=_array(body["steepest"], 2, len(USUAL_AGES)),
+        steepest=_array(body["steepest"], classes, len(USUAL_AGES)),
         usual_features={str(name): _array(row, len(USUAL_AGES)) for name, row in body["usual_features"]},
         usual_counts=_array(body["usual_counts"], -1)[: len(USUAL_AGES)],
         cascades=int(body["cascades"]),
         reach=float(body["reach"]),
+        ramp=float(body["ramp"]),
         measure=str(body["measure"]),
         until=None if body["until"] is None else int(body["until"]),
         pattern=body["pattern"],
@@ -179,8 +195,11 @@ def _correction(body: Body, stages: int) -> Correction:
     networks = Networks(*(_array(layer, *np.shape(layer)).astype(np.float32) for layer in body["networks"]))
     # Layers that do not fit together raise here, and not in a forecast.
     networks.layers(np.zeros((len(names) + 1, 1)))[-1].mean(axis=0).reshape(3 * stages)
+    learned = range(stages + 1).index(body["stages"])
     scaling = Scaling(names, *(_array(body[name], len(names)) for name in _SCALES))
-    return Correction(scaling, networks, float(body["familiar"]))
+    return Correction(
+        scaling, networks, float(body["familiar"]), float(body["replaces"]), learned, float(body["largest"])
+    )
 
 
 def _context(body: Body) -> Context:

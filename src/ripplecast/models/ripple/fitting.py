@@ -3,14 +3,15 @@
 from dataclasses import fields, replace
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import MINUTE
 from ripplecast.models.base import Values
 from ripplecast.models.ripple.base_curve import STAGE_ENDS
 from ripplecast.models.ripple.calibration import calibrate
-from ripplecast.models.ripple.descent import STAGES, Effort, TrainingSet, draw, fit_networks
-from ripplecast.models.ripple.distribution import SMALL, Columns, total
+from ripplecast.models.ripple.descent import Effort, TrainingSet, draw, fit_networks
+from ripplecast.models.ripple.distribution import Columns, size_class, total
 from ripplecast.models.ripple.examples import Examples
 from ripplecast.models.ripple.features import Observation, log_hours
 from ripplecast.models.ripple.model import USUAL_AGES, Trained, corrected
@@ -19,8 +20,11 @@ from ripplecast.models.ripple.network import Correction, Matrix, Networks, Scali
 FOLDS = 4
 
 _STAGE_MIDDLES = np.sqrt(STAGE_ENDS * np.r_[MINUTE, STAGE_ENDS[:-1]])
-_EXACT = ("age:age", "size:count")
-_SEVERAL, _SAMPLE, _HEADROOM = 5, 4_000, 1.5
+_PRIOR_POSTS = 200
+"""With so many posts, a correction replaces half of the prior, whose quirks it would have to undo."""
+_EXACT = ("age:age", "size:count", "size:projected")
+"""These get no noise: they are measured exactly, and small differences in them matter."""
+_SEVERAL, _SAMPLE, _HEADROOM, _AMPLE = 5, 3_000, 1.3, 200
 
 
 def with_correction(
@@ -41,41 +45,33 @@ def with_correction(
     scaling = Scaling.of({name: values[sample] for name, values in inputs.items()}, len(largest))
     scaled = np.ascontiguousarray(scaling.inputs(inputs).T, np.float32)
 
+    replaces = len(largest) / (len(largest) + _PRIOR_POSTS)
     base, before = model.curve.distribution(seen, examples.end), model.log_factors(seen)
-    start = np.log(np.vstack([base.central + 1e-12, base.down, base.up])) + before
+    start = np.log(np.vstack([base.central + 1e-12, base.down, base.up])) + (1 - replaces) * before
     training_set = TrainingSet(scaled, start.T, examples.further, examples.weight, examples.exact * 1.0)
     chances = [examples.importance * (fold != member) for member in range(effort.members)]
     noisy = np.array([*(name not in _EXACT for name in scaling.names), False])
-    networks = _carried_on(fit_networks(training_set, chances, noisy, effort), examples.end.max())
-    correction = Correction(scaling, networks, float(largest[-_SEVERAL]))
+    networks = fit_networks(training_set, chances, noisy, effort)
+    stages = max(int(np.searchsorted(_STAGE_MIDDLES, examples.end.max(), "right")), 1)
+    correction = Correction(scaling, networks, float(largest[-_SEVERAL]), replaces, stages)
 
     rows = np.flatnonzero(fold < effort.members)
     outputs: Matrix = np.zeros(before.shape)
     for member in range(effort.members):
         alone = Networks(*(layer[member : member + 1] for layer in networks))
         outputs[:, fold == member] = alone.layers(scaled[fold == member].T)[-1][0]
-    after = before + correction.limited(outputs, seen.count)
+    after = correction.add(before, outputs, seen.count)
     held_out = Examples(*(getattr(examples, field.name)[rows] for field in fields(examples)))
     whole_life = corrected(model.curve.distribution(seen, STAGE_ENDS[-1]), after)
     return replace(
         model,
         corrections=(*model.corrections, correction),
         calibration=calibrate(corrected(base, after)[rows], seen.count[rows], held_out),
-        steepest=_steepest(seen.age[rows], seen.count[rows], total(whole_life.central)[rows], model.steepest),
+        steepest=_steepest(model, seen.age[rows], seen.count[rows], total(whole_life.central)[rows]),
         usual_features=_usual_features({name: inputs[name] for name in scaling.names}, seen.age),
         cascades=len(np.unique(post)),
         reach=float(examples.end.max()),
     )
-
-
-def _carried_on(networks: Networks, reach: float) -> Networks:
-    """The stages that no post has lived through get the last one's factor, and keep their earlier spreads."""
-    stages = max(int(np.searchsorted(_STAGE_MIDDLES, reach, "right")), 1)
-    last, straight = networks.last.copy(), networks.straight.copy()
-    for layer in last, straight:
-        heads = layer.reshape(len(layer), 3, STAGES, -1)
-        heads[:, 0, stages:], heads[:, 1:, stages:] = heads[:, 0, stages - 1 : stages], 0
-    return networks._replace(last=last, straight=straight)
 
 
 def _nearest_age(age: Values) -> NDArray[np.int64]:
@@ -83,17 +79,19 @@ def _nearest_age(age: Values) -> NDArray[np.int64]:
     return np.searchsorted((grid[1:] + grid[:-1]) / 2, log_hours(age))
 
 
-def _steepest(age: Values, observed: Values, further: Values, before: Values) -> Values:
-    """A limit on growth, just above the steepest forecast for an example of that age or older.
+def _steepest(model: Trained, age: Values, observed: Values, further: Values) -> Values:
+    """A limit on growth, just above nearly every forecast for an example of that age or older.
 
-    Beyond it the networks would be guessing, and rankings prune by it. The earlier model's limit is kept as
-    the least, since a short log has not shown how steep a post can be.
+    Beyond it the networks would be guessing, and rankings prune by it. With few examples of a size and age,
+    the earlier model's limit is kept as the least, since they have not shown how steep such a post can be.
     """
-    steepest = before.copy()
-    growth = np.log(_HEADROOM * further / (observed + 1))
-    np.maximum.at(
-        steepest, (1 * (observed >= SMALL), np.minimum(_nearest_age(age) + 1, len(USUAL_AGES) - 1)), growth
+    growth = np.log(_HEADROOM * further / ((observed + 1) * model.room(age, STAGE_ENDS[-1])))
+    steepest, column = model.steepest.copy(), np.minimum(_nearest_age(age) + 1, len(USUAL_AGES) - 1)
+    groups = pl.DataFrame({"row": size_class(observed), "column": column, "growth": growth}).group_by(
+        "row", "column"
     )
+    for row, column, count, limit in groups.agg(pl.len(), pl.col("growth").quantile(0.998, "higher")).rows():
+        steepest[row, column] = limit if count >= _AMPLE else max(limit, steepest[row, column])
     return np.maximum.accumulate(steepest[:, ::-1], axis=1)[:, ::-1].round(4)
 
 

@@ -28,9 +28,10 @@ class Ripple(Model):
     def checkpoints(self, starts: NDArray[np.int64], question: Question) -> NDArray[np.int64]:
         """When the posts have passed 100 milestones, and whenever that number has doubled.
 
-        The milestones are the ages 1h, 3h, 8h, 1d, 3d, 7d and 30d. In a log's first month there is also a
-        checkpoint whenever its age has doubled, and on its first day there are no others. So a checkpoint
-        depends only on the posts made before it, and their number grows with the logarithm of the log's size.
+        The milestones are the ages 1h, 3h, 8h, 1d, 3d, 7d and 30d. Platforms change, so after four months it
+        is enough that the number has grown by a fifth. In a log's first month there is also a checkpoint
+        whenever its age has doubled, and on its first day there are no others. So a checkpoint depends only
+        on the posts made before it, and their number grows with the logarithm of the log's size.
         """
         if len(starts) * len(_MILESTONES) < _FIRST_CHECKPOINT:
             return np.empty(0, np.int64)
@@ -47,9 +48,9 @@ class Ripple(Model):
         times, time = [], reaching(_FIRST_CHECKPOINT)
         while time < np.inf:
             times.append(now := int(time))
-            age = now - first
-            time = min(reaching(2 * passed(now)), now + age if age < _MONTH else np.inf)
-            time = max(time, now + min(age, _DAY))
+            age, count = now - first, passed(now)
+            stale = now + age if age < _MONTH else max(now + 4 * _MONTH, reaching(round(1.2 * count)))
+            time = max(min(reaching(2 * count), stale), now + min(age, _DAY))
         return np.array(times, np.int64)
 
     def training_question(self, question: Question) -> Question:

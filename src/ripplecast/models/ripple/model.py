@@ -9,17 +9,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from ripplecast._core.durations import format_duration
+from ripplecast._core.durations import HOUR, format_duration
 from ripplecast._core.output import atomic
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.models.base import Model, Question, Values
 from ripplecast.models.ripple.base_curve import BaseCurve
 from ripplecast.models.ripple.distribution import (
     HALF,
+    SIZE_CLASSES,
     SMALL,
     Calibration,
     Columns,
     GrowthDistribution,
+    size_class,
     summarise,
     total,
 )
@@ -62,7 +64,7 @@ class Trained(Model):
     context: Context | None
     calibration: Calibration
     steepest: Values
-    """The log of the most to come for each one so far, at USUAL_AGES, for a small post and for any other."""
+    """The log of the most to come for each one so far, by size class and at USUAL_AGES."""
     usual_features: Mapping[str, Values]
     """The mean of each feature at each of USUAL_AGES."""
     usual_counts: Values
@@ -71,6 +73,8 @@ class Trained(Model):
     """How many posts it learned from."""
     reach: float
     """The age, in seconds, up to which it saw them grow. Beyond it, the prior's curve carries on."""
+    ramp: float = 1.5
+    """The log of horizon over age below which a post cannot make the steepest growth. 0 for no such limit."""
     measure: str = "shares"
     until: int | None = None
     """The time up to which it learned, in microseconds since 1970 UTC; None for a log without dates."""
@@ -105,7 +109,7 @@ class Trained(Model):
 
         def work(part: Cutoffs) -> Columns:
             seen = observe(log, part, self.context)
-            most = self._most_to_come(seen.count, counts.known_until(part))
+            most = self._most_to_come(seen.count, counts.known_until(part), question.horizon)
             distribution = self.distribution(seen, question.horizon).capped(most)
             wider = 1 + _STALE_WIDENING * (log_hours(part.age) - log_hours(seen.age))
             widened = distribution.scaled(1, wider, wider + _CAPPED_WIDENING * (seen.count >= counts.cap))
@@ -122,20 +126,32 @@ class Trained(Model):
 
     def log_factors(self, seen: Observation) -> Matrix:
         """All that the networks change in the base curve, with a row per output."""
-        none = np.zeros((3 * len(self.curve.stage_ends), len(seen.age)))
-        return sum((each.log_factors(seen.features, seen.count) for each in self.corrections), none)
+        factors: Matrix = np.zeros((3 * len(self.curve.stage_ends), len(seen.age)))
+        for correction in self.corrections:
+            factors = correction.apply(factors, seen.features, seen.count)
+        return factors
 
     def distribution(self, seen: Observation, horizon: ArrayLike) -> GrowthDistribution:
         return corrected(self.curve.distribution(seen, horizon), self.log_factors(seen))
 
     def bound(self, observed: Values, age: Values, question: Question, quantile: float = 0.5) -> Values:
-        small = self._most_to_come(np.minimum(observed, SMALL - 1), age)
-        most = np.maximum(small, self._most_to_come(observed, age))
+        lower = (np.minimum(observed, least - 1) for least in SIZE_CLASSES[1:])
+        most = np.max(
+            [self._most_to_come(count, age, question.horizon) for count in (*lower, observed)], axis=0
+        )
         return observed + 1 + most * self.calibration.stretch(quantile)
 
-    def _most_to_come(self, observed: Values, age: Values) -> Values:
-        small, large = (by_age(age, row) for row in self.steepest)
-        return (observed + 1) * np.exp(np.where(observed < SMALL, small, large))
+    def _most_to_come(self, observed: Values, age: Values, horizon: float) -> Values:
+        steepest = np.choose(size_class(observed), [by_age(age, row) for row in self.steepest])
+        return (observed + 1) * np.exp(steepest) * self.room(age, horizon)
+
+    def room(self, age: Values, horizon: float) -> Values:
+        """The part of the steepest growth that a post has time for before the horizon."""
+        return (
+            ((np.log(horizon / HOUR) - log_hours(age)) / self.ramp).clip(0, 1)
+            if self.ramp
+            else np.ones(len(age))
+        )
 
     def _evidence(
         self, seen: Observation, distribution: GrowthDistribution, most: Values, question: Question
@@ -157,7 +173,7 @@ class Trained(Model):
             }
             other = self.distribution(replace(seen, features=seen.features | usual), question.horizon)
             push = (total(distribution.central) + HALF) / (np.minimum(total(other.central), most) + HALF)
-            columns[code] = np.where(seen.unread & (code in ("size", "momentum")), 1, push)
+            columns[code] = np.where({"size": ~seen.unread, "momentum": seen.paced}.get(code, True), push, 1)
         return columns
 
     def to_json(self) -> str | None:

@@ -12,12 +12,10 @@ from ripplecast.models.ripple.distribution import Columns
 
 Matrix = NDArray[np.floating]
 
-LARGEST_CORRECTION = 8.0
-
 _WIDEST = 4
 """An input is clipped this many standard deviations from its mean."""
-_MAIN_FEATURES = ("age:age", "age:date", "size:count", "size:projected")
-_MAIN_WEIGHT, _MOST_PIECES, _POSTS_PER_PIECE = 2, 10, 60
+_MAIN_FEATURES = ("age:age", "size:count", "size:projected")
+_MAIN_WEIGHT, _MOST_PIECES, _POSTS_PER_PIECE = 3, 10, 60
 
 
 @dataclass(frozen=True)
@@ -91,16 +89,29 @@ class Networks(NamedTuple):
 
 @dataclass(frozen=True)
 class Correction:
+    """Adds to the log factors of the corrections before it."""
+
     scaling: Scaling
     networks: Networks
     familiar: float
     """A count that several posts reached in training. From 5 to 50 times that, the correction fades out."""
+    replaces: float
+    """The part of the earlier log factors that it takes back, from 0 to 1."""
+    stages: int
+    """How many it learned. Later ones get the last one's factor, and keep their earlier spreads."""
+    largest: float = 20.0
+    """The most by which it changes a log factor."""
 
-    def log_factors(self, features: Columns, observed: Values) -> Matrix:
-        """The members' mean, with a row per output and a column per cut-off."""
-        outputs = self.networks.layers(self.scaling.inputs(features))[-1].mean(axis=0)
-        return self.limited(outputs, observed)
+    def apply(self, before: Matrix, features: Columns, observed: Values) -> Matrix:
+        """The log factors after it, by the members' mean: a row per output and a column per cut-off."""
+        return self.add(
+            before, self.networks.layers(self.scaling.inputs(features))[-1].mean(axis=0), observed
+        )
 
-    def limited(self, outputs: Matrix, observed: Values) -> Matrix:
-        fade = np.log10(50 * (self.familiar + 1) / (observed + 1)).clip(0, 1)
-        return (outputs * fade).clip(-LARGEST_CORRECTION, LARGEST_CORRECTION)
+    def add(self, before: Matrix, outputs: Matrix, observed: Values) -> Matrix:
+        change = outputs - self.replaces * before
+        central, down, up = np.split(change, 3)
+        central[self.stages :] = central[self.stages - 1]
+        down[self.stages :] = up[self.stages :] = 0
+        change *= np.log10(50 * (self.familiar + 1) / (observed + 1)).clip(0, 1)
+        return before + change.clip(-self.largest, self.largest)

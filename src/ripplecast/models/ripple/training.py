@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import task
 from ripplecast.cascades import Cascades
 from ripplecast.io.clock import Now, complete_until
 from ripplecast.io.posts import post_column
 from ripplecast.io.read import read
-from ripplecast.models.base import History
+from ripplecast.models.base import History, Values
 from ripplecast.models.checkpoints import history_at
 from ripplecast.models.patterns import PATTERNS
 from ripplecast.models.ripple.context import describe, usual_counts
@@ -33,7 +34,12 @@ class _Budget(NamedTuple):
     """The most. Fewer examples get fewer steps, which keeps a short log's model near the prior."""
 
 
-_FULL, _QUICK = _Budget(8_000, 200_000, 4, 1_200), _Budget(1_500, 20_000, 2, 250)
+_FULL, _QUICK = _Budget(8_000, 200_000, 4, 2_400), _Budget(1_500, 20_000, 2, 260)
+
+_LEAST_SPANS = {"age:date": 60 * DAY, "time_of_day:week": 21 * DAY}
+"""In a shorter log, these features would only pick out the events of single days, which do not return."""
+_BLOCKS, _DRIFT = 8, 1.05
+"""A checkpoint forecasts only later posts, so it is calibrated on blocks of time, and widened by this."""
 
 
 def train(
@@ -99,22 +105,35 @@ def learn(
     if (examples := choose_examples(history, budget.posts, pattern)) is None:
         return None
     posts, post = np.unique(examples.cutoffs.cascade, return_inverse=True)
+    order = hash_uniform(log, posts, seed=4)
+    fold = _ranks(order) % FOLDS
+    if history.quick:
+        older = _ranks(order - (log.start[posts] - history.now)) / len(posts)
+        fold = (older * _BLOCKS).astype(np.int64) % FOLDS
+        recency = np.exp(-older)
+        examples = replace(examples, importance=examples.importance * (recency / recency.mean())[post])
+    effort = Effort(budget.members, min(round(1.3 * examples.importance.sum() ** 0.65) + 10, budget.steps))
+
     with task(f"Learning from {len(history.posts):,} posts", 2) as advance:
         context = describe(history, posts, features, budget.records)
         seen = observe_all(log, examples.cutoffs, context)
         advance(1)
-        fold = (np.argsort(np.argsort(hash_uniform(log, posts, seed=4))) % FOLDS)[post]
-        steps = min(round(1.4 * examples.importance.sum() ** 0.6) + 10, budget.steps)
+        span = np.ptp(log.start[posts]) / MICROSECONDS
+        unsound = tuple(name for name, least in _LEAST_SPANS.items() if span < least)
+        inputs = {name: values for name, values in seen.features.items() if not name.startswith(unsound)}
         start = Trained(**{field.name: getattr(prior, field.name) for field in fields(prior)})
-        model = with_correction(start, examples, seen, seen.features, fold, Effort(budget.members, steps))
+        model = with_correction(start, examples, seen, inputs, fold[post], effort)
         advance(1)
     return replace(
         model,
         context=context,
-        usual_counts=usual_counts(
-            history, USUAL_AGES[: max(np.searchsorted(USUAL_AGES, model.reach) + 1, 1)]
-        ),
+        calibration=model.calibration.widened(_DRIFT if history.quick else 1),
+        usual_counts=usual_counts(history, USUAL_AGES[: np.searchsorted(USUAL_AGES, model.reach) + 1]),
         measure=log.measure,
         until=history.now if log.dated else None,
         pattern=pattern,
     )
+
+
+def _ranks(values: Values) -> NDArray[np.int64]:
+    return np.argsort(np.argsort(values))
