@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ripplecast._core.durations import MICROSECONDS
 from ripplecast.cascades import SHARE
 from ripplecast.io.assembly import overlap
 from ripplecast.store.catalogue import EVENTS, Segment
@@ -20,7 +21,6 @@ Piece = Callable[[], pl.DataFrame]
 RECENT_ROWS = 2_000_000
 """Where a feed must not wait, rows with a user are looked for among so many. Assembly merges any others."""
 
-_MINUTE = 60_000_000
 _KEYS = {"cascade": pl.UInt64, "action": pl.UInt8, "time": pl.Int64, "user": pl.UInt64}
 _NO_KEYS = pl.DataFrame(schema=_KEYS)
 
@@ -72,9 +72,9 @@ def compared(
     Raises:
         ConflictError: if an overlap cannot be told from new events.
     """
-    result, minutes, keys = Comparison(store, pieces), [np.empty(0, np.int64)], [_NO_KEYS]
+    result, seconds, keys = Comparison(store, pieces), [np.empty(0, np.int64)], [_NO_KEYS]
     for rows in (load() for load in pieces):
-        minutes.append(np.unique(rows["time"].to_physical().to_numpy() // _MINUTE))
+        seconds.append(np.unique(rows["time"].to_physical().to_numpy() // MICROSECONDS))
         keys.append(event_keys(rows.filter(overlap.anonymous(rows))))
     incoming = pl.concat(keys)
     with ExitStack() as locks:
@@ -87,7 +87,7 @@ def compared(
             result.outdated = _locate(store, outdated)
         known, held = [result.known], [_NO_KEYS]
         for rows in _stored(
-            result, np.unique(np.concatenate(minutes)), end, np.inf if len(incoming) else most_rows
+            result, np.unique(np.concatenate(seconds)), end, np.inf if len(incoming) else most_rows
         ):
             known.append(fingerprints(rows))
             if len(incoming):
@@ -98,15 +98,15 @@ def compared(
 
 
 def _stored(
-    result: Comparison, minutes: NDArray[np.int64], end: int | None, most_rows: float
+    result: Comparison, seconds: NDArray[np.int64], end: int | None, most_rows: float
 ) -> Iterator[pl.DataFrame]:
-    """The stored rows around these sorted minutes, the last stored first, without the outdated ones."""
+    """The stored rows around these sorted seconds, the last stored first, without the outdated ones."""
     store = result.store
-    for segment in reversed(_touched(store, minutes)):
+    for segment in reversed(_touched(store, seconds)):
         if segment in result.outdated:
             yield store.load(segment).filter(~result.outdated[segment])
         elif most_rows > 0 and (end is None or segment.first < end):
-            span = pl.Series([minutes[0], minutes[-1] + 1]) * _MINUTE
+            span = pl.Series([seconds[0], seconds[-1] + 1]) * MICROSECONDS
             inside = pl.col("time").is_between(*span.cast(pl.Datetime("us", "UTC")))
             yield from store.frames(EVENTS, segment.first, min(segment.end, end or segment.end), where=inside)
             most_rows -= segment.rows
@@ -157,20 +157,20 @@ def _earlier_keys(earlier: Sequence[Piece], pieces: Sequence[Piece]) -> tuple[pl
 def _locate(store: Store, keys: pl.DataFrame) -> dict[Segment, pl.Series]:
     """Where the rows with these keys are. Each key stands for one row, the last stored."""
     places = {}
-    for segment in reversed(_touched(store, np.unique(keys["time"].to_numpy() // _MINUTE))):
+    for segment in reversed(_touched(store, np.unique(keys["time"].to_numpy() // MICROSECONDS))):
         stored = event_keys(store.load(segment, columns=list(_KEYS)))
         if (found := overlap.matched(stored.reverse(), keys).reverse()).any():
             places[segment], keys = found, keys.filter(~overlap.matched(keys, stored.filter(found)))
     return places
 
 
-def _touched(store: Store, minutes: NDArray[np.int64]) -> list[Segment]:
-    """The segments whose span holds one of these sorted minutes."""
+def _touched(store: Store, seconds: NDArray[np.int64]) -> list[Segment]:
+    """The segments whose span holds one of these sorted seconds."""
     return [
         segment
         for segment in store.segments(EVENTS)
-        if minutes.searchsorted((segment.earliest or 0) // _MINUTE)
-        < minutes.searchsorted((segment.latest or 0) // _MINUTE, "right")
+        if seconds.searchsorted((segment.earliest or 0) // MICROSECONDS)
+        < seconds.searchsorted((segment.latest or 0) // MICROSECONDS, "right")
     ]
 
 

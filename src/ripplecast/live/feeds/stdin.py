@@ -18,6 +18,7 @@ from ripplecast.store.upkeep import compact
 from ripplecast.store.writer import Receipt, Store
 
 _PAUSE = 1.0
+_MOST_LINES_IN_FIELD = 20
 # A quote opens a field only at the field's start. This matches up to one that is never closed.
 _CLOSED = re.compile(rb'(?:[^"]++|(?<![^,;\t\n])"(?:[^"]++|"")*+"|(?<=[^,;\t\n])")*+')
 
@@ -90,16 +91,23 @@ def _blocks(descriptor: int) -> Iterator[tuple[str, bytes]]:
             continue
         cut = pending.rfind(b"\n") + 1
         if kind == "csv":
-            # A line break may be inside a quoted field. A quote that is still open a batch later is a stray.
-            opened = _CLOSED.match(pending, 0, cut).end()  # type: ignore[union-attr]
-            line = pending.rfind(b"\n", 0, opened) + 1
-            cut, waited = (pending.find(b"\n") + 1, False) if waited and not line else (line, opened < cut)
+            cut, waited = _last_whole_record(pending, cut, waited)
         if cut:
             yield kind, bytes(pending[:cut])
             del pending[:cut]
         due = time.monotonic() + _PAUSE
     if pending.strip():
         yield kind or "whole", bytes(pending)
+
+
+def _last_whole_record(pending: bytearray, end: int, waited: bool) -> tuple[int, bool]:
+    """Where CSV can be cut, and whether a quoted field is open after that. It may hold line breaks."""
+    opened = _CLOSED.match(pending, 0, end).end()  # type: ignore[union-attr]
+    line, behind = pending.rfind(b"\n", 0, opened) + 1, pending.count(b"\n", opened) - 1
+    # The quote is a stray if it is still open a batch later, unless the writer has paused in mid-line.
+    if waited and not line and behind > (0 if end == len(pending) else _MOST_LINES_IN_FIELD):
+        return pending.find(b"\n") + 1, False
+    return line, opened < end
 
 
 def _kind_of(start: bytearray) -> str:
