@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from io import BytesIO
+from itertools import repeat
 from pathlib import Path
+from uuid import uuid4
 
 import httpx
 import polars as pl
@@ -23,15 +25,16 @@ from ripplecast.store.writer import Store
 
 BATCH, SENDERS, PROBES = 10_000, 2, 8
 HELD_BACK = 0.1
-"""The part of the day that is posted: a quarter each as Arrow, JSON Lines, JSON and a steady flow."""
+"""The part of the day that is posted: a fifth in each of FORMATS, and a fifth as a steady flow."""
 
 
 class Server:
     def __init__(self, process: subprocess.Popen[str], client: httpx.Client) -> None:
         self.process, self.client = psutil.Process(process.pid), client
 
-    def post(self, body: bytes) -> None:
-        while (answer := self.client.post("api/events", content=body)).status_code == 429:
+    def post(self, body: bytes, keyed: bool = True) -> None:
+        headers = {"Idempotency-Key": uuid4().hex} if keyed else {}
+        while (answer := self.client.post("api/events", content=body, headers=headers)).status_code == 429:
             time.sleep(0.1)
         answer.raise_for_status()
 
@@ -85,6 +88,7 @@ FORMATS = {
     "Arrow": as_arrow,
     "JSON Lines": lambda events: events.write_ndjson().encode(),
     "JSON arrays": lambda events: events.write_json().encode(),
+    "Arrow without a key": as_arrow,
 }
 
 
@@ -93,7 +97,7 @@ def main() -> None:
     day = pl.scan_parquet(wechat_day(options.cache, options.scale))
     total = day.select(pl.len()).collect().item()
     held = int(total * HELD_BACK)
-    *quarters, steady = day.tail(held).collect().iter_slices(-(-held // 4))
+    *parts, steady = day.tail(held).collect().iter_slices(-(-held // 5))
     with tempfile.TemporaryDirectory(dir=options.cache) as folder:
         store, model = Store(Path(folder) / "store"), Path(folder) / "model.json"
         began = time.perf_counter()
@@ -103,11 +107,11 @@ def main() -> None:
         rc.train(store.path).save(model)
 
         with serving(store.path, "--model", model) as server:
-            for (name, encode), events in zip(FORMATS.items(), quarters, strict=True):
+            for (name, encode), events in zip(FORMATS.items(), parts, strict=True):
                 bodies = [encode(batch) for batch in events.iter_slices(BATCH)]
                 began = time.perf_counter()
                 with ThreadPoolExecutor(SENDERS) as pool:
-                    list(pool.map(server.post, bodies))
+                    list(pool.map(server.post, bodies, repeat("without a key" not in name)))
                 rate = len(events) / (time.perf_counter() - began)
                 report(f"HTTP, {name}, {BATCH:,} a batch, while ranking", rate, "events/s", at_least=100_000)
             server.delay(-1)

@@ -1,9 +1,11 @@
 import json
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import httpx
 import polars as pl
@@ -228,3 +230,12 @@ class Boosted(rc.Model):
     def forecast(self, log, cutoffs, question):
         boost = log.posts[question.features[0]].cast(pl.Float64).to_numpy()
         return {"forecast": log.counts.by(cutoffs) * boost[cutoffs.cascade]}
+
+
+def test_the_alerts_marks_and_lists_of_a_format_1_store_are_served(tmp_path):
+    store = Store(shutil.copytree(Path(__file__).parents[1] / "live" / "store-1", tmp_path / "store"))
+    with Live(store, LiveOptions("prior")) as live:
+        client = TestClient(create_app(workspace_of(live)), base_url="http://localhost")
+        assert [alert["measure"] for alert in client.get("/api/live").json()["alerts"]] == ["shares"]
+        assert client.get("/api/live/days/2026-03-04").json()["rows"][0]["actual"] == 5
+        assert "Why?" in client.get("/api/live/days/2026-03-04/brief").text

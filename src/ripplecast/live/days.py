@@ -1,6 +1,7 @@
 """Each day's list: the day's posts with the largest forecasts at its end, and what then became of them."""
 
 import json
+import threading
 import time
 from dataclasses import replace
 from datetime import date, datetime, timedelta
@@ -70,14 +71,15 @@ class DailyLists:
             if ((start >= first) & (start < end) & (counted <= end)).any()
         ]
 
-    def close(self) -> list[date]:
+    def close(self, stopping: threading.Event) -> list[date]:
         """Keep the lists that are due, and return their days. A day waits while its events pour in."""
         closed: list[date] = []
         tracker = self._ranking.tracker
         for day in self.unlisted():
             self._closing_since = self._closing_since or time.monotonic()
             waited = time.monotonic() - self._closing_since
-            if tracker.silence(span_of(day, tracker.timezone)[1]) < LULL and waited < _LONGEST_CLOSING:
+            pouring = tracker.silence(span_of(day, tracker.timezone)[1]) < LULL
+            if stopping.is_set() or (pouring and waited < _LONGEST_CLOSING):
                 return closed
             made = self._make(day)
             self._store.execute(

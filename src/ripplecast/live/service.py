@@ -157,7 +157,7 @@ class Live:
         latest = self.ranking.latest
         if latest.number == self._listed_for:
             return
-        if self.days.close():
+        if self.days.close(self.scheduler.stopping):
             self.touch()
         if not self.days.closing:
             with self.ranking.lock:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -31,6 +30,8 @@ class Contents:
         self._actions: set[int] = set()
         self._largest: dict[str, float] = {}
         self._on_grid: tuple[bool, bool] | None = None
+        self.example = self._example()
+        """A log of one post, with the store's measures, counters and caps."""
 
     @property
     def maybe_coarse(self) -> bool:
@@ -38,12 +39,15 @@ class Contents:
         return any(self._on_grid or ())
 
     @property
+    def exact(self) -> bool:
+        """Whether its times are known not to be coarse, whatever comes."""
+        return self._on_grid == (False, False)
+
+    @property
     def has_readings(self) -> bool:
         return bool(self._largest) or "reported" in self.columns
 
-    @cached_property
-    def example(self) -> Cascades:
-        """A log of one post, with the store's measures, counters and caps."""
+    def _example(self) -> Cascades:
         actions = [POST, *sorted(self._actions - {POST, READING}), READING][: None if self._largest else -1]
         rows = pl.DataFrame(
             {"cascade": "", "time": range(len(actions)), "action": [ACTIONS[k] for k in actions]}
@@ -70,7 +74,7 @@ class Contents:
             if len(values := rows[name].filter(action == READING).drop_nulls()):
                 self._largest[name] = max(self._largest.get(name, 0.0), values.to_numpy().max())
         if before != (self._actions, self._largest):
-            vars(self).pop("example", None)
+            self.example = self._example()
 
     def see_times(self, rows: pl.DataFrame, starts: Times) -> None:
         """Take in typed rows with the time of each one's post."""
@@ -84,11 +88,6 @@ class Contents:
                 by_clock and not (time[counted] % _CLOCK_STEP).any(),
                 by_age and not ((time - starts)[counted] % _AGE_STEP).any(),
             )
-
-    @property
-    def exact(self) -> bool:
-        """Whether its times are known not to be coarse, whatever comes."""
-        return self._on_grid == (False, False)
 
     def lacking(self, measure: str, features: tuple[str, ...]) -> Iterator[Message]:
         """What is asked for, but is not in a store that holds other things of its kind."""

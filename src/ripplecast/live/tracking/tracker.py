@@ -312,5 +312,4 @@ class Tracker:
             clock=self.clock,
             local_zone=(lambda: self.timezone) if coarse else None,
         )
-        with self._lock:
-            return self.contents.complete(log, self.question.features)
+        return self.contents.complete(log, self.question.features)
