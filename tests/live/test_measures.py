@@ -12,6 +12,7 @@ import ripplecast as rc
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
 from ripplecast.io.write import flatten
 from ripplecast.live.alerts.raising import AlertRule
+from ripplecast.live.feeds.files import ingest
 from tests.live.feeds import assert_equals_batch, event, feed, part, shares, simulated
 
 
@@ -172,3 +173,32 @@ def test_parents_named_by_message_are_found_in_earlier_batches(open_live):
         live.refresh()
     log = live.ranking.posts(["a"]).log
     assert log.name_users(log.parent).to_list() == [None, "u0", "u1", "u2"]
+
+
+def test_a_row_from_decades_ago_does_not_become_its_post(open_live):
+    live = open_live()
+    feed(live, [event("a", 10 * k) for k in range(40)] + [event("b", -40 * 365 * DAY)])
+    feed(live, [event("a", -40 * 365 * DAY), event("b", 300), event("b", 310)])
+    assert sorted(live.ranking.latest.rows["cascade", "observed"].rows()) == [("a", 39), ("b", 1)]
+    assert_equals_batch(live)
+
+
+def test_a_file_that_is_ingested_again_in_another_zone_is_read_anew(open_live, tmp_path):
+    live, path = open_live(), tmp_path / "log.csv"
+    path.write_text("cascade,time\n" + "".join(f"a,2026-03-04 09:0{k}:07\n" for k in range(5)))
+    for options in ({}, {"timezone": "Asia/Shanghai"}):
+        ingest([path], live.store, **options)
+        live.refresh()
+        assert live.ranking.latest.rows["observed"].to_list() == [4]
+        assert_equals_batch(live)
+
+
+def test_a_model_that_is_off_for_the_store_is_named(open_live):
+    class Hundredfold(rc.Model):
+        def forecast(self, log, cutoffs, question):
+            return {"forecast": 100.0 * log.counts.by(cutoffs)}
+
+    live = open_live("1d", Hundredfold())
+    feed(live, simulated())
+    live.retraining.run()
+    assert [warning.code for warning in live.warnings()] == ["model_is_off"]
