@@ -36,6 +36,10 @@ def test_a_replay_draws_the_forecast_curve_and_then_the_truth_over_it(site, stre
     expect(page.get_by_text("Not shown")).to_contain_text("still growing")
     expect(page.locator("[data-series=later], [data-chart=errors]")).to_have_count(0)
 
+    page.get_by_role("combobox", name="Compare with a post").fill(post)
+    expect(page.locator(".picker [role=option]").first).to_contain_text(f"{curve['forecast'][0]:,.0f} shares")
+    page.keyboard.press("Escape")
+
     page.locator(".strongest button").first.click()
     page.get_by_role("button", name="Show what came later").click()
     expect(chart(page, "errors")).to_be_visible()

@@ -7,7 +7,7 @@ import { factorName } from "../../reasons";
 import { Stat } from "../../ui/layout";
 import { Loaded } from "../../ui/states";
 import { busiestFrame, NOBODY, type Side } from "../side";
-import type { Answer as Forecast, Post } from "../types";
+import type { Answer as Forecast, Maybe, Post } from "../types";
 import { countText, span, titled } from "../words";
 import { Curve } from "./Curve";
 import { Heading } from "./Heading";
@@ -53,7 +53,7 @@ function Finished({ side }: { side: Side }) {
           <strong data-value="final">
             {post.final_size === null ? `${count(Math.min(size, post.cap ?? size))}+` : count(size)}
           </strong>{" "}
-          {t("measure")}
+          {noun(size)}
         </p>
         <dl class="stats">
           <UsualStat side={side} age={post.horizon} />
@@ -141,6 +141,10 @@ function Growing({ side, at }: { side: Side; at: number }) {
   );
 }
 
+function noun(n: Maybe): string {
+  return t(count(n) === "1" ? "one" : "measure");
+}
+
 function countedAt(post: Post, age: number): string {
   if (post.events) return t("atAge", { age: duration(age) });
   return age > 0 ? t("readAt", { age: duration(age) }) : t("unread");
@@ -152,7 +156,7 @@ function Headline({ post, forecast: one }: { post: Post; forecast: Forecast }) {
   return (
     <>
       <p class="headline" style={{ "--color": modelColor(model) }}>
-        <strong data-value="forecast">{supercritical ? "∞" : count(forecast)}</strong> {t("measure")}
+        <strong data-value="forecast">{supercritical ? "∞" : count(forecast)}</strong> {noun(forecast)}
       </p>
       <p data-value="range">
         {supercritical

@@ -2,6 +2,7 @@ import { strings } from "../../i18n";
 
 export const t = strings({
   measure: ["{measure}", "{measure}"],
+  one: ["{one}", "{one}"],
   Measure: ["{Measure}", "{Measure}"],
 
   posted: ["Posted {time}", "发布于 {time}"],
