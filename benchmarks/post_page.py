@@ -86,8 +86,8 @@ def open_post(page: Page, address: str, post: str) -> float:
 
 def open_answer(page: Page, address: str, **params: str) -> float:
     page.goto(f"{address}?{urlencode({'page': 'post', **params})}", wait_until="commit")
-    drawn = "document.querySelector('[data-series=forecast]') && performance.now()"
-    return page.wait_for_function(drawn, timeout=600_000).json_value() / 1000
+    page.locator("[data-series=forecast]").wait_for(state="attached", timeout=600_000)
+    return page.evaluate("performance.now()") / 1000
 
 
 def first_pages(page: Page, log: Path) -> None:

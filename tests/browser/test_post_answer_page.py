@@ -49,7 +49,7 @@ def test_a_replay_draws_the_forecast_curve_and_then_the_truth_over_it(site, stre
     expect(page.locator(".comparison")).to_have_count(0)
 
     page.set_viewport_size({"width": 390, "height": 800})
-    page.wait_for_function("document.documentElement.scrollWidth <= 390")
+    expect(page.locator("html")).to_have_js_property("scrollWidth", 390)
 
 
 def test_totals_get_the_answer_in_their_measure_and_one_sentence_for_the_rest(site):

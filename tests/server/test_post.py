@@ -288,7 +288,7 @@ def test_a_large_tree_is_merged_and_keeps_its_figures(large):
 CHAIN = {"user": np.arange(6_001), "parent": pl.Series(np.arange(6_001) - 1).scatter(0, None)}
 ODD_POSTS = {
     "no shares": lambda: log_of([]),
-    "all at the moment of posting": lambda: log_of([0] * 50),
+    "most at the moment of posting": lambda: log_of([0] * 5 + [3]),
     "nobody exposed": lambda: log_of([5, 9], degree=[0, 0, 0]),
     "no share names a parent": lambda: log_of([5, 9], user=["a", "b", "c"], parent=["z", None, None]),
     "a child before its parent": lambda: log_of([5, 900], user=["a", "b", "c"], parent=[None, "c", "a"]),

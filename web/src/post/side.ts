@@ -1,6 +1,6 @@
 /** One post with its selected timeframe and tries. The page shows one side, or two next to each other. */
 
-import { useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { numberParam, type Params, param, setParams, stateWithout } from "../address";
 import { type Api, type Fetched, useApi } from "../api";
 import { DAY } from "../format";
@@ -58,13 +58,13 @@ export function hasEvents(side: Side): side is EventSide {
   return side.events !== undefined;
 }
 
-export function partsOf(side: Side, tries = true): Fetched<unknown>[] {
-  const { answer, usual, forecasts, timeframe, tree, without, tried } = side;
-  return [answer, usual, forecasts, timeframe, tree, ...(tries ? [without, tried] : [])];
+export function partsOf(side: Side): Fetched<unknown>[] {
+  return [side.answer, side.usual, side.forecasts, side.timeframe, side.tree, side.without, side.tried];
 }
 
 /** All that a card can draw from, with or without the tries. While these stay the same, so does the card. */
 export function inputsOf(side: Side, tries: boolean): unknown[] {
+  const parts = [side.forecasts, side.tree, side.timeframe, ...(tries ? [side.tried, side.without] : [])];
   return [
     side.post,
     side.tag,
@@ -72,7 +72,7 @@ export function inputsOf(side: Side, tries: boolean): unknown[] {
     side.marked.length,
     stateWithout(tries ? [] : ["n0", "tries", "vsn0", "vstries"]),
     tries && side.current,
-    ...partsOf(side, tries).flatMap(({ data, error, loading, progress }) => [data, error, loading, progress]),
+    ...parts.flatMap(({ data, error, loading, progress }) => [data, error, loading, progress]),
   ];
 }
 
@@ -91,7 +91,7 @@ export function useSide(post: Post | undefined, prefix: Prefix, paired: boolean)
   const eventful = events && post;
 
   const model = { model: param("model"), backtest: param("backtest"), min_shares: param("min_shares") };
-  const answer = usePart<Answer>(at === undefined ? undefined : post, "answer", { ...model, at });
+  const answer = useAnswer(post, at, model);
   const usual = useUsual(post);
   // These need every earlier checkpoint, so they wait until the answer has had its own.
   const answered = at === undefined || answer.ever;
@@ -178,6 +178,14 @@ function usePart<Reply extends About>(
   const { data, error, loading } = fetched;
   const stale = loading && data && JSON.stringify(aboutOf(data)) !== JSON.stringify(about);
   return { ...fetched, data: stale ? undefined : data, ever: Boolean(data ?? error) };
+}
+
+/** While the strip is dragged, one answer is asked for at a time, and then the latest. */
+function useAnswer(post: Post | undefined, at: number | undefined, model: Params) {
+  const [sent, setSent] = useState<number>();
+  const answer = usePart<Answer>(at === undefined ? undefined : post, "answer", { ...model, at: sent ?? at });
+  useLayoutEffect(() => setSent(answer.loading ? at : undefined), [answer.loading]);
+  return answer;
 }
 
 /** It describes other posts, so it stays as this one grows. */
