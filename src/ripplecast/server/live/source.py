@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from fastapi import Depends
+from fastapi import Depends, Request
 
 from ripplecast._core.messages import Message
 from ripplecast.live.ranking import Snapshot
@@ -15,7 +15,7 @@ from ripplecast.models.base import Model
 from ripplecast.server.cache import Cache
 from ripplecast.server.live.admission import Admission
 from ripplecast.server.replies import Refusal
-from ripplecast.server.workspace import Current, Workspace
+from ripplecast.server.workspace import Workspace
 from ripplecast.store.catalogue import EVENTS
 
 MOST_EVENTS = 40_000_000
@@ -96,7 +96,8 @@ def workspace_of(system: Live, name: str | None = None) -> Workspace:
     )
 
 
-async def _source(workspace: Current) -> StoreSource:
+async def _source(request: Request) -> StoreSource:
+    workspace = request.app.state.workspace
     if not isinstance(workspace.source, StoreSource):
         raise Refusal(
             "no_store", "This server has no store. Start it with `ripplecast serve --store DIR`.", status=409
