@@ -64,11 +64,7 @@ def test_a_replayed_ranking_knows_nothing_of_what_came_later(log):
 
 def test_a_sparse_log_opens_where_many_posts_were_growing():
     crowd = [(f"early{index}", index / 10, [5, 10]) for index in range(30)]
-    ranking = (
-        serve(rc.read(events(*crowd, *((f"late{index}", 100 * index, [1]) for index in range(1, 9)))))
-        .get("/api/ranking")
-        .json()
-    )
+    ranking = serve(rc.read(events(*crowd, ("late", 9_000, range(1, 60))))).get("/api/ranking").json()
     assert ranking["now"].startswith("2026-03-04")
     assert ranking["growing"] >= 15
     assert not ranking["latest"]
