@@ -22,7 +22,7 @@ def main() -> None:
         logs |= {path.stem: rc.read(path) for path in sorted(options.data.glob("*.parquet"))}
     for name, log in logs.items():
         seconds = best_of(lambda log=log: rc.train(log), repeats=1)
-        report(f"train on {name}, {len(log.age):,} events", seconds, "s", at_most=20)
+        report(f"train on {name}, {len(log.age):,} events", seconds, "s", at_most=5)
 
     demo, started = demo_stream(), time.perf_counter()
     rc.rank(demo)
@@ -34,15 +34,15 @@ def main() -> None:
         run(*RIPPLECAST, "train", day, "-o", model).seconds,
         "s",
     )
-    weseer, trained, taught = (
+    weseer, trained, learned = (
         run(*RIPPLECAST, "rank", day, "--model", choice) for choice in ("weseer", model, "ripple")
     )
     report("ripplecast rank on the day: weseer", weseer.seconds, "s")
     report("ripplecast rank on the day: a model file", trained.seconds, "s")
-    report("ripplecast rank on the day: ripple, teaching itself", taught.seconds, "s")
+    report("ripplecast rank on the day: ripple, learning at checkpoints", learned.seconds, "s")
     report("a model file / weseer", trained.seconds / weseer.seconds, "times", at_most=2)
     report("peak memory with a model file", trained.gigabytes, "GB", at_most=4)
-    report("peak memory, teaching itself", taught.gigabytes, "GB", at_most=4)
+    report("peak memory, learning at checkpoints", learned.gigabytes, "GB", at_most=4)
 
 
 if __name__ == "__main__":

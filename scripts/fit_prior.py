@@ -27,6 +27,8 @@ from ripplecast.models.ripple.model import USUAL_AGES, Trained
 
 PRIOR_FILE = Path(fitting.__file__).with_name("prior.json")
 EFFORT = Effort(members=1, steps=2_000, widths=(24, 16), decay=1.0, noise=0.3)
+WIDENING = 1.15
+"""On a set that is left out, errors are about this much wider than on those that it was fitted to."""
 UNUSED = ("size:count", "size:projected", "momentum:peak", "momentum:peak_time", "momentum:roughness")
 """These grow with the count, so they would tell the sets apart and carry their selection by size over."""
 READING_AGES = (
@@ -100,7 +102,9 @@ def fit_prior(parts: Iterable[Part]) -> Trained:
         reach=0,
     )
     inputs = {name: values for name, values in features.items() if name not in UNUSED}
-    prior = fitting.with_correction(blank, examples, observation, inputs, posts % fitting.FOLDS, EFFORT)
+    prior = fitting.with_correction(
+        blank, examples, observation, inputs, posts % fitting.FOLDS, EFFORT, WIDENING
+    )
     return replace(
         prior,
         corrections=(replace(prior.corrections[0], familiar=1e18),),

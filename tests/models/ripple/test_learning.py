@@ -194,6 +194,12 @@ def test_training_that_cannot_work_says_why(stream, options, message):
         rc.train(stream, **options)
 
 
+def test_a_column_of_lists_is_refused_by_name(stream):
+    log = replace(stream, posts=stream.posts.with_columns(tags=pl.lit(["a"])))
+    with pytest.raises(rc.RipplecastError, match='"tags" holds lists'):
+        rc.train(log, among=np.arange(30), features=["tags"])
+
+
 def test_posts_that_nobody_shares_are_forecast_to_stay_so():
     log = log_of([[]] * 100, spacing=round(DAY))
     assert rc.forecast(log, "1m", model=rc.train(log))["forecast"].max() < 1

@@ -118,6 +118,13 @@ def test_no_pace_is_claimed_from_one_reading_or_none(model):
     assert table["versus_usual"][0] is None
 
 
+def test_the_usual_count_at_an_early_age_comes_from_posts_that_were_read_then():
+    ages = [HOUR * (1 + i % 24 + 24 * np.arange(5)) for i in range(120)]
+    log = log_of(ages, views=[1_000 * np.sqrt(row / HOUR) for row in ages])
+    table = rc.train(log).forecast(log, Cutoffs.grid([2], [3 * HOUR]), REASONS)
+    assert table["versus_usual"][0] == pytest.approx(1, rel=0.25)
+
+
 def test_one_reading_of_each_post_is_too_little_to_learn_from():
     with pytest.raises(rc.RipplecastError, match="two readings each"):
         rc.train(log_of([[DAY]] * 50, views=[[500]] * 50))

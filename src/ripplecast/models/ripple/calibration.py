@@ -25,12 +25,14 @@ A percentage error costs more above the outcome than below it, so this lowers th
 
 _ODDS_PER_SCORE = logit(0.9)
 _NOMINAL = logit(LEVELS) / _ODDS_PER_SCORE
-_PRIOR_POSTS, _WIDENING = 10, 0.4
+_PRIOR_POSTS, _SMALL_SAMPLE = 10, 0.4
 _FARTHEST = 3.5
 """No percentile gets a wider score, or one freak post among a few would blow up every range."""
 
 
-def calibrate(distribution: GrowthDistribution, observed: Values, examples: Examples) -> Calibration:
+def calibrate(
+    distribution: GrowthDistribution, observed: Values, examples: Examples, widening: float
+) -> Calibration:
     """The percentiles of the outcomes' scores, and the weights that make the means add up."""
     rng, rows = np.random.default_rng(0), np.arange(len(observed))
     weights = examples.weight.cumsum(axis=1)
@@ -42,8 +44,9 @@ def calibrate(distribution: GrowthDistribution, observed: Values, examples: Exam
 
     classes = [size_class(observed) == each for each in range(len(SIZE_CLASSES))]
     post, importance = examples.cutoffs.cascade, examples.importance
-    measured = [_percentiles(scores[c], importance[c], len(np.unique(post[c]))) for c in classes]
-    calibration = Calibration(np.array(measured), np.full(len(classes), TAIL_WEIGHT))
+    measured = np.array([_percentiles(scores[c], importance[c], len(np.unique(post[c]))) for c in classes])
+    median = measured[:, LEVELS == 0.5]
+    calibration = Calibration(median + widening * (measured - median), np.full(len(classes), TAIL_WEIGHT))
     base, upside = calibration.mean_terms(distribution, observed)
     missing, upside = (importance * exact * values for values in (further - base, upside))
     return replace(
@@ -67,7 +70,7 @@ def _percentiles(scores: Values, weights: Values, posts: int) -> Values:
     if not posts:
         return _NOMINAL
     # Percentiles of few posts lie too close together, so they are taken further out.
-    levels = 1 / (1 + np.exp(-logit(LEVELS) * (1 + _WIDENING / np.sqrt(posts + 1))))
+    levels = 1 / (1 + np.exp(-logit(LEVELS) * (1 + _SMALL_SAMPLE / np.sqrt(posts + 1))))
     levels -= LEAN * (4 * LEVELS * (1 - LEVELS)) ** 2
     measured = np.quantile(scores, levels, weights=weights, method="inverted_cdf").clip(-_FARTHEST, _FARTHEST)
     return (posts * measured + _PRIOR_POSTS * _NOMINAL) / (posts + _PRIOR_POSTS)

@@ -1,18 +1,18 @@
 """Describe a platform from its log: its daily cycle, channels, categories, posters and usual counts."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import DAY, MICROSECONDS
+from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cutoffs
 from ripplecast.models.base import History, Values
 from ripplecast.models.ripple.daily_cycle import DailyCycle
 from ripplecast.models.ripple.event_features import Events
-from ripplecast.models.ripple.examples import hash_uniform, lives, threshold
+from ripplecast.models.ripple.examples import hash_uniform, lives, sizes_at, threshold
 from ripplecast.models.ripple.features import Context
 from ripplecast.models.ripple.history import poster_records
 
@@ -48,17 +48,14 @@ def describe(
 
 
 def usual_counts(history: History, ages: Values) -> Values:
-    """The median count at each age, in an even sample of the posts that had been read by then."""
-    log, counts = history.log, history.log.counts
-    draws = hash_uniform(log, history.posts, seed=3)
-    sample = lives(history, history.posts[draws < threshold(draws, _SAMPLE)])
-    grid = Cutoffs.grid(sample.cascade, ages)
-    sizes = np.where(counts.by(grid) < counts.cap, history.outcome(grid), counts.cap)
-    known = (grid.age <= np.repeat(sample.age, len(ages))) & ~np.isnan(sizes)
-    columns = zip(sizes.reshape(-1, len(ages)).T, known.reshape(-1, len(ages)).T, strict=True)
-    return np.array(
-        [np.median(column[rows]) for column, rows in takewhile(lambda pair: pair[1].any(), columns)]
-    )
+    """The median count at each age, in an even sample of the posts that were read near that age."""
+    draws = hash_uniform(history.log, history.posts, seed=3)
+    sample = history.posts[draws < threshold(draws, _SAMPLE)]
+    sizes = sizes_at(history, sample, np.tile(ages, (len(sample), 1)))[0]
+    known = np.flatnonzero(~np.isnan(sizes).all(axis=0))
+    if not len(known):
+        return np.empty(0)
+    return np.interp(np.arange(len(ages)), known, np.nanmedian(sizes[:, known], axis=0))
 
 
 def _daily_cycle(history: History, cutoffs: Cutoffs) -> DailyCycle:
@@ -71,7 +68,13 @@ def _daily_cycle(history: History, cutoffs: Cutoffs) -> DailyCycle:
 
 
 def _is_number(column: pl.Series) -> bool:
-    return column.dtype.is_numeric() or column.dtype.is_temporal()
+    if column.dtype.is_nested():
+        raise RipplecastError(
+            "nested_feature",
+            'The column "{name}" holds lists or records. {@features} takes numbers or categories.',
+            name=column.name,
+        )
+    return column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime, pl.Duration)
 
 
 def _commonest(labels: pl.Series, most: int) -> tuple[str, ...]:

@@ -106,11 +106,6 @@ class Calibration:
         low, median, high = (distribution.further(self.score(level, observed)) for level in (0.1, 0.5, 0.9))
         return median - TAIL_WEIGHT * (median - low), high - median
 
-    def widened(self, factor: float) -> "Calibration":
-        """With each score this many times as far from the median."""
-        median = self.scores[:, LEVELS == 0.5]
-        return Calibration(median + factor * (self.scores - median), self.upper_weights)
-
     def stretch(self, chance: float) -> float:
         """At most how many times the central count this quantile is."""
         score = self.score(chance, SIZE_CLASSES).max()

@@ -72,7 +72,7 @@ def choose_examples(history: History, most_posts: int, pattern: str | None = Non
         return None
     known = counts.known_until(lives(history, posts))
     end = np.minimum(known, min(np.sort(known)[-FEWEST_POSTS], STAGE_ENDS[-1]))
-    sizes, exact = _sizes(history, posts, np.minimum(STAGE_ENDS, end[:, None]))
+    sizes, exact = sizes_at(history, posts, np.minimum(STAGE_ENDS, end[:, None]))
 
     lead = np.minimum(STAGE_ENDS, end[post, None]) / np.maximum(age, MINUTE)[:, None]
     shown = (lead > _SHORTEST_STEP) & (np.r_[0, STAGE_ENDS[:-1]] < end[post, None]) & ~np.isnan(sizes[post])
@@ -121,7 +121,7 @@ def _sample(history: History, most_posts: int) -> Cutoffs:
     return cutoffs[priorities < min(limit, threshold(priorities, most_posts * _EXAMPLES_PER_POST))]
 
 
-def _sizes(history: History, posts: NDArray[np.int64], ages: Values) -> tuple[Values, NDArray[np.bool_]]:
+def sizes_at(history: History, posts: NDArray[np.int64], ages: Values) -> tuple[Values, NDArray[np.bool_]]:
     """Each post's count at its row of ages, NaN where that is unknown, and whether it is below the cap."""
     counts, cascade = history.log.counts, np.repeat(posts, ages.shape[1])
     cutoffs = Cutoffs(cascade, ages.ravel())
@@ -129,5 +129,5 @@ def _sizes(history: History, posts: NDArray[np.int64], ages: Values) -> tuple[Va
     sizes = np.where(
         counts.known_until(around) >= cutoffs.age / _NEAREST_READING, history.outcome(cutoffs), np.nan
     )
-    exact = counts.by(cutoffs) < counts.cap
+    exact = (counts.by(cutoffs) < counts.cap) | (cutoffs.age > around.age)
     return np.where(exact, sizes, counts.cap).reshape(ages.shape), exact.reshape(ages.shape)

@@ -73,7 +73,7 @@ def pace_of(counts: NDArray) -> Values:
 def observe(log: Cascades, cutoffs: Cutoffs, context: Context | None) -> Observation:
     """The features at these cut-offs. Without a context, only those of the count, which are O(log n) each."""
     counts = log.counts
-    cutoffs = _back_to_the_cap(counts, cutoffs)
+    count, cutoffs = counts.by(cutoffs).astype(np.float64), _back_to_the_cap(counts, cutoffs)
     age, curve = counts.known_until(cutoffs), counts.curve(cutoffs, _FRACTIONS)
     before = age if log.has_events else counts.known_until(Cutoffs(cutoffs.cascade, (age - 0.001).clip(0)))
     unread = (age == 0) & ((cutoffs.age > 0) | (not log.has_events))
@@ -93,7 +93,7 @@ def observe(log: Cascades, cutoffs: Cutoffs, context: Context | None) -> Observa
                 features |= event_features.version_1(events, context.sharers)
         for family, columns in families.items():
             features |= {f"{family}:{name}": values for name, values in columns.items()}
-    return Observation(age, curve[-1], features, unread, (before >= age / 2) & (curve[-1] < counts.cap))
+    return Observation(age, count, features, unread, (before >= age / 2) & (count < counts.cap) & ~unread)
 
 
 def observe_all(log: Cascades, cutoffs: Cutoffs, context: Context | None) -> Observation:
@@ -246,6 +246,10 @@ def _encoded(column: pl.Series, values: tuple[str, ...] | None) -> Columns:
     if values is not None:
         text = column.cast(pl.String)
         return {value: (text == value).cast(pl.Float64).to_numpy() for value in values}
-    number = column.to_physical().cast(pl.Float64, strict=False).to_numpy()
+    number = (
+        (column.dt.epoch("d") if column.dtype in (pl.Date, pl.Datetime) else column)
+        .cast(pl.Float64, strict=False)
+        .to_numpy()
+    )
     known = np.isfinite(number)
     return {"value": np.where(known, np.arcsinh(number), np.nan), "missing": np.where(known, 0.0, 1.0)}

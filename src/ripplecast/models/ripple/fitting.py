@@ -34,10 +34,11 @@ def with_correction(
     inputs: Columns,
     fold: NDArray[np.int64],
     effort: Effort,
+    widening: float,
 ) -> Trained:
     """The model with one more correction, which reads the features in `inputs`.
 
-    Member i leaves out the examples of fold i.
+    Member i leaves out the examples of fold i. The calibrated range is stretched by `widening`.
     """
     post = examples.cutoffs.cascade
     largest = np.sort(np.maximum.reduceat(seen.count, examples.cutoffs.offsets[:-1]))
@@ -66,7 +67,7 @@ def with_correction(
     return replace(
         model,
         corrections=(*model.corrections, correction),
-        calibration=calibrate(corrected(base, after)[rows], seen.count[rows], held_out),
+        calibration=calibrate(corrected(base, after)[rows], seen.count[rows], held_out, widening),
         steepest=_steepest(model, seen.age[rows], seen.count[rows], total(whole_life.central)[rows]),
         usual_features=_usual_features({name: inputs[name] for name in scaling.names}, seen.age),
         cascades=len(np.unique(post)),
@@ -102,5 +103,5 @@ def _usual_features(features: Columns, age: Values) -> Columns:
         known = ~np.isnan(values)
         counts, sums = np.bincount(near, known), np.bincount(near, np.where(known, values, 0))
         filled = np.flatnonzero(counts)
-        usual[name] = np.interp(grid, filled, sums[filled] / counts[filled]).round(4)
+        usual[name] = np.interp(grid, filled, sums[filled] / counts[filled]).round(6)
     return usual

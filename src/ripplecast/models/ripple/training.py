@@ -122,12 +122,13 @@ def learn(
         unsound = tuple(name for name, least in _LEAST_SPANS.items() if span < least)
         inputs = {name: values for name, values in seen.features.items() if not name.startswith(unsound)}
         start = Trained(**{field.name: getattr(prior, field.name) for field in fields(prior)})
-        model = with_correction(start, examples, seen, inputs, fold[post], effort)
+        model = with_correction(
+            start, examples, seen, inputs, fold[post], effort, _DRIFT if history.quick else 1
+        )
         advance(1)
     return replace(
         model,
         context=context,
-        calibration=model.calibration.widened(_DRIFT if history.quick else 1),
         usual_counts=usual_counts(history, USUAL_AGES[: np.searchsorted(USUAL_AGES, model.reach) + 1]),
         measure=log.measure,
         until=history.now if log.dated else None,
