@@ -88,6 +88,14 @@ def _x(events: pl.DataFrame, path: Path) -> None:
     ).group_by("page").agg("data", "users").select("data", includes=pl.struct("users")).write_ndjson(path)
 
 
+def _twitter(events: pl.DataFrame, path: Path) -> None:
+    user = pl.struct(id_str="user", followers_count="degree")
+    own = {"created_at": _TIME.dt.to_string("%a %b %d %H:%M:%S +0000 %Y"), "user": user}
+    first = {name: field.first().over("cascade") for name, field in own.items()}
+    original = pl.when(~_IS_POST).then(pl.struct(id_str="cascade", text=_TEXT, **first))
+    events.select(id_str=_TWEET, text=_TEXT, **own, retweeted_status=original).write_ndjson(path)
+
+
 def _bluesky(events: pl.DataFrame, path: Path) -> None:
     collection = (
         pl.when(_IS_POST).then(pl.lit("app.bsky.feed.post")).otherwise(pl.lit("app.bsky.feed.repost"))
@@ -148,6 +156,7 @@ LAYOUTS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
     "WeChat H5": _h5,
     "WeiboSpider": _weibo,
     "twarc-csv": _twarc,
+    "Twitter 1.1": _twitter,
     "X API v2": _x,
     "Bluesky Jetstream": _bluesky,
     "DeepHawkes": _deephawkes,

@@ -58,6 +58,11 @@ def test_retweets_that_name_no_original_are_refused(name):
         rc.read(EXPORTS / name)
 
 
+def test_a_table_in_memory_may_be_nested():
+    path = EXPORTS / "snscrape.jsonl"
+    assert flatten(rc.read(pl.read_ndjson(path))).equals(flatten(rc.read(path)))
+
+
 def test_the_text_of_a_mastodon_post_is_plain():
     assert rc.read(EXPORTS / "mastodon.json").posts["title"].to_list() == ["Bridge closed & dark"]
 

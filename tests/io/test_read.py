@@ -107,6 +107,21 @@ def test_a_broken_item_of_a_json_array_costs_that_item_alone(indent):
     assert (log.age.tolist(), log.report.unusable) == ([0, 1, 2, 3, 5, 6, 7], 2)
 
 
+@pytest.mark.parametrize("end", ["", ","])
+def test_an_array_that_is_cut_between_items_is_not_taken_for_whole(end):
+    assert read_text('[{"cascade": "p", "time": 0}' + end).report.unusable == 1
+
+
+@pytest.mark.parametrize("mark", ",\t")
+@pytest.mark.parametrize("last", [2, 6])
+@pytest.mark.parametrize("row", ["p,{note},{time}", "p,{time},{note}"])
+def test_two_stray_quotes_swallow_no_row(mark, last, row):
+    notes = {1: '"so true', last: 'the end"'}
+    rows = (row.format(note=notes.get(index, "ok"), time=NINE + index) for index in range(9))
+    text = "\n".join(["cascade" + row[1:].format(note="note", time="time"), *rows]).replace(",", mark)
+    assert read_text(text).age.tolist() == list(range(9))
+
+
 def test_a_text_of_several_lines_with_commas_is_one_cell():
     text = "Well, so,\nat 10:30, it rains, again\n" * 4
     assert read_text(f'cascade,time,title\np,0,"{text}end"').posts["title"][0] == text + "end"

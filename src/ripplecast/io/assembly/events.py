@@ -1,11 +1,13 @@
 """Step one of reading: any table becomes the typed event table, row by row."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
 import polars as pl
 
+from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.io.assembly.matching import accept, match, missing_columns
 from ripplecast.io.formats.tables import Table, merged
@@ -76,6 +78,10 @@ def events_of(
 ) -> Iterator[pl.DataFrame]:
     """The typed rows of event tables, in batches. `action_of` serves tables without that column."""
     found = []
+    if len(tables) > 1:
+        # The first match holds for each table with the same header, so it is made on the best evidence.
+        with suppress(RipplecastError):
+            match(max(tables[:5], key=lambda table: len(table.sample)), reading)
     for table in tables:
         # Other choices may be meant for a side table, and are checked once all is read.
         chosen = [ours for ours in ("user", "parent", "action") if reading.chosen(table.name).get(ours)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -14,7 +15,8 @@ from ripplecast.io.write import FORMULA
 
 _QUOTED = r'"(?:[^"]|"")*"'
 _BACKSLASHED = r'"(?:[^"\\\n]|\\.)*"'
-_SOUND = r'\A(?:(?:"(?:[^"\n]|"")*"|[^"{mark}\n]*)(?:\r?[{mark}\n]|\z))*\z'
+_BROKEN = pl.nth(-1, -2).str.strip_chars() != ""
+"""Two spare columns catch any extra fields."""
 _DAMAGED = "\ufffe"
 """Marks a damaged cell. Unlike the replacement character, no text holds it."""
 
@@ -33,11 +35,12 @@ def text_table(path: Path, name: str, head: str, reading: Reading) -> Table:
     found += [header_by(" ")] if max(found)[0] < 2 else []
     _, _, header, cells, separator = max(found, key=lambda each: each[:2])
     columns, origin = column_names(cells, name), reading.report.origin(name)
+    padded = separator != " " and re.search(rf'[{separator}] +"[^"{separator}\r\n]', head) is not None
 
     def stream(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
         first = origin + header + 2
         for block in blocks(path, header + 1, quoted=True):
-            rows, broken, first = _parse(block, separator, len(columns), first)
+            rows, broken, first = _parse(block, separator, len(columns), first, padded)
             on_broken(broken)
             yield _unguard(
                 pl.DataFrame([*(rows[:, columns.index(name)].alias(name) for name in wanted), rows[LINE]])
@@ -51,34 +54,51 @@ def _cells(line: str, mark: str) -> list[str]:
     return [quoted[1:-1].replace('""', '"') or bare for quoted, bare in found]
 
 
-def _parse(block: bytes, mark: str, width: int, first: int) -> tuple[pl.DataFrame, pl.Series, int]:
+def _parse(
+    block: bytes, mark: str, width: int, first: int, padded: bool
+) -> tuple[pl.DataFrame, pl.Series, int]:
     """The rows of a block that starts at the line `first`, its broken lines, and the line after it."""
-    text = block.decode(errors="replace") if b'"' in block or not block.isascii() else ""
-    if "\N{REPLACEMENT CHARACTER}" in text and text.encode() != block:
-        block = (text := text.replace("\N{REPLACEMENT CHARACTER}", _DAMAGED)).encode()
-    quoted, whole = '"' in text, pl.Series([text * ('"' in text)])
-    if quoted and not whole.str.contains(_SOUND.format(mark=mark)).item():
-        # Quotes within a cell, as of JSON, mean nothing unless some cell starts with one.
-        quoted = whole.str.contains(rf'(^|[{mark}\n]) *"').item()
-        if quoted:
-            block = (text := _with_sound_quotes(text.removesuffix("\n") + "\n", mark, width)).encode()
-    # Two spare columns catch any extra fields.
-    header = mark.join(map(str, range(width + 2))).encode() + b"\n"
-    rows = pl.read_csv(
-        header + block,
-        separator=mark,
-        quote_char='"' if quoted else None,
-        infer_schema=False,
-        truncate_ragged_lines=True,
-    )
-    lines, line = block.count(b"\n") if quoted else len(rows), pl.int_range(first, first + len(rows))
+    if (
+        not block.isascii()
+        and "\ufffd" in (text := block.decode(errors="replace"))
+        and text.encode() != block
+    ):
+        block = text.replace("\ufffd", _DAMAGED).encode()
+    rows, quoted = None, b'"' in block
+    lines = block.count(b"\n", 0, -1) + 1 if quoted else 0
+    if not (quoted and (padded or b'\\"' in block)):
+        with suppress(pl.exceptions.ComputeError):
+            rows = _read(block, mark, width)
+    if rows is None or (
+        lines > len(rows)
+        and rows.select(pl.any_horizontal(_swallows(pl.all(), mark, width), _BROKEN).any()).item()
+    ):
+        rows = _read(block := _with_sound_quotes(block.decode(), mark, width).encode(), mark, width)
+    line = pl.int_range(first, first + len(rows))
     if lines > len(rows):
         breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
         line += breaks.cum_sum() - breaks
-    faults = [pl.nth(-1, -2).str.strip_chars() != "", *[pl.all().str.contains(_DAMAGED)] * (_DAMAGED in text)]
-    broken = rows.select(pl.any_horizontal(faults).fill_null(False)).to_series()
+    damaged = not block.isascii() and _DAMAGED.encode() in block
+    faults = pl.any_horizontal(_BROKEN, *[pl.all().str.contains(_DAMAGED)] * damaged)
+    broken = rows.select(faults.fill_null(False)).to_series()
     rows = rows.with_columns(line.alias(LINE))
-    return rows.filter(~broken) if broken.any() else rows, rows[LINE].filter(broken), first + lines
+    return (
+        rows.filter(~broken) if broken.any() else rows,
+        rows[LINE].filter(broken),
+        first + max(lines, len(rows)),
+    )
+
+
+def _read(block: bytes, mark: str, width: int) -> pl.DataFrame:
+    header = mark.join(map(str, range(width + 2))).encode() + b"\n"
+    return pl.read_csv(header + block, separator=mark, infer_schema=False, truncate_ragged_lines=True)
+
+
+def _swallows(cell: pl.Expr, mark: str, width: int) -> pl.Expr:
+    """Whether whole rows lie between a cell's quotes, each with its separators and a time or a number."""
+    rows, number = 0.8 * cell.str.count_matches("\n", literal=True), r" *\d[\d\-/:.+TZ年月日 ]*"
+    numbers = cell.str.count_matches(rf"(?m)[{mark}]{number}([{mark}]|\r?$)|^{number}[{mark}]")
+    return (rows > 0) & (cell.str.count_matches(mark, literal=True) >= rows * (width - 1)) & (numbers >= rows)
 
 
 def _unguard(batch: pl.DataFrame) -> pl.DataFrame:
@@ -89,23 +109,18 @@ def _unguard(batch: pl.DataFrame) -> pl.DataFrame:
 
 def _with_sound_quotes(text: str, mark: str, width: int) -> str:
     """The text by the rules of CSV, so that no stray quote swallows the lines after it."""
-    end, whole = rf"\r?[{mark}\n]", pl.Series([text])
+    end, whole = rf"\r?[{mark}\n]", pl.Series([text.removesuffix("\n") + "\n"])
     pad = "" if mark == " " else " *"
     quoted = rf"{pad}({_QUOTED}){pad}({end})"
     cells = whole.str.extract_all(rf"{quoted}|{_BACKSLASHED}{end}|[^{mark}\n]*{end}").explode()
     rows = cells.str.contains('"', literal=True).arg_true()
     cell = pl.col("cell")
-    lines = cell.str.count_matches("\n", literal=True)
-    # Between two stray quotes lie whole rows, with their separators and a time or a number.
-    swallowed = cell.str.count_matches(rf"\n(?:[^{mark}\n]*[{mark}]){{{max(width - 1, 1)}}}")
-    times = cell.str.count_matches(rf"(?m)\n(.*[{mark}])? *\d[\d\-/:.+TZ年月日 ]*([{mark}]|\r?$)")
-    stray = (swallowed >= (lines - 2).clip(1)) & (times >= swallowed)
     # A quote that is never closed is a cut, except between tabs, where text is seldom quoted at all.
     bare = cell.str.replace(r'^"([^"]*)\z', _DAMAGED * (mark != "\t") + "${1}").str.replace_all(
         '"', '""', literal=True
     )
     mended = (
-        pl.when(stray)
+        pl.when(_swallows(cell, mark, width))
         .then(cell.str.replace_all('"', "", literal=True))
         .when(cell.str.contains(rf"\A{quoted}\z"))
         .then(cell.str.replace(rf"\A{quoted}\z", "${1}${2}"))

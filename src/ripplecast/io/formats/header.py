@@ -9,6 +9,7 @@ from ripplecast.io.totals.names import is_known
 HEADER_WITHIN = 100
 
 _MOST_COLUMNS = 2_000
+_LONGEST_NAME = 200
 
 
 def best_header(rows: Iterable[Sequence[str]], chosen: Mapping[str, str] | None) -> tuple[int, int]:
@@ -19,7 +20,7 @@ def best_header(rows: Iterable[Sequence[str]], chosen: Mapping[str, str] | None)
     """
     best, position = (0, 0), 0
     for index, cells in enumerate(rows):
-        filled = [cell.strip() for cell in cells[:_MOST_COLUMNS] if cell.strip()]
+        filled = [cell.strip()[:_LONGEST_NAME] for cell in cells[:_MOST_COLUMNS] if cell.strip()]
         # Rows of data are not worth matching.
         worded = len(filled) > 1 and (index < 5 or not any(cell[0].isdigit() for cell in filled[:2]))
         matched = match_columns(filled, chosen) if worded else {}
@@ -40,7 +41,7 @@ def column_names(cells: Sequence[str], name: str) -> list[str]:
         )
     names: dict[str, None] = {}
     for position, cell in enumerate(cells, start=1):
-        column = cell.strip().strip("\ufeff\0") or f"column {position}"
+        column = cell.strip().strip("\ufeff\0")[:_LONGEST_NAME] or f"column {position}"
         while column in names:
             column += " again"
         names[column] = None

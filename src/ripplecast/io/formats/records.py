@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from ripplecast._core.parallel import map_threads
@@ -22,6 +23,7 @@ Fields = Mapping[tuple[str, ...], Any]
 """The type of each field, by the names that lead to it."""
 
 _TYPES = {float: pl.Float64, str: pl.String}
+_MOST_BROKEN = 100
 _RUN_BYTES = 1 << 19
 _JSON = json.JSONDecoder(parse_constant=lambda _name: None, strict=False)
 _BETWEEN = re.compile(r"[\s,\]]*")
@@ -59,7 +61,9 @@ def decode(batch: pl.DataFrame, fields: Mapping[str, Any], on_broken: OnBroken) 
         with suppress(pl.exceptions.PolarsError):
             return pl.DataFrame([*run[TEXT].str.json_decode(record).struct.unnest(), run[LINE]])
         run = _mended(run)
-        rows = pl.read_ndjson(_joined(run), schema=fields, ignore_errors=True)
+        rows = pl.read_ndjson(
+            run[TEXT].str.join("\n").cast(pl.Binary).item() or b"{}", schema=fields, ignore_errors=True
+        )
         return rows.head(len(run)).with_columns(run[LINE])
 
     whole = _whole(batch)
@@ -74,7 +78,7 @@ def decode(batch: pl.DataFrame, fields: Mapping[str, Any], on_broken: OnBroken) 
 
 def _whole(batch: pl.DataFrame) -> pl.DataFrame:
     """The lines that look like objects. One cut short could join the next to make a sound record."""
-    text = batch[TEXT].str.strip_suffix(",")
+    text = batch[TEXT].str.strip_suffix(",") if batch[TEXT].str.ends_with(",").any() else batch[TEXT]
     return batch.with_columns(text).filter(text.str.starts_with("{") & text.str.ends_with("}"))
 
 
@@ -83,18 +87,14 @@ def _mended(batch: pl.DataFrame) -> pl.DataFrame:
     return _whole(batch.with_columns(pl.Series(TEXT, [json.dumps(parse(line)) for line in batch[TEXT]])))
 
 
-def _joined(batch: pl.DataFrame) -> bytes:
-    return batch[TEXT].str.join("\n").cast(pl.Binary).item() or b"{}"
-
-
 def json_table(path: Path, name: str, origin: int, known: Iterable[str] = ()) -> Table:
     """JSON Lines as a table. A field inside an object is named with dots, as in `user.id`.
 
     Unless its fields are `known`, every line is looked at, as a field may first appear in the last.
     """
     types: dict[tuple[str, ...], set[Any]] = {tuple(field.split(".")): {pl.String} for field in known}
-    for batch in () if types else lines(path, origin):
-        for steps, dtype in _fields_in(batch):
+    for block in () if types else blocks(path):
+        for steps, dtype in _fields_in(block):
             types.setdefault(steps, set()).add(dtype)
     objects = {steps[:depth] for steps in types for depth in range(1, len(steps))}
     leaves = [steps for steps in types if steps not in objects]
@@ -115,11 +115,11 @@ def json_table(path: Path, name: str, origin: int, known: Iterable[str] = ()) ->
     return Table(name, list(paths), stream)
 
 
-def _fields_in(batch: pl.DataFrame) -> Iterable[tuple[tuple[str, ...], Any]]:
+def _fields_in(block: bytes) -> Iterable[tuple[tuple[str, ...], Any]]:
     with suppress(pl.exceptions.PolarsError):
-        return _leaves(pl.scan_ndjson(_joined(_whole(batch)), infer_schema_length=None).collect_schema())
+        return _leaves(pl.scan_ndjson(block, infer_schema_length=None).collect_schema())
     # A line is broken, or a field is a list in one record and an object in another.
-    return {leaf for record in filter(None, map(parse, batch[TEXT])) for leaf in _leaves(record)}
+    return {leaf for record in filter(None, map(parse, split_lines(block))) for leaf in _leaves(record)}
 
 
 def _leaves(fields: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -144,25 +144,32 @@ def _field(records: pl.DataFrame, steps: tuple[str, ...]) -> pl.Series:
     return _field(values.struct.unnest(), steps[1:]) if steps[1:] else values
 
 
-def documents_as_lines(text: str) -> Iterator[bytes]:
-    """The records of JSON documents that follow one another, as the pages of an API do."""
-    from pydantic_core import to_json
-
-    text, at = _HALF_A_PAIR.sub(r"\1", text) if "\\ud" in text else text, 0
+def documents_as_lines(content: bytes) -> Iterator[bytes]:
+    """The records of a JSON document, or of several that follow one another, as the pages of an API do."""
+    with suppress(msgspec.DecodeError):
+        # The items of a sound array need not be decoded.
+        items = msgspec.json.decode(msgspec.json.format(content, indent=-1), type=list[msgspec.Raw])
+        yield b"\n".join(items)
+        return
+    text, at = _HALF_A_PAIR.sub(r"\1", content.decode("utf-8-sig", "replace")), 0
+    opened, broken = False, 0
     while (at := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
         try:
             document, at = _JSON.raw_decode(text, at)
-            yield b"\n".join([*map(to_json, records_in(document)), b""])
+            yield b"\n".join([*map(msgspec.json.encode, records_in(document)), b""])
         except json.JSONDecodeError:
             if text[at] == "[":
-                at += 1
-            elif text[:at].strip():
+                at, opened = at + 1, True
+            elif (broken := broken + 1) < _MOST_BROKEN and text[:at].strip():
                 # Only this item is lost. The next is known by its first key.
                 key = _FIRST_KEY.match(text, at)[0] or "{"  # type: ignore[index]
                 at = found if (found := text.find(key, at + 1)) > 0 else len(text)
+                opened &= at < len(text)
                 yield b"broken\n"
             else:
                 raise
+    if opened and not text[-100:].rstrip().endswith("]"):
+        yield b"cut short\n"
 
 
 def records_in(document: Any) -> list[Any]:

@@ -105,7 +105,7 @@ class Source:
                 name=self.name,
             )
         with self._temporary().open("wb") as copy, self._naming():
-            copy.writelines(records.documents_as_lines(self._recoded.read_text("utf-8-sig", "replace")))
+            copy.writelines(records.documents_as_lines(self._recoded.read_bytes()))
         return Path(copy.name)
 
     def _holds_lines(self) -> bool:

@@ -114,7 +114,9 @@ def numbered(pieces: Iterator[pl.DataFrame], first: int) -> Iterator[pl.DataFram
 
 
 def frame_table(frame: pl.DataFrame | pl.LazyFrame, name: str, first: int) -> Table:
-    """A typed frame whose first row is at the place `first`."""
+    """A typed frame whose first row is at the place `first`. A field of a struct is named as in `user.id`."""
+    while structs := [name for name, dtype in frame.collect_schema().items() if isinstance(dtype, pl.Struct)]:
+        frame = frame.unnest(structs, separator=".")
     return Table(
         name,
         frame.collect_schema().names(),

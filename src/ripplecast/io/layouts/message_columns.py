@@ -69,7 +69,8 @@ def match(table: Table, reading: Reading) -> dict[str, str]:
     """Our name for each column, with the original's id as `cascade`; nothing for other tables."""
     chosen = reading.chosen(table.name)
     key = ("messages", *table.columns, *chosen.items())
-    if key not in reading.matches:
+    # Where one file shows no repost, the next may.
+    if not reading.matches.get(key):
         standard = "cascade" in table.columns and "cascade" not in chosen
         reading.matches[key] = {} if standard else _match(table, chosen)
     return dict(reading.matches[key])

@@ -113,7 +113,7 @@ def first_named(available: Iterable[str], names: str) -> str | None:
 def _by_spelling(available: tuple[str, ...]) -> dict[str, str]:
     """The columns by name, also without a remark, as in "time (UTC)", or a wrapper, as in "data.id"."""
     names = [name for name in reversed(available) if not name.startswith(POST_PREFIX)]
-    plain = {squash(_REMARKS.sub("", name)): name for name in names}
+    plain = {squash(_REMARKS.sub("", name[:200])): name for name in names}
     return plain | {squash(name): name for name in names}
 
 
