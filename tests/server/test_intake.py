@@ -74,7 +74,7 @@ GOOD = json.dumps(event("a", 0))
         (json.dumps([event("a", 0, degree=-1)]), "row 1: .* negative"),
         (f"[{GOOD}, 7]", "row 2: .*broken"),
         (f"{GOOD}\n{GOOD[:-3]}\n{GOOD}", "line 2: .*broken"),
-        (f"[{GOOD}, {GOOD}", "cannot be read"),
+        (f"[{GOOD}, {GOOD}", "row 3: the line is broken"),
         ('[{"cascade": "a"}]', r'no "time" column. .*\?column=time=NAME'),
         ('[{"cascade": "a", "time": "03/04/2026 09:00"}]', r"\?dates=day-first"),
         ("[{}]", 'no "cascade"'),

@@ -120,7 +120,7 @@ def _with_sound_quotes(text: str, mark: str, width: int) -> str:
         '"', '""', literal=True
     )
     mended = (
-        pl.when(_swallows(cell, mark, width))
+        pl.when(_swallows(cell.str.strip_suffix("\n"), mark, width))
         .then(cell.str.replace_all('"', "", literal=True))
         .when(cell.str.contains(rf"\A{quoted}\z"))
         .then(cell.str.replace(rf"\A{quoted}\z", "${1}${2}"))
