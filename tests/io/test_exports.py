@@ -111,6 +111,22 @@ def test_replies_and_quotes_are_posts_of_their_own():
     ]
 
 
+@pytest.mark.parametrize(
+    "cell", ["[{'type': 'retweeted', 'id': '1'}]", "[<ReferencedTweet id=1 type=retweeted]"]
+)
+def test_references_that_pandas_saved_as_text_name_the_original(cell):
+    rows = f'1,,a,0\n2,"{cell}",b,5\n3,"{cell.replace("retweeted", "quoted")}",c,0'
+    assert read_text(f"id,referenced_tweets,author_id,time\n{rows}").sizes.tolist() == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("header", "sizes"), [("thread_id,post_id,user,time", [3]), ("微博ID,评论ID,用户,时间", [4])]
+)
+def test_the_rows_of_a_thread_have_ids_of_their_own(header, sizes):
+    rows = (f"t,k{row},u{row},{NINE + row}" for row in range(3))
+    assert read_text("\n".join([header, *rows])).sizes.tolist() == sizes
+
+
 def test_messages_may_be_the_nodes_of_a_thread():
     log = read_text("id,root_id,parent_id,user,time\n7,,,a,0\n8,7,7,b,5\n9,7,8,a,9", messages=True)
     assert (column(log, "user"), column(log, "parent")) == (["7", "8", "9"], [None, "7", "8"])

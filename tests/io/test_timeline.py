@@ -66,6 +66,12 @@ def test_a_post_row_with_an_absurd_time_costs_no_share(time):
     assert (log.counts.latest()[0], unknown(log)[0], log.report.unusable) == (299, "post time", 1)
 
 
+def test_a_small_new_export_beside_a_long_history_is_no_stray():
+    new = stream(2).with_columns(pl.col("cascade") + 1_000, pl.col("time") + 90 * DAY)
+    log = rc.read([stream(72), new])
+    assert resolve_now(log, None) == log.end
+
+
 def test_the_thin_tail_of_a_cascade_is_no_stray():
     log = rc.read(pl.DataFrame({"cascade": "p", "time": NINE + np.geomspace(1, 30 * DAY, 60).astype(int)}))
     assert resolve_now(log, None) == log.end

@@ -57,7 +57,7 @@ def checked(log: Cascades, reading: Reading) -> Cascades:
 def check_usable(report: ReadReport) -> None:
     """Raise if so many rows were set aside that the file cannot have been understood."""
     unreadable = report.set_aside.get(key_of(UNREADABLE_TIME))
-    if unreadable and unreadable.count >= _TOO_MANY_UNREADABLE * report.rows:
+    if unreadable and unreadable.count >= max(_TOO_MANY_UNREADABLE * report.rows, min(2, report.rows / 2)):
         raise RipplecastError(
             "many_unreadable_times",
             "{first}. {count} of {rows} rows have such a time. "

@@ -84,9 +84,8 @@ def _before_strays(rows: Times, first: Times, last: Times, least: int, wall: int
     after = rows.sum() - before
     # The less there is to go by, the longer the leap must be.
     bound = np.where(before < _FEW, 5 * _WEEK, np.where(np.arange(len(leap)) < _CONTEXT, _DAY, 3 * _HOUR))
-    few = (after <= _FEW) & (4 * after <= before) | (100 * after <= before) & (
-        leap > max(100 * least, 5 * _WEEK)
-    )
+    few = (after <= _FEW) & ((4 * after <= before) | (after < before) & (leap > 500 * _WEEK))
+    few |= (after <= 10 * _FEW) & (100 * after <= before) & (leap > max(100 * least, 5 * _WEEK))
     stray = few & (leap > np.maximum(np.maximum(bound, least), 100 * _paces(first)[:-1]))
     if wall is not None and abs(last[-1] - wall) < _HOUR:
         stray &= leap > _WEEK
@@ -101,7 +100,7 @@ def _beginning(minutes: pl.DataFrame) -> tuple[int, bool]:
     first, events = opening["first_event"][0], int(opening["events"].sum())
     busy = events >= _FEW and (opening["low"] != opening["high"]).any()
     wait = _FEW * (opening["last"][-1] - first) // max(events - 1, 1)
-    return first - max(wait, _MINUTE if busy else _HOUR if events > 4 else _DAY), busy
+    return first - max(wait, _MINUTE if busy else _HOUR if events > 2 else 6 * _HOUR), busy
 
 
 def _gaps(minutes: pl.DataFrame) -> Times:

@@ -31,7 +31,10 @@ _OTHER_TIME = re.compile(
     r"crawl|scrap|collect|fetch|retriev|insert|ingest|updat|modif|edit|index|load|export|regist|join|birth"
     r"|user|author|account|抓取|采集|爬取|更新|注册|入库|导出"
 )
-_USER_NAME = re.compile(r"(\b(by|user|uid|account|sharer|retweeter|reposter)|用户|[者人])( ?(id|name))?$")
+_USER_NAME = re.compile(
+    r"(\b(by|user|uid|account|sharer|retweeter|reposter|reader|viewer|author|member|person|node)|用户|[者人])"
+    r"( ?(id|did|name|handle))?$"
+)
 _PARENT_NAME = re.compile(r"parent|from|via|prev|upstream|refer|source|repl|mention|quot|父|上级|上一")
 IS_SHARE_NAMES = "is_retweet is_repost is_share is_reshare is_reblog is_rt is_forward 是否转发"
 _IS_POST_NAMES = "is_original is_post is_root is_source 是否原创"
@@ -64,6 +67,7 @@ class Evidence:
 
     def weigh(self) -> None:
         if set(self.matched.values()) <= set(self.rows.columns):
+            self._cascade()
             self.settle_time_and_user()
             self._action()
             self._parent()
@@ -81,6 +85,18 @@ class Evidence:
 
     def _times(self) -> list[str]:
         return [name for name in self._spare() if holds_times(self.rows[name])]
+
+    def _cascade(self) -> None:
+        """In a forum, each row has a post id of its own, and the cascade is its thread."""
+        thread = first_named(self._spare(), "thread_id topic_id discussion_id")
+        reposts = any(re.search("retweet|repost|reblog", name.lower()) for name in self.table.columns)
+        if (
+            thread
+            and not reposts
+            and "cascade" not in self.chosen
+            and self.rows[self.matched["cascade"]].is_unique().all()
+        ):
+            self.matched |= {"cascade": thread} if self.rows[thread].is_duplicated().any() else {}
 
     def _time(self) -> None:
         """A time that is constant within a post is the post's, and one that varies is the event's."""

@@ -119,7 +119,7 @@ def original_fields(columns: Sequence[str]) -> dict[str, str]:
         found = ((prefix.fullmatch(squash(re.sub(WRAPPER, "", name))), name) for name in reversed(columns))
         rests = {rest[1]: name for rest, name in found if rest}
         own = first_named(rests, MESSAGE_NAMES) or ""
-        if own or re.search(r"\b(of|from)$", words_of(rests.get("", ""))):
+        if own or re.search(r"\b(of|from)$|^referenced (tweets|posts)$", words_of(rests.get("", ""))):
             # An id is a better match than a screen name.
             author = {"user": first_named(rests, "user_id uid author_id account_id") or ""}
             title = {"title": first_named(rests, TEXT_NAMES) or ""}
@@ -136,11 +136,12 @@ def original_fields(columns: Sequence[str]) -> dict[str, str]:
 def _own_id(table: Table, names: list[str], original: str | None) -> str | None:
     """The first column that is named like a message's id, and does not stand for several messages."""
     fixed = [name for name in (match_columns(names).get("time"), original) if name in table.sample.columns]
+    rows, found = table.sample, []
     while own := first_named(names, MESSAGE_NAMES):
-        if all(constant_within(table.sample, own, str(name)) is not False for name in fixed):
-            return own
+        if all(constant_within(rows, own, str(name)) is not False for name in fixed):
+            found.append(own)
         names.remove(own)
-    return None
+    return next((name for name in found if 2 * rows[name].n_unique() > len(rows)), next(iter(found), None))
 
 
 def _original(

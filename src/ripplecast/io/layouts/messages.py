@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import polars as pl
 
 from ripplecast.io.assembly.events import as_flags, matched_batches, typed
-from ripplecast.io.assembly.matching import accept, refuse_zeroed
+from ripplecast.io.assembly.matching import accept, refuse_zeroed, share_among
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.layouts.events import take_side_tables
@@ -16,7 +16,7 @@ from ripplecast.io.layouts.message_columns import CHAIN, NO_ID, match, original_
 from ripplecast.io.layouts.snowflakes import with_post_times
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing import values
-from ripplecast.io.parsing.columns import POST_PREFIX, POSTER, first_named
+from ripplecast.io.parsing.columns import POST_PREFIX, POSTER, first_named, is_among
 from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"
@@ -31,13 +31,17 @@ def recognises(source: Source) -> bool:
 
 
 def holds_reposts(source: Source) -> bool:
-    """Whether rows may name originals, and are by somebody, as readings of a counter are not."""
-    found = ((table, match(table, source.reading)) for table in source.tables)
-    return any(
-        {"user", "title"} & set(matched)
-        and (original_fields(table.columns) or (~table.sample[matched["cascade"]].is_in(NO_ID)).any())
-        for table, matched in found
-    )
+    """Whether rows may name originals. Readings of a counter are by nobody, and name no other row."""
+    for table in source.tables:
+        if matched := match(table, source.reading):
+            originals, by_somebody = table.sample[matched["cascade"]], {"user", "title"} & set(matched)
+            if by_somebody and (original_fields(table.columns) or (~originals.is_in(NO_ID)).any()):
+                return True
+            if originals.has_nulls() and share_among(
+                originals, table.sample[matched.get("message", originals.name)]
+            ):
+                return True
+    return False
 
 
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
@@ -101,6 +105,18 @@ def _column(batch: pl.DataFrame, name: str) -> pl.Expr:
 
 
 def _with_ids(batch: pl.DataFrame, names: Mapping[str, str], reading: Reading) -> pl.DataFrame:
+    if (
+        is_among(names.get("cascade", ""), "referenced_tweets referenced_posts")
+        and batch["cascade"].dtype == pl.String
+    ):
+        # Saved from pandas, X's list of references is text.
+        listed = pl.col("cascade").str.starts_with("[")
+        retweeted = (
+            pl.col("cascade")
+            .str.extract(r"[{<]([^{<]*re(?:tweet|post)ed[^}>]*)")
+            .str.extract(r"\bid\W+(\d+)")
+        )
+        batch = batch.with_columns(cascade=pl.when(listed).then(retweeted).otherwise("cascade"))
     for name in (name for name in ("message", "cascade", "parent_message") if name in batch.columns):
         with reading.placing(batch[LINE], names.get(name, name)):
             ids = values.as_ids(batch[name])
