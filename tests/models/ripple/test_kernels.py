@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from ripplecast.cascades import Cascades, offsets_of
+from ripplecast.models.ripple.blas import one_thread
 from ripplecast.models.ripple.daily_cycle import DailyCycle
 from ripplecast.models.ripple.descent import STAGES, draw, loss_gradient
 from ripplecast.models.ripple.distribution import GrowthDistribution
@@ -67,6 +69,18 @@ def test_the_figures_of_audience_and_links_hold_in_whatever_order_they_are_asked
             users, parents, degrees = zip(*cascades[at[1]][: count + 1], strict=True)
             assert [figure[at] for figure in audience.values()] == pytest.approx(naive.audience(degrees[1:]))
             assert [figure[at] for figure in links.values()] == naive.links(users, parents)
+
+
+def test_the_users_own_blas_threads_come_back_after_overlapping_forecasts():
+    def threads():
+        return min(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    with threadpool_limits(2, "blas"):
+        before, first, second = threads(), one_thread(), one_thread()
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert threads() == 1
+        second.__exit__(None, None, None)
+        assert threads() == before
 
 
 def test_score_is_the_inverse_of_further():

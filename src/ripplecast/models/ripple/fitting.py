@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ripplecast._core.durations import MINUTE
 from ripplecast.models.base import Values
 from ripplecast.models.ripple.base_curve import STAGE_ENDS
+from ripplecast.models.ripple.blas import one_thread
 from ripplecast.models.ripple.calibration import calibrate
 from ripplecast.models.ripple.descent import Effort, TrainingSet, draw, fit_networks
 from ripplecast.models.ripple.distribution import Columns, size_class, total
@@ -27,6 +28,7 @@ _EXACT = ("age:age", "size:count", "size:projected")
 _SEVERAL, _SAMPLE, _HEADROOM, _AMPLE = 5, 3_000, 1.3, 200
 
 
+@one_thread()
 def with_correction(
     model: Trained,
     examples: Examples,

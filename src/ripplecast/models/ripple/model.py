@@ -14,6 +14,7 @@ from ripplecast._core.output import atomic
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.models.base import Model, Question, Values
 from ripplecast.models.ripple.base_curve import BaseCurve
+from ripplecast.models.ripple.blas import one_thread
 from ripplecast.models.ripple.distribution import (
     HALF,
     SIZE_CLASSES,
@@ -103,6 +104,7 @@ class Trained(Model):
             families.setdefault(family_of(name, self.features), []).append(name)
         return {code: names for code, names in families.items() if code not in ("age", "readings")}
 
+    @one_thread()
     def forecast(self, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
         """A row per cut-off: `forecast`, `low`, `high`, `expected`, `learned_from`, and what is asked for."""
         counts = log.counts
