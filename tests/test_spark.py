@@ -189,6 +189,15 @@ def test_increases_are_told_from_the_whole_table(session, totals):
     assert_same(spark.forecast(table, "3h", model="prior"), expected, "cascade")
 
 
+def test_coarse_times_and_the_posts_own_columns_hold_in_every_bucket(on_spark, events):
+    hourly = events.select(
+        "cascade", "action", pl.col("time").dt.truncate("1h"), desk=pl.col("cascade").str.tail(1)
+    )
+    expected = rc.forecast(hourly, features=["desk"])
+    assert "read_age" in expected
+    assert_same(spark.forecast(on_spark(hourly), features=["desk"]), expected, "cascade")
+
+
 def test_times_that_spark_may_have_read_in_another_zone_are_refused(session):
     rows = pl.DataFrame({"cascade": "p", "time": [datetime(2026, 3, 4, 9), datetime(2026, 3, 4, 9, 5)]})
     table = session.sql(

@@ -213,6 +213,7 @@ def test_a_table_whose_only_counter_has_an_unknown_name_is_not_taken_for_shares(
         "cascade,time,likes\np,0,40\np,31,0\np,500,2\n",
         "post_id,share_time,likes\np,2026-03-04 09:00,1\np,2026-03-04 10:00,2\np,2026-03-04 11:00,3\n",
         "cascade,time,comments\np,0,so true\np,3600,wow\np,7200,no\n",
+        "cascade,time,shares_1h,shares_24h\np,0,2,9\np,31,2,9\np,500,2,9\n",
         "cascade,time,number\np,0,1\np,3600,2\np,7200,3\n",
     ],
 )

@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,6 +24,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import muted, note
 from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades
+from ripplecast.io.assembly.coarse import Resolution
 from ripplecast.io.checks import check_usable
 from ripplecast.io.clock import Now, resolve_now, with_day
 from ripplecast.io.layouts import totals
@@ -74,9 +74,12 @@ class SparkLog:
     def __init__(self, parcels: DataFrame, buckets: int, reader: Reader) -> None:
         self.session, self.reader = parcels.sparkSession, reader
         self._blocks, self._buckets = parcels.filter("block IS NOT NULL").drop("result"), buckets
-        if reader.resolution is None:
-            steps = {step for step, _ in self._ends if step is not None}
-            self.reader = replace(reader, resolution=steps.pop() if len(steps) == 1 else 0.0)
+        if reader.coarse is None:
+            with muted():
+                coarse = self.on_sample(
+                    lambda log: Resolution.found_in(log.report or ReadReport()), _ROWS_PER_BUCKET
+                )
+            self.reader = replace(reader, coarse=coarse)
 
     def now(self, given: Now, *, needed: bool) -> Now:
         """The moment that every bucket must use: by default the end of the table, and not its own."""
@@ -84,18 +87,12 @@ class SparkLog:
         if not (empty.dated or needed) or (given is not None and not empty.dated):
             return given
         # Ages count from each cascade's own first row, and coarse times may have moved: only buckets know.
-        end = clock.last if clock and not self.reader.resolution else max(end for _, end in self._ends)
+        end = clock.last if clock and not empty.resolution else self._end()
         return empty.as_times(np.array([end])).item() if given is None else with_day(given, empty, end)
 
-    @cached_property
-    def _ends(self) -> list[tuple[float | None, int]]:
-        """Each bucket's resolution, if it has events enough to show one, and its last moment."""
-
-        def look(log: Cascades) -> tuple[None, Any]:
-            enough = log.resolution or len(log.age) - len(log) > 100
-            return None, (log.resolution if enough else None, resolve_now(log, None))
-
-        return _results(self._on_buckets(look, self._blocks, self._buckets))
+    def _end(self) -> int:
+        ends = self._on_buckets(lambda log: (None, resolve_now(log, None)), self._blocks, self._buckets)
+        return max(_results(ends))
 
     def map(
         self,

@@ -63,7 +63,7 @@ def plan_reading(scan: Scan, rows: int, options: Mapping[str, Any]) -> Reader:
     reader = Reader(options, reading.settled, reading.report.columns)
     # The first rows can show that times are not coarse, but not that they are.
     typed = list(reader.typed([first.select(pl.selectors.by_name(reader.names))], Unplaced()))
-    unsure = replace(reader, resolution=None)
+    unsure = replace(reader, coarse=None)
     return unsure if typed and unsure.assembled(typed).resolution else reader
 
 

@@ -11,6 +11,7 @@ import polars as pl
 from ripplecast._core.messages import Message
 from ripplecast.cascades import ACTIONS, LABELS, MEASURES, UNKNOWN, Cascades, Clock
 from ripplecast.io.assembly.assemble import assemble
+from ripplecast.io.assembly.coarse import Resolution
 from ripplecast.io.assembly.events import events_of
 from ripplecast.io.checks import check_ids
 from ripplecast.io.formats.tables import memory_table, merged
@@ -83,8 +84,8 @@ class Reader:
     counts: str = "total"
     summary: Summary = field(default_factory=Summary)
     clock: Clock | None = None
-    resolution: float | None = 0.0
-    """Of coarse events. None leaves it to each part to find out."""
+    coarse: Resolution | None = field(default_factory=Resolution)
+    """None leaves it to the rows that are assembled."""
 
     @property
     def names(self) -> list[str]:
@@ -109,9 +110,14 @@ class Reader:
 
     def assembled(self, parts: Iterable[pl.DataFrame], report: ReadReport | None = None) -> Cascades:
         zone = Reading.of(**self.options).options.timezone or (self.plan.timezone if self.plan else "UTC")
-        local_zone = None if self.resolution == 0 else lambda: zone
+        local_zone = None if self.coarse else lambda: zone
         return assemble(
-            merged(iter(parts)), timezone=zone, report=report, local_zone=local_zone, clock=self.clock
+            merged(iter(parts)),
+            timezone=zone,
+            report=report,
+            local_zone=local_zone,
+            clock=self.clock,
+            coarse=self.coarse,
         )
 
     def log_of(self, parts: Iterable[pl.DataFrame]) -> Cascades:
@@ -176,6 +182,5 @@ class Reader:
                 if name not in MEASURES or ACTIONS[MEASURES[name]] not in summary.actions
             ),
             measure=self.options.get("measure") or next(iter(self.measures), log.measure),
-            resolution=log.resolution if self.resolution is None else self.resolution,
             **columns,
         )

@@ -17,7 +17,7 @@ from ripplecast._core.parallel import map_ranges
 from ripplecast.cascades import LABELS, POST, READING, SHARE, UNKNOWN, Cascades, Clock
 from ripplecast.io.assembly import ordering
 from ripplecast.io.assembly import overlap as overlaps
-from ripplecast.io.assembly.coarse import find_resolution
+from ripplecast.io.assembly.coarse import Resolution, find_resolution, move_to_interval_ends
 from ripplecast.io.assembly.codes import Codebook, at_codes, spread
 from ripplecast.io.assembly.gathering import GIVEN_POSTER, NEVER, NEW, TOTAL, Gathered
 from ripplecast.io.assembly.ordering import UNSTATED, Rows
@@ -40,6 +40,7 @@ def assemble(
     measure: str | None = None,
     local_zone: Callable[[], str] | None = None,
     clock: Clock | None = None,
+    coarse: Resolution | None = None,
     overlap: str | None = None,
 ) -> Cascades:
     """Sort typed events, merge repeats, add missing posts and join the side tables.
@@ -48,7 +49,7 @@ def assemble(
     looked at only after the last batch, and in them a later table overrides an earlier one.
     `measure` is by default the first that the rows have. Only a whole log can show that its times are
     coarse: for one, `local_zone` gives the zone of its clock, after the last batch. For a part of a
-    log, `clock` is that of the whole.
+    log, `clock` and `coarse` are those of the whole.
     """
     report = report or ReadReport()
     gathered = Gathered(
@@ -100,11 +101,13 @@ def assemble(
         totals=gathered.take_counters(TOTAL),
         increases=gathered.take_counters(NEW),
     )
-    resolution, moved = 0.0, False
+    resolution, moved = coarse or Resolution()
     if local_zone and not only_read.all():
         resolution, moved = find_resolution(
             rows, cascade, start, local_zone() if gathered.dated else "UTC", report
         )
+    if moved:
+        move_to_interval_ends(rows, cascade, start, resolution)
     files = gathered.files() if rows.user is None or (rows.user[:read_rows] == UNKNOWN).any() else None
     twice = None if files is None else _held_twice(rows, cascade, files, overlap, report)
     del cascade, files

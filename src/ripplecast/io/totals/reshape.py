@@ -58,9 +58,8 @@ def _stack_slices(table: Table, reading: Reading) -> Table:
     slices = {name: found for name in table.columns if (found := _slice_of(name, table, measure))}
     facts = [name for name in table.columns if name not in slices]
     if len(slices) < 2:
-        if sum(bool(_NUMBERED.fullmatch(name)) for name in table.columns) > 2 and "time" not in names.match(
-            facts, reading.options
-        ):
+        numbered = sum(bool(_NUMBERED.fullmatch(name)) for name in table.columns)
+        if numbered > 2 and "time" not in names.match(facts, reading.options):
             raise RipplecastError(
                 "slices_without_length",
                 "{table} has numbered time slices, and does not say how long one is. "
@@ -73,8 +72,15 @@ def _stack_slices(table: Table, reading: Reading) -> Table:
     # Beside a plain "views", a column such as "views_7d" holds the last seven days.
     if any(getattr(names.counter_named(name), "measure", "") in matched for name in named):
         return table
-    words = re.split(r"[\W_\d]+", table.name.rpartition("/")[2])
     by_metric = any(is_among(name, _METRIC) for name in facts)
+    # Timed rows that repeat their post are events, and the slices are facts about that post.
+    if (
+        {"cascade", "time"} <= set(matched)
+        and not by_metric
+        and table.sample[matched["cascade"]].drop_nulls().is_duplicated().any()
+    ):
+        return table
+    words = re.split(r"[\W_\d]+", table.name.rpartition("/")[2])
     unnamed = "count" if by_metric else next(filter(names.counter_named, words), "count")
     # Each row's own time, if it has one, is that of the post.
     renames = {matched["time"]: "post_time"} if "time" in matched and "post_time" not in matched else {}
@@ -92,12 +98,8 @@ def _stack_slices(table: Table, reading: Reading) -> Table:
 
     def batches(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
         for batch in table.batches([*facts, *slices], on_broken):
-            moved = (
-                shift
-                if shift
-                and any((batch[name].cast(pl.Float64, strict=False) > 0).any() for name in by_time[0][1])
-                else 0
-            )
+            counted = ((batch[name].cast(pl.Float64, strict=False) > 0).any() for name in by_time[0][1])
+            moved = shift if shift and any(counted) else 0
             for wide in batch.iter_slices(1 + BATCH_ROWS // len(by_time)):
                 parts = [
                     pl.DataFrame([wide[LINE], *(wide[name].alias(renames.get(name, name)) for name in facts)])
