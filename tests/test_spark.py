@@ -190,7 +190,7 @@ def test_increases_are_told_from_the_whole_table(session, totals):
 
 
 def test_coarse_times_and_the_posts_own_columns_hold_in_every_bucket(on_spark, events):
-    hourly = events.select(
+    hourly = events.remove(action="view").select(
         "cascade", "action", pl.col("time").dt.truncate("1h"), desk=pl.col("cascade").str.tail(1)
     )
     expected = rc.forecast(hourly, features=["desk"])
