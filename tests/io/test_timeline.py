@@ -10,6 +10,7 @@ from ripplecast.io.clock import resolve_now
 from ripplecast.io.timeline import Timeline
 from ripplecast.io.write import to_bytes
 from tests.io.logs import NINE
+from tests.logs import many
 
 HOUR, DAY, SECOND = 3_600, 86_400, 10**6
 
@@ -131,3 +132,9 @@ def test_a_count_that_the_source_reports_is_a_reading_from_the_last_row_that_giv
     assert log.counts.known_until(cutoffs).tolist() == [0, DAY + known_from]
     assert np.isnan(log.counts.outcome(cutoffs)).tolist() == [True, False]
     assert rc.read(to_bytes(log, "csv")).counts.known_until(cutoffs).tolist() == [0, DAY + known_from]
+
+
+def test_in_a_long_log_of_shares_alone_only_the_first_days_posts_have_an_unknown_time():
+    log = rc.read(many(12, spacing=20_000).filter(action="share"))
+    assert log.posts["unknown"].to_list() == ["post time"] * 5 + [None] * 7
+    assert rc.backtest(log, "1h", horizon="1d", models=[], min_shares=1).forecasts["cascade"].n_unique() == 7

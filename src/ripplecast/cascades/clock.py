@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import HOUR, MICROSECONDS
+from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
 from ripplecast.cascades.counts import Counts, Values
 from ripplecast.cascades.cutoffs import Cutoffs
 
@@ -27,11 +27,21 @@ class Clock:
     """Whether the log was cut from a longer one, so that this holds even for a post that has its own row."""
     gaps: NDArray[np.int64]
     """The start and the end of each silence of the whole log."""
+    shares_only: bool = False
+    """Whether the log has no row for any post, so that the lack of one says nothing of that post."""
 
     def missed(self, start: NDArray[np.int64], added: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Which posts began unseen. `added` marks those that have no row of their own."""
-        in_gap = np.searchsorted(self.gaps.ravel(), start) % 2 == 1
-        return (added | self.cut) & (start < self.began) | added & in_gap
+        return (added | self.cut) & (start < self.began) | added & self._in_gap(start)
+
+    def looks_new(self, first_event: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Which posts can be dated at their first event: in a log of shares, those unseen for a day."""
+        return (
+            self.shares_only & (first_event >= self.first + DAY * MICROSECONDS) & ~self._in_gap(first_event)
+        )
+
+    def _in_gap(self, time: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return np.searchsorted(self.gaps.ravel(), time) % 2 == 1
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

@@ -69,7 +69,8 @@ class Timeline:
         events = table[:end].filter(pl.col("events") > 0)
         began, busy = _beginning(events.filter(pl.col("first") >= first[start]))
         cut = busy and first[0] < began - _HOUR
-        return Clock(int(first[start]), int(last[end - 1]), began, bool(cut), _gaps(events))
+        shares_only = table["rows"].equals(table["events"])
+        return Clock(int(first[start]), int(last[end - 1]), began, bool(cut), _gaps(events), shares_only)
 
 
 def _paces(first: Times) -> NDArray[np.float64]:

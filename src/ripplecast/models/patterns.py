@@ -31,13 +31,7 @@ def patterns(log: Cascades, cutoffs: Cutoffs) -> pl.Series:
     if not log.has_events:
         judged &= log.counts.last_row(cutoffs) - log.counts.offsets[cutoffs.cascade] >= _FEWEST_READINGS
     if "unknown" in log.posts:
-        judged &= (
-            ~log.posts["unknown"]
-            .gather(cutoffs.cascade)
-            .is_in(["post time", "early count"])
-            .fill_null(False)
-            .to_numpy()
-        )
+        judged &= log.posts["unknown"].gather(cutoffs.cascade).is_null().to_numpy()
     rows = np.flatnonzero(judged)
     codes[rows] = pattern_codes(log, cutoffs[rows], log.counts.curve(cutoffs[rows], SIXTEENTHS))
     names = pl.Series("pattern", [*PATTERNS, None], pl.Enum(PATTERNS))

@@ -66,7 +66,8 @@ def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) ->
     if (unstated < start).any():
         for (first, cascade), (_, time) in pieces:
             has_row[cascade[(time == start[cascade]) & (actions.get(first, UNSTATED) == UNSTATED)]] = True
-    return Starts(start, ~has_row, only_read, given, ~has_row & (given == NEVER) & gathered.dated)
+    untimed = ~has_row & (given == NEVER) & gathered.dated
+    return Starts(start, ~has_row, only_read, given, untimed & ~clock.looks_new(start) if clock else untimed)
 
 
 def count_missed(

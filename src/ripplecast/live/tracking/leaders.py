@@ -58,6 +58,7 @@ class LeaderCache:
         # Which posts began unseen follows from the clock.
         reread = any(
             (before.missed(old.start, added) != self._clock.missed(old.start, added)).any()
+            or (before.looks_new(old.start) != self._clock.looks_new(old.start)).any()
             for added in (np.ones(len(old), np.bool_), np.zeros(len(old), np.bool_))
         )
         if reread or old.resolution or self._users.size > _IDS_PER_EVENT * len(old.age):
