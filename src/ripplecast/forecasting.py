@@ -16,7 +16,7 @@ from ripplecast.io.clock import Now, complete_until, resolve_now
 from ripplecast.io.posts import completeness, post_column
 from ripplecast.io.read import read
 from ripplecast.models.base import Model, Question, as_horizon, read_by
-from ripplecast.models.checkpoints import as_at, first_seen
+from ripplecast.models.checkpoints import as_at, first_seen, unlearned
 from ripplecast.models.drift import drift
 from ripplecast.models.patterns import patterns
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
@@ -62,7 +62,7 @@ def forecast(
         log: A log, or anything that `read` takes.
         at: Ages such as "10m,1h", of which each post gets those that it had reached by `now`. By default
             each post is forecast at its age at `now`.
-        now: The moment up to which the log is complete. By default its last event.
+        now: The moment up to which the log is complete. By default its end.
         model: A built-in model's name, a model file, or a `Model`.
         measure: What to forecast, such as "views". By default the log's first measure.
         features: Columns of the posts to learn from. They must have been known when the post was made.
@@ -98,14 +98,31 @@ def prepared(
     log: Any, models: Iterable[Model], question: Question, measure: str | None, features: list[str] | None
 ) -> tuple[Cascades, Question]:
     """The log, read with every column that is to be learned from, and the question that names them."""
-    wanted = [
-        *([features] if isinstance(features, str) else features or ()),
-        *(name for model in models for name in model.features),
-    ]
-    log = read(log, keep=wanted, measure=measure)
-    return log, replace(
-        question, features=tuple(dict.fromkeys(post_column(log, name).name for name in wanted))
-    )
+    asked = [features] if isinstance(features, str) else list(features or ())
+    needed = [name for model in models for name in model.features]
+    log = read(log, keep=asked + needed, measure=measure)
+    columns = (_feature(log, name, asked=name in asked) for name in asked + needed)
+    return log, replace(question, features=tuple(dict.fromkeys(columns)))
+
+
+def _feature(log: Cascades, name: str, *, asked: bool) -> str:
+    try:
+        return post_column(log, name).name
+    except RipplecastError:
+        if log.report and name in log.report.unmatched:
+            raise RipplecastError(
+                "column_not_kept",
+                'The log was read without its column "{name}". Read it again with {@keep:{name}}.',
+                name=name,
+            ) from None
+        if asked:
+            raise
+        raise RipplecastError(
+            "model_needs_column",
+            'The model needs the column "{name}", which these posts lack. '
+            "Give a table that has it with {@posts}, or train a model without it.",
+            name=name,
+        ) from None
 
 
 def cutoffs_for(log: Cascades, ages: list[float] | None, now: Now) -> tuple[Cutoffs, int]:
@@ -130,7 +147,7 @@ def require_readings(log: Cascades, cutoffs: Cutoffs) -> Cutoffs:
     read = read_by(log, cutoffs)
     if len(read) == len(cutoffs):
         return read
-    usual = float(np.median(first_seen(log) - log.start)) / MICROSECONDS
+    usual = log.resolution or float(np.median(first_seen(log) - log.start)) / MICROSECONDS
     if not len(read):
         raise RipplecastError(
             "age_finer_than_data",
@@ -186,7 +203,7 @@ def predict(model: Model, log: Cascades, cutoffs: Cutoffs, question: Question) -
     lacking: dict[str, Any] = {
         "low": pl.lit(None, pl.Float64),
         "high": pl.lit(None, pl.Float64),
-        "supercritical": False,
+        "supercritical": pl.col("forecast").is_infinite().fill_null(False),
     }
     table = table.with_columns(**{name: lacking[name] for name in lacking if name not in table})
     if not growing.all():
@@ -196,7 +213,9 @@ def predict(model: Model, log: Cascades, cutoffs: Cutoffs, question: Question) -
         known: dict[str, Any] = {name: observed for name in (*_SIZES, "expected") if name in table}
         known["supercritical"] = False
         if "probability" in table:
-            known["probability"] = (observed > question.passing).cast(pl.Float64)
+            passed = observed > question.passing
+            # A counter at its cap does not tell whether a larger size was passed.
+            known["probability"] = passed.cast(pl.Float64).set(~passed & (observed >= log.counts.cap), None)
         final = log.counts.outcome(Cutoffs(cutoffs.cascade, np.minimum(cutoffs.age, question.horizon)))
         table = table.with_columns(
             at_horizon=pl.Series(np.where(growing, np.nan, final), nan_to_null=True).cast(pl.Int64)
@@ -255,6 +274,15 @@ def note_caveats(
     if question.features and not model.learns and not set(question.features) <= set(model.features):
         note(
             "features_unused", "{model} does not learn, so it makes no use of {@features}.", model=model.name
+        )
+    # A model with a fallback of its own is meant to start from that, though it then reads no features.
+    if model.learns and (question.features or not model.fallback()) and (count := unlearned(table).sum()):
+        note(
+            "too_little_history",
+            "{model} had too little to learn from for {count:row|rows}, so a stand-in made those forecasts. "
+            "It learns only from earlier posts, in a log with dates.",
+            model=model.name,
+            count=count,
         )
     if question.passing is not None and not model.gives_probability:
         note("no_probability", "This model gives no probability of passing a size: `ripple` and `prior` do.")

@@ -8,6 +8,7 @@ import pytest
 import ripplecast as rc
 from ripplecast.evaluation.scores import APE_BINS
 from tests.logs import ORIGIN, many, table
+from tests.models.outside import growth_factor
 
 LATER = "2030-01-01"
 LOG = rc.read(many())
@@ -110,6 +111,9 @@ def test_the_report_is_one_file_and_keeps_names_as_text(tmp_path):
         ({"folds": 2.5}, "whole number"),
         ({"top": 0}, "1 or more"),
         ({"at": "8d"}, "below the horizon"),
+        ({"since": LATER}, "earlier `since`"),
+        ({"level": "0.9"}, "`level` must be a number"),
+        ({"forecasts": pl.DataFrame({"cascade": "p01", "age": range(201), "forecast": 1})}, "different ages"),
     ],
 )
 def test_nothing_to_score_is_explained(options, message):
@@ -122,6 +126,27 @@ def test_every_model_is_scored_on_the_posts_that_a_file_covers():
     scores = rc.evaluate(LOG, now=LATER, models="weseer", forecasts=mine, folds=3, min_shares=1)
     assert scores["cascades"].unique().to_list() == [20]
     assert scores.filter(model="yours")["median_ape"][0] == scores.filter(model="weseer")["median_ape"][0]
+
+
+def test_a_file_is_scored_at_the_horizon_that_it_names():
+    mine = rc.forecast(LOG, "1h", model="prior", horizon="1d,3d")
+    scores = rc.evaluate(LOG, now=LATER, models="prior", forecasts=mine, horizon="1d")
+    assert scores.filter(model="yours")["msle"][0] == pytest.approx(scores.filter(model="prior")["msle"][0])
+    with pytest.raises(rc.RipplecastError, match="size at 1d, 3d, not at 7d"):
+        rc.evaluate(LOG, forecasts=mine)
+
+
+def test_a_stand_in_is_named_and_its_range_is_not_the_models(caplog):
+    result = rc.backtest(LOG, "10m", now=LATER, models=growth_factor(), min_shares=1)
+    rows = result.forecasts.filter(model="GrowthFactor")
+    assert rows["stand_in"].to_list() == rows["high"].is_not_null().to_list()
+    assert f"GrowthFactor ({rows['stand_in'].mean():.0%})" in caplog.text
+    assert scores_of(result, "GrowthFactor")["interval_coverage"] is None
+
+
+def test_the_protocol_scores_a_post_of_a_tiny_log_that_it_has_not_learned_from():
+    result = rc.backtest(many(2), "1h", now=LATER, models=[], protocol="deep-learning", min_shares=1)
+    assert [[list(posts) for posts in fold] for fold in result.split.folds] == [[[0], [1]]]
 
 
 def test_the_papers_protocol_learns_from_the_first_posts_and_scores_the_last_at_a_day():
@@ -139,7 +164,7 @@ def test_the_linear_baseline_and_the_trees_read_the_early_curve():
         table(
             [0, *np.sort(rng.uniform(0, 3_600 if i % 2 else 1_800, 20)), *[9_000] * (40 * (i % 2))],
             cascade=f"p{i}",
-            posted=i,
+            posted=i * 1_000,
         )
         for i in range(90)
     )
@@ -167,6 +192,40 @@ def test_totals_are_scored_at_ages_that_were_read_and_a_dropped_post_is_not():
     assert growth["age"].unique().sort().to_list() == [86_400, 172_800, 259_200]
     assert "p0" not in growth["cascade"]
     assert growth.filter(cascade="p2")["final"].to_list() == [22 * 6.5] * 3
+
+
+def test_totals_have_a_report_and_capped_posts_are_said_to_be_missing(tmp_path, caplog):
+    views = pl.col("views") * 300
+    capped = daily_totals().with_columns(
+        views=pl.when(views < 100_000).then(views.cast(pl.String)).otherwise(pl.lit("10万+"))
+    )
+    result = rc.backtest(capped, "1d", models=[], folds=2)
+    assert "12 posts reached the counter's cap" in caplog.text
+    result.report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "27 finished posts with 10 or more views" in page
+    assert "above the median" not in page
+    with pytest.raises(rc.RipplecastError, match="its counter reached a cap"):
+        rc.evaluate(capped.filter(cascade="p39"))
+    assert rc.forecast(capped, passing=200_000, model="prior")["probability"].tail(1).to_list() == [None]
+
+
+def test_coarse_times_show_that_a_post_had_no_shares():
+    hours = {"busy": [0, 1, 1, 1, 2, 2, 2, 3, 3, 3, 5], "late": [0, 4, 4], "never": [0]}
+    events = pl.concat(table([3_600 * hour for hour in ages], cascade=name) for name, ages in hours.items())
+    log = rc.read(events.drop("degree"))
+    assert log.resolution == 3_600
+    assert rc.forecast(log, "2h", model="prior")["observed"].to_list()[1:] == [0, 0]
+    with pytest.raises(rc.RipplecastError, match="first reading is at 1h"):
+        rc.forecast(log, "10m")
+
+
+def test_a_log_without_dates_cannot_keep_a_model_file_out_of_sample(caplog):
+    undated = daily_totals().select("cascade", "views", time=(pl.col("time") - ORIGIN).dt.total_seconds())
+    rc.evaluate(undated, "1d", models=rc.train(undated), folds=2)
+    assert "its scores are in sample" in caplog.text
+    with pytest.raises(rc.RipplecastError, match="leave out `since`"):
+        rc.evaluate(undated, since="2026-03-01")
 
 
 @pytest.mark.parametrize(

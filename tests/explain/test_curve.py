@@ -40,6 +40,21 @@ def test_a_finished_post_has_no_curve():
         rc.curve(LOG, "p00", horizon="1d")
 
 
+def test_an_age_that_the_post_has_not_reached_is_refused():
+    with pytest.raises(rc.RipplecastError, match="Give an earlier `at`"):
+        rc.curve(LOG, "p00", "900d")
+
+
+def test_a_model_of_one_horizon_rises_from_the_first_step_and_may_give_half_a_range():
+    class Hundred(rc.Model):
+        def forecast(self, log, cutoffs, question):
+            return {"forecast": log.counts.by(cutoffs) + 100, "low": log.counts.by(cutoffs)}
+
+    curve = rc.curve(many(), "p03", "1m", model=Hundred).table
+    assert (curve["forecast"].diff().drop_nulls() > 1e-4).all()
+    assert curve["forecast"][-1] == pytest.approx(curve["forecast"][0] + 100)
+
+
 def test_expected_adds_up_by_group_and_age():
     table = rc.forecast(LOG, "20m,1h", model="prior").with_columns(
         odd=pl.col("cascade").str.contains("[13579]$")

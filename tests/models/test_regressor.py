@@ -9,6 +9,7 @@ from sklearn.linear_model import Ridge
 
 import ripplecast as rc
 from tests.logs import table
+from tests.models.outside import growth_factor
 
 LATER = "2030-01-01"
 
@@ -63,6 +64,34 @@ def test_exported_features_do_not_change_with_later_events(events):
 def test_an_unknown_column_is_named(events):
     with pytest.raises(rc.RipplecastError, match="colour"):
         rc.forecast(events, features=["colour"])
+
+
+def test_a_column_that_was_not_kept_or_that_a_model_needs_is_explained(events):
+    with pytest.raises(rc.RipplecastError, match='keep="Placement"'):
+        rc.forecast(rc.read(events), features=["Placement"])
+    model = growth_factor()
+    model.features = ("colour",)
+    with pytest.raises(rc.RipplecastError, match='model needs the column "colour"'):
+        rc.forecast(events, model=model)
+
+
+def test_a_column_may_have_any_name_and_infinite_values(events):
+    posts = pl.DataFrame({"cascade": ["p000", "p001", "p002"], "final": [1.0, np.inf, 3.0]})
+    log, options = rc.read(events, posts=posts), {"at": "1h", "horizon": "1d", "features": ["final"]}
+    assert rc.features(log, **options)["feature:final"][2] == 3
+    assert rc.forecast(log, model=Ridge, **options)["learned_from"][-1] == "320 finished posts"
+
+
+def test_a_post_whose_start_was_missed_gives_no_target(events):
+    headless = events.filter((pl.col("cascade") != "p005") | (pl.col("action") != "post"))
+    assert rc.features(headless, "1h", horizon="1d").filter(cascade="p005")["final"].to_list() == [None]
+
+
+def test_forecasts_by_a_stand_in_are_pointed_out_and_not_added_up_with_the_rest(events, caplog):
+    table = rc.forecast(events, "10m", horizon="1d", model=growth_factor())
+    assert f"GrowthFactor had too little to learn from for {table['expected'].count()} rows" in caplog.text
+    with pytest.raises(rc.RipplecastError, match="Not all"):
+        rc.total(table)
 
 
 def test_the_command_line_loads_a_model_from_the_working_folder(cli, events, tmp_path, monkeypatch):

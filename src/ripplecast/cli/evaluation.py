@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ripplecast._core.messages import Option
 from ripplecast._core.output import check_output
 from ripplecast._core.progress import note
 from ripplecast.cli import model_options as shared
@@ -31,7 +32,7 @@ _ERRORS = (
 
 @app.command(
     epilog=examples(
-        "evaluate shares.csv --report report.html",
+        "evaluate totals.csv --measure views --report report.html",
         "evaluate shares.csv --folds 5 --at 10m,1h --model ripple,seismic-tuned --differences",
         "evaluate shares.csv --protocol deep-learning --at 1h --forecasts mine.csv",
     )
@@ -90,13 +91,16 @@ def evaluate(
         bool, typer.Option("--differences", help="Add paired intervals against the first model.")
     ] = False,
     median_accuracy: Annotated[
-        bool, typer.Option("--median-accuracy", help="Add the above-the-median test, with the SVM.")
+        bool,
+        typer.Option(
+            "--median-accuracy", help="Add the above-the-median test, with the SVM. Needs single events."
+        ),
     ] = False,
     report: Annotated[
         Path | None,
         typer.Option(
             metavar="FILE.html",
-            help="Write one page with every table and chart, at nine ages unless --at is given.",
+            help="Write one page with every table and chart, at up to nine ages unless --at is given.",
             callback=lambda path: check_output(path, suffixes=(".html", ".htm")) or path,
         ),
     ] = None,
@@ -111,6 +115,8 @@ def evaluate(
     from ripplecast.evaluation.backtest import REPORT_AGES, backtest
     from ripplecast.evaluation.scores import APE_BINS
 
+    if median_accuracy:
+        log.require_events(Option("median_accuracy"))
     result = backtest(
         log,
         REPORT_AGES if report and not at and not forecasts else at,
@@ -147,7 +153,10 @@ def evaluate(
     if differences:
         _show(result.differences(), "Difference in median APE, with its 95 % interval")
     if median_accuracy:
-        _show(result.median_accuracy(), "Telling, after so many shares, who ends above the median")
+        _show(
+            result.median_accuracy().rename({"shares": log.measure}),
+            f"Telling, after so many {log.measure}, who ends above the median",
+        )
     if report:
         result.report(report)
         note("wrote_report", "Wrote {path}.", path=report)

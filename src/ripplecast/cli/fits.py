@@ -21,7 +21,7 @@ def _checked_figure(path: Path | None) -> Path | None:
 
 
 Plot = Annotated[
-    Path | None, typer.Option("--plot", callback=_checked_figure, help="Draw the fit: .png, .svg or .pdf.")
+    Path | None, typer.Option("--plot", callback=_checked_figure, help="Draw it: .png, .svg or .pdf.")
 ]
 AsJson = Annotated[
     bool,

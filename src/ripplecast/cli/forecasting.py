@@ -50,7 +50,7 @@ def forecast(
     window: shared.Window = "moving",
 ) -> None:
     """Forecast how big each post will get."""
-    from ripplecast.explain.sums import total
+    from ripplecast.explain.sums import can_add_up, total
     from ripplecast.forecasting import forecast
 
     table = forecast(
@@ -70,7 +70,7 @@ def forecast(
         window=window,
     )
     _present(log, table, output, most_rows=100)
-    if "expected" in table and len(table) > 1 and len(sums := total(table, level=level)) == 1:
+    if can_add_up(table) and len(table) > 1 and len(sums := total(table, level=level)) == 1:
         note(
             "in_all",
             "In all, {posts} posts have {observed} {measure}, and are expected to end at {expected:,.0f} "
@@ -156,7 +156,6 @@ def curve(
     output: Output = None,
 ) -> None:
     """One post's forecast at every age up to the horizon, and when it should pass a size."""
-
     from ripplecast.explain.curve import curve
 
     found = curve(

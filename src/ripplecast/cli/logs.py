@@ -100,11 +100,12 @@ def _columns_named(arguments: dict[str, Any]) -> list[str]:
     """The columns in `by` and `feature`, and those that the command's models were trained with."""
     by, models = arguments.get("by"), arguments.get("model") or []
     names = [*([by] if isinstance(by, str) else ()), *(arguments.get("feature") or ())]
-    for model in [models] if isinstance(models, str) else models:
-        if Path(model).is_file():
-            from ripplecast.models.registry import resolve_model
+    for given in [models] if isinstance(models, str) else models:
+        for model in [given] if Path(given).is_file() else map(str.strip, given.split(",")):
+            if Path(model).is_file() or ":" in model:
+                from ripplecast.models.registry import resolve_model
 
-            names += getattr(resolve_model(model), "features", ())
+                names += resolve_model(model).features
     return names
 
 

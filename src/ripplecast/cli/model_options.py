@@ -45,7 +45,7 @@ Model = Annotated[
 Now = Annotated[
     str | None,
     typer.Option(
-        metavar="TIME", help="The moment up to which the log is complete.", show_default="its last event"
+        metavar="TIME", help="The moment up to which the log is complete.", show_default="the log's end"
     ),
 ]
 Horizon = Annotated[str, _setting("DURATION", "The age at which a post has its final size: 1h to 30d.")]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import wraps
+from inspect import signature
 from pathlib import Path
 from typing import Any, ParamSpec
 
@@ -19,7 +20,7 @@ from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.evaluation import outside
 from ripplecast.evaluation.result import Backtest
 from ripplecast.evaluation.scores import ape
-from ripplecast.evaluation.selection import finished_posts, first_start, usable_ages
+from ripplecast.evaluation.selection import finished_posts, scored_posts, usable_ages
 from ripplecast.evaluation.splits import choose_split
 from ripplecast.forecasting import prepared, require_readings
 from ripplecast.io.clock import Now, complete_until
@@ -91,18 +92,18 @@ def backtest(
         MODELS if models is None else models,
         SeismicParameters.of(mean_degree, margin, kernel, timeframes, window),
     )
-    theirs = None if forecasts is None else read_forecasts(forecasts)
+    theirs = None if forecasts is None else read_forecasts(forecasts, question.horizon)
     log, question = prepared(log, chosen.values(), question, measure, features)
     if models is None and not log.has_events:
         chosen = {name: model for name, model in chosen.items() if not model.needs_events}
     moment = complete_until(log, now)
     finished = finished_posts(log, moment, question.horizon)
     if at is None and theirs is not None:
-        at = theirs["age"].unique().to_list()
+        at = outside.ages(theirs)
     ages = _ages(at, log, finished, question.horizon)
     question = replace(question, ages=tuple(ages))
     split = choose_split(log, moment, finished, folds, protocol, seed)
-    scored = split.tested[log.start[split.tested] >= first_start(log, since, chosen, question.horizon)]
+    scored = scored_posts(log, split.tested, since, chosen, question.horizon)
 
     cutoffs = _large_enough(log, Cutoffs.grid(scored, ages), min_shares)
     final = log.counts.outcome(Cutoffs(cutoffs.cascade, np.full(len(cutoffs), question.horizon)))
@@ -125,7 +126,7 @@ def backtest(
     if theirs is not None:
         tables |= outside.beside(truth, theirs, taken=chosen)
     about_the_log = [each for model in chosen.values() for each in model.notes(log, tables["growth"].clear())]
-    for message in {each.code: each for each in [*about_the_log, *split.notes(cutoffs, question)]}.values():
+    for message in {each.code: each for each in about_the_log}.values():
         note(message)
 
     long = pl.concat(
@@ -135,7 +136,10 @@ def backtest(
     long = long.with_columns(ape=ape(pl.col("forecast"), pl.col("final")).fill_null(np.inf))
     count = len(cutoffs.offsets) - 1
     top = min(top, count) if top else min(max(count // 10, 1), 100)
-    return Backtest(long, top, min_shares, seed, question, split, chosen, scored)
+    result = Backtest(long, top, min_shares, seed, question, split, chosen, scored)
+    if result.caveat:
+        note(result.caveat)
+    return result
 
 
 def _summary_of(function: Callable[Arguments, Backtest]) -> Callable[Arguments, pl.DataFrame]:
@@ -156,6 +160,7 @@ def _summary_of(function: Callable[Arguments, Backtest]) -> Callable[Arguments, 
         """
         return function(*arguments, **options).summary()
 
+    evaluate.__signature__ = signature(function).replace(return_annotation=pl.DataFrame)  # type: ignore[attr-defined]
     return evaluate
 
 

@@ -10,6 +10,18 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import note
 
 _KEY = ("cascade", "age")
+_MOST_AGES = 200
+
+
+def ages(outside: pl.DataFrame) -> list[float]:
+    if len(found := outside["age"].unique()) > _MOST_AGES:
+        raise RipplecastError(
+            "too_many_ages",
+            "Your forecasts are at {count} different ages, and each age is scored by itself. "
+            "Forecast the posts at the same ages, or choose some with {@at}.",
+            count=len(found),
+        )
+    return found.to_list()
 
 
 def covered(truth: pl.DataFrame, outside: pl.DataFrame) -> NDArray[np.int64]:

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from ripplecast._core.durations import format_duration
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message, Option
 from ripplecast._core.progress import muted, task
 from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cutoffs
 from ripplecast.evaluation import scores
-from ripplecast.evaluation.splits import Split
+from ripplecast.evaluation.splits import ByTime, Split
 from ripplecast.evaluation.svm import svm_accuracy, svm_features
 from ripplecast.models.base import Model, Question
 
@@ -24,7 +25,8 @@ THRESHOLDS = (200, 300, 500, 800, 1000)
 @dataclass(frozen=True, repr=False)
 class Backtest:
     forecasts: pl.DataFrame
-    """A row per model, cascade and age, with `observed`, `final`, `forecast`, `low`, `high` and `ape`."""
+    """A row per model, cascade and age, with `observed`, `final`, `forecast`, `low`, `high` and `ape`.
+    `stand_in` marks those that a model's fallback made, as it had too little to learn from."""
     top: int
     """M, the length of the lists that breakout coverage compares."""
     min_shares: int
@@ -49,6 +51,21 @@ class Backtest:
             f"breakouts are the top {self.top}"
         )
 
+    @property
+    def caveat(self) -> Message | None:
+        """Which models had too little to learn from for over a tenth of their forecasts."""
+        parts = self.forecasts.group_by("model", maintain_order=True).agg(pl.mean("stand_in"))
+        models = [f"{name} ({part:.0%})" for name, part in parts.filter(pl.col("stand_in") > 0.1).rows()]
+        advice = Message("fairer_start", " A later {@since}, or {@folds}, gives them a fairer start.")
+        found = Message(
+            "cold_start",
+            "With too few finished posts to learn from, a stand-in made some of the forecasts of "
+            "{models}.{advice}",
+            models=models,
+            advice=advice if isinstance(self.split, ByTime) else "",
+        )
+        return found if models else None
+
     def summary(self) -> pl.DataFrame:
         """A row per age and model: APE percentiles and bins, MSLE, the interval's record, and breakouts."""
         return scores.summarise(self.forecasts, self.top)
@@ -68,16 +85,18 @@ class Backtest:
             return scores.differences(self.forecasts, against or names[0], self.seed)
 
     def median_accuracy(self, thresholds: Sequence[int] = THRESHOLDS) -> pl.DataFrame:
-        """After the first X shares, how often each model tells whether a cascade ends above the median.
+        """After the first X events, how often each model tells whether a cascade ends above the median.
 
         The median is over the cascades that reach X. `svm` is always cross-validated, as in the paper.
         """
         log = self.split.log
-        log.require_events("median accuracy")
+        log.require_events(Option("median_accuracy"))
         shares = log.counted()
         finals = log.counts.final(self.cascades, self.question.horizon)
         thresholds = sorted(check_int("thresholds", threshold) for threshold in thresholds)
-        position, column = np.nonzero(finals[:, None] >= thresholds)
+        # Where a reading stands for some of a post's events, its Xth is not among them.
+        whole = (log.counts.latest() == shares.sizes - 1)[self.cascades]
+        position, column = np.nonzero((finals * whole)[:, None] >= thresholds)
         cascades, final = self.cascades[position], finals[position]
         cutoffs = Cutoffs(
             cascades, shares.age[shares.offsets[cascades] + np.array(thresholds, np.int64)[column]]

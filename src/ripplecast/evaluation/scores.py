@@ -28,6 +28,8 @@ def summarise(forecasts: pl.DataFrame, top: int) -> pl.DataFrame:
     made = ape.is_finite()
     within = [ape.is_between(low, low + 0.25, "right" if low else "both") for low in (0, 0.25, 0.5, 0.75)]
     further = [(size - observed).clip(0).add(1).log(2) for size in (pl.col("forecast"), final)]
+    # A model without a range is not credited with those of its stand-in.
+    ranged = pl.when(pl.col("high").is_not_null().mean() > 0.5)
     # Between two infinite values, interpolation gives NaN.
     percentiles = {
         name: ape.quantile(level, "linear").fill_nan(np.inf)
@@ -41,8 +43,8 @@ def summarise(forecasts: pl.DataFrame, top: int) -> pl.DataFrame:
             for name, chosen in zip(APE_BINS, [~made, *within, made & (ape > 1)], strict=True)
         },
         msle=(further[0] - further[1]).pow(2).filter(made).mean(),
-        interval_coverage=final.is_between("low", "high").mean(),
-        interval_width=((pl.col("high") - pl.col("low")) / final).median(),
+        interval_coverage=ranged.then(final.is_between("low", "high").mean()),
+        interval_width=ranged.then(((pl.col("high") - pl.col("low")) / final).median()),
     )
     coverage = (
         coverage_grid(forecasts, top).group_by("model", "age").agg(breakout_coverage=pl.mean("covered"))

@@ -25,6 +25,13 @@ def finished_posts(log: Cascades, now: int, horizon: float) -> NDArray[np.int64]
     finished = history.examples(0, horizon)[0].cascade
     if not len(finished):
         known = log.counts.known_until(log.cutoffs_at(now))
+        if known.max(initial=0) >= horizon:
+            raise RipplecastError(
+                "none_whole",
+                "No post that has reached the horizon of {horizon:duration} can be scored: the log misses "
+                "its start or has a gap in its life, or its counter reached a cap. Try a shorter {@horizon}.",
+                horizon=horizon,
+            )
         raise RipplecastError(
             "none_finished",
             "No post is known whole up to the horizon of {horizon:duration}: the oldest is known to the "
@@ -34,6 +41,16 @@ def finished_posts(log: Cascades, now: int, horizon: float) -> NDArray[np.int64]
             horizon=horizon,
             oldest=known.max(initial=0),
         )
+    if np.isfinite(cap := log.counts.cap):
+        ages = np.minimum(log.ages_at(now)[history.posts], horizon)
+        if capped := int((log.counts.by(Cutoffs(history.posts, ages)) >= cap).sum()):
+            note(
+                "capped_not_scored",
+                "{count:post|posts} reached the counter's cap of {cap:,.0f}, and cannot be scored. "
+                "So the scores are of the smaller posts.",
+                count=capped,
+                cap=cap,
+            )
     return finished
 
 
@@ -65,14 +82,46 @@ def fair_start(log: Cascades, horizon: float) -> int | None:
     return start if (starts >= start).sum() >= max(_ENOUGH_POSTS, len(log) / 5) else None
 
 
-def first_start(log: Cascades, since: Now, models: Mapping[str, Model], horizon: float) -> int:
+def scored_posts(
+    log: Cascades, tested: NDArray[np.int64], since: Now, models: Mapping[str, Model], horizon: float
+) -> NDArray[np.int64]:
+    """Those of the `tested` posts that were made late enough to be scored."""
+    if since is not None and not log.dated:
+        raise RipplecastError("since_needs_dates", "This log has no dates, so leave out {@since}.")
+    if not log.dated:
+        for name, model in models.items():
+            if model.pretrained and model.until is None:
+                note(
+                    "maybe_in_sample",
+                    "Without dates, nothing shows whether {name} learned from these posts. "
+                    "If it did, its scores are in sample, and too good.",
+                    name=name,
+                )
+        return tested
+    first = _first_start(log, since, models, horizon)
+    if log.start[tested].max() < first:
+        raise RipplecastError(
+            "none_since",
+            "Posts are scored from {when} on, and the last that had finished was made at {last}. "
+            "Give an earlier {@since}, or a shorter {@horizon}.",
+            when=when(log, first),
+            last=when(log, log.start[tested].max()),
+        )
+    return tested[log.start[tested] >= first]
+
+
+def _first_start(log: Cascades, since: Now, models: Mapping[str, Model], horizon: float) -> int:
     """From when posts are scored. A trained model is not scored on the time that it learned from."""
-    if since not in (None, "fair"):
+    fair = str(since).lower() == "fair"
+    if since is not None and not fair:
         return resolve_now(log, since)
-    first = (since and fair_start(log, horizon)) or int(log.start.min())
+    start = fair_start(log, horizon) if fair else None
+    if fair and start is None:
+        note("no_fair_start", "Too few posts have finished for a fair start, so the first are scored too.")
+    first = start or int(log.start.min())
     trained = {name: model.until for name, model in models.items() if model.until}
-    if not trained or not log.dated or max(trained.values()) < first:
-        return int(first)
+    if not trained or max(trained.values()) < first:
+        return first
     name = max(trained, key=trained.__getitem__)
     if trained[name] >= log.start.max():
         raise RipplecastError(

@@ -1,13 +1,11 @@
 """Keep each forecast out of sample: by time, by folds, or as the deep-learning papers do."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import MICROSECONDS
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast._core.progress import note
@@ -15,7 +13,7 @@ from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.forecasting import predict
 from ripplecast.models.base import History, Model, Question
-from ripplecast.models.checkpoints import learn
+from ripplecast.models.checkpoints import learn, unlearned
 
 Posts = NDArray[np.int64]
 
@@ -36,21 +34,10 @@ class ByTime:
         return Message("by_time", "split by time")
 
     def predict(self, model: Model, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
-        return predict(model, self.log, cutoffs, question).select(_SCORED)
+        return _scored(predict(model, self.log, cutoffs, question), model)
 
     def model_for(self, model: Model, position: int, question: Question) -> Model:
         return model
-
-    def notes(self, cutoffs: Cutoffs, question: Question) -> Iterator[Message]:
-        early = np.mean(self.log.times_of(cutoffs) < self.log.start.min() + question.horizon * MICROSECONDS)
-        if early > 0.1:
-            yield Message(
-                "cold_start",
-                "{early:.0%} of the forecasts fall before any post had finished, when the baselines had "
-                "nothing "
-                "to learn from. {@since:fair} or {@folds} gives them a fairer start.",
-                early=early,
-            )
 
 
 @dataclass(frozen=True)
@@ -74,7 +61,7 @@ class ByPosts:
             if not len(rows := np.flatnonzero(np.isin(cutoffs.cascade, tested))):
                 continue
             table = predict(self.model_for(model, tested[0], question), self.log, cutoffs[rows], question)
-            parts.append(table.select(_SCORED, row=pl.Series(rows)))
+            parts.append(_scored(table, model).with_columns(row=rows))
         return pl.concat(parts, how="diagonal_relaxed").sort("row").drop("row")
 
     def model_for(self, model: Model, position: int, question: Question) -> Model:
@@ -84,11 +71,12 @@ class ByPosts:
             self._learned[key] = learn(model, History(self.log, self.folds[fold][0], self.now), question)
         return self._learned[key] if model.learns else model
 
-    def notes(self, cutoffs: Cutoffs, question: Question) -> Iterator[Message]:
-        return iter(())
-
 
 Split = ByTime | ByPosts
+
+
+def _scored(table: pl.DataFrame, model: Model) -> pl.DataFrame:
+    return table.select(_SCORED, stand_in=unlearned(table) & model.learns)
 
 
 def choose_split(
@@ -96,15 +84,14 @@ def choose_split(
 ) -> Split:
     shuffled = np.random.default_rng(seed).permutation(len(finished))
     if protocol is not None:
-        if protocol != "deep-learning" or folds is not None:
+        if str(protocol).lower() != "deep-learning" or folds is not None:
             raise RipplecastError(
                 "bad_protocol", "The one protocol is {@protocol:deep-learning}, which takes no {@folds}."
             )
         ordered = finished[np.lexsort([shuffled, log.start[finished]])]
-        training, tested = (
-            np.sort(ordered[: round(_TRAINING * len(ordered))]),
-            ordered[round((1 - _TESTING) * len(ordered)) :],
-        )
+        first_tested = min(round((1 - _TESTING) * len(ordered)), len(ordered) - 1)
+        training = np.sort(ordered[: min(round(_TRAINING * len(ordered)), first_tested)])
+        tested = ordered[first_tested:]
         order = Message("by_post_time", "by post time") if log.dated else Message("at_random", "at random")
         return ByPosts(
             log, now, [(training, tested)], Message("by_protocol", "split 70/15/15 {order}", order=order)

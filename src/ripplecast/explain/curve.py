@@ -10,7 +10,7 @@ import polars as pl
 from ripplecast._core.durations import MINUTE, Duration, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.forecasting import note_caveats, predict, prepared
+from ripplecast.forecasting import forecast_table, note_caveats, predict, prepared
 from ripplecast.io.clock import Now, complete_until, resolve_now
 from ripplecast.models.base import Model, Question, as_horizon, read_by
 from ripplecast.models.checkpoints import as_at
@@ -91,7 +91,15 @@ def curve(
     moment = resolve_now(log, now) if at is None else complete_until(log, now)
     age_now = float(log.ages_at(moment)[position])
     age = age_now if at is None else seconds(at)
-    if not 0 <= age <= age_now or not len(read_by(log, Cutoffs.of([position], [age]))):
+    cutoff = Cutoffs.of([position], [age])
+    if 0 <= age_now < age:
+        raise RipplecastError(
+            "not_so_old",
+            '"{cascade}" is only {age:duration} old. Give an earlier {@at}.',
+            cascade=str(cascade),
+            age=age_now,
+        )
+    if age_now < 0 or not len(read_by(log, cutoff)):
         raise RipplecastError(
             "nothing_known_yet", 'Nothing was known of "{cascade}" by then.', cascade=str(cascade)
         )
@@ -104,7 +112,7 @@ def curve(
             cascade=str(cascade),
             age=age,
         )
-    note_caveats(chosen, log, table, question, moment)
+    note_caveats(chosen, log, forecast_table(chosen, log, cutoff, question), question, moment)
     if log.dated:
         times = log.times_of(Cutoffs.grid([position], table["age"].to_numpy()))
         table = table.insert_column(1, log.as_times(times // 10**6 * 10**6).alias("time"))
@@ -118,7 +126,7 @@ def curve(
 def post_curve(model: Model, log: Cascades, position: int, age: float, question: Question) -> pl.DataFrame:
     """`age`, `forecast`, `low`, `high` and more, from the last count known at `age` to the horizon.
 
-    A model that forecasts one horizon only gets there along the prior's curve.
+    A model that forecasts one horizon only gets there along the prior's curve, without `probability`.
     """
     cutoff, question = Cutoffs.of([position], [age]), replace(question, reasons=False)
     start = age if log.counts.continuous else float(log.counts.known_until(cutoff)[0])
@@ -139,10 +147,11 @@ def post_curve(model: Model, log: Cascades, position: int, age: float, question:
         how="vertical_relaxed",
     )
     if not model.gives_curve:
-        further = table["high"].to_numpy() - observed
+        further = table["expected"].to_numpy() - observed
         part = further / further[-1] if further[-1] else np.linspace(0, 1, len(ages) + 1)[1:]
-        end = predict(model, log, cutoff, question).select(_SIZES[:3]).to_numpy()[0] - observed
-        table = pl.DataFrame(observed + np.outer(part.clip(1e-9), end), list(_SIZES[:3]), nan_to_null=True)
+        end = predict(model, log, cutoff, question).select(columns - pl.selectors.matches("probability"))
+        sizes = observed + np.outer(part.clip(1e-9), end.to_numpy()[0] - observed)
+        table = pl.DataFrame(sizes, end.columns, orient="row", nan_to_null=True)
     table = pl.concat([first, table.with_columns(age=ages)], how="diagonal_relaxed")
     known = {"expected": observed, "probability": float(observed > (question.passing or 0))}
     return table.with_columns(pl.col(name).fill_null(value) for name, value in known.items() if name in table)

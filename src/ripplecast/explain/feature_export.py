@@ -14,6 +14,8 @@ from ripplecast.models.base import Question, as_horizon
 from ripplecast.models.checkpoints import history_at
 from ripplecast.models.ripple.features import feature_table
 
+_OWN_COLUMNS = ("cascade", "age", "observed", "final")
+
 
 def features(
     log: Any,
@@ -28,8 +30,9 @@ def features(
 
     Args:
         log, at, now, measure: As in `forecast`.
-        features: Columns of the posts to add.
-        horizon: Adds `final`, the size at this age, as a target. It is null until that is known.
+        features: Columns of the posts to add. One named like a column of this table gets "feature:" in front.
+        horizon: Adds `final`, the size at this age, as a target. It is null until that is known, and for a
+            post whose start was missed.
 
     Returns:
         A row per post and age: `cascade`, `age`, `observed`, and a column per feature, null where unknown.
@@ -46,6 +49,8 @@ def features(
     )
     if horizon is not None:
         ends = Cutoffs(cutoffs.cascade, np.full(len(cutoffs), as_horizon(horizon)))
-        final = history_at(log, complete_until(log, now)).outcome(ends)
+        history = history_at(log, complete_until(log, now))
+        final = np.where(np.isin(cutoffs.cascade, history.posts), history.outcome(ends), np.nan)
         table = table.with_columns(final=pl.Series(final, nan_to_null=True).cast(pl.Int64))
-    return table.hstack(feature_table(log, cutoffs, question.features).fill_nan(None))
+    inputs = feature_table(log, cutoffs, question.features).fill_nan(None)
+    return table.hstack(inputs.rename(lambda name: f"feature:{name}" if name in _OWN_COLUMNS else name))

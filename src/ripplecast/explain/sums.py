@@ -7,6 +7,7 @@ import polars as pl
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.provenance import z_value
+from ripplecast.models.base import Question
 
 _DRAWS, _DRAWN_POSTS, _WIDEST = 2_000, 1_000, 2.0
 # The standard deviation of the log error that all posts have in common, set by benchmarks/sums.py.
@@ -33,12 +34,19 @@ def total(forecasts: pl.DataFrame, by: str | Sequence[str] = (), *, level: float
         ['posts', 'observed', 'expected', 'low', 'high']
     """
     keys = [by] if isinstance(by, str) else list(by)
-    if lacking := [name for name in ("expected", "high", *keys) if name not in forecasts]:
+    forecasts, level = pl.DataFrame(forecasts), Question(level=level).level
+    if not can_add_up(forecasts):
         raise RipplecastError(
             "cannot_add_up",
-            "These forecasts have no column {lacking}. `ripple` and `prior` give `expected`, which can be "
-            "added up.",
+            "Not all of these forecasts have `expected` and a range, which a sum needs. "
+            "`ripple`, `prior` and regressors give them.",
+        )
+    if lacking := [name for name in keys if name not in forecasts]:
+        raise RipplecastError(
+            "no_column_to_group",
+            "These forecasts have no column {lacking}. Choose {@by} from {columns}.",
             lacking=lacking,
+            columns=forecasts.columns,
         )
     keys += ["horizon"] * ("horizon" in forecasts)
     keys += ["age"] * forecasts.select(*keys, "cascade").is_duplicated().any()
@@ -47,6 +55,10 @@ def total(forecasts: pl.DataFrame, by: str | Sequence[str] = (), *, level: float
     return pl.concat(
         pl.concat([group.select(keys).head(1), _sum(group, level)], how="horizontal") for group in groups
     )
+
+
+def can_add_up(forecasts: pl.DataFrame) -> bool:
+    return all(name in forecasts and not forecasts[name].has_nulls() for name in ("expected", "high"))
 
 
 def _sum(table: pl.DataFrame, level: float) -> pl.DataFrame:

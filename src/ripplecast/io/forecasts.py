@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from ripplecast._core.durations import seconds
+from ripplecast._core.durations import WEEK, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.assembly.events import renamed
 from ripplecast.io.formats.tables import Table
@@ -17,15 +17,16 @@ from ripplecast.io.parsing.values import BadValue, as_ids, as_text, refuse, shor
 from ripplecast.io.read import naming, open_tables
 from ripplecast.io.report import LINE
 
-FORECAST_SCHEMA = {
+_SCHEMA = {
     "model": pl.String,
     "cascade": pl.String,
-    **dict.fromkeys(("age", "forecast", "low", "high"), pl.Float64),
+    **dict.fromkeys(("age", "horizon", "forecast", "low", "high"), pl.Float64),
 }
 
 _NAMES = {
     "model": ("model", "method"),
     "age": ("age", "ageseconds", "at"),
+    "horizon": ("horizon",),
     "forecast": ("forecast", "prediction", "predicted", "yhat"),
     "low": ("low", "lower"),
     "high": ("high", "upper"),
@@ -34,10 +35,11 @@ _NEEDED = ("cascade", "age", "forecast")
 _KEY = ("model", "cascade", "age")
 
 
-def read_forecasts(source: Any) -> pl.DataFrame:
-    """A table of FORECAST_SCHEMA from files or memory. `model`, `low` and `high` may be left out.
+def read_forecasts(source: Any, horizon: float = WEEK) -> pl.DataFrame:
+    """`model`, `cascade`, `age`, `forecast`, `low` and `high`, from files or memory.
 
-    `age` is in seconds or written like `10m`. An empty forecast means that the model gave none.
+    `age` is in seconds or written like `10m`. An empty forecast means that the model gave none. Rows that
+    name another `horizon` are left out.
     """
     reading = Reading.of(strict=True)
     with TemporaryDirectory(prefix="ripplecast-") as scratch:
@@ -48,7 +50,16 @@ def read_forecasts(source: Any) -> pl.DataFrame:
             ]
     if not any(map(len, parts)):
         raise RipplecastError("no_forecasts", "{name} holds no forecasts.", name=tables[0].name)
-    forecasts = pl.concat(parts).with_columns(pl.col("model").fill_null("yours"))
+    rows = pl.concat(parts).with_columns(pl.col("model").fill_null("yours"))
+    forecasts = rows.filter(pl.col("horizon").fill_null(horizon) == horizon)
+    if not len(forecasts):
+        raise RipplecastError(
+            "other_horizon",
+            "Your forecasts are of the size at {found:duration}, not at {horizon:duration}. "
+            "Say so with {@horizon}.",
+            found=rows["horizon"].unique().sort().head(5).to_list(),
+            horizon=horizon,
+        )
     again = forecasts.filter(~pl.struct(_KEY).is_first_distinct())
     if len(again):
         line, model, cascade, age = again.select(LINE, *_KEY).row(0)
@@ -61,7 +72,7 @@ def read_forecasts(source: Any) -> pl.DataFrame:
             cascade=cascade,
             age=age,
         )
-    return forecasts.drop(LINE)
+    return forecasts.drop(LINE, "horizon")
 
 
 def _match(table: Table) -> dict[str, str]:
@@ -88,7 +99,7 @@ def _match(table: Table) -> dict[str, str]:
 
 def _typed(batch: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     columns = [batch[LINE]]
-    for name, dtype in FORECAST_SCHEMA.items():
+    for name, dtype in _SCHEMA.items():
         raw = batch[name] if name in batch.columns else pl.repeat(None, len(batch), dtype=dtype, eager=True)
         with reading.placing(batch[LINE], name):
             columns.append(_column(name, raw).alias(name))
@@ -98,9 +109,11 @@ def _typed(batch: pl.DataFrame, reading: Reading) -> pl.DataFrame:
 def _column(name: str, raw: pl.Series) -> pl.Series:
     if name == "model":
         return as_text(raw)
+    if name == "horizon":
+        return _ages(raw)
     if name not in _KEY:
         amounts = as_amounts(raw)
-        refuse(amounts < 0, raw, "but a count of shares cannot be negative")
+        refuse(amounts < 0, raw, "but a count cannot be negative")
         return amounts
     read = as_ids(raw) if name == "cascade" else _ages(raw)
     if read.has_nulls():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -41,13 +42,17 @@ class Question:
     """Columns of `log.posts` that the user wants learned from."""
 
     def __post_init__(self) -> None:
-        if not 0 < self.level < 1:
+        if not (isinstance(self.level, Real) and 0 < self.level < 1):
             raise RipplecastError(
-                "bad_level", "The level must lie between 0 and 1, like 0.8, not {found:g}.", found=self.level
+                "bad_level",
+                "{@level} must be a number between 0 and 1, like 0.8, not {found}.",
+                found=str(self.level),
             )
-        if self.passing is not None and not 0 <= self.passing < math.inf:
+        if self.passing is not None and not (isinstance(self.passing, Real) and 0 <= self.passing < math.inf):
             raise RipplecastError(
-                "bad_passing", "The size to pass must be 0 or more, not {found:g}.", found=self.passing
+                "bad_passing",
+                "{@passing} must be a number of 0 or more, not {found}.",
+                found=str(self.passing),
             )
 
 
@@ -63,6 +68,8 @@ def as_horizon(duration: Duration) -> float:
 def read_by(log: Cascades, cutoffs: Cutoffs) -> Cutoffs:
     """Those of the cut-offs by which the post had been read. With events, that is all."""
     counts = log.counts
+    if log.resolution:
+        return cutoffs[counts.known_until(cutoffs) > 0]
     return cutoffs if log.has_events else cutoffs[counts.last_row(cutoffs) > counts.offsets[cutoffs.cascade]]
 
 

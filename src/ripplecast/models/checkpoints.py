@@ -56,7 +56,7 @@ _looking_up = Lock()
 
 def first_seen(log: Cascades) -> NDArray[np.int64]:
     """When each post entered the log: as it was made, or at its first reading."""
-    if log.has_events:
+    if log.has_events or log.resolution:
         return log.start
     return log.start + to_microseconds(log.age[np.minimum(log.offsets[:-1] + 1, log.offsets[1:] - 1)])
 
@@ -78,6 +78,17 @@ def untrained(model: Model) -> Model:
     from ripplecast.models.ripple.prior import PRIOR
 
     return model.fallback() or PRIOR
+
+
+def unlearned(table: pl.DataFrame) -> pl.Series:
+    """The rows of a learning model's forecasts that its fallback made, as it had too little to learn from."""
+    from ripplecast.models.ripple.prior import PRIOR
+
+    marks = {"learned_from": PRIOR.learned_from, "fitted_on": 0}
+    rows = pl.repeat(False, len(table), eager=True)
+    for name in marks.keys() & table.columns:
+        rows |= table[name].cast(pl.String).eq_missing(str(marks[name]))
+    return rows
 
 
 def as_at(

@@ -40,9 +40,14 @@ def drift(model: Model, log: Cascades, now: int, question: Question) -> Message 
     rows = np.sort(rows[np.argsort(log.start[cutoffs.cascade[rows]], kind="stable")[-_MOST_POSTS:]])
     asked, size = replace(question, horizon=horizon, passing=None, reasons=False), final[rows]
     ours, prior = (pl.DataFrame(each.forecast(log, cutoffs[rows], asked)) for each in (model, PRIOR))
-    ratios = [(table["forecast"].to_numpy() + 1) / (size + 1) for table in (ours, prior)]
+    observed, ranged = pl.Series(counts.by(cutoffs[rows])), {"low", "high"} <= {*ours.columns}
+    ratios = [(table["forecast"].fill_null(observed).to_numpy() + 1) / (size + 1) for table in (ours, prior)]
     error, baseline = (np.median(np.abs(np.log(each))) for each in ratios)
-    held = pl.Series(size).is_between(ours["low"], ours["high"]).to_numpy().mean() if "low" in ours else 1.0
+    held = (
+        pl.Series(size).is_between(ours["low"], ours["high"]).fill_null(True).to_numpy().mean()
+        if ranged
+        else 1.0
+    )
     allowed = _EXTRA_MISSES + 2 * np.sqrt(question.level * (1 - question.level) / len(rows))
     if held >= question.level - allowed and error <= _EXTRA_ERROR * baseline + 0.05:
         return None
@@ -60,5 +65,5 @@ def drift(model: Model, log: Cascades, now: int, question: Question) -> Message 
         horizon=horizon,
         error=np.median(np.abs(ratios[0] - 1)),
         prior=np.median(np.abs(ratios[1] - 1)),
-        record=record if "low" in ours else "",
+        record=record if ranged else "",
     )

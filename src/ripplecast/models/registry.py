@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.models.base import Model
@@ -42,6 +43,8 @@ _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
 def resolve_model(model: ModelChoice, parameters: SeismicParameters = DEFAULT_PARAMETERS) -> Model:
     """The model with this name, in this file, or at `package.module:name`."""
+    if isinstance(model, type) and (issubclass(model, Model) or is_regressor(model)):
+        model = model()
     if isinstance(model, Model):
         return model if model._causal else Isolated(model, until=model.until)
     if isinstance(model, str) and model.lower() in _BUILT_IN:
@@ -63,7 +66,7 @@ def resolve_model(model: ModelChoice, parameters: SeismicParameters = DEFAULT_PA
     return load_model(Path(model))
 
 
-def _imported(path: str) -> Model:
+def _imported(path: str) -> Any:
     # As with `python -m`, a module in the working folder is found, though only after installed ones.
     if "" not in sys.path:
         sys.path.append("")
@@ -73,9 +76,6 @@ def _imported(path: str) -> Model:
         raise RipplecastError(
             "cannot_import", "Cannot load {path}: {cause}.", path=path, cause=str(error)
         ) from None
-    model = (
-        found() if isinstance(found, type) and (issubclass(found, Model) or is_regressor(found)) else found
-    )
-    if not isinstance(model, Model) and not is_regressor(model):
+    if not is_regressor(found) and not issubclass(found if isinstance(found, type) else type(found), Model):
         raise RipplecastError("not_a_model", "{path} is neither an rc.Model nor a regressor.", path=path)
-    return model
+    return found

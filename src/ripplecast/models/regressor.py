@@ -141,9 +141,7 @@ class _Encoder:
 
     @classmethod
     def of(cls, table: pl.DataFrame) -> "_Encoder":
-        medians = table.select(pl.selectors.numeric().cast(pl.Float64).fill_nan(None).median()).row(
-            0, named=True
-        )
+        medians = table.select(_finite(pl.selectors.numeric()).median()).row(0, named=True)
         categories = {
             column.name: column.drop_nulls()
             .cast(pl.String)
@@ -160,16 +158,17 @@ class _Encoder:
 
     def inputs(self, table: pl.DataFrame) -> Values:
         table = pl.concat([pl.DataFrame(schema=self.schema), table], how="diagonal_relaxed")
-        numbers = [
-            pl.col(name).cast(pl.Float64).fill_nan(None).fill_null(value)
-            for name, value in self.medians.items()
-        ]
+        numbers = [_finite(pl.col(name)).fill_null(value) for name, value in self.medians.items()]
         flags = [
             pl.col(name).cast(pl.String).eq_missing(value).cast(pl.Float64)
             for name, values in self.categories.items()
             for value in values
         ]
         return table.select(each.alias(str(i)) for i, each in enumerate(numbers + flags)).to_numpy()
+
+
+def _finite(column: pl.Expr) -> pl.Expr:
+    return column.cast(pl.Float64).replace([np.nan, np.inf, -np.inf], None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,6 +25,7 @@ _BIN_COLORS = {
     "no_forecast": "#BBBBBB",
 }
 _COLUMNS = 4
+_BASELINE_LINES = dict(zip(BASELINES, [(MUTED, "--"), (MUTED, ":"), (INK, ":"), (INK, "--")], strict=True))
 
 
 def plot_scores(summary: pl.DataFrame, top: int) -> Figure:
@@ -33,10 +34,11 @@ def plot_scores(summary: pl.DataFrame, top: int) -> Figure:
     with figure(2, panel=(4.4, 3)) as (drawn, (errors, coverage)):
         for number, ((model,), rows) in enumerate(summary.group_by("model", maintain_order=True)):
             baseline = model in BASELINES
+            color, line = _BASELINE_LINES.get(model, (COLORS[number % len(COLORS)], "-"))
             look: dict[str, Any] = {
-                "color": (INK if model == "growth" else MUTED) if baseline else COLORS[number % len(COLORS)],
+                "color": color,
                 "marker": "" if baseline and len(ages) > 1 else MARKERS[number % len(MARKERS)],
-                "linestyle": "--" if baseline else "-",
+                "linestyle": line,
             }
             errors.plot(rows["median_ape"], label=literal(model), **look)
             coverage.plot(rows["breakout_coverage"], **look)

@@ -24,13 +24,13 @@ def write_report(backtest: "Backtest", path: str | os.PathLike[str]) -> None:
         loader=PackageLoader("ripplecast.plots", "."), autoescape=True, undefined=StrictUndefined
     )
     templates.filters.update(duration=format_duration, number=_number, image=_image)
-    summary = backtest.summary()
+    summary, events = backtest.summary(), backtest.split.log.has_events
     page = templates.get_template("report.html").render(
         backtest=backtest,
         version=ripplecast.__version__,
         ages=[cell.to_dicts() for cell in summary.partition_by("age")],
         differences={(row["model"], row["age"]): row for row in backtest.differences().to_dicts()},
-        accuracy=backtest.median_accuracy(),
+        accuracy=backtest.median_accuracy().drop_nulls("median").to_dicts() if events else [],
         scores=plot_scores(summary, backtest.top),
         bins=plot_ape_bins(summary),
         grid=plot_coverage_grid(backtest.coverage_grid()),
