@@ -197,3 +197,34 @@ def test_exports_without_users_that_overlap_count_each_row_once(tmp_path):
 @pytest.mark.parametrize("cell", [r'"he said \"hi\", ok"', '"he said ""hi"", ok"', ' "he said ""hi"", ok" '])
 def test_quotes_may_be_escaped_either_way(cell):
     assert read_text(f"cascade,time,title\np,0,{cell}\np,5,").posts["title"][0] == 'he said "hi", ok'
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("post_id,user,time,type", "{post},{user},{time},{kind}"),
+        ("post_id,user,time,event", "{post},{user},{time},Article {verb}"),
+        ("id,status_id,account_id,created_at", "{post}{user},{post},{user},{time}"),
+        ("文章标题,转发人,转发时间", "{post},{user},{time}"),
+        ("文章,用户,发布后分钟数", "{post},{user},{minutes}"),
+        ("cascade,user,elapsed", "{post},{user},0 days 00:{minutes:02}:00"),
+        ("post_id,time,followers,likes", "{post},{time},{followers},{likes}"),
+    ],
+)
+def test_plain_events_under_other_headers(header, row):
+    rows = [
+        row.format(
+            post=post,
+            kind=kind,
+            user=f"u{minutes}",
+            minutes=minutes,
+            time=f"2026-03-04 09:{minutes:02}:{second}",
+            verb="Shared" if minutes else "Published",
+            followers=900 - minutes,
+            likes=likes,
+        )
+        for post, kind, second in (("a", "photo", 11), ("b", "video", 47))
+        for minutes, likes in ((0, 9), (1, 0), (7, 4), (32, 1))
+    ]
+    log = read_text("\n".join([header, *rows]))
+    assert (log.ids.to_list(), log.age.tolist()) == (["a", "b"], [0, 60, 420, 1_920] * 2)

@@ -63,7 +63,8 @@ def test_a_week_of_daily_exports_with_titles_for_ids(tmp_path, back_end):
     assert log.posts["title"].to_list() == ["早报", "大桥封闭", "早报"]
     assert readings(log)[log.ids[2]] == [(first + day * DAY, 10 * (day + 1)) for day in range(5)]
     assert log.with_measure("views").counts.latest().tolist() == [7_000, 6_000, 5_000]
-    assert (log.timezone, log.report.notes()) == ("Asia/Shanghai", [])
+    assert log.timezone == "Asia/Shanghai"
+    assert [note.code for note in log.report.notes()] == ["read_at_days_end"]
 
 
 def test_a_single_export_is_one_reading_of_each_post():

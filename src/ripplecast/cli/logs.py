@@ -36,7 +36,7 @@ _OPTIONS = [
         "measure", str | None, "NAME", "What to count: shares, views, likes, comments or a column of totals."
     ),
     _option("counts", str | None, "KIND", "total or new: whether readings are running totals or increases."),
-    _option("read_at", str | None, "TIME", "When a file was read, if neither its rows nor its name say."),
+    _option("read_at", str | None, "TIME", "When a file was read, or the hour of daily exports, like 09:00."),
     _option(
         "format",
         str | None,

@@ -70,7 +70,8 @@ def read(
             own name. By default the first of these that the log has.
         counts: total or new: whether a reading is the running total or the increase since the one before.
             Needed only where the values do not show it.
-        read_at: When a file was read, if neither its rows nor its name say.
+        read_at: When a file was read, if neither its rows nor its name say. For exports that are named by
+            their day, it may be the hour alone, as in "09:00".
         format: The layout, where it should not be recognised from the content.
         columns: The file's name for any of ours, as in `{"time": "sent_at"}`. An empty name leaves one out,
             and `"posts.csv:cascade"` chooses for one file.

@@ -60,7 +60,7 @@ _NEEDED = {
         Message("not_an_action", "which is not post, share, view, like or comment"),
     ),
 }
-_TOTALS = ("total", "totals", "grandtotal", "合计", "总计")
+SUM_WORDS = "total totals grand_total 合计 总计"
 _WORDS = {
     "channel": values.CHANNEL_WORDS,
     "parent_channel": values.CHANNEL_WORDS,
@@ -167,7 +167,7 @@ def _is_totals(row: pl.DataFrame) -> bool:
     """Whether a word such as Total stands for the row's id, or in any cell of a row without one."""
     key = row[next((name for name in ("cascade", "user") if name in row.columns), row.columns[0])]
     cells = [key] if key.count() else row.get_columns()
-    return any(squash(cell.item() or "") in _TOTALS for cell in cells if cell.dtype == pl.String)
+    return any(is_among(cell.item() or "", SUM_WORDS) for cell in cells if cell.dtype == pl.String)
 
 
 def _is_empty(batch: pl.DataFrame) -> pl.Series:

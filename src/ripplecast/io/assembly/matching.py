@@ -47,16 +47,23 @@ def match(table: Table, reading: Reading) -> dict[str, str]:
     if key not in reading.matches:
         matched = match_columns(table.columns, chosen)
         spare = [name for name in table.columns if name not in matched.values()]
-        if {"link", "user"} <= set(matched) and "cascade" not in {*matched, *chosen}:
-            # What was shared may be known only by its address.
-            links = table.sample.get_column(matched["link"], default=pl.Series()).drop_nulls()
-            matched |= {"cascade": matched["link"]} if links.is_duplicated().any() else {}
+        if "user" in matched and "cascade" not in {*matched, *chosen}:
+            matched |= _what_was_shared(table.sample, matched.get("link"))
         if "cascade" in matched and (spare or any(ours != theirs for ours, theirs in matched.items())):
             if "cascade" not in chosen:
                 refuse_zeroed(table, matched["cascade"])
             Evidence(table, matched, chosen).weigh()
         reading.matches[key] = matched
     return dict(reading.matches[key])
+
+
+def _what_was_shared(rows: pl.DataFrame, link: str | None) -> dict[str, str]:
+    """Without a post's id: an address that repeats, or a title or message that most rows have in common."""
+    if link in rows.columns and rows[link].drop_nulls().is_duplicated().any():
+        return {"cascade": link}
+    name = first_named(rows.columns, "status_id note_id title headline article_title 标题 文章标题")
+    common = name and not rows[name].has_nulls() and 3 * rows[name].n_unique() <= len(rows)
+    return {"cascade": name} if name and common else {}
 
 
 class Evidence:
@@ -152,8 +159,14 @@ class Evidence:
             self.matched["user"] = max(found, key=lambda name: name.lower().endswith("id"))
 
     def _action(self) -> None:
-        if "action" in self.matched or "action" in self.chosen:
+        if "action" in self.chosen:
             return
+        if named := self.matched.get("action"):
+            kinds = self.rows[named].drop_nulls().unique()
+            if len(kinds) < 2 or values.as_actions(kinds).count() or not self._constant(named):
+                return
+            # A "type" such as photo or video describes the post.
+            del self.matched["action"]
         for name in self._spare():
             actions = values.as_actions(self.rows[name].head(200))
             if not actions.has_nulls() and "share" in actions and actions.n_unique() > 1:

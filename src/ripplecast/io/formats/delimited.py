@@ -46,7 +46,7 @@ def text_table(path: Path, name: str, head: str, reading: Reading) -> Table:
                 pl.DataFrame([*(rows[:, columns.index(name)].alias(name) for name in wanted), rows[LINE]])
             )
 
-    return Table(name, columns, stream)
+    return Table(name, columns, stream, caption=" ".join(lines[:header]))
 
 
 def _cells(line: str, mark: str) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
@@ -56,7 +57,8 @@ def sheet_tables(path: Path, name: str, reading: Reading) -> list[Table]:
                     if typed.dtypes[rows.columns.index(column)].is_numeric():
                         with reading.placing(pl.Series([first]), column):
                             refuse_rounded(pl.Series([True]), rows[column].drop_nulls().head(1))
-            tables.append(frame_table(rows, label, first))
+            caption = " ".join(cell for row in top[:header] for cell in row if cell)
+            tables.append(replace(frame_table(rows, label, first), caption=caption))
     except (
         fastexcel.FastExcelError,
         zipfile.BadZipFile,

@@ -174,7 +174,7 @@ class Source:
         return [
             Source(path, f"{self.name.rstrip('/')}/{path.name}", self.reading, self.scratch, named=False)
             for path in sorted(folder.glob("*"))
-            if not path.name.startswith((".", "_", "~$"))
+            if not path.name.startswith((".", "_", "~$", "Thumbs.db"))
             and (path.is_file() or (path.is_dir() and not path.is_symlink()))
             and (self.kind == "folder" or path.suffix.lower() != ".zip")
         ]

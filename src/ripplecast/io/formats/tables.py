@@ -32,6 +32,8 @@ class Table:
     batches: Callable[[Sequence[str], OnBroken], Iterator[pl.DataFrame]]
     """The wanted columns and LINE, in batches. The lines that cannot be split go to the callback."""
     frame: pl.DataFrame | pl.LazyFrame | None = None
+    caption: str = ""
+    """What stands above the header."""
 
     @cached_property
     def sample(self) -> pl.DataFrame:

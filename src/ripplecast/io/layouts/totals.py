@@ -1,5 +1,6 @@
 """Readings of each post's counters: one long or wide table, repeated exports, or an API's responses."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -19,7 +20,7 @@ from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POST_PREFIX, counter_of, is_among, squash
 from ripplecast.io.parsing.times import INSTANT, parse_moment
 from ripplecast.io.report import LINE, ColumnError, TableMatch
-from ripplecast.io.totals import dates, evidence, names
+from ripplecast.io.totals import dates, evidence, names, series
 from ripplecast.io.totals.plan import Plan, marked, readings_of
 from ripplecast.io.totals.platforms import platform_table
 from ripplecast.io.totals.recognition import plan_of
@@ -69,8 +70,8 @@ def _exports_in(source: Source, reading: Reading) -> list[Export]:
             )
         ]
     exports = []
-    for table in (made_long(table, reading) for table in source.tables):
-        dated = options.read_at is not None or bool(dates.dates_of_file(table.name))
+    for table in (replace(made_long(table, reading), caption=table.caption) for table in source.tables):
+        dated = options.read_at is not None or dates.may_be_dated(table)
         if plan := plan_of(table, reading, dated=dated, workbook=source.kind == "workbook"):
             exports.append(Export(table, plan, source.name))
     return exports
@@ -88,6 +89,7 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
         if source.kind != "json":
             take_side_tables([table for table in source.tables if table.name not in taken], reading)
         exports += found
+    series.agree([(table, plan) for table, plan, _ in exports], reading)
     _offer_times(exports, reading)
     for export in exports:
         _record(export, reading)
@@ -115,6 +117,8 @@ def _read_alike(exports: Sequence[Export], reading: Reading) -> Iterator[pl.Data
                 yield rows
 
     first, batches = exports[0].plan, typed()
+    if all("cascade" not in plan.columns and "post_time" in plan.columns for _, plan, _ in exports):
+        batches = iter(series.with_edited_titles(batches, reading))
     counts = first.counts
     if counts is None:
         changes, batches = evidence.look_ahead(batches, first.stating("new"))
@@ -155,7 +159,7 @@ def _offer_times(exports: Sequence[Export], reading: Reading) -> None:
 
     def all_times() -> Iterator[pl.Series]:
         for table, plan, _ in exports:
-            yield pl.Series(dates.dates_of_file(table.name), dtype=pl.String)
+            yield pl.Series(dates.dates_of(table), dtype=pl.String)
             for name in {
                 plan.columns[ours] for ours in ("time", "date", "post_time") if ours in plan.columns
             }:
@@ -190,12 +194,17 @@ def date_by_name(export: Export, reading: Reading, *, alone: bool) -> None:
     """Give the plan the time in the table's name, or the user's, which for a single table comes first."""
     table, plan, given = export.table, export.plan, reading.options.read_at
     reading.use_zone(plan.timezone)
-    written = dates.dates_of_file(table.name, plan.latest_post)
+    written = dates.dates_of(table, plan.latest_post)
     moments = [dates.moment_of(date, table.name, reading) for date in written]
     # YouTube names an export for its period, from the first day to the day after the last.
     period = len(moments) > 1 and names.is_youtube(table.columns)
     plan.counted_since = moments[-2] if period else None
-    if given is not None and (alone or not written):
+    if re.fullmatch(r"\d\d?:\d\d", str(given)):
+        if written and ":" not in written[-1]:
+            day = pl.Series(moments[-1:]).cast(INSTANT).dt.convert_time_zone(reading.timezone).dt.date()[0]
+            written = [f"{day} {given}"]
+            moments = [parse_moment(written[0], reading.timezone)]
+    elif given is not None and (alone or not written):
         written, moments, period = [str(given)], [parse_moment(given, reading.timezone)], False
     if not written:
         raise RipplecastError(
@@ -206,6 +215,14 @@ def date_by_name(export: Export, reading: Reading, *, alone: bool) -> None:
             table=table.name,
         )
     bare = dates.is_bare(pl.Series(written[-1:])) & (not period)
+    if bare.item() and given is None:
+        reading.report.warn(
+            Message(
+                "read_at_days_end",
+                "Each export counts as read at the end of the day in its name. If it was made earlier, give "
+                "the hour, like {@read_at:09:00}.",
+            )
+        )
     moment = dates.end_of_day(pl.Series(moments[-1:]).cast(INSTANT), bare, reading.timezone)
     plan.read_at = moment.to_physical()[0]
 

@@ -8,6 +8,9 @@ from ripplecast.io.parsing.values import as_text, is_blank, refuse
 CAPS = (1e4, 1e5, 1e6, 1e7)
 """The totals at which platforms stop counting and show, say, `10万+`."""
 
+COUNTED = "(?: (?:view|play|read|share|like|comment|point)s?| ?次?(?:播放|观看|阅读)|次)"
+"""What a page writes after a count."""
+
 _MULTIPLES = {"k": 1e3, "千": 1e3, "w": 1e4, "万": 1e4, "萬": 1e4, "m": 1e6, "亿": 1e8, "億": 1e8}
 _EITHER = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 """A number whose one mark could part thousands or decimals."""
@@ -66,6 +69,7 @@ def _read(values: pl.Series, *, counts: bool) -> pl.Series:
 
 def _spelled(column: pl.Series, rows: pl.Series, counts: bool, *, bare: bool) -> pl.Series:
     text = column[rows].str.normalize("NFKC").str.to_lowercase().str.strip_chars().replace("∞", "inf")
+    text = text.str.replace(f"{COUNTED}$", "") if counts else text
     grouped = text.str.contains(r"^-?\d{1,3}([ '’_]\d{3})+([.,]\d+)?$")
     text = text.str.replace_all(r"[ '’_]", "").zip_with(grouped, text)
     scale = pl.repeat(1.0, len(text), eager=True)

@@ -24,8 +24,9 @@ _UNITS = {
     for word in words.split()
 }
 _SINCE = re.compile(
-    r"\b(delay|relative|rel|elapsed|since|after|offset|lag|latency|age|diff|delta)\b|延迟|距|相对|间隔"
+    r"\b(delay|relative|rel|elapsed|since|after|offset|lag|latency|age|diff|delta)\b|延迟|距|相对|间隔|发布后"
 )
+_TIMEDELTA = r"^(\d+) days?,? (\d+):(\d\d):(\d\d(?:\.\d+)?)$"
 _AGO = r"^(?:(?<count>\d+) ?(?<unit>[a-z]+|秒|分钟|小时|天) ?(?:前|ago)|刚刚|just now)$"
 _DAYS_BACK = {"今天": 0, "today": 0, "昨天": 1, "yesterday": 1, "前天": 2}
 _NAMED_DAY = rf"^({'|'.join(_DAYS_BACK)})(?: at|,)? ?(\D*\d.*)$"
@@ -43,11 +44,16 @@ def names_age(name: str) -> bool:
 def with_whole_times(batch: pl.DataFrame, name: str, reading: Reading) -> pl.DataFrame:
     """Untyped rows with the date joined to a time of day, and numbers read as their header `name` says."""
     kind = reading.options.numeric_times
-    unit = next((_UNITS[word] for word in words_of(name).split() if word in _UNITS), 1)
+    words = re.findall("小时|分钟|天(?=数)|[^ 后数]+", words_of(name))
+    unit = next((_UNITS[word] for word in words if word in _UNITS), 1)
     since = kind == "relative" or unit > 1 or names_age(name)
     if "date" in batch.columns:
-        batch = _with_date(batch, packed=not since)
+        batch = with_date(batch, packed=not since)
     time = batch["time"]
+    if time.dtype == pl.String and time.head(1).str.contains(_TIMEDELTA).any():
+        # As pandas writes a span: "0 days 00:05:00".
+        days, hours, minutes, seconds = time.str.extract_groups(_TIMEDELTA).struct.unnest().cast(pl.Float64)
+        time, unit, since = days * DAY + hours * HOUR + minutes * MINUTE + seconds, 1, True
     if (
         kind in ("epoch", "excel")
         or time.dtype.is_temporal()
@@ -68,7 +74,7 @@ def with_whole_times(batch: pl.DataFrame, name: str, reading: Reading) -> pl.Dat
     return batch
 
 
-def _with_date(batch: pl.DataFrame, *, packed: bool) -> pl.DataFrame:
+def with_date(batch: pl.DataFrame, *, packed: bool) -> pl.DataFrame:
     if batch["date"].dtype.is_nested() or batch["time"].dtype in (pl.Datetime, pl.Duration):
         return batch.drop("date")
     # A workbook gives a time of day a date in 1899, and a date the time 00:00.

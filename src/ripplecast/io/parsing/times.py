@@ -187,11 +187,12 @@ def _from_numbers(values: pl.Series, reading: Reading, dated: bool) -> pl.Series
     if numbers.count() == 0:
         return pl.repeat(None, len(values), dtype=INSTANT, eager=True)
     kind = reading.options.numeric_times or reading.settled.get("numbers")
-    if dated and kind not in ("excel", "compact", "recent epoch"):
+    if dated and kind != "excel" and _is_compact(numbers):
+        kind = "compact"
+    elif dated and kind not in ("excel", "recent epoch"):
         if reading.options.numeric_times is None:
             _refuse_days(numbers)
-        epoch = "recent epoch" if _middle(numbers) >= _EPOCH_SIZED else "epoch"
-        kind = "compact" if _is_compact(numbers) else epoch
+        kind = "recent epoch" if _middle(numbers) >= _EPOCH_SIZED else "epoch"
     elif kind is None:
         kind = reading.settled["numbers"] = _kind_of_numbers(numbers, reading)
     number = pl.lit(numbers).cast(pl.Float64)

@@ -36,6 +36,14 @@ ACTION_WORDS = _words(
         "comment": "comments commented reply replies replied 评论 留言 回复 評論",
     }
 )
+# Trackers name the thing too, as in "Article Shared" and "share_post".
+ACTION_WORDS |= {
+    name: action
+    for word, action in ACTION_WORDS.items()
+    for thing in ("article", "post", "story", "video", "content", "page")
+    for name in (f"{thing}_{word}", f"{word}_{thing}")
+    if word != "post"
+}
 CHANNEL_WORDS = _words(
     {
         "moments": "timeline 1154 朋友圈",

@@ -1,12 +1,13 @@
 """When counters were read: by a file's name, and at the end of a bare date."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 from pathlib import PurePath
 
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
+from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.times import as_times, parse_moment
 from ripplecast.io.parsing.values import BadValue
@@ -16,36 +17,93 @@ _DATE = re.compile(
     rf"(?<![0-9])(?:(?P<epoch>1[3-9][0-9]{{8}}(?:[0-9]{{3}})?)"
     rf"|(?P<date>20[0-9]{{2}}(?:[-_./年]{_MONTH}[-_./月]{_DAY}日?|(?:1[0-2]|0[1-9])(?:3[01]|[12][0-9]|0[1-9]))"
     rf"|{_DAY}[-_./]{_DAY}[-_./]20[0-9]{{2}})"
-    r"(?:(?:[T _-]?| at )(?!20[0-9]{2}[-_./年0-9][0-9][-_./月0-9][-_./0-9])(?P<hour>[01][0-9]|2[0-3])"
+    r"(?:(?:[T _-]?| at )(?!20[0-9]{2}[-_./年0-9][0-9][-_./月0-9][-_./0-9])"
+    r"(?P<hour>[01][0-9]|2[0-3]|(?<= )[0-9](?=[.:][0-5][0-9]))"
     r"(?:[-_.:h时点]?(?P<minute>[0-5][0-9])(?:[-_.:分]?(?P<second>[0-5][0-9]))?|(?![0-9]))"
-    r"(?:\.[0-9]{3})?(?P<zone>Z|\+[0-9]{2}:?[0-9]{2})?)?)(?![0-9])"
+    r"(?:\.[0-9]{3})?(?P<half>\s?[AaPp][Mm]\b)?(?P<zone>Z|\+[0-9]{2}:?[0-9]{2})?)?)(?![0-9])"
 )
+_MONTHS = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
+_NAMED_MONTH = "|".join(f"{month[:3]}(?:{month[3:]})?" for month in _MONTHS) + "|sept"
+_WORDED_DATE = re.compile(
+    rf"(?:(?<![0-9])(?P<before>{_DAY})[-_ .]*)?(?<![a-z])(?P<month>{_NAMED_MONTH})(?![a-z])"
+    rf"(?:[-_ .]*(?P<after>{_DAY})(?![0-9])(?:st|nd|rd|th)?)?(?:[-_ .,]*(?P<year>20[0-9]{{2}})(?![0-9]))?",
+    re.IGNORECASE,
+)
+_YEARLESS = re.compile(
+    rf"(?<![0-9年])(?:({_DAY})[-_.月]({_DAY})[日号]?|(?:2[0-9])?([01][0-9])([0-3][0-9]))(?![0-9])"
+)
+_DAYS_AFTER_A_POST = 21
+_EXPORTED = re.compile(r"(?i)(?:导出|截至|截止|生成|export|generated|download|as of).*")
 _CLOCK = r"[0-9][:时点]|[0-9][Tt _][0-9]{4,6}([^0-9]|$).*|^\s*[0-9]{9,}"
 
 
 def dates_in(text: str) -> list[str]:
     """Each date in a name, perhaps with a time, in a spelling that `as_times` reads."""
     dates = []
-    for found in _DATE.finditer(text):
+    for found in _DATE.finditer(_WORDED_DATE.sub(_in_digits, text)):
         written = found["epoch"] or found["date"].replace("_", "-")
         if found["hour"]:
-            written += (
-                f" {found['hour']}:{found['minute'] or '00'}:{found['second'] or '00'}{found['zone'] or ''}"
-            )
+            written += f" {found['hour']}:{found['minute'] or '00'}:{found['second'] or '00'}"
+            written += f" {found['half'].strip()}" if found["half"] else found["zone"] or ""
         dates.append(written)
     return dates
 
 
-def dates_of_file(name: str, since: date | None = None) -> list[str]:
-    """The dates in a file's name or, failing that, in the name of the folder or archive that holds it.
+def _in_digits(found: re.Match[str]) -> str:
+    month = [name[:3] for name in _MONTHS].index(found["month"][:3].lower()) + 1
+    day = found["after"] or found["before"]
+    if day and found["year"]:
+        return f" {found['year']}-{month:02}-{int(day):02}"
+    # In "13 Mar 26", either number could be the day.
+    return f" {month}月{day}日" if day and not (found["after"] and found["before"]) else found[0]
 
-    One without a year, such as 3月4日, is the first such day from `since` on.
-    """
-    *_, folder, file = ("", "", *PurePath(name).parts)
-    if since and not dates_in(file) and (found := re.search(rf"(?<![0-9年])({_MONTH})月({_DAY})日", file)):
-        year = since.year + ((int(found[1]), int(found[2])) < (since.month, since.day))
-        file = file.replace(found[0], f" {year}年{found[0]}")
-    return dates_in(file) or dates_in(folder)
+
+def dates_of(table: Table, latest_post: date | None = None) -> list[str]:
+    """The dates in a table's name or else its folder's, unless a title row tells better when it was made."""
+    *_, folder, file = ("", "", *PurePath(table.name).parts)
+    file = _WORDED_DATE.sub(_in_digits, file)
+    if latest_post and not dates_in(file):
+        file = _YEARLESS.sub(lambda found: _with_year(found, latest_post), file)
+    named = dates_in(file) or dates_in(folder)
+    stated = dates_in(found[0]) if (found := _EXPORTED.search(table.caption)) else []
+    timed = [written for written in stated if ":" in written]
+    if timed and not (named and (":" in named[-1] or _digits(named[-1]) != _digits(timed[0].split()[0]))):
+        return timed[:1]
+    return named or (stated if len(stated) == 1 else [])
+
+
+def may_be_dated(table: Table) -> bool:
+    return bool(dates_of(table) or _YEARLESS.search(_WORDED_DATE.sub(_in_digits, PurePath(table.name).name)))
+
+
+def _digits(day: str) -> str:
+    return "".join(part.zfill(2) for part in re.findall("[0-9]+", day))
+
+
+def _with_year(found: re.Match[str], latest_post: date) -> str:
+    """3月4日 is the first such day from the latest post on. 3.4 and 0304 must come soon after it."""
+    first, second = (int(part) for part in found.groups() if part)
+    certain = "月" in found[0]
+    for days in range(-1, 365 if certain else _DAYS_AFTER_A_POST):
+        day = latest_post + timedelta(days)
+        if (first, second) == (day.month, day.day) or (
+            not certain and (second, first) == (day.month, day.day)
+        ):
+            return f" {day}"
+    return found[0]
 
 
 def moment_of(written: str, file: str, reading: Reading) -> int:

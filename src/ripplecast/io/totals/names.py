@@ -10,13 +10,15 @@ from ripplecast.io.options import ReadOptions
 from ripplecast.io.parsing.columns import INCREASE, POST_PREFIX, counter_of, is_among, squash
 
 READ_TIMES = """read_at fetched_at fetch_time crawled_at crawl_time scraped_at scrape_time collected_at
-    retrieved_at recorded_at observed_at checked_at polled_at measured_at captured_at snapshot_at
+    retrieved_at retrieved_on recorded_at observed_at checked_at polled_at measured_at captured_at snapshot_at
     snapshot_time snapshot_date snapshot as_of as_of_date stat_date stat_time metric_date report_date
     export_time 统计时间 统计日期 采集时间 采集日期 抓取时间 爬取时间 记录时间 快照时间 导出时间
     数据时间 数据日期 数据截至"""
 """These can only be the time of a reading."""
 AUTHORS = """publisher publisher_id official_account author author_id author_name account account_name
     username screen_name channel_title channel_name by 公众号 发布者 作者 账号 账号名称 up主 博主"""
+
+POST_DATES = "publish_date published_date post_date created_date upload_date 发布日期 发表日期"
 
 UNNAMED = "count counts value total n 数量 次数 数值"
 """These count something, and do not say what."""
@@ -28,16 +30,16 @@ _NAMES = {
         文章id 文章编号 作品id 视频id 笔记id 稿件id 内容id 帖子id 微博id bv号 article post story video item
         文章 帖子""",
     "time": f"""time {READ_TIMES} timestamp datetime time_stamp ts epoch unix_time time_utc read_time
-        updated_at 时间 时间戳 日期时间 更新时间 阅读时间""",
+        updated_at last_modify_ts 时间 时间戳 日期时间 更新时间 阅读时间""",
     "date": "date day ref_date 日期",
-    "post_time": """post_time posted_at publish_time published_at published video_publish_time publish_date
-        published_date post_date posted pubdate upload_time upload_date uploaded_at created_at created_time
+    "post_time": f"""post_time posted_at publish_time published_at published video_publish_time
+        posted pubdate upload_time uploaded_at created_at created_time
         create_time created created_utc 发布时间 发表时间 发文时间 首次发布时间 视频发布时间 推送时间
-        群发时间 投稿时间 发布日期 发表日期 创建时间""",
+        群发时间 投稿时间 {POST_DATES} 创建时间""",
     "title": """title video_title headline article_title post_title post_text tweet_text text caption
         标题 文章标题 内容标题 视频标题 笔记标题 作品名称 作品标题 视频名称 稿件名称 稿件标题 视频描述
-        图文标题 微博正文 微博内容 内容 正文""",
-    "link": "link url permalink content_url post_link 链接 文章链接 作品链接 内容url 网址",
+        图文标题 標題 题目 微博正文 微博内容 内容 正文""",
+    "link": "link url permalink content_url post_link page_path 链接 文章链接 作品链接 内容url 网址",
     "category": "category 分类 类别 栏目 体裁",
     "length": "length word_count 字数",
     "publisher": AUTHORS,
@@ -50,21 +52,23 @@ _NAMES = {
 _KNOWN = {squash(name) for names in _NAMES.values() for name in names.split()}
 _COUNTERS = {
     "shares": "share repost retweet reblog forward boost 转发 分享 分享转发 轉發",
-    "views": "view read play pageview intpageread impression 阅读 播放 观看 浏览 閱讀 觀看 曝光",
-    "likes": "like favorite favourite digg attitude reaction 点赞 赞 获赞 顶 喜欢 按讚",
+    "views": "view read play pageview intpageread impression 阅读 播放 观看 浏览 瀏覽 閱讀 觀看 曝光",
+    "likes": "like liked favorite favourite digg attitude reaction 点赞 赞 获赞 顶 喜欢 按讚",
     "comments": "comment reply replie descendant 评论 留言 回复 評論",
-    "": """point score upvote save bookmark collect quote click coin danmaku dislike wow addtofav
+    "": """point score upvote save bookmark collect collected quote click coin danmaku dislike wow addtofav
         收藏 在看 推荐 弹幕 投币 硬币 点击""",
 }
 _WORDS = {word: (ours, rank) for ours, words in _COUNTERS.items() for rank, word in enumerate(words.split())}
 _NEW = "new|daily|hourly|delta|gained|increase|新增|当日|今日|昨日|每日|增量"
 _TOTAL = "total|cumulative|cum|lifetime|sofar|总|累计"
 _COUNTER = re.compile(
-    rf"(?:{_NEW}|{_TOTAL}|data|(?:public)?metrics|statistics|stats|numberof|num|n|video|"
+    rf"(?:{_NEW}|{_TOTAL}|data|(?:public)?metrics|statistics|stats?|numberof|num|n|video|"
     r"视频|作品|笔记|文章|图文页?|添加的)*"
     rf"(?P<word>{'|'.join(sorted(_WORDS, key=len, reverse=True))})s?"
     rf"(?:{_NEW}|{_TOTAL}|counts?|cnt|num|added|次数|次數|数量|量|数|數|次|条|(?P<people>人数?|users?))*"
 )
+MULTIPLE = re.compile(r"[(（]([万千kK])[次人]?[)）]\s*$")
+"""The unit of a column such as 阅读量（万）."""
 _UNITS = {
     86_400: "d|days?|天数?|日",
     3_600: "h|hrs?|hours?|小时数?",
@@ -89,7 +93,7 @@ class Counter(NamedTuple):
 def counter_named(column: str) -> Counter | None:
     if column.startswith(COUNTER_PREFIX):
         return Counter("", None, (False, False, 0))
-    name = squash(column)
+    name = squash(MULTIPLE.sub("", column))
     if column.startswith(POST_PREFIX) or "%" in column or not (found := _COUNTER.fullmatch(name)):
         return None
     measure, rank = _WORDS[found["word"]]

@@ -8,20 +8,21 @@ import polars as pl
 
 from ripplecast._core.durations import MICROSECONDS
 from ripplecast._core.messages import Message
-from ripplecast.io.assembly.events import renamed, typed
+from ripplecast.io.assembly.events import SUM_WORDS, renamed, typed
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import INCREASE, POST_PREFIX, is_among
 from ripplecast.io.parsing.numbers import as_numbers
-from ripplecast.io.parsing.partial import completed
+from ripplecast.io.parsing.partial import completed, with_date
 from ripplecast.io.parsing.times import INSTANT, as_span, as_times
-from ripplecast.io.parsing.values import ACTION, as_text
+from ripplecast.io.parsing.values import ACTION, as_text, is_blank
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import names
 from ripplecast.io.totals.dates import end_of_day, is_bare, is_midnight
 
 _BARE = "\0bare"
-_SUM_ROW = "total totals 合计 总计 全部"
+_SUMMARIES = f"{SUM_WORDS} subtotal average 全部 小计 汇总 平均 平均值"
+_SUMMARY_ROWS = 3
 
 
 @dataclass
@@ -61,16 +62,20 @@ def readings_of(table: Table, plan: Plan, reading: Reading) -> Iterator[pl.DataF
 def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFrame:
     reading.use_zone(plan.timezone)
     key = "cascade" if "cascade" in plan.columns else "title"
-    for end in {str(batch[key][0]), str(batch[key][-1])}:
-        if is_among(end, _SUM_ROW):
-            reading.skip(Message("row_of_totals", "a row of totals"), batch.filter(batch[key] == end)[LINE])
-            batch = batch.filter(batch[key].ne_missing(end))
+    if "post_date" in batch:
+        parts = batch.select(date="post_date", time="post_time")
+        batch = batch.drop("post_date").with_columns(post_time=with_date(parts, packed=True)["time"])
+    batch = _without_summaries(batch, key, reading)
     if key == "title":
         title = as_text(batch["title"]).str.normalize("NFKC").str.replace_all(r"\s+", " ")
-        batch = batch.with_columns(cascade=title.fill_null("untitled") if "post_time" in batch else title)
+        timed = ~is_blank(batch["post_time"]) if "post_time" in batch else False
+        batch = batch.with_columns(cascade=pl.coalesce(title, pl.when(timed).then(pl.lit("untitled"))))
     counters = names.counters_in(plan.columns)
+    for name in counters:
+        if unit := names.MULTIPLE.search(plan.columns[name]):
+            batch = batch.with_columns(as_text(batch[name]).str.replace(r"\d$", f"${{0}}{unit[1]}"))
     for text in batch.select(pl.selectors.by_name(counters) & pl.selectors.string()):
-        reason = Message("count_at_least", 'a count such as "999+", which is only a lower bound')
+        reason = Message("count_at_least", 'a count such as "999+" or "10万+", which is only a lower bound')
         reading.repaired(reason, batch[LINE].filter(text.str.ends_with("+")))
     relative = _relative_post_times(batch, plan, reading)
     batch = _with_time(batch, plan, reading).with_columns(*relative, action=pl.lit("reading", ACTION))
@@ -93,6 +98,21 @@ def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.Data
             earlier = pl.when(posted.to_physical() < plan.counted_since).then(pl.lit("early count"))
             rows = rows.with_columns(earlier.alias(POST_PREFIX + "unknown"))
     return rows
+
+
+def _without_summaries(batch: pl.DataFrame, key: str, reading: Reading) -> pl.DataFrame:
+    """Without the rows that sum others up. Their word may stand in a column not read."""
+    untimed = batch.get_column("post_time", default=batch[LINE]).is_null().arg_true().head(_SUMMARY_ROWS)
+    ends = pl.concat([batch.head(_SUMMARY_ROWS), batch[untimed], batch.tail(_SUMMARY_ROWS)])
+    summary = pl.Series([is_among(str(cell), _SUMMARIES) for cell in ends[key]], dtype=pl.Boolean)
+    if "time" not in batch and "post_time" in batch:
+        summary |= is_blank(ends[key]) & is_blank(ends["post_time"])
+    if not summary.any():
+        return batch
+    found = batch[LINE].is_in(ends[LINE].filter(summary).implode())
+    found |= batch[key].is_in(ends[key].filter(summary).implode()).fill_null(False)
+    reading.skip(Message("row_of_totals", "a row of totals"), batch[LINE].filter(found))
+    return batch.filter(~found)
 
 
 def _relative_post_times(batch: pl.DataFrame, plan: Plan, reading: Reading) -> list[pl.Series]:

@@ -1,6 +1,7 @@
 """Decide from its names and a sample of its rows whether a table holds readings, or single events."""
 
 import re
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
 
@@ -16,22 +17,26 @@ from ripplecast.io.parsing.columns import (
     INCREASE,
     ORIGINAL_NAMES,
     counter_of,
+    first_named,
     is_among,
     match_columns,
     squash,
+    words_of,
 )
+from ripplecast.io.parsing.numbers import COUNTED
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import evidence, names
 from ripplecast.io.totals.plan import Plan
-from ripplecast.io.totals.timing import settle_times
+from ripplecast.io.totals.timing import TIME_OF_DAY, settle_times
 
 _SAMPLE_ROWS, _MOST_SPARE_COLUMNS = 20_000, 50
 _OF_EVENTS = re.compile(
     r"(retweet|repost)(id|ed.)|^reblogid|referenced(tweets|posts)|^parent|from(uid|user)|^(share|repost"
     r"|retweet|forward|event)d?(time|at)$|(转发|分享|评论)时间|commentid|评论id|来源用户|上级"
 )
-_A_COUNT = r"^\W{0,3}\d[\d\W]*(\w\W*|[eE]\+\d+)?$"
+_A_COUNT = rf"^\W{{0,3}}\d[\d\W]*(\w\W*|[eE]\+\d+)?{COUNTED}?$"
 _A_DATE = r"^\d{1,4}[-/.年]\d\d?[-/.月]\d"
+_PUBLISHED = "(?i)publi|post|creat|sent|live|releas|upload|[发發上推刊]"
 _OTHER = "\0other "
 """Marks a column of the sample that is looked at, and is none of ours."""
 
@@ -44,6 +49,8 @@ def plan_of(table: Table, reading: Reading, *, dated: bool, workbook: bool = Fal
     options, forced = reading.options, reading.options.format is not None
     columns, of_events = names.match(table.columns, options), match_columns(table.columns, options.columns)
     actors = {ours: theirs for ours, theirs in of_events.items() if ours in ("user", "action")}
+    if dated and names.counters_in(columns) and not actors and not _links_events(table):
+        columns = _facts_by_values(table, columns, options.columns or {}) | columns
     taken = {*columns.values(), *of_events.values()}
     spare = [name for name in table.columns if name not in taken][:_MOST_SPARE_COLUMNS]
     could_count = names.counters_in(columns) or (spare and "time" in columns and (forced or not actors))
@@ -60,6 +67,9 @@ def plan_of(table: Table, reading: Reading, *, dated: bool, workbook: bool = Fal
     columns = {ours: theirs for ours, theirs in columns.items() if _fits(ours, sample[ours])}
     if not {"time", "post_time"} & set(options.columns or ()) and {"cascade", "title"} & set(columns):
         columns |= _time_by_values(columns, sample, spare)
+    day = first_named(spare, names.POST_DATES)
+    if day and "post_time" in sample and values.as_text(sample["post_time"]).str.contains(TIME_OF_DAY).any():
+        columns["post_date"] = day
     plan = Plan(columns, BEIJING if names.is_in_beijing_time(table.columns) else "UTC", options.counts)
     sample = sample.with_columns(sample[held[theirs]].alias(ours) for ours, theirs in columns.items())
     if not (forced or stated) and _names_actors(sample, actors, plan):
@@ -88,6 +98,19 @@ def plan_of(table: Table, reading: Reading, *, dated: bool, workbook: bool = Fal
                 raise _events_or_readings(table, found[0])
             columns |= {counter_column(name): name for name in found}
     return plan if names.counters_in(columns) else None
+
+
+def _facts_by_values(table: Table, columns: dict[str, str], chosen: Mapping[str, str]) -> dict[str, str]:
+    """In an export with unknown headers, the title is the one column of texts, and the post time of dates."""
+    wanted = {"title": {"cascade", "title"}, "post_time": {"time", "post_time"}}
+    if not (lacking := [ours for ours, known in wanted.items() if not known & {*columns, *chosen}]):
+        return {}
+    spare = [each.drop_nulls() for each in table.sample if each.count() and each.name not in columns.values()]
+    dates = [each.name for each in spare if each.str.contains(_A_DATE).all()]
+    worded = [each for each in spare if each.name not in dates and not each.str.contains(_A_COUNT).all()]
+    texts = [each.name for each in worded if each.n_unique() > 0.7 * len(table.sample)]
+    found = {"title": texts, "post_time": [name for name in dates if re.search(_PUBLISHED, name)]}
+    return {ours: found[ours][0] for ours in lacking if len(found[ours]) == 1}
 
 
 def _links_events(table: Table) -> bool:
@@ -130,16 +153,24 @@ def _time_by_values(columns: dict[str, str], sample: pl.DataFrame, spare: list[s
 
     if "time" not in columns:
         flat = [name for name in spare if not sample[_OTHER + name].dtype.is_nested()]
-        dates = [name for name in flat if values.as_text(sample[_OTHER + name]).str.contains(_A_DATE).all()]
+        dates = [name for name in flat if _holds_dates(values.as_text(sample[_OTHER + name]), name)]
         found = [name for name in dates if varies(_OTHER + name)]
         return (
             {"time": found[0]}
             if len(found) == 1 and not ("post_time" in columns and varies("post_time"))
             else {}
         )
+    if "date" in columns and "post_time" not in columns and varies("time") and not varies("date"):
+        whole = values.as_text(sample["time"]).str.contains(_A_DATE).all()
+        return {"post_time": columns["date"]} if whole and sample["date"].n_unique() > 1 else {}
     plain = not is_among(columns["time"], names.READ_TIMES) and not {"post_time", "date"} & set(columns)
     read = [name for name in spare if is_among(name, names.READ_TIMES)]
     return {"time": read[0], "post_time": columns["time"]} if plain and read and not varies("time") else {}
+
+
+def _holds_dates(text: pl.Series, name: str) -> bool:
+    epoch = r"|^1\d{9}(\d{3})?$" * bool(re.search(r"\b(at|on|ts|time)$", words_of(name)))
+    return text.str.contains(_A_DATE + epoch).all()
 
 
 def _names_actors(sample: pl.DataFrame, actors: dict[str, str], plan: Plan) -> bool:
@@ -185,7 +216,7 @@ def _are_readings(
             return False
     elif changes.kind == "total" or (len(counters) > 1 and "post_time" in plan.columns):
         return True
-    elif (rows["time"].to_physical() == 0).sum() >= posts:
+    elif (rows["time"].to_physical() == 0).sum() >= posts or "degree" in of_events:
         return False
     raise _events_or_readings(table, plan.columns[counters[0]])
 

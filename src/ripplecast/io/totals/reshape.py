@@ -7,7 +7,7 @@ from itertools import groupby
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast.io.formats.tables import BATCH_ROWS, OnBroken, Table
+from ripplecast.io.formats.tables import BATCH_ROWS, OnBroken, Table, frame_table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import is_among, match_columns, squash
 from ripplecast.io.parsing.values import as_text
@@ -28,7 +28,29 @@ _METRIC = "metric metric_name measure counter action event event_type type æŒ‡æ 
 
 def made_long(table: Table, reading: Reading) -> Table:
     """The table with a row for each reading and a column for each counter. Most are so already."""
-    return _spread_metrics(_stack_slices(table, reading))
+    return _spread_metrics(_stack_slices(_fill_merged(table, reading), reading))
+
+
+def _fill_merged(table: Table, reading: Reading) -> Table:
+    """A sheet may name each post or each day once, in cells that are merged over its rows."""
+    if not isinstance(rows := table.frame, pl.DataFrame) or set(rows.dtypes) != {pl.String} or not len(rows):
+        return table
+    matched = names.match(table.columns, reading.options)
+    facts = {matched[ours] for ours in ("cascade", "title", "post_time") if ours in matched}
+    if not (facts and "time" in matched and (counters := names.counters_in(matched))):
+        return table
+    counted = rows[matched[counters[0]]].is_not_null()
+    for merged in (pl.selectors.by_name(facts), pl.selectors.by_name(matched["time"])):
+        given = rows.select(pl.any_horizontal(merged.is_not_null())).to_series()
+        heads = rows.filter(given).select(merged)
+        if given[0] and 2 * len(heads) <= counted.sum() and heads.is_unique().all():
+            filled = rows.with_columns(
+                pl.when(counted).then(column).alias(column.name) for column in heads[given.cum_sum() - 1]
+            )
+            return frame_table(
+                filled, table.name, next(table.batches(table.columns, lambda _lines: None))[LINE][0]
+            )
+    return table
 
 
 def _slice_of(column: str, table: Table, measure: str | None) -> tuple[str | float, str] | None:

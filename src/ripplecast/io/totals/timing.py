@@ -14,6 +14,8 @@ from ripplecast.io.totals import names
 from ripplecast.io.totals.dates import is_midnight
 from ripplecast.io.totals.plan import Plan, typed_readings
 
+TIME_OF_DAY = r"^(1899-\S+ )?\d\d?:"
+
 _OLDEST_AGE = 19e6
 """Larger numbers may be dates, such as 20260304."""
 _SPREADSHEET_DAYS = (36_526, 54_789)
@@ -46,10 +48,11 @@ def settle_times(
         plan.midnights_are_dates = (too_early or workbook or named_date) and _are_local_midnights(
             written[columns["time"]], rows["time"], trial
         )
-    if "post_time" in rows:
-        plan.latest_post = rows.select(
-            pl.col("post_time").dt.convert_time_zone(trial.timezone).dt.date().max()
-        ).item()
+    if (posted := rows.get_column("post_time", default=rows["time"])).dtype == INSTANT and {
+        "time",
+        "post_time",
+    } & set(columns):
+        plan.latest_post = posted.dt.convert_time_zone(trial.timezone).dt.date().sort(nulls_last=False).last()
     return rows
 
 
@@ -64,26 +67,39 @@ def _rematch(columns: dict[str, str], rows: pl.DataFrame, dated: bool) -> bool:
         columns["time"] = columns.pop("post_time")
         return True
     name = columns["time"]
-    if (
-        not dated
-        or "date" in columns
-        or is_among(name, names.READ_TIMES)
-        or not rows["cascade"].is_unique().all()
-    ):
+    if not dated or is_among(name, names.READ_TIMES) or not rows["cascade"].is_unique().all():
         return False
     # This is one export, whose own time is known from outside.
-    if "post_time" in columns:
-        vague = bool(names.unit_of(name)) or is_among(name, "updated_at 更新时间")
-        return vague and bool(columns.pop("time"))
     times = rows["time"].to_physical()
+    if "post_time" in columns:
+        if _is_post_time(rows):
+            take_for_post_time(columns)
+            return True
+        vague = bool(names.unit_of(name)) or is_among(name, "updated_at 更新时间")
+        return vague and "date" not in columns and bool(columns.pop("time"))
     if (
         rows["time"].dtype != INSTANT
         or columns.get("cascade") == "cascade"
         or not (times - times.min() >= DAY * MICROSECONDS).any()
     ):
         return False
-    columns["post_time"] = columns.pop("time")
+    take_for_post_time(columns)
     return True
+
+
+def _is_post_time(rows: pl.DataFrame) -> bool:
+    """Whether the times only add the hour to each post's day, over several days."""
+    if rows["time"].dtype != INSTANT:
+        return False
+    time, day = pl.col("time").to_physical() / MICROSECONDS, pl.col("post_time").to_physical() / MICROSECONDS
+    bare = (day % DAY).n_unique() == 1
+    return bool(rows.select(bare & ((time - day).abs() < DAY).all() & (day.n_unique() > 1)).item())
+
+
+def take_for_post_time(columns: dict[str, str]) -> None:
+    columns["post_time"] = columns.pop("time")
+    if "date" in columns:
+        columns["post_date"] = columns.pop("date")
 
 
 def _counts_at_the_start(rows: pl.DataFrame, counters: list[str]) -> bool:
@@ -111,7 +127,7 @@ def _unit(time: pl.Series, name: str, trial: Reading) -> float | None:
 def _is_time_of_day(time: pl.Series, plan: Plan) -> bool:
     if plan.unit:
         return plan.unit == HOUR
-    return time.dtype in (pl.String, pl.Time) and as_text(time).str.contains(r"^(1899-\S+ )?\d\d?:").any()
+    return time.dtype in (pl.String, pl.Time) and as_text(time).str.contains(TIME_OF_DAY).any()
 
 
 def _are_local_midnights(written: pl.Series, times: pl.Series, trial: Reading) -> bool:

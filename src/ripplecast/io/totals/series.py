@@ -1,0 +1,72 @@
+"""What a series of exports shows, and no single one of them does."""
+
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+from ripplecast._core.messages import Message
+from ripplecast.io.formats.tables import Table
+from ripplecast.io.options import Reading
+from ripplecast.io.report import LINE
+from ripplecast.io.totals.dates import is_midnight, may_be_dated
+from ripplecast.io.totals.plan import Plan
+from ripplecast.io.totals.timing import take_for_post_time
+
+_EXPORTS_COMPARED = 5
+
+
+def agree(exports: Sequence[tuple[Table, Plan]], reading: Reading) -> None:
+    """Correct each export's columns by the others."""
+    # A first export, with one day's posts, does not show that its "Date" is theirs.
+    posted = {plan.columns.get("post_time", "") for _, plan in exports if "time" not in plan.columns}
+    for table, plan in exports:
+        if plan.columns.get("time") in posted and may_be_dated(table):
+            take_for_post_time(plan.columns)
+    titled = [(table, plan.columns) for table, plan in exports if {"cascade", "title"} <= set(plan.columns)]
+    if len(titled) > 1 and not reading.chosen(titled[0][0].name).get("cascade") and _numbers_rows(titled):
+        for _, columns in titled:
+            del columns["cascade"]
+
+
+def _numbers_rows(exports: Sequence[tuple[Table, dict[str, str]]]) -> bool:
+    """Whether the id is only a row's place in its export, so that titles move from one id to another."""
+    pairs = []
+    for table, columns in exports[-_EXPORTS_COMPARED:]:
+        ids, titles = (
+            table.sample.get_column(columns[ours], default=pl.Series()) for ours in ("cascade", "title")
+        )
+        if (
+            not ids.count()
+            or len(ids) != len(titles)
+            or not (ids.drop_nulls().cast(pl.Int64, strict=False).diff().abs() == 1).all()
+        ):
+            return False
+        pairs.append(pl.DataFrame({"id": ids, "title": titles}).drop_nulls())
+    found = pl.concat(pairs).unique()
+    return min(found["id"].is_duplicated().sum(), found["title"].is_duplicated().sum()) > len(found) / 2
+
+
+def with_edited_titles(batches: Iterable[pl.DataFrame], reading: Reading) -> list[pl.DataFrame]:
+    """Rows whose ids are titles, with each post under its first.
+
+    A title was edited if, of those with its post time, it alone goes and one other comes at the next reading.
+    """
+    if not (held := list(batches)):
+        return held
+    rows = pl.concat(
+        (rows.select("cascade", "post_time", "time", LINE) for rows in held), how="vertical_relaxed"
+    )
+    step = pl.col("step")
+    titles = (
+        rows.filter(~is_midnight(rows["post_time"], reading.timezone))
+        .with_columns(step=pl.col("time").rank("dense").over("post_time"))
+        .group_by("cascade", "post_time")
+        .agg(pl.min(LINE), come=step.min(), gone=step.max() + 1)
+    )
+    come, gone = (titles.unique(["post_time", end], keep="none") for end in ("come", "gone"))
+    edits = come.join(gone, left_on=["post_time", "come"], right_on=["post_time", "gone"]).sort("come")
+    first: dict[str, str] = {}
+    for new, old in edits.select("cascade", "cascade_right").rows():
+        first[new] = first.get(old, old)
+    reading.repaired(Message("title_edited", "an edited title, kept as the same post"), edits[LINE].sort())
+    return [rows.with_columns(pl.col("cascade").replace(first)) for rows in held] if first else held
