@@ -20,7 +20,11 @@ HEADER = ["Title", "Published", "Views"]
 
 def posts_on(day):
     """Each post's title, time and views."""
-    return [(title, time, 5_000 * (day.day - time.day + 1)) for title, time in POSTED.items() if time.day <= day.day]
+    return [
+        (title, time, 5_000 * (day.day - time.day + 1))
+        for title, time in POSTED.items()
+        if time.day <= day.day
+    ]
 
 
 def expected(hour=24):
@@ -99,14 +103,22 @@ def test_the_hour_of_an_export(tmp_path, name, above, read_at, hour):
     [
         ("Title,Date,Views", lambda *post: post),
         ("Name,First published,Pageviews", lambda *post: post),
-        ("标题,发布日期,发布时间,阅读量", lambda title, time, views: (title, time.date(), time.time(), views)),
+        (
+            "标题,发布日期,发布时间,阅读量",
+            lambda title, time, views: (title, time.date(), time.time(), views),
+        ),
         ("Title,Date,Time,Views", lambda title, time, views: (title, time.date(), time.time(), views)),
         ("标题,发布时间,阅读量（万）", lambda title, time, views: (title, time, views / 10_000)),
         ("Title,Published,Views", lambda title, time, views: (title, time, f"{views // 1_000}K views")),
         ("Title,Published,Views", lambda title, time, views: (title + "!" * (views // 10_000), time, views)),
         (
             "title,upload_date,timestamp,view_count",
-            lambda title, time, views: (title, f"{time:%Y%m%d}", (time - datetime(1970, 1, 1)).total_seconds(), views),
+            lambda title, time, views: (
+                title,
+                f"{time:%Y%m%d}",
+                (time - datetime(1970, 1, 1)).total_seconds(),
+                views,
+            ),
         ),
     ],
 )

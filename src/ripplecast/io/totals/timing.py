@@ -48,11 +48,12 @@ def settle_times(
         plan.midnights_are_dates = (too_early or workbook or named_date) and _are_local_midnights(
             written[columns["time"]], rows["time"], trial
         )
-    if (posted := rows.get_column("post_time", default=rows["time"])).dtype == INSTANT and {
-        "time",
-        "post_time",
-    } & set(columns):
-        plan.latest_post = posted.dt.convert_time_zone(trial.timezone).dt.date().sort(nulls_last=False).last()
+    # Another export may yet show that "time" is the post's.
+    posted = "post_time" if "post_time" in rows else "time"
+    if posted in columns and rows[posted].dtype == INSTANT:
+        plan.latest_post = rows.select(
+            pl.col(posted).dt.convert_time_zone(trial.timezone).dt.date().max()
+        ).item()
     return rows
 
 
