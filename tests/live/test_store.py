@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import date
 from pathlib import Path
+from random import Random
 
 import pytest
 from polars.testing import assert_frame_equal
@@ -35,6 +36,14 @@ def test_a_store_reads_as_the_log_that_went_in_before_and_after_compaction(store
     upkeep.compact(store)
     assert len(files_of(store)) == 1
     assert_frame_equal(flatten(rc.read(store.path)), expected)
+
+
+def test_wide_rows_make_shorter_segments(store, monkeypatch):
+    monkeypatch.setattr(upkeep, "FULL_ROWS", 1_000)
+    for number in range(6):
+        store.append([part([event(str(number), number, title=Random(number).randbytes(5_000).hex())])])
+    upkeep.compact(store)
+    assert [segment.rows for segment in store.segments(EVENTS)] == [3, 3]
 
 
 def test_a_reader_carries_on_when_its_files_are_merged_away(store):

@@ -18,7 +18,7 @@ from ripplecast.models.drift import drift
 from ripplecast.store.catalogue import EVENTS
 from ripplecast.store.writer import Store
 
-MOST_EVENTS = 10_000_000
+MOST_EVENTS, MOST_POSTS = 10_000_000, 300_000
 """From a larger store, training takes a sample of whole posts."""
 
 _KEPT_MODELS = 8
@@ -93,8 +93,10 @@ class Retraining:
 
     def _log(self) -> Cascades:
         stored = sum(segment.rows for segment in self._store.segments(EVENTS))
-        sample = pl.col("cascade").hash() % 10_000 < 10_000 * MOST_EVENTS / max(stored, 1)
-        return self._ranking.tracker.read(sample if stored > MOST_EVENTS else None, self._ranking.latest.ends)
+        tracker = self._ranking.tracker
+        excess = max(stored / MOST_EVENTS, tracker.post_count / MOST_POSTS)
+        sample = pl.col("cascade").hash() % 10_000 * excess < 10_000
+        return tracker.read(sample if excess > 1 else None, self._ranking.latest.ends)
 
 
 def _has_moved(before: tuple[int, int], now: tuple[int, int], seconds: float) -> bool:

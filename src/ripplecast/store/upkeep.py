@@ -17,6 +17,8 @@ FULL_ROWS = 1_000_000
 FAN_IN = 16
 
 _MOST_MERGED = 2_000
+_ROW_BYTES = 16
+"""Wider rows, as with a text on each, count as several: upkeep holds a whole segment in memory."""
 
 
 def compact(store: Store) -> int:
@@ -24,29 +26,39 @@ def compact(store: Store) -> int:
     merged = 0
     with suppress(Timeout), store.lock("upkeep").acquire(blocking=False):
         for kind in (EVENTS, POSTS):
-            for run in _runs(store.segments(kind)):
+            for run in _runs(store, store.segments(kind)):
                 rows = pl.concat([store.load(segment) for segment in run], how="diagonal_relaxed")
                 store.append((), changes=[(run, rows)])
                 merged += len(run)
     return merged
 
 
-def _runs(segments: Sequence[Segment]) -> Iterator[list[Segment]]:
+def _runs(store: Store, segments: Sequence[Segment]) -> Iterator[list[Segment]]:
     """Neighbours worth merging. A row is rewritten only when its segment at least doubles."""
-    for small, group in groupby(segments, lambda segment: segment.whole and segment.rows < FULL_ROWS):
+    size = {segment: _size(store, segment) for segment in segments}
+    # Merging makes files a little smaller, so a segment need not be quite full.
+    for small, group in groupby(segments, lambda segment: segment.whole and size[segment] < 0.75 * FULL_ROWS):
         run: list[Segment] = []
         rows = 0
         for segment in group if small else ():
             run.append(segment)
-            rows += segment.rows
-            if (rows >= FULL_ROWS or len(run) == _MOST_MERGED) and len(run) > 1:
+            rows += size[segment]
+            if rows >= FULL_ROWS or len(run) == _MOST_MERGED:
                 yield run
                 run, rows = [], 0
         closed = run and run[-1] != segments[-1]
-        while run and not closed and 2 * run[0].rows > rows:
-            rows -= run.pop(0).rows
+        while run and not closed and 2 * size[run[0]] > rows:
+            rows -= size[run.pop(0)]
         if len(run) >= (2 if closed else FAN_IN):
             yield run
+
+
+def _size(store: Store, segment: Segment) -> int:
+    try:
+        return max(segment.rows, store.file_of(segment).stat().st_size // _ROW_BYTES)
+    except FileNotFoundError:
+        # It is left out of every run, and reported by whoever reads it.
+        return FULL_ROWS
 
 
 def sweep(store: Store, older_than: float = HOUR) -> None:

@@ -95,8 +95,8 @@ def _check_sense(pieces: Sequence[Piece], reading: Reading) -> None:
         trial = replace(
             reading, options=replace(reading.options, strict=False), report=deepcopy(reading.report)
         )
-        if rows := [rows for load in pieces if len(rows := load().filter(sample))]:
-            checked(assemble(rows, posts=reading.posts, report=trial.report), trial)
+        if sampled := [rows for load in pieces if len(rows := load().filter(sample))]:
+            checked(assemble(sampled, posts=reading.posts, report=trial.report), trial)
 
 
 def stated_zone(store: Store | Path) -> str:

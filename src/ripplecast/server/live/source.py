@@ -18,7 +18,7 @@ from ripplecast.server.replies import Refusal
 from ripplecast.server.workspace import Workspace
 from ripplecast.store.catalogue import EVENTS
 
-MOST_EVENTS = 40_000_000
+MOST_EVENTS, MOST_POSTS = 40_000_000, 2_000_000
 """Of a larger store, the pages that need a whole log get the newest posts."""
 
 _QUICK = 0.25
@@ -78,10 +78,10 @@ class StoreSource:
             if self._copy is None or self._copy is old:
                 began, latest = time.monotonic(), self.system.ranking.latest
                 tracker = self.system.tracker
-                large = sum(segment.rows for segment in tracker.store.segments(EVENTS)) > MOST_EVENTS
-                log = tracker.read(tracker.newest_posts(MOST_EVENTS) if large else None, latest.ends).until(
-                    latest.now
-                )
+                stored = sum(segment.rows for segment in tracker.store.segments(EVENTS))
+                most = min(MOST_EVENTS, stored * MOST_POSTS // max(tracker.post_count, 1))
+                newest = tracker.newest_posts(most) if stored > most else None
+                log = tracker.read(newest, latest.ends).until(latest.now)
                 snapshot = Snapshot(latest.number, latest.now, latest.model, log)
                 self._copy = _Copy(snapshot, time.monotonic() - began)
             return self._copy.snapshot
