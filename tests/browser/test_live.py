@@ -62,6 +62,29 @@ def test_a_rule_made_on_the_page_alerts_on_any_page(site, live):
     assert live.alerts.rules() == []
 
 
+def test_an_alert_opens_the_forecast_that_raised_it(site, live):
+    live.add_rule(AlertRule(100))
+    feed(live, shares("big", 90))
+    feed(live, shares("big", 300)[91:])
+    (alert,) = live.alerts.latest(9)
+    page = site.open(workspace_of(live), page="live")
+    page.locator(".live-alerts li a").click()
+    expect(page.locator("[data-value=forecast]")).to_have_text(f"{alert['forecast']:,.0f}")
+    expect(page.locator("[data-value=observed]")).to_have_text("90")
+    page.get_by_role("button", name="Follow the feed").click()
+    expect(page.locator("[data-value=observed]")).to_have_text("300")
+
+
+def test_a_chart_says_that_it_is_simulated_once_such_rows_have_come(site, live):
+    feed(live, shares("a", 5))
+    page = site.open(workspace_of(live), page="post", id="a")
+    feed(live, [row | {"simulated": True} for row in shares("b", 1)])
+    expect(page.locator(".open-log")).to_contain_text("Simulated data")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save “Where it is heading” as SVG").click()
+    assert "Simulated data" in download.value.path().read_text("utf-8")
+
+
 def test_a_mark_and_its_note_reach_the_store_and_can_be_removed(site, live):
     feed(live, shares("a", 5))
     page = site.open(workspace_of(live), page="live")

@@ -1,3 +1,4 @@
+import math
 import re
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 import ripplecast as rc
 from ripplecast.live.options import LiveOptions
 from ripplecast.live.service import Live
+from ripplecast.server.live import source
 from ripplecast.server.live.source import workspace_of
 from ripplecast.store.writer import Store
 from tests.live.feeds import feed, shares
@@ -204,7 +206,7 @@ def test_totals_are_shown_in_the_chosen_measure_with_what_is_not_known(site):
     expect(page.locator("main")).not_to_contain_text("share", ignore_case=True)
 
 
-def test_on_a_store_the_rows_and_the_top_bar_follow_the_feed(site, tmp_path):
+def test_on_a_store_the_rows_and_the_top_bar_follow_the_feed_together(site, tmp_path, monkeypatch):
     with Live(Store(tmp_path / "store"), LiveOptions("prior")) as live:
         feed(live, shares("a", 5))
         page = site.open(workspace_of(live), page="ranking")
@@ -213,4 +215,12 @@ def test_on_a_store_the_rows_and_the_top_bar_follow_the_feed(site, tmp_path):
         expected = rc.rank(live.store.path, model="prior")["forecast"]
         expect(page.locator("[data-value=forecast]")).to_have_text([f"{size:,.0f}" for size in expected])
         expect(page.locator(".open-log")).to_contain_text("2 posts · 47 events")
+
+        # As on a store that takes long to read again.
+        monkeypatch.setattr(source, "_REST", math.inf)
+        with page.expect_request(re.compile("api/ranking")):
+            feed(live, shares("c", 2))
+        expect(page.locator(".open-log")).to_contain_text("2 posts · 47 events")
+        page.get_by_role("link", name="Live").click()
+        expect(page.locator(".open-log")).to_contain_text("3 posts · 50 events")
         page.goto("about:blank")

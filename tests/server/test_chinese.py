@@ -9,12 +9,14 @@ import pytest
 from fastapi.testclient import TestClient
 
 import ripplecast as rc
-from ripplecast._core.messages import catalogue
+from ripplecast._core.messages import Wording, catalogue
 from ripplecast.explain.triage import FLAGS
 from ripplecast.models.patterns import PATTERNS
 from ripplecast.models.registry import BASELINES, MODELS
+from ripplecast.models.ripple.prior import PRIOR
 from ripplecast.models.ripple.reasons import WORDING
 from ripplecast.server.app import create_app
+from ripplecast.server.downloads import download
 from ripplecast.server.wording import LABELS
 from ripplecast.server.workspace import Files, Workspace
 
@@ -37,7 +39,8 @@ def clients():
 
 
 @pytest.mark.parametrize(
-    ("kind", "model"), [("events", "prior"), ("events", "seismic"), ("events", "weseer"), ("totals", "prior")]
+    ("kind", "model"),
+    [("events", "ripple"), ("events", "seismic"), ("events", "weseer"), ("totals", "prior")],
 )
 def test_a_download_holds_no_english_of_ours(clients, kind, model):
     content = clients[kind].get("/api/ranking.csv", params={"lang": "zh", "model": model}).content
@@ -47,6 +50,22 @@ def test_a_download_holds_no_english_of_ours(clients, kind, model):
         "帖子 ID", "标题", "链接", "类别", "发布者", "模型", strict=False
     )
     assert [text for column in ours for text in column.drop_nulls() if ENGLISH.search(text)] == []
+
+
+@pytest.mark.parametrize(
+    ("source", "chinese"),
+    [
+        (PRIOR.learned_from, "内置先验"),
+        ("1,412 posts, to age 3d2h", "1,412 篇帖子，观察至发布后 3天2小时"),
+        ("20 posts (rise and recession), to age 7d", "20 篇帖子（先升后降），观察至发布后 7天"),
+        ("90 finished posts", "90 篇已结束的帖子"),
+    ],
+)
+def test_a_download_says_what_the_model_learned_from(source, chinese):
+    rows = pl.DataFrame({"learned_from": [source]}, schema={"learned_from": pl.Categorical})
+    about = {"measure": "shares", "moment": 60.0, "model": "ripple", "horizon": 3_600.0}
+    saved = download(rows, "csv", "ranking", Wording(language="zh"), **about)
+    assert pl.read_csv(saved.body)["学习来源"].to_list() == [chinese]
 
 
 def test_one_cached_ranking_serves_both_languages(clients):

@@ -7,31 +7,12 @@ from zoneinfo import ZoneInfo
 import httpx
 import polars as pl
 import pytest
-from fastapi.testclient import TestClient
 
 import ripplecast as rc
-from ripplecast.live import days
 from ripplecast.live.feeds import batches
-from ripplecast.live.options import LiveOptions
-from ripplecast.live.service import Live
-from ripplecast.server.app import create_app
 from ripplecast.server.live import admission
-from ripplecast.server.live.source import workspace_of
 from ripplecast.store import disk
-from ripplecast.store.writer import Store
 from tests.live.feeds import event, shares
-
-
-@pytest.fixture
-def live(tmp_path, monkeypatch):
-    monkeypatch.setattr(days, "LULL", 0)
-    with Live(Store(tmp_path / "store", "Asia/Shanghai"), LiveOptions("prior", top=5)) as system:
-        yield system
-
-
-@pytest.fixture
-def client(live):
-    return TestClient(create_app(workspace_of(live)), base_url="http://localhost")
 
 
 def encoded(rows, format):

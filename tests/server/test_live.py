@@ -15,7 +15,6 @@ from fastapi.testclient import TestClient
 import ripplecast as rc
 from ripplecast._core.durations import DAY
 from ripplecast.forecasting import forecast_table
-from ripplecast.live import days
 from ripplecast.live.alerts.raising import AlertRule
 from ripplecast.live.alerts.webhook import Webhook
 from ripplecast.live.feeds.jetstream import Jetstream
@@ -32,24 +31,11 @@ from tests.live.chats import Chat
 from tests.live.feeds import assert_equals_batch, event, feed, shares, simulated, wait_for
 
 
-@pytest.fixture
-def live(tmp_path, monkeypatch):
-    monkeypatch.setattr(days, "LULL", 0)
-    with Live(Store(tmp_path / "store", "Asia/Shanghai"), LiveOptions("prior", top=5)) as system:
-        yield system
-
-
-@pytest.fixture
-def client(live):
-    return TestClient(create_app(workspace_of(live)), base_url="http://localhost")
-
-
 def test_the_pages_work_on_an_empty_store_and_on_a_growing_one(client, live):
     for path in ("log", "ranking", "ranking?sort=to-come", "ranking/replay", "live", "live/days", "posts"):
         assert client.get(f"/api/{path}").status_code == 200, path
     feed(live, simulated())
-    while client.get("/api/log").json()["log"]["posts"] == 0:
-        time.sleep(0.05)
+    wait_for(lambda: client.get("/api/log").json()["log"]["posts"])
     for sort, top in (("forecast", 5), ("forecast", 9), ("to-come", 5)):
         shown = client.get("/api/ranking", params={"sort": sort, "top": top}).json()
         batch = rc.rank(live.store.path, None, sort=sort, model="prior")
@@ -110,7 +96,10 @@ def test_any_post_is_at_hand_at_the_running_revision_late_events_included(client
     source = client.app.state.workspace.source
     for name, count in (("p0", 0), ("p29", 58)):
         feed(live, [event(name, 1, user=f"late {k}", action="share") for k in range(3)])
-        state, (revision, now, model, log) = client.get("/api/live").json(), source.latest([name, "nobody"])
+        state, (revision, now, model, log, _) = (
+            client.get("/api/live").json(),
+            source.latest([name, "nobody"]),
+        )
         (row,) = forecast_table(model, log, log.cutoffs_at(now), live.options.question).to_dicts()
         assert (revision, row["observed"]) == (state["revision"], count + 3)
     assert row["forecast"] == pytest.approx(state["rows"][0]["forecast"])

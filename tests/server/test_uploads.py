@@ -123,3 +123,22 @@ def test_a_new_upload_removes_the_last(client):
     upload(client, ("b.csv", LOG))
     assert not folder.exists()
     assert client.post(f"{address}/reading", json={}).status_code == 404
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"cascade,sent at,seen at\n"
+        + b"".join(b"a,2026-03-04 09:0%d,2026-03-04 09:1%d\n" % (k, k) for k in (0, 1)),
+        b"cascade,sent at,seen at\n" + b"".join(b"%d0,1,2\n" % (10**14 + k) for k in range(1, 6)),
+    ],
+    ids=["two times", "rounded ids"],
+)
+def test_every_file_offers_its_columns_when_matching_one_fails(client, content):
+    address = upload(client, ("log.csv", content), ("about.csv", b"id,Story name\na,Hello\n"))
+    failed = reading(client, address, roles=["log", "posts"])
+    assert failed["problem"]
+    assert [tuple(table.values()) for table in failed["tables"]] == [
+        ("log.csv", "log", ["cascade", "sent at", "seen at"], {"cascade": "cascade"}),
+        ("about.csv", "posts", ["id", "Story name"], {"cascade": "id"}),
+    ]

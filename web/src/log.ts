@@ -15,6 +15,9 @@ export const OverviewContext = createContext<Overview & { reload: () => void }>(
   reload: () => {},
 });
 
+/** A page that shows an older revision of a store than the feed's gives the top bar that revision's size. */
+export const ShowSizeContext = createContext<(size?: Api["StoreSize"] | null) => void>(() => {});
+
 /** The open log. Only the page that opens a file is ever shown without one. */
 export function useLog() {
   const { log, models, model_file } = useContext(OverviewContext);

@@ -60,7 +60,8 @@ class Marks:
         `replaces` is the mark and the note that the analyst was looking at, or None for no mark. If the post
         has another by now, nothing is saved.
         """
-        _, now, _, post = self._ranking.posts([cascade])
+        snapshot = self._ranking.posts([cascade])
+        now, post = snapshot.now, snapshot.log
         with self._store.transaction() as database:
             present = database.execute("SELECT mark, note FROM marks WHERE cascade = ?", [cascade]).fetchone()
             if replaces is not ... and present not in (replaces, None, (mark, note)):

@@ -19,6 +19,12 @@ from ripplecast.ranking import DEFAULT_SORT, TopK
 from ripplecast.store.catalogue import EVENTS, StoreReader
 
 
+@dataclass(frozen=True)
+class StoreSize:
+    posts: int
+    events: int
+
+
 class Snapshot(NamedTuple):
     """Some posts, with the moment and the trained model of one revision of the running ranking."""
 
@@ -26,6 +32,7 @@ class Snapshot(NamedTuple):
     now: int
     model: Model
     log: Cascades
+    size: StoreSize | None = None
 
 
 @dataclass(frozen=True, eq=False)

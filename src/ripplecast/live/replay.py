@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
 from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast.cascades import Cascades
+from ripplecast.io.clock import resolve_now
 from ripplecast.io.write import flatten
 
 
@@ -19,12 +20,12 @@ class Replay:
     speed: float
     begins: int
     sent: int
-    started: float | None = field(default=None)
+    started: float | None = None
 
     @classmethod
     def of(cls, log: Cascades, speed: float) -> "Replay":
         events = flatten(log).sort("time", maintain_order=True)
-        begins = log.end - round(DAY * MICROSECONDS)
+        begins = resolve_now(log, None) - round(DAY * MICROSECONDS)
         return cls(events, speed, begins, int((events["time"].to_physical() <= begins).sum()))
 
     @property

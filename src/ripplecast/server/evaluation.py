@@ -13,13 +13,15 @@ from pydantic import BaseModel, Field
 from ripplecast._core.durations import DAY, HOUR, WEEK
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
+from ripplecast._core.progress import note
 from ripplecast.cascades import Cascades
 from ripplecast.evaluation.backtest import REPORT_AGES, backtest
 from ripplecast.evaluation.result import Backtest
 from ripplecast.evaluation.scores import APE_BINS
-from ripplecast.evaluation.selection import fair_start, usable_horizon
-from ripplecast.models.base import LONGEST_HORIZON, SHORTEST_HORIZON
-from ripplecast.server.cache import POLLED
+from ripplecast.evaluation.selection import fair_start, finished_posts, usable_horizon
+from ripplecast.io.clock import complete_until
+from ripplecast.models.base import LONGEST_HORIZON, SHORTEST_HORIZON, Model
+from ripplecast.server.cache import POLLED, collecting_notes
 from ripplecast.server.workspace import Current, Workspace
 
 router = APIRouter(prefix="/api/evaluation", tags=["evaluation"])
@@ -189,18 +191,65 @@ def _since(workspace: Workspace, plan: _Plan) -> datetime | None:
 
 def _run(workspace: Workspace, plan: _Plan) -> Backtest | Message:
     try:
-        return backtest(
-            workspace.log,
-            REPORT_AGES,
-            models={name: workspace.model(name) for name in workspace.usable_models},
-            folds=_FOLDS if plan.folds else None,
-            since=_since(workspace, plan),
-            min_shares=plan.min_shares,
-            horizon=plan.horizon,
-            level=workspace.question.level,
-        )
+        with collecting_notes() as notes:
+            result = backtest(
+                workspace.log,
+                REPORT_AGES,
+                models=_scorable(workspace, plan.horizon),
+                folds=_FOLDS if plan.folds else None,
+                since=_since(workspace, plan),
+                min_shares=plan.min_shares,
+                features=list(workspace.question.features),
+                horizon=plan.horizon,
+                level=workspace.question.level,
+            )
     except RipplecastError as error:
-        return error.message
+        return _for_page(error.message)
+    for message in notes:
+        note(_for_page(message))
+    return result
+
+
+def _scorable(workspace: Workspace, horizon: float) -> dict[str, Model]:
+    """The models on offer, but for a model file that has seen every finished post."""
+    log, models = workspace.log, {name: workspace.model(name) for name in workspace.usable_models}
+    default = workspace.model_name(None)
+    if (until := models[default].until) and log.dated:
+        finished = finished_posts(log, complete_until(log, None), horizon)
+        if log.start[finished].max() <= until:
+            del models[default]
+            note(
+                "file_not_scored",
+                "The model file is not scored: no post made after its training has finished.",
+            )
+    return models
+
+
+def _for_page(message: Message) -> Message:
+    """Where the library's advice is an option that the page lacks, the advice that the page can follow."""
+    match message.code:
+        case "none_finished":
+            return Message(
+                "none_finished_on_page",
+                "No post is known whole up to the horizon of {horizon:duration}: the oldest is known to the "
+                "age of {oldest:duration}. Choose a shorter {@horizon}.",
+                **message.values,
+            )
+        case "age_finer_than_data":
+            return Message(
+                "age_finer_on_page",
+                "No post had been read by the age of {age:duration}: the usual first reading is at "
+                "{usual:duration}. Choose a longer {@horizon}.",
+                **message.values,
+            )
+        case "cold_start":
+            return Message(
+                "cold_start_on_page",
+                "{early:.0%} of the forecasts fall before any post had finished, when the baselines had "
+                "nothing to learn from. Choose folds under {@folds} to give them a fairer start.",
+                **message.values,
+            )
+    return message
 
 
 def _backtested(

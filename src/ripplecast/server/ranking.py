@@ -13,6 +13,7 @@ from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.explain import triage
 from ripplecast.forecasting import forecast_table, note_caveats
 from ripplecast.io.clock import resolve_now
+from ripplecast.live.ranking import StoreSize
 from ripplecast.models.base import Model
 from ripplecast.models.checkpoints import as_at
 from ripplecast.ranking import TopK, growing_at
@@ -73,6 +74,7 @@ class Ranking(BaseModel):
     last: Moment = Field(description="The latest moment that can be ranked.")
     latest: bool
     revision: int = Field(description="As in /api/live, and 0 for a file.")
+    store: StoreSize | None = Field(description="What a store held at that revision.")
     sort: str
     model: str
     horizon: float
@@ -100,7 +102,7 @@ def ranking(workspace: Current, wording: Worded, choice: Annotated[Choice, Query
     """The top posts still growing at a moment, with their sparklines, reasons and flags."""
     with collecting_notes() as notes:
         found = ranked(workspace, choice)
-    revision, present, _, log = workspace.snapshot
+    revision, present, _, log, size = workspace.snapshot
     now, last = log.as_times(np.array([found.now, present]))
     return reply(
         {
@@ -110,6 +112,7 @@ def ranking(workspace: Current, wording: Worded, choice: Annotated[Choice, Query
             "last": last,
             "latest": found.now >= present,
             "revision": revision,
+            "store": size,
             "sort": choice.sort,
             "model": workspace.model_name(choice.model),
             "horizon": workspace.question.horizon,
@@ -158,7 +161,7 @@ def ranked(workspace: Workspace, choice: Choice) -> Ranked:
 
 
 def _rank(workspace: Workspace, choice: Choice) -> Ranked:
-    _, present, default, log = workspace.snapshot
+    _, present, default, log, _ = workspace.snapshot
     name, question = choice.model, workspace.question
     now = opening_moment(workspace) if choice.now is None else resolve_now(log, choice.now)
     model = default if now == present and name == workspace.model_name(None) else workspace.model(name)

@@ -1,8 +1,7 @@
 """The ranking's time control: the steps of a day, the log's activity, and the moment to open on."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import date
 from typing import Annotated, Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -13,6 +12,7 @@ from pydantic import BaseModel
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE
 from ripplecast._core.parallel import map_ranges
 from ripplecast.cascades import Cascades, Cutoffs, to_microseconds
+from ripplecast.live.days import span_of
 from ripplecast.server.replies import Moment, reply
 from ripplecast.server.workspace import Current, Workspace
 
@@ -65,8 +65,8 @@ def replay(
         return reply(workspace.cached("ages", lambda: _ages(log, workspace.question.horizon)))
     activity = _activity_of(workspace)
     day = day or log.as_times(np.array([workspace.snapshot.now]))[0].date()
-    first, last = (_midnight(day + timedelta(days), log.timezone) for days in (0, 1))
-    steps = np.arange(first, last, STEP)
+    first, end = span_of(day, log.timezone)
+    steps = np.arange(first, end, STEP)
     shares = pl.Series(steps).replace_strict(activity["moment"], activity["shares"], default=0)
     if not log.has_events and shares.gather_every(_STEPS_PER_HOUR).sum() == shares.sum():
         steps, shares = steps[::_STEPS_PER_HOUR], shares.gather_every(_STEPS_PER_HOUR)
@@ -152,10 +152,6 @@ def _opening_age(log: Cascades, horizon: float) -> int:
     ages = _AGE_STEPS[(first <= _AGE_STEPS) & (horizon > _AGE_STEPS)]
     read = log.counts.known_until(Cutoffs.grid(posts, ages)).reshape(-1, len(ages)) > 0
     return round(ages[np.argmax(2 * read.sum(axis=0) >= len(posts))] * MICROSECONDS)
-
-
-def _midnight(day: date, timezone: str) -> int:
-    return round(datetime.combine(day, time(), ZoneInfo(timezone)).timestamp()) * MICROSECONDS
 
 
 def _days(log: Cascades, activity: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,6 @@ from fastapi import Depends, Request
 from ripplecast._core.messages import Option, Wording, catalogue
 
 LABELS = {
-    "at": "Ages",
     "columns": "Columns",
     "counts": "Counters hold",
     "counts_total": "Running totals",
@@ -42,7 +41,6 @@ LABELS = {
     "repeated_hour_earliest": "The earlier one",
     "repeated_hour_latest": "The later one",
     "sheet": "Sheet",
-    "since": "Scored from",
     "timezone": "Time zone",
     "users": "Table of users",
 }

@@ -77,6 +77,8 @@ export function alertText({ probability, size, observed, measure }: Alert): stri
 function AlertItem({ alert, webhook }: { alert: Alert; webhook: boolean }) {
   const { delivery, attempts, error } = alert;
   const state = delivery !== "pending" ? delivery : !webhook ? "waiting" : error ? "retrying" : "pending";
+  // It stands in for a model that has yet to learn, or that gives no probability.
+  const model = alert.learned_from === "built-in prior" ? "prior" : null;
   const why = [
     state === "waiting" && t("noWebhook"),
     error && t("lastError", { n: attempts, error: t.named(error) }),
@@ -84,7 +86,7 @@ function AlertItem({ alert, webhook }: { alert: Alert; webhook: boolean }) {
   return (
     <li data-cascade={alert.cascade}>
       <div class="line">
-        <PostLink post={alert} />
+        <PostLink post={alert} opening={{ now: alert.time, horizon: alert.horizon, model }} />
         <MarkButton post={alert} />
       </div>
       <div class="line">

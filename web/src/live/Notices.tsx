@@ -13,6 +13,8 @@ import { t } from "./strings";
 import "./live.css";
 import "./narrow.css";
 
+const LEARNED_FROM_ROWS = ["measure", "timezone", "simulated"] as const;
+
 export function Notices({ page }: { page: string }) {
   const { feed, lost } = useFeed();
   const { log, reload } = useContext(OverviewContext);
@@ -28,7 +30,7 @@ export function Notices({ page }: { page: string }) {
   const outdated =
     feed &&
     log &&
-    ((!log.posts && feed.posts > 0) || feed.measure !== log.measure || feed.timezone !== log.timezone);
+    ((!log.posts && feed.posts > 0) || LEARNED_FROM_ROWS.some((name) => feed[name] !== log[name]));
   useEffect(() => {
     if (outdated) reload();
   }, [outdated && feed.revision]);

@@ -1,7 +1,6 @@
 /** Which of each file's columns is taken for which of ours. */
 
 import { groups } from "d3-array";
-import { useRef } from "preact/hooks";
 import { Select } from "../ui/controls";
 import { CardHead } from "../ui/layout";
 import { t } from "./strings";
@@ -57,15 +56,10 @@ export function ColumnGuide() {
 }
 
 /** A card for each file. Files with the same columns, such as daily exports, share one. */
-export function ColumnMatching({ files, ...correcting }: Correcting & { files: string[] }) {
-  const { reading, corrections } = correcting;
-  // A reading that fails stops at that file, so the others stay on offer as they last were.
-  const known = useRef(new Map<string, TableMatch>()).current;
-  if (reading.summary) known.clear();
-  for (const table of reading.tables) known.set(table.name, table);
-  const used = [...known.values()].filter(({ name }) => corrections.roles[files.indexOf(name)] !== "unused");
-  if (!used.length) return null;
-  const alike = groups(used, ({ role, available }) => JSON.stringify([role, available]));
+export function ColumnMatching(correcting: Correcting) {
+  const { tables: all } = correcting.reading;
+  if (!all.length) return null;
+  const alike = groups(all, ({ role, available }) => JSON.stringify([role, available]));
   return (
     <div class="stack">
       {alike.map(([key, tables]) => (

@@ -83,7 +83,7 @@ export function Review({ draft, onDraft }: { draft: Draft; onDraft: (draft?: Dra
               <Account {...{ reading, files, corrections, onChange }} />
               <ReadingOptions {...{ reading, corrections, onChange }} />
             </div>
-            <ColumnMatching {...{ reading, files, corrections, onChange }} />
+            <ColumnMatching {...{ reading, corrections, onChange }} />
           </div>
         )}
       </Loaded>

@@ -1,9 +1,9 @@
-import { useMemo } from "preact/hooks";
+import { useContext, useLayoutEffect, useMemo } from "preact/hooks";
 import { param, setParams } from "../address";
 import { apiUrl, usePacedApi } from "../api";
 import { count, duration } from "../format";
 import { useFeed } from "../live/feed";
-import { type LogSummary, useLog } from "../log";
+import { type LogSummary, ShowSizeContext, useLog } from "../log";
 import { modelName } from "../models";
 import { Select } from "../ui/controls";
 import { Icon } from "../ui/Icon";
@@ -28,14 +28,21 @@ export function RankingPage() {
   const log = useLog();
   const params = Object.fromEntries(ASKED.map((name) => [name, param(name)]));
   const likely = params.search ? [{ search: null }] : ORDERS;
-  const revision = useFeed().feed?.revision;
+  const { feed } = useFeed();
   const fetched = usePacedApi<Ranking>(
     "ranking",
     params,
-    log.live ? { revision: params.now ? undefined : revision } : { ahead: likely },
+    log.live ? { revision: params.now ? undefined : feed?.revision } : { ahead: likely },
   );
   const ranking = fetched.data;
   const openedEarlier = log.dated && !log.live && !params.now && !ranking?.latest;
+  const following = params.now ? undefined : ranking;
+
+  const showSize = useContext(ShowSizeContext);
+  useLayoutEffect(() => {
+    showSize(following?.store);
+    return () => showSize();
+  }, [following]);
 
   // Drawn again only for a new reply, which keeps dragging the time control smooth.
   const table = useMemo(

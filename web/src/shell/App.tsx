@@ -1,11 +1,11 @@
 import type { ComponentChildren } from "preact";
 import { useErrorBoundary, useLayoutEffect, useState } from "preact/hooks";
 import { onAddressChange, param } from "../address";
-import { useApi } from "../api";
+import { type Api, useApi } from "../api";
 import { TooltipLayer } from "../charts/tooltip";
 import { locale } from "../format";
 import { Notices } from "../live/Notices";
-import { type Overview, OverviewContext } from "../log";
+import { type Overview, OverviewContext, ShowSizeContext } from "../log";
 import { PAGES } from "../pages";
 import { darkScheme, language, theme } from "../preferences";
 import { served } from "../served";
@@ -23,6 +23,7 @@ export function App() {
     return onAddressChange(redraw);
   }, []);
 
+  const [size, showSize] = useState<Api["StoreSize"] | null>();
   const overview = useApi<Overview>("log", { lang: null, log: null });
   const log = overview.data?.log;
   if (log) {
@@ -48,12 +49,14 @@ export function App() {
           <a class="skip" href="#content">
             {t("skip")}
           </a>
-          <TopBar log={data.log} current={page} />
+          <TopBar log={data.log} current={page} size={size} />
           <Replaced />
           {data.log?.live && <Notices page={page.name} />}
           <main id="content" key={`${page.name} ${language()}`}>
             <Contained>
-              <page.view />
+              <ShowSizeContext.Provider value={showSize}>
+                <page.view />
+              </ShowSizeContext.Provider>
             </Contained>
           </main>
           <TooltipLayer />

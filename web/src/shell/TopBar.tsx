@@ -1,4 +1,5 @@
 import { allParams } from "../address";
+import type { Api } from "../api";
 import { amount, compact, count } from "../format";
 import { useFeed } from "../live/feed";
 import type { Overview } from "../log";
@@ -11,14 +12,21 @@ import { t } from "./strings";
 
 const short = (value?: number | null) => (Number(value) < 100_000 ? count : compact)(value);
 
-/** From the same message as the live page's rows. */
-function StoreSize() {
-  const { feed } = useFeed();
-  if (!feed) return null;
-  return t(feed.has_events ? "events" : "rows", { posts: short(feed.posts), n: short(feed.events) });
+interface Props {
+  log: Overview["log"];
+  current: Page;
+  /** The store's size at the revision that the page shows, where that is not the feed's. */
+  size?: Api["StoreSize"] | null;
 }
 
-export function TopBar({ log, current }: { log: Overview["log"]; current: Page }) {
+function StoreSize({ size }: Pick<Props, "size">) {
+  const { feed } = useFeed();
+  if (!feed) return null;
+  const { posts, events } = size ?? feed;
+  return t(feed.has_events ? "events" : "rows", { posts: short(posts), n: short(events) });
+}
+
+export function TopBar({ log, current, size }: Props) {
   const otherTheme = theme() === "dark" ? "light" : "dark";
   const offered = PAGES.filter((page) => page === current || (page.offered?.(log) ?? log !== null));
   return (
@@ -45,7 +53,7 @@ export function TopBar({ log, current }: { log: Overview["log"]; current: Page }
           <strong title={log.name}>{log.name}</strong>
           <span class="muted">
             {log.live ? (
-              <StoreSize />
+              <StoreSize size={size} />
             ) : (
               t("size", { posts: short(log.posts), amount: amount(log.count, short) })
             )}

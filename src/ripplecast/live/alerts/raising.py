@@ -143,7 +143,8 @@ class Alerts:
         if not len(scores):
             return 0
         rows = scores.top_k(_MOST_AT_ONCE, by="forecast")["row"].sort().to_numpy()
-        self._keep(rule, engine.describe(rows, replace(question, reasons=True)).sort("forecast"))
+        table = engine.describe(rows, replace(question, reasons=True)).sort("forecast")
+        self._keep(rule, table.with_columns(horizon=question.horizon))
         record("alerts_raised", count=len(rows), size=rule.size, probability=rule.level)
         return len(rows)
 

@@ -86,6 +86,7 @@ def _state(system: Live, wording: Wording) -> dict[str, Any]:
         "model": system.retraining.learner.name,
         "measure": latest.leaders.measure,
         "has_events": latest.leaders.has_events,
+        "simulated": system.tracker.contents.simulated,
         "horizon": question.horizon,
         "level": question.level,
         "rows": in_language(latest.rows, latest.leaders.measure, wording),

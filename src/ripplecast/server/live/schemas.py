@@ -18,6 +18,8 @@ class Alert(ForecastRow):
     size: int
     level: float
     measure: str
+    learned_from: str | None = None
+    horizon: float | None = None
     time: str = Field(description="When it was raised, on the feed's clock.")
     raised: str = Field(description="When it was raised, on the machine's clock.")
     delivery: Literal["pending", "delivered", "failed"] | None
@@ -58,6 +60,7 @@ class Feed(AlertList, MarkList):
     model: str
     measure: str
     has_events: bool
+    simulated: bool
     horizon: float
     level: float
     rows: list[LiveRow]

@@ -9,7 +9,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from ripplecast._core.messages import Message
-from ripplecast.live.ranking import Snapshot
+from ripplecast.live.ranking import Snapshot, StoreSize
 from ripplecast.live.service import Live
 from ripplecast.models.base import Model
 from ripplecast.server.cache import Cache
@@ -82,7 +82,8 @@ class StoreSource:
                 most = min(MOST_EVENTS, stored * MOST_POSTS // max(tracker.post_count, 1))
                 newest = tracker.newest_posts(most) if stored > most else None
                 log = tracker.read(newest, latest.ends).until(latest.now)
-                snapshot = Snapshot(latest.number, latest.now, latest.model, log)
+                size = StoreSize(latest.posts, latest.events)
+                snapshot = Snapshot(latest.number, latest.now, latest.model, log, size)
                 self._copy = _Copy(snapshot, time.monotonic() - began)
             return self._copy.snapshot
 

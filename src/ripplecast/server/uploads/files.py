@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -15,14 +16,17 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast._core.progress import muted
 from ripplecast.cascades import Cascades
-from ripplecast.io.read import read
-from ripplecast.io.report import ReadReport
+from ripplecast.io.options import Reading
+from ripplecast.io.parsing.columns import match_columns
+from ripplecast.io.read import open_tables, read
+from ripplecast.io.report import ReadReport, TableMatch
 from ripplecast.server.cache import Cache
 from ripplecast.store.catalogue import CATALOGUE
 
 Role = Literal["log", "posts", "users", "unused"]
 
 _LONGEST_NAME = 120
+_KEYS = {"posts": "cascade", "users": "user"}
 
 
 class Corrections(BaseModel, extra="forbid"):
@@ -92,7 +96,7 @@ class Upload:
             (root / role).mkdir(exist_ok=True)
             os.link(Path(self.folder.name, str(self.names.index(name))), root / role / name)
             given.setdefault(role, []).append(root / role / name)
-        logs = given.pop("log", [])
+        paths, logs = dict(given), given.pop("log", [])
         options = corrections.model_dump(exclude={"roles"}, exclude_none=True)
         unused = tuple(name for name in self.names if name not in self.roles(corrections))
         options["columns"] = {
@@ -110,6 +114,9 @@ class Upload:
                 log = read(logs[0] if len(logs) == 1 else root / "log", **given, **options, report=report)
             return Attempt(log, report)
         except RipplecastError as error:
+            for kind, files in paths.items():
+                for path in files:
+                    _match_by_names(path, kind, options, report)
             return Attempt(error.message, report)
         finally:
             shutil.rmtree(root)
@@ -125,6 +132,17 @@ class Upload:
             case dict():
                 return {self.without_paths(key): self.without_paths(item) for key, item in content.items()}
         return content
+
+
+def _match_by_names(path: Path, role: str, options: dict[str, Any], report: ReadReport) -> None:
+    """Offer the columns of a file that a failed reading did not get to match."""
+    with suppress(RipplecastError), muted(), TemporaryDirectory(dir=path.parents[1]) as scratch:
+        reading = Reading.of(**{name: options.get(name) for name in ("columns", "encoding", "sheet")})
+        known = {table.name for table in report.tables}
+        for table in open_tables(path, reading, Path(scratch)):
+            if table.name not in known:
+                matched = match_columns(table.columns, reading.chosen(table.name), key=_KEYS.get(role))
+                report.tables.append(TableMatch(table.name, role, list(table.columns), matched))
 
 
 def _plain_name(name: str) -> str:
