@@ -6,20 +6,16 @@ DIR holds the sets of docs/accuracy.md as Parquet. FILE is the module that defin
 LightGBM. The rival's forecasts are kept in the cache folder, so a second run is quicker.
 """
 
-import runpy
-import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 import ripplecast as rc
 from benchmarks.measure import parser, report
-from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE, WEEK, format_duration
+from benchmarks.public_sets import FOLDS, SETS, DataSet, by_folds, by_time, open_sets
+from ripplecast._core.durations import HOUR, MICROSECONDS, MINUTE, WEEK, format_duration
 from ripplecast._core.progress import muted
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.models.base import History, Model, Question
@@ -31,77 +27,9 @@ from ripplecast.models.ripple.learner import Ripple
 from ripplecast.models.ripple.model import Trained
 from scripts.fit_prior import as_readings, fit_prior, parts_of
 
-FOLDS, BLOCKS, FEWEST_IN_A_CELL, FEWEST_FOR_TREES = 5, 10, 45, 30
-EVENT_AGES = (10 * MINUTE, HOUR, 6 * HOUR)
-SETS = {
-    "twitter_seismic": (EVENT_AGES, WEEK, 10),
-    "twitter_trees": (EVENT_AGES, WEEK, 10),
-    "weibo_ced": (EVENT_AGES, WEEK, 10),
-    "forum_threads": (EVENT_AGES, WEEK, 5),
-    "twitter_protest": (EVENT_AGES, WEEK, 5),
-    "facebook_news": ((HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR), 2 * DAY, 5),
-    "youtube_videos": ((DAY, 2 * DAY, 3 * DAY, WEEK), 30 * DAY, 10),
-    "hn_stories": ((2 * HOUR, 4 * HOUR, 6 * HOUR), 2 * DAY, 3),
-}
-"""Each set's ages, horizon, and the count from which a post is scored."""
 FIRST_PRIOR = BaseCurve((1.253, -0.416, 0.505, 0.159, 0.042), decay=0.947, turn=13.16, sparsity=24.806)
 """The prior of the first release, which was fitted to the first three sets."""
 CELL = ("set", "age")
-
-
-@dataclass(frozen=True)
-class DataSet:
-    path: Path
-    ages: tuple[float, ...]
-    horizon: float
-    least: int
-    peers: dict[str, Any]
-    cache: Path
-
-    @cached_property
-    def log(self) -> Cascades:
-        return rc.read(self.path)
-
-    @cached_property
-    def fold(self) -> np.ndarray:
-        return np.array([zlib.crc32(name.encode()) % FOLDS for name in self.log.ids])
-
-    def cells(self) -> Iterator[pl.DataFrame]:
-        """The rival's table at each age, with each post's position in the log."""
-        rows, positions = pl.read_parquet(self.path), self.log.ids.to_frame().with_row_index("post")
-        for age in self.ages:
-            if self.log.has_events:
-                table = self.peers["of_events"](rows, age, self.horizon, self.least)
-            else:
-                table = self.peers["of_totals"](rows, self.log.measure, age, self.horizon, self.least)
-            if len(table) >= FEWEST_IN_A_CELL:
-                yield table.join(positions, on="cascade", maintain_order="left").with_columns(age=float(age))
-
-    def rival(self, splits: Callable[["DataSet", pl.DataFrame], Iterator[tuple]]) -> pl.DataFrame:
-        """The rival's forecasts, for each pair of masks: the rows to forecast and those to learn from."""
-        kept = self.cache / f"rival-{self.path.stem}-{splits.__name__}.parquet"
-        if not kept.exists():
-            self.cache.mkdir(parents=True, exist_ok=True)
-            pl.concat(
-                self.peers["with_peers"](cell.filter(test), cell.filter(history)).drop("x")
-                for cell in self.cells()
-                for test, history in splits(self, cell)
-            ).cast({"seen": float, "final": float}).write_parquet(kept)
-        return pl.read_parquet(kept).with_columns(set=pl.lit(self.path.stem)).sort("post", "age")
-
-
-def by_folds(data: DataSet, cell: pl.DataFrame) -> Iterator[tuple]:
-    fold = data.fold[cell["post"]]
-    return ((fold == left_out, fold != left_out) for left_out in range(FOLDS))
-
-
-def by_time(data: DataSet, cell: pl.DataFrame) -> Iterator[tuple]:
-    """The rival learns anew before each tenth of the posts, from those that have finished."""
-    start = data.log.start[cell["post"]]
-    for block in np.array_split(np.argsort(start), BLOCKS):
-        finished = start + data.horizon * MICROSECONDS <= start[block].min() + cell["age"][0] * MICROSECONDS
-        if finished.sum() >= FEWEST_FOR_TREES:
-            yield np.isin(np.arange(len(cell)), block), finished
 
 
 def cutoffs_of(rows: pl.DataFrame) -> Cutoffs:
@@ -242,9 +170,24 @@ def report_readings(sets: list[DataSet], priors: dict[Path, Trained]) -> None:
         report("  in the worst cell", float(ratios.to_numpy().max()))
 
 
-def open_sets(folder: Path, peers: Path, cache: Path) -> list[DataSet]:
-    paths, module = {path.stem: path for path in folder.rglob("*.parquet")}, runpy.run_path(str(peers))
-    return [DataSet(paths[name], *scoring, module, cache) for name, scoring in SETS.items()]
+def report_papers(sets: list[DataSet]) -> None:
+    """The WeSeer paper's claims against SEISMIC, at a mean degree of 140, with the count as a yardstick."""
+    tenth, final, tables = pl.len() // 10, pl.col("final").rank("ordinal", descending=True), []
+
+    def found(ranked: pl.Expr) -> pl.Expr:
+        return ((ranked.rank("random", descending=True, seed=0) <= tenth) & (final <= tenth)).sum() / tenth
+
+    for data in sets:
+        models = ["seismic", "weseer", "seismic-tuned"]
+        rows = rc.backtest(data.log, data.ages, now="2100-01-01", models=models, folds=FOLDS).forecasts
+        scores = rows.group_by("age", "model").agg(
+            set=pl.lit(data.path.stem),
+            ape=pl.col("ape").median(),
+            top_tenth=found(pl.col("forecast").fill_null(pl.col("observed"))),
+            by_count=found(pl.col("observed")),
+        )
+        tables.append(scores.sort("age", "model"))
+    show("The papers' models", pl.concat(tables))
 
 
 def priors_without(sets: list[DataSet]) -> dict[Path, Trained]:
@@ -268,6 +211,7 @@ def main() -> None:
         report_prior(kind, chosen, priors)
     report_time(sets, priors)
     report_readings(events, priors)
+    report_papers(events[:3])
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ class Effort(NamedTuple):
     steps: int
     widths: tuple[int, int] = (48, 32)
     decay: float = 0.25
-    noise: float = 0.33
+    noise: float = 0.36
     """The standard deviation of the noise that is added to each input, against overfitting."""
 
 

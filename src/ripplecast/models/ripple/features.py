@@ -206,7 +206,7 @@ def _of_other_counters(log: Cascades, cutoffs: Cutoffs, curve: Values) -> dict[s
             **dict(zip(PACE, pace_of(other), strict=True)),
         }
         # No event of a kind may mean that the log leaves the kind out. A reading of 0 means none.
-        known = other[-1] > 0 if counts.continuous else counts.known_until(cutoffs) > 0
+        known = other[-1] > 0 if name not in log.totals else counts.known_until(cutoffs) > 0
         families[name if name in MEASURES else f"counter:{name}"] = where_known(known, features)
     return families
 

@@ -30,11 +30,12 @@ class _Budget(NamedTuple):
     posts: int
     records: int
     members: int
-    steps: int
-    """The most. Fewer examples get fewer steps, which keeps a short log's model near the prior."""
+    steps: float
+    """Times the examples to the power 0.65. A short log gets few, which keeps its model near the prior."""
+    most_steps: int
 
 
-_FULL, _QUICK = _Budget(8_000, 200_000, 4, 2_400), _Budget(1_500, 20_000, 2, 260)
+_FULL, _QUICK = _Budget(8_000, 200_000, 4, 2.2, 3_000), _Budget(1_500, 20_000, 2, 1.3, 260)
 
 _LEAST_SPANS = {"age:date": 60 * DAY, "time_of_day:week": 21 * DAY}
 """In a shorter log, these features would only pick out the events of single days, which do not return."""
@@ -112,7 +113,8 @@ def learn(
         fold = (older * _BLOCKS).astype(np.int64) % FOLDS
         recency = np.exp(-older)
         examples = replace(examples, importance=examples.importance * (recency / recency.mean())[post])
-    effort = Effort(budget.members, min(round(1.3 * examples.importance.sum() ** 0.65) + 10, budget.steps))
+    steps = round(budget.steps * examples.importance.sum() ** 0.65) + 10
+    effort = Effort(budget.members, min(steps, budget.most_steps))
 
     with task(f"Learning from {len(history.posts):,} posts", 2) as advance:
         context = describe(history, posts, features, budget.records)
