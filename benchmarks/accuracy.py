@@ -180,11 +180,15 @@ def report_papers(sets: list[DataSet]) -> None:
     for data in sets:
         models = ["seismic", "weseer", "seismic-tuned"]
         rows = rc.backtest(data.log, data.ages, now="2100-01-01", models=models, folds=FOLDS).forecasts
-        scores = rows.group_by("age", "model").agg(
-            set=pl.lit(data.path.stem),
-            ape=pl.col("ape").median(),
-            top_tenth=found(pl.col("forecast").fill_null(pl.col("observed"))),
-            by_count=found(pl.col("observed")),
+        scores = (
+            rows.filter(pl.col("model").is_in(models))
+            .group_by("age", "model")
+            .agg(
+                set=pl.lit(data.path.stem),
+                ape=pl.col("ape").median(),
+                top_tenth=found(pl.col("forecast").fill_null(pl.col("observed"))),
+                by_count=found(pl.col("observed")),
+            )
         )
         tables.append(scores.sort("age", "model"))
     show("The papers' models", pl.concat(tables))

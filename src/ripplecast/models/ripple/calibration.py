@@ -17,10 +17,10 @@ from ripplecast.models.ripple.distribution import (
 )
 from ripplecast.models.ripple.examples import Examples
 
-LEAN = 0.03
-"""The median is taken this far below the measured one, well inside its own error on a new log.
+LEANS = (0.015, 0.015, 0.03)
+"""For each size class, the median is taken this far below the measured one, which is a small error.
 
-A percentage error costs more above the outcome than below it, so this lowers the typical one by 3 %.
+A percentage error costs more above the outcome than below it, so this lowers the typical one by about 3 %.
 """
 
 _ODDS_PER_SCORE = logit(0.9)
@@ -44,7 +44,12 @@ def calibrate(
 
     classes = [size_class(observed) == each for each in range(len(SIZE_CLASSES))]
     post, importance = examples.cutoffs.cascade, examples.importance
-    measured = np.array([_percentiles(scores[c], importance[c], len(np.unique(post[c]))) for c in classes])
+    measured = np.array(
+        [
+            _percentiles(scores[c], importance[c], len(np.unique(post[c])), lean)
+            for c, lean in zip(classes, LEANS, strict=True)
+        ]
+    )
     median = measured[:, LEVELS == 0.5]
     calibration = Calibration(median + widening * (measured - median), np.full(len(classes), TAIL_WEIGHT))
     base, upside = calibration.mean_terms(distribution, observed)
@@ -66,12 +71,12 @@ def _outcome_scores(
     return logit((least + rng.random(len(further)) * (most - least)).clip(1e-9, 1 - 1e-9)) / _ODDS_PER_SCORE
 
 
-def _percentiles(scores: Values, weights: Values, posts: int) -> Values:
+def _percentiles(scores: Values, weights: Values, posts: int, lean: float) -> Values:
     if not posts:
         return _NOMINAL
     # Percentiles of few posts lie too close together, so they are taken further out.
     levels = 1 / (1 + np.exp(-logit(LEVELS) * (1 + _SMALL_SAMPLE / np.sqrt(posts + 1))))
-    levels -= LEAN * (4 * LEVELS * (1 - LEVELS)) ** 2
+    levels -= lean * (4 * LEVELS * (1 - LEVELS)) ** 2
     measured = np.quantile(scores, levels, weights=weights, method="inverted_cdf").clip(-_FARTHEST, _FARTHEST)
     return (posts * measured + _PRIOR_POSTS * _NOMINAL) / (posts + _PRIOR_POSTS)
 

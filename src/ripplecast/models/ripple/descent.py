@@ -1,7 +1,6 @@
 """Fit the networks by stochastic gradient descent, all members at once.
 
-The constants were chosen by cross-validation on the sets in docs/accuracy.md, where halving or doubling any
-one of them changes the error by 1 or 2 %.
+The constants were chosen by cross-validation on the sets in docs/accuracy.md, with one setting for all.
 """
 
 from typing import NamedTuple

@@ -39,7 +39,7 @@ _FULL, _QUICK = _Budget(8_000, 200_000, 4, 2.2, 3_000), _Budget(1_500, 20_000, 2
 
 _LEAST_SPANS = {"age:date": 60 * DAY, "time_of_day:week": 21 * DAY}
 """In a shorter log, these features would only pick out the events of single days, which do not return."""
-_BLOCKS, _DRIFT = 8, 1.05
+_BLOCKS, _DRIFT = 8, 1.04
 """A checkpoint forecasts only later posts, so it is calibrated on blocks of time, and widened by this."""
 
 
