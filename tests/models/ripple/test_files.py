@@ -1,12 +1,16 @@
 import gzip
 import json
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import ripplecast as rc
+from ripplecast.cascades import Cutoffs
+from ripplecast.models.base import Question
 from ripplecast.models.ripple.files import _checksum, from_json
 from tests import logs
 
@@ -34,6 +38,15 @@ def test_a_version_1_file_gives_the_ranges_that_it_gave_when_written(text):
     assert_frame_equal(
         rc.forecast(log, "10m,6h", now="2030-01-01", model=from_json(from_json(text).to_json())), table
     )
+
+
+def test_a_version_1_file_ignores_gaps_as_it_did_and_a_new_one_allows_for_them(text, trained):
+    log = rc.read(STORED / "events.csv")
+    gap = log.start[0] + np.array([[3_000, 9_000]]) * 10**6
+    broken, cutoff = replace(log, clock=replace(log.clock, gaps=gap)), Cutoffs.grid([0], [10_000])
+    for model, same in (from_json(text), True), (trained, False):
+        whole, interrupted = (model.forecast(each, cutoff, Question()) for each in (log, broken))
+        assert whole.equals(interrupted) == same
 
 
 def test_a_file_saved_again_by_an_editor_still_opens(text, tmp_path):

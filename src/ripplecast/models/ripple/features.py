@@ -234,7 +234,7 @@ def _of_the_post(log: Cascades, cutoffs: Cutoffs, age: Values, context: Context)
 
 def _clock(now: Values) -> Columns:
     """Where each time falls in the UTC day and week."""
-    features = {"weekend": 1.0 * ((now // DAY + 3) % 7 >= 5)}
+    features: Columns = {"weekend": np.where((now // DAY + 3) % 7 >= 5, 1.0, 0.0)}
     for name, period in ("hour", DAY), ("half_day", DAY / 2), ("week", WEEK):
         angle = now % period * (2 * np.pi / period)
         features |= {f"{name}_sine": np.sin(angle), f"{name}_cosine": np.cos(angle)}

@@ -107,6 +107,9 @@ class Trained(Model):
     @one_thread()
     def forecast(self, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
         """A row per cut-off: `forecast`, `low`, `high`, `expected`, `learned_from`, and what is asked for."""
+        if self.context and self.context.sharers is not None and log.clock and len(log.clock.gaps):
+            # A file of version 1 keeps its ranges, and knew nothing of gaps.
+            log = replace(log, clock=replace(log.clock, gaps=log.clock.gaps[:0]))
         counts = log.counts
 
         def work(part: Cutoffs) -> Columns:

@@ -76,9 +76,10 @@ def sentences(table: pl.DataFrame, measure: str, language: str = "en") -> pl.Ser
         .when(ratio.is_not_null())
         .then(pl.lit(say["usual"]))
     )
-    pace = pl.when(percent > 0).then(pl.format(say["pace"].replace("{name}", "{{name}}"), percent))
     pace = (
-        pace.when(percent == 0)
+        pl.when(percent > 0)
+        .then(pl.format(say["pace"].replace("{name}", "{{name}}"), percent))
+        .when(percent == 0)
         .then(pl.lit(say["stopped"]))
         .str.replace("{name}", word(measure), literal=True)
     )
