@@ -208,6 +208,7 @@ def test_quotes_may_be_escaped_either_way(cell):
         ("文章标题,转发人,转发时间", "{post},{user},{time}"),
         ("文章,用户,发布后分钟数", "{post},{user},{minutes}"),
         ("cascade,user,elapsed", "{post},{user},0 days 00:{minutes:02}:00"),
+        ("post_id,time,n", "{post},{time},{place}"),
         ("post_id,time,followers,likes", "{post},{time},{followers},{likes}"),
     ],
 )
@@ -222,9 +223,15 @@ def test_plain_events_under_other_headers(header, row):
             verb="Shared" if minutes else "Published",
             followers=900 - minutes,
             likes=likes,
+            place=place,
         )
         for post, kind, second in (("a", "photo", 11), ("b", "video", 47))
-        for minutes, likes in ((0, 9), (1, 0), (7, 4), (32, 1))
+        for place, (minutes, likes) in enumerate(((0, 9), (1, 0), (7, 4), (32, 1)))
     ]
     log = read_text("\n".join([header, *rows]))
     assert (log.ids.to_list(), log.age.tolist()) == (["a", "b"], [0, 60, 420, 1_920] * 2)
+
+
+def test_a_column_of_posts_may_be_named_like_a_pattern():
+    log = read_text("cascade,time\na,0\na,5\n", posts=b"cascade,*,^c.*$\na,x,y\n")
+    assert log.posts.to_dicts() == [{"cascade": "a", "(*)": "x", "(^c.*$)": "y"}]

@@ -10,6 +10,7 @@ import polars as pl
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.io.assembly.matching import accept, match, missing_columns
+from ripplecast.io.formats.header import literal
 from ripplecast.io.formats.tables import Table, merged
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing import values
@@ -277,7 +278,7 @@ def side_of(table: Table, key: str, reading: Reading, names: Mapping[str, str] |
     accept(table, matched, [key], reading, "users" if key == "user" else "posts")
     if key == "cascade":
         others = [name for name in table.columns if name not in matched.values() and name not in matched]
-        matched |= {POST_PREFIX + name: name for name in others}
+        matched |= {POST_PREFIX + literal(name): name for name in others}
     elif len(matched) == 1:
         raise missing_columns(table, ["degree"], ["degree", "gender", "age", "region"], matched)
     parts = [_convert(batch, reading, matched) for batch in renamed(table, matched, reading)]

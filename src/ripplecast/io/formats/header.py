@@ -1,5 +1,6 @@
 """Find the header among a table's first rows, below any titles."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from ripplecast._core.errors import RipplecastError
@@ -34,6 +35,11 @@ def best_header(rows: Iterable[Sequence[str]], chosen: Mapping[str, str] | None)
     return position, best[0]
 
 
+def literal(name: str) -> str:
+    """A column's name, in brackets if Polars would take it for a pattern, as it does `*`."""
+    return re.sub(r"^(\*|\^.*\$)$", r"(\1)", name)
+
+
 def column_names(cells: Sequence[str], name: str) -> list[str]:
     if len(cells) > _MOST_COLUMNS:
         raise RipplecastError(
@@ -41,7 +47,7 @@ def column_names(cells: Sequence[str], name: str) -> list[str]:
         )
     names: dict[str, None] = {}
     for position, cell in enumerate(cells, start=1):
-        column = cell.strip().strip("\ufeff\0")[:_LONGEST_NAME] or f"column {position}"
+        column = literal(cell.strip().strip("\ufeff\0")[:_LONGEST_NAME]) or f"column {position}"
         while column in names:
             column += " again"
         names[column] = None

@@ -206,6 +206,14 @@ def date_by_name(export: Export, reading: Reading, *, alone: bool) -> None:
             moments = [parse_moment(written[0], reading.timezone)]
     elif given is not None and (alone or not written):
         written, moments, period = [str(given)], [parse_moment(given, reading.timezone)], False
+    if not written and not alone:
+        raise RipplecastError(
+            "export_without_date",
+            "{table} holds each post's counts, and does not say when they were read. Put each export's date "
+            "in its name, as in export_2026-03-04.csv, or name its column with {@columns:time=NAME}. If all "
+            "were made at one time, give that with {@read_at}.",
+            table=table.name,
+        )
     if not written:
         raise RipplecastError(
             "no_reading_time",

@@ -214,6 +214,9 @@ def _are_readings(
     if not changes.count:
         if len(rows) >= 3 * posts or "reported" in of_events:
             return False
+    elif changes.ones == changes.count > 5:
+        # The column numbers each post's events.
+        return False
     elif changes.kind == "total" or (len(counters) > 1 and "post_time" in plan.columns):
         return True
     elif (rows["time"].to_physical() == 0).sum() >= posts or "degree" in of_events:
