@@ -119,6 +119,13 @@ def is_polled(rows: pl.DataFrame) -> bool:
     return usual >= 5 * MINUTE * MICROSECONDS and (even or shared)
 
 
+def numbers_rows(rows: pl.DataFrame, name: str) -> bool:
+    """Whether a column only numbers each post's rows, from 0 or 1."""
+    number = pl.col(name)
+    start = (number - number.rank("ordinal")).over("cascade")
+    return rows.select(((start == 0).all() | (start == -1).all()) & ~number.has_nulls()).item()
+
+
 def conflicts(rows: pl.DataFrame, counters: Sequence[str]) -> pl.DataFrame:
     """The rows that give a counter another value than a row for the same post and time does."""
     key = ("cascade", "time")

@@ -214,8 +214,7 @@ def _are_readings(
     if not changes.count:
         if len(rows) >= 3 * posts or "reported" in of_events:
             return False
-    elif changes.ones == changes.count > 5:
-        # The column numbers each post's events.
+    elif changes.count > 5 and all(evidence.numbers_rows(rows, name) for name in counters):
         return False
     elif changes.kind == "total" or (len(counters) > 1 and "post_time" in plan.columns):
         return True
