@@ -8,6 +8,11 @@ from tests.logs import many
 LOG = rc.read(many(12))
 
 
+class Endless(rc.Model):
+    def forecast(self, log, cutoffs, question):
+        return {"forecast": np.full(len(cutoffs), np.inf)}
+
+
 @pytest.mark.parametrize("model", ["prior", "weseer"])
 def test_a_curve_rises_from_the_count_to_the_forecast(model):
     curve, row = rc.curve(LOG, "p03", "20m", model=model).table, rc.forecast(LOG, "20m", model=model)[3]
@@ -38,6 +43,12 @@ def test_the_command_writes_the_table_and_the_figure(cli, tmp_path):
 def test_a_finished_post_has_no_curve():
     with pytest.raises(rc.RipplecastError, match="past the horizon"):
         rc.curve(LOG, "p00", horizon="1d")
+
+
+def test_an_infinite_forecast_passes_a_size_at_no_known_age():
+    curve = rc.curve(LOG, "p03", "20m", model=Endless)
+    assert curve.table["forecast"][-1] == np.inf
+    assert curve.passes(1e6) is None
 
 
 def test_an_age_that_the_post_has_not_reached_is_refused():

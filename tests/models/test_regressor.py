@@ -41,6 +41,19 @@ def test_a_regressor_learns_a_column_only_when_asked_and_its_range_holds(events)
     assert told["interval_coverage"] == pytest.approx(0.8, abs=0.06)
 
 
+def test_its_range_holds_at_each_age():
+    """What is to come is known much better at the later age."""
+    rng = np.random.default_rng(0)
+    first, second = rng.lognormal(7, 1, 500), rng.lognormal(8, 0.1, 500)
+    views = np.cumsum([np.full(500, 100), first, second * rng.lognormal(0, 0.1, 500)], axis=0).round()
+    totals = pl.concat(
+        pl.DataFrame({"cascade": range(500), "time": age, "views": counts})
+        for age, counts in zip((3_600, 7_200, 86_400), views, strict=True)
+    )
+    scores = rc.evaluate(totals, "1h,2h", horizon="1d", models=Ridge(), folds=2).filter(model="Ridge")
+    assert scores["interval_coverage"].to_list() == pytest.approx([0.8, 0.8], abs=0.05)
+
+
 def test_its_median_mean_and_probability_agree(events):
     options = {"at": "1h", "horizon": "1d", "model": rc.from_sklearn(Ridge()), "features": ["Placement"]}
     last = rc.forecast(events, **options).row(-2, named=True)

@@ -163,20 +163,20 @@ def curve(
     )
     shown = _rounded(found.table.gather_every(2))
     present(found.table if output else shown, output, durations=["age"])
-    if passing is not None and (age := found.passes(passing)) is None:
-        note(
-            "stays_below",
-            "It is more likely than not to stay at or under {size:,.0f} {measure}.",
-            size=passing,
-            measure=log.measure,
-        )
-    elif passing is not None:
+    if passing is not None and (age := found.passes(passing)) is not None:
         note(
             "passes_at",
             "It passes {size:,.0f} {measure} at the age of about {age:duration}.",
             size=passing,
             measure=log.measure,
             age=age,
+        )
+    elif passing is not None and found.table["forecast"].is_finite()[-1]:
+        note(
+            "stays_below",
+            "It is more likely than not to stay at or under {size:,.0f} {measure}.",
+            size=passing,
+            measure=log.measure,
         )
     if plot is not None:
         found.plot(plot, passing=passing)

@@ -41,7 +41,7 @@ def train(
 
     model = train(log, now=now, pattern=pattern, features=feature)
     model.save(output)
-    factors = [factor.replace("_", " ") for factor in model.factors]
+    factors = [factor.partition(":")[2] or factor.replace("_", " ") for factor in model.factors]
     note("trained", "Learned from {source}. It reads: {factors}.", source=model.learned_from, factors=factors)
     note("wrote_model", "Wrote the model to {path}. Apply it with --model.", path=output)
 

@@ -41,10 +41,9 @@ class Curve:
 
     def passes(self, size: float) -> float | None:
         """The age, in seconds, by which the post has an even chance of having passed `size`, or None."""
+        ahead = self.table["age", "forecast"].filter(pl.col("forecast").is_finite())
         return passing_time(
-            pl.concat(
-                [self.past.select("age", forecast=pl.col("observed") * 1.0), self.table["age", "forecast"]]
-            ),
+            pl.concat([self.past.select("age", forecast=pl.col("observed") * 1.0), ahead]),
             size,
         )
 

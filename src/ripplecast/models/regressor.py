@@ -89,18 +89,27 @@ class Regressor(Model):
         held_out = cross_val_predict(regressor, inputs, target, groups=cutoffs.cascade, cv=GroupKFold(_FOLDS))
         regressor.fit(inputs, target)
 
-        # Errors differ with how much is forecast to come, so they are kept apart by that.
-        size = held_out + np.log1p(observed)
-        bins = int(np.clip(len(size) // _ERRORS_PER_BIN, 1, _MOST_BINS))
-        edges = np.unique(np.quantile(size, np.arange(bins) / bins, method="lower"))[1:]
-        place = np.searchsorted(edges, size, "right")
+        # Errors differ with the age, the count and the forecast, so they are kept apart by their likely size.
+        traits = _traits(log, cutoffs, held_out)
+        slopes = np.linalg.lstsq(traits, np.abs(target - held_out))[0]
+        spread = traits @ slopes
+        bins = int(np.clip(len(spread) // _ERRORS_PER_BIN, 1, _MOST_BINS))
+        edges = np.unique(np.quantile(spread, np.arange(bins) / bins, method="lower"))[1:]
+        place = np.searchsorted(edges, spread, "right")
         errors = [
             np.quantile((target - held_out)[place == each], _LEVELS, method="weibull")
             for each in range(len(edges) + 1)
         ]
         posts = len(cutoffs.offsets) - 1
         return _Fitted(
-            regressor, encoder, edges, np.array(errors), (target.min(), target.max()), posts, history.now
+            regressor,
+            encoder,
+            slopes,
+            edges,
+            np.array(errors),
+            (target.min(), target.max()),
+            posts,
+            history.now,
         )
 
 
@@ -167,6 +176,11 @@ class _Encoder:
         return table.select(each.alias(str(i)) for i, each in enumerate(numbers + flags)).to_numpy()
 
 
+def _traits(log: Cascades, cutoffs: Cutoffs, growth: Values) -> Values:
+    age, count = log.counts.known_until(cutoffs), log.counts.by(cutoffs)
+    return np.column_stack([np.ones(len(cutoffs)), np.log1p(age), np.log1p(count), growth])
+
+
 def _finite(column: pl.Expr) -> pl.Expr:
     return column.cast(pl.Float64).replace([np.nan, np.inf, -np.inf], None)
 
@@ -175,6 +189,8 @@ def _finite(column: pl.Expr) -> pl.Expr:
 class _Fitted(Model):
     regressor: Any
     encoder: _Encoder
+    slopes: Values
+    """From `_traits` to the likely size of the error, which `edges` cut into bins."""
     edges: Values
     errors: Values
     """The quantiles of the held-out errors at _LEVELS, a row per bin."""
@@ -187,8 +203,9 @@ class _Fitted(Model):
     def forecast(self, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
         observed = log.counts.by(cutoffs)
         inputs = self.encoder.inputs(feature_table(log, cutoffs, question.features))
-        size = np.log1p(observed) + np.clip(self.regressor.predict(inputs) if len(inputs) else [], *self.span)
-        place, tail = np.searchsorted(self.edges, size, "right"), (1 - question.level) / 2
+        growth = np.clip(self.regressor.predict(inputs) if len(inputs) else [], *self.span)
+        size, tail = np.log1p(observed) + growth, (1 - question.level) / 2
+        place = np.searchsorted(self.edges, _traits(log, cutoffs, growth) @ self.slopes, "right")
 
         def quantile(level: float) -> Values:
             error = np.array([np.interp(level, _LEVELS, errors) for errors in self.errors])[place]
