@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import ripplecast as rc
-from tests.logs import many
+from tests.logs import many, table
 
 LOG = rc.read(many(12))
 
@@ -49,6 +49,14 @@ def test_an_infinite_forecast_passes_a_size_at_no_known_age():
     curve = rc.curve(LOG, "p03", "20m", model=Endless)
     assert curve.table["forecast"][-1] == np.inf
     assert curve.passes(1e6) is None
+
+
+def test_the_count_so_far_meets_the_forecast_after_a_gap():
+    times = [*range(0, 3_600, 30), *range(10_800, 14_400, 30)]
+    log = rc.read(pl.concat(table(times, cascade=f"p{i}", posted=i) for i in range(20)))
+    assert len(log.clock.gaps) == 1
+    curve = rc.curve(log, "p0", model="prior")
+    assert curve.past.row(-1) == curve.table["age", "forecast"].row(0)
 
 
 def test_an_age_that_the_post_has_not_reached_is_refused():

@@ -44,8 +44,8 @@ def test_a_regressor_learns_a_column_only_when_asked_and_its_range_holds(events)
 def test_its_range_holds_at_each_age():
     """What is to come is known much better at the later age."""
     rng = np.random.default_rng(0)
-    first, second = rng.lognormal(7, 1, 500), rng.lognormal(8, 0.1, 500)
-    views = np.cumsum([np.full(500, 100), first, second * rng.lognormal(0, 0.1, 500)], axis=0).round()
+    factors = [rng.lognormal(9, 2, 500), 1 + rng.lognormal(0, 1, 500), 1 + rng.lognormal(0, 0.05, 500)]
+    views = np.cumprod(factors, axis=0).round()
     totals = pl.concat(
         pl.DataFrame({"cascade": range(500), "time": age, "views": counts})
         for age, counts in zip((3_600, 7_200, 86_400), views, strict=True)

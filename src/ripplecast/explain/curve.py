@@ -115,8 +115,8 @@ def curve(
     if log.dated:
         times = log.times_of(Cutoffs.grid([position], table["age"].to_numpy()))
         table = table.insert_column(1, log.as_times(times // 10**6 * 10**6).alias("time"))
-    ages = log.counts.known_until(Cutoffs.grid([position], np.linspace(0, age, _PAST_POINTS)))
-    past = Cutoffs.grid([position], np.unique(ages))
+    past = Cutoffs.grid([position], np.linspace(0, age, _PAST_POINTS))
+    past = Cutoffs.grid([position], np.unique(past.age if log.has_events else log.counts.known_until(past)))
     title = log.posts["title"][position] if "title" in log.posts else None
     seen = pl.DataFrame({"age": past.age, "observed": log.counts.by(past)})
     return Curve(str(cascade), title, log.measure, level, log.simulated, seen, table)
