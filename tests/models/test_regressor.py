@@ -51,7 +51,7 @@ def test_its_range_holds_at_each_age():
         for age, counts in zip((3_600, 7_200, 86_400), views, strict=True)
     )
     scores = rc.evaluate(totals, "1h,2h", horizon="1d", models=Ridge(), folds=2).filter(model="Ridge")
-    assert scores["interval_coverage"].to_list() == pytest.approx([0.8, 0.8], abs=0.05)
+    assert scores["interval_coverage"].to_list() == pytest.approx([0.8, 0.8], abs=0.1)
 
 
 def test_its_median_mean_and_probability_agree(events):

@@ -242,11 +242,11 @@ def _for_page(message: Message) -> Message:
                 "{usual:duration}. Choose a longer {@horizon}.",
                 **message.values,
             )
-        case "cold_start":
+        case "cold_start" if message.values["advice"]:
             return Message(
                 "cold_start_on_page",
-                "{early:.0%} of the forecasts fall before any post had finished, when the baselines had "
-                "nothing to learn from. Choose folds under {@folds} to give them a fairer start.",
+                "With too few finished posts to learn from, a stand-in made some of the forecasts of "
+                "{models}. Choose folds under {@folds} to give them a fairer start.",
                 **message.values,
             )
     return message
