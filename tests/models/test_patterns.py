@@ -1,6 +1,8 @@
 import numpy as np
+import polars as pl
 import pytest
 
+import ripplecast as rc
 from ripplecast._core.durations import DAY, HOUR
 from ripplecast.cascades import Cutoffs
 from ripplecast.models.patterns import patterns
@@ -35,3 +37,15 @@ def test_the_pattern_is_that_of_the_shares_so_far(times, age, expected):
 def test_chance_alone_makes_no_waves():
     steady = [pattern(np.random.default_rng(seed).uniform(0, DAY, 60), DAY) for seed in range(20)]
     assert steady.count("wave-like") <= 2
+
+
+@pytest.mark.parametrize(
+    ("first", "scale", "expected"),
+    [(60, 1, "immediate outbreak"), (70 * 60, 1, "immediate outbreak"), (DAY, 1, None), (60, 1_000, None)],
+)
+def test_totals_have_a_pattern_only_where_their_readings_show_it(first, scale, expected):
+    ages = first + HOUR * np.arange(12)
+    counts = np.searchsorted(np.sort(OUTBREAK), ages) * scale
+    views = [str(count) if count < 100_000 else "10万+" for count in counts]
+    log = rc.read(pl.DataFrame({"cascade": "a", "time": ages, "views": views}))
+    assert patterns(log, Cutoffs.grid([0], ages[-1:]))[0] == expected

@@ -20,20 +20,25 @@ _SHALLOWEST_DIP = 2.25
 
 
 def patterns(log: Cascades, cutoffs: Cutoffs) -> pl.Series:
-    """The pattern at each cut-off, from the shares up to it; null under 10 shares or 3 readings.
+    """The pattern at each cut-off, from the shares up to it; null under 10 shares or 3 readings, or at a cap.
 
     The cascade's life so far is cut into sixteen equal parts. After its first hour, it is wave-like if two
     busy parts lie either side of one with under a third of their shares. Otherwise it is an immediate
     outbreak if its first hour held its top speed or ran at half of it, and else a rise and recession.
     """
     codes = np.full(len(cutoffs), NO_PATTERN, np.int8)
-    judged = log.counts.by(cutoffs) >= FEWEST_SHARES
+    observed = log.counts.by(cutoffs)
+    judged = (observed >= FEWEST_SHARES) & (observed < log.counts.cap)
     if not log.has_events:
         judged &= log.counts.last_row(cutoffs) - log.counts.offsets[cutoffs.cascade] >= _FEWEST_READINGS
     if "unknown" in log.posts:
         judged &= log.posts["unknown"].gather(cutoffs.cascade).is_null().to_numpy()
     rows = np.flatnonzero(judged)
     codes[rows] = pattern_codes(log, cutoffs[rows], log.counts.curve(cutoffs[rows], SIXTEENTHS))
+    if not log.has_events:
+        # Only an early reading tells a quick start from a slow one.
+        unread = log.counts.known_until(Cutoffs(cutoffs.cascade, cutoffs.age.clip(0, 2 * _OPENING))) == 0
+        codes[unread & (codes != WAVES)] = NO_PATTERN
     names = pl.Series("pattern", [*PATTERNS, None], pl.Enum(PATTERNS))
     return names.gather(codes.astype(np.int64))
 
@@ -50,7 +55,10 @@ def pattern_codes(shares: Cascades, cutoffs: Cutoffs, counts: NDArray[np.number]
     waves = (dips & (crest >= _SMALLEST_WAVE * peak)).any(axis=0)
 
     span, opening = cutoffs.age / len(parts), np.minimum(cutoffs.age, _OPENING)
-    early = shares.counts.by(Cutoffs(cutoffs.cascade, opening))
+    early = shares.counts.by(Cutoffs(cutoffs.cascade, opening)).astype(np.float64)
+    if not shares.has_events:
+        between = Cutoffs(cutoffs.cascade, np.minimum(opening, shares.counts.known_until(cutoffs)))
+        early = shares.counts.outcome(between)
     # One standard deviation in favour of the opening, since the busiest of many parts is partly chance.
     quick = 2 * early * span >= (peak - np.sqrt(peak)) * opening
     quick |= (parts.argmax(axis=0) + 1) * span <= _OPENING
