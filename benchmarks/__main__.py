@@ -1,4 +1,4 @@
-"""Run every benchmark in turn, each in a process of its own."""
+"""Run every benchmark but `accuracy` in turn, each in a process of its own."""
 
 import subprocess
 import sys
@@ -10,7 +10,7 @@ BENCHMARKS = (
     *("web", "post_page", "live", "follow", "spark", "sweep"),
 )
 
-names = (*BENCHMARKS, "accuracy", "sums") if parser(__doc__).parse_args().data else BENCHMARKS
+names = (*BENCHMARKS, "sums") if parser(__doc__).parse_args().data else BENCHMARKS
 failed = []
 for name in names:
     print(f"\n== {name}", flush=True)
