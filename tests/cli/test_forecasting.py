@@ -102,3 +102,11 @@ def test_max_age_lists_only_young_posts(cli, shares):
 def test_a_piped_log_is_whole_and_reads_back(cli):
     run = cli("simulate", "rrt", "--size", 200, "--theta", 1, "--count", 3, "--seed", 1)
     assert rc.trees(rc.read(run.out.encode()))["size"].to_list() == [200] * 3
+
+
+def test_a_title_that_stands_for_the_id_is_printed_once(cli, tmp_path):
+    (tmp_path / "log.csv").write_text(
+        "title,post_time,time,views\n"
+        "Harvest,2026-03-04 09:00,2026-03-04 10:00,20\nHarvest,2026-03-04 09:00,2026-03-04 11:00,50\n"
+    )
+    assert cli("rank", tmp_path / "log.csv").out.count("Harvest") == 1

@@ -230,6 +230,8 @@ def _present(log: "Cascades", table: "pl.DataFrame", output: Path | None, most_r
         blank = [
             each.name for each in table if not (each.any() if each.dtype == pl.Boolean else each.count())
         ]
+        if "title" in table and table["cascade"].str.starts_with(table["title"]).all():
+            blank.append("title")
         table = _rounded(table).drop({*blank} - {"forecast"} if len(table) else ())
     present(
         table,
