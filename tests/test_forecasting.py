@@ -123,6 +123,7 @@ def test_supercritical_cascades_rank_first():
         ({"timeframes": "0"}, "at least one edge"),
         ({"sort": "size"}, "Cannot sort"),
         ({"top": 0}, "1 or more"),
+        ({"top": 2.5}, "whole number"),
     ],
 )
 def test_a_bad_setting_is_named(options, message):

@@ -17,6 +17,7 @@ from ripplecast._core.durations import Duration, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import map_threads
 from ripplecast._core.progress import note, task
+from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.forecasting import (
     as_horizons,
@@ -95,7 +96,7 @@ def rank(
     question = Question(horizons[-1], level, passing, reasons)
     chosen = resolve_model(model, SeismicParameters.of(mean_degree, margin, kernel, timeframes, window))
     oldest = question.horizon if max_age is None else min(seconds(max_age), question.horizon)
-    sort = _checked(top, sort)
+    top, sort = None if top is None else check_int("top", top), _checked(sort)
     log, question = prepared(log, [chosen], question, measure, features)
     moment = resolve_now(log, now)
     with task("Ranking"):
@@ -130,7 +131,7 @@ def ranked(table: pl.DataFrame, top: int | None, sort: str = "forecast") -> pl.D
     post time is unknown only looks young, and comes last.
     """
     observed = pl.col("observed")
-    key = SORTS[_checked(top, sort)](pl.col("forecast").fill_null(observed), observed, pl.col("age"))
+    key = SORTS[_checked(sort)](pl.col("forecast").fill_null(observed), observed, pl.col("age"))
     if "unknown" in table:
         key = pl.when(pl.col("unknown") == "post time").then(key - _DEMOTION).otherwise(key)
     ordered = table.lazy().sort(key, observed, "cascade", descending=[True, True, False])
@@ -297,13 +298,11 @@ def _age_unknown(log: Cascades, cutoffs: Cutoffs) -> NDArray[np.bool_]:
     return log.posts["unknown"].gather(cutoffs.cascade).eq_missing("post time").to_numpy()
 
 
-def _checked(top: int | None, sort: str) -> str:
-    if (spelled := sort.replace("_", "-")) not in SORTS:
+def _checked(sort: str) -> str:
+    if (spelled := str(sort).replace("_", "-")) not in SORTS:
         raise RipplecastError(
-            "bad_sort", 'Cannot sort by "{sort}". Choose from {sorts}.', sort=sort, sorts=[*SORTS]
+            "bad_sort", 'Cannot sort by "{sort}". Choose from {sorts}.', sort=str(sort), sorts=[*SORTS]
         )
-    if top is not None and top < 1:
-        raise RipplecastError("bad_top", "The number of top posts must be 1 or more, not {top}.", top=top)
     return spelled
 
 
