@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -50,16 +51,18 @@ def test_each_slider_simulates_again(site, workspace):
 
 
 def test_the_fit_shows_progress_and_moves_the_sliders(site, workspace, monkeypatch):
-    fits, fit_svfr = [], rc.fit_svfr
+    fits, fit_svfr, seen = [], rc.fit_svfr, threading.Event()
 
     def on_a_small_network(log, **options):
         fits.append(fit_svfr(log, nodes=5_000, **options))
+        seen.wait(60)
         return fits[0]
 
     monkeypatch.setattr(rc, "fit_svfr", on_a_small_network)
     page = site.open(workspace, page="structure")
     page.get_by_role("button", name="Fit SVFR").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
+    seen.set()
     expect(page.locator("p.verdict")).to_be_visible()
     expect(page.get_by_role("slider", name="β")).to_have_attribute("aria-valuetext", f"{fits[0].beta:.3g}")
 

@@ -43,3 +43,10 @@ def test_one_unusable_row(site):
     page.evaluate(DROP, ["shares.csv", "cascade,time\na,0\na,60\na,\n"])
     expect(page.locator(".reading-findings")).to_contain_text("shares.csv line 4")
     assert clumsy(page) == []
+
+
+def test_a_forecast_says_when_the_prior_stood_in_for_ripple(site):
+    page = site.open(rc.read(pl.DataFrame({"cascade": "a", "time": [0, 60, 7_000]})))
+    expect(page.locator(".notes").first).to_contain_text("come from its built-in prior")
+    page.locator("tbody th a").click()
+    expect(page.locator("[data-value=made]")).to_contain_text("by the built-in prior, as Ripple had")

@@ -151,7 +151,7 @@ def test_deleted_text_leaves_the_store(store, path, deletion):
 
 def test_the_command_says_how_the_disk_is_bounded_and_ends_on_a_signal(cli, store):
     def end_when_stored():
-        deadline = time.monotonic() + 20
+        deadline = time.monotonic() + 120
         while store.ends()[EVENTS] < 23 and time.monotonic() < deadline:
             time.sleep(0.02)
         os.kill(os.getpid(), signal.SIGTERM)

@@ -1,5 +1,7 @@
 import re
+import time
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -92,12 +94,19 @@ def test_a_flood_goes_in_few_messages_and_within_the_rate_limit(alerting):
     assert sorted(map(int, re.findall(r"Story (\d+)", "".join(chat.messages)))) == list(range(60))
 
 
-def test_slack_gets_a_call_a_second_and_any_receiver_its_retry_after(alerting):
+def test_slack_gets_a_call_a_second_and_any_receiver_its_retry_after(alerting, monkeypatch):
+    clock = SimpleNamespace(time=time.time, monotonic=lambda: now)
+    monkeypatch.setattr(webhooks, "time", clock)
     _, _, send = alerting("slack", "ab")
+    now = 0
     assert [send(), send()] == [True, False]
+    now = 2
+    assert send()
     chat, _, send = alerting("json", "abcd")
     chat.answers.append((429, "", ("Retry-After", "30")))
     assert [send(), send()] == [True, False]
+    now = 33
+    assert send()
 
 
 def test_a_call_is_repeated_across_a_restart_under_one_id(alerting, open_live):

@@ -98,9 +98,16 @@ def test_an_ambiguity_is_a_choice_of_controls_in_either_language(client):
 
 def test_one_export_of_totals_is_dated_and_read_in_the_chosen_measure(client):
     address = upload(client, ("export.csv", b"id,published,views,likes\na,2026-03-04 09:00,900,7\n"))
-    assert {"name": "read_at", "value": ""} in reading(client, address)["options"]
+    undated = reading(client, address)
+    assert {"name": "read_at", "value": ""} in undated["options"]
+    assert [table["name"] for table in undated["tables"]] == ["export.csv"]
     summary = reading(client, address, read_at="2026-03-04 12:00", measure="likes")["summary"]
     assert (summary["measure"], summary["count"], summary["has_events"]) == ("likes", 7, False)
+
+
+def test_leaving_a_column_out_is_worded_as_its_menu_shows_it(client):
+    content = b"id,time,views\na,2026-03-04 09:00,5\na,2026-03-04 10:00,9\n"
+    assert "“Columns: post_time ← —”" in reading(client, upload(client, ("log.csv", content)))["problem"]
 
 
 def test_no_name_or_option_reaches_a_path_on_the_server(client, tmp_path):

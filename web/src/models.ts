@@ -19,3 +19,8 @@ export const modelName = strings({
 export function modelColor(model: string): string {
   return `var(--model-${model}, var(--model-file))`;
 }
+
+/** The prior stands in for a model that has yet to learn, and in an alert for one that gives no probability. */
+export function isByPrior(forecast?: { learned_from?: string | null }): boolean {
+  return forecast?.learned_from === "built-in prior";
+}

@@ -172,7 +172,8 @@ class PostAnalysis:
         """Before a post's first reading there is no forecast."""
         cutoffs = Cutoffs.grid([0], ages)
         read = pl.Series(np.isin(ages, read_by(self.whole, cutoffs).age))
-        shown = pl.selectors.by_name("forecast", "low", "high", "probability", "factors", require_all=False)
+        about = ("probability", "factors", "learned_from") if question.reasons else ()
+        shown = pl.selectors.by_name("forecast", "low", "high", *about, require_all=False)
         table = predict(model, self.whole, cutoffs, question)
         table = table.select("observed", "supercritical", pl.when(read).then(shown).name.keep())
         return table.with_columns(ape2=ape(pl.col("forecast"), pl.lit(self.sizes[1], pl.Int64)))

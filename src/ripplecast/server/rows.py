@@ -38,6 +38,7 @@ class ForecastRow(NamedPost, Explained):
     read_age: float | None = Field(None, description="For totals, the age at which `observed` was read.")
     at_least: bool | None = Field(None, description="Whether the counter has stopped at its cap.")
     unknown: str | None = Field(None, description='"post time" or "early count", where the log lacks it.')
+    learned_from: str | None = Field(None, description='"built-in prior" until a model has learned.')
     probability: float | None = None
     pattern: str | None = None
     posted: str | None = None

@@ -53,7 +53,8 @@ def label_of(name: str, language: str) -> str:
 
 def value_label(name: str, value: str, language: str) -> str:
     if name == "columns":
-        return value.removesuffix("=NAME").replace("=", " ← ", 1)
+        ours, _, theirs = value.partition("=")
+        return ours if theirs == "NAME" else f"{ours} ← {theirs or '—'}"
     return label_of(key, language) if (key := f"{name}_{value}") in LABELS else value
 
 

@@ -63,13 +63,13 @@ export function CoverageGrid({ scored, opening }: { scored: Scored; opening: Par
                 <text class="panel-title" x={leftOf(model)} y={12}>
                   {modelName(model)}
                 </text>
-                {ages.map(
-                  (age, index) =>
-                    index % 3 === 0 && (
-                      <text key={age} x={xOf(model, age) + cell / 2} y={bottom + 14} text-anchor="middle">
-                        {duration(age)}
-                      </text>
-                    ),
+                <text x={leftOf(model)} y={bottom + 14}>
+                  {duration(ages[0])}
+                </text>
+                {ages.length > 1 && (
+                  <text x={leftOf(model) + panelWidth} y={bottom + 14} text-anchor="end">
+                    {duration(ages.at(-1))}
+                  </text>
                 )}
               </g>
             ))}

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { apiUrl, request } from "../api";
 import { count, moment, percent } from "../format";
 import { measureWords } from "../i18n";
+import { isByPrior } from "../models";
 import { Icon } from "../ui/Icon";
 import { CardHead } from "../ui/layout";
 import { PostLink } from "./cells";
@@ -77,8 +78,7 @@ export function alertText({ probability, size, observed, measure }: Alert): stri
 function AlertItem({ alert, webhook }: { alert: Alert; webhook: boolean }) {
   const { delivery, attempts, error } = alert;
   const state = delivery !== "pending" ? delivery : !webhook ? "waiting" : error ? "retrying" : "pending";
-  // It stands in for a model that has yet to learn, or that gives no probability.
-  const model = alert.learned_from === "built-in prior" ? "prior" : null;
+  const model = isByPrior(alert) ? "prior" : null;
   const why = [
     state === "waiting" && t("noWebhook"),
     error && t("lastError", { n: attempts, error: t.named(error) }),

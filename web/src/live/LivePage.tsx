@@ -2,7 +2,7 @@ import { max } from "d3-array";
 import { scaleLinear } from "d3-scale";
 import { count, duration, MINUTE, percent, zoneName } from "../format";
 import { useLog } from "../log";
-import { modelColor, modelName } from "../models";
+import { isByPrior, modelColor, modelName } from "../models";
 import { toCome, Why } from "../ranking/cells";
 import { RANGE_BAR_WIDTH, RangeBar } from "../ranking/glyphs";
 import { PageHead, Stat } from "../ui/layout";
@@ -41,7 +41,11 @@ export function LivePage() {
               detail={feed.following ?? undefined}
             />
             <Stat label={t("growing")} value={count(feed.growing)} />
-            <Stat label={t("model")} value={modelName(feed.model)} detail={file ?? undefined} />
+            <Stat
+              label={t("model")}
+              value={modelName(feed.model)}
+              detail={feed.model !== "prior" && isByPrior(feed.rows[0]) ? t("byPrior") : (file ?? undefined)}
+            />
           </dl>
           <section class="card flush">
             {feed.rows.length ? (

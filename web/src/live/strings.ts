@@ -10,6 +10,7 @@ export const t = strings({
   events: ["Events stored", "已存事件"],
   readings: ["Rows stored", "已存记录"],
   growing: ["Posts growing", "传播中的帖子"],
+  byPrior: ["its built-in prior, until it has learned", "尚未学习，暂用内置先验"],
   model: ["Model", "模型"],
   flowing: ["Following", "跟随中"],
   behind: ["Catching up", "追赶中"],

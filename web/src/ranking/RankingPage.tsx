@@ -4,7 +4,7 @@ import { apiUrl, usePacedApi } from "../api";
 import { count, duration } from "../format";
 import { useFeed } from "../live/feed";
 import { type LogSummary, ShowSizeContext, useLog } from "../log";
-import { modelName } from "../models";
+import { isByPrior, modelName } from "../models";
 import { Select } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { PageHead } from "../ui/layout";
@@ -36,6 +36,7 @@ export function RankingPage() {
   );
   const ranking = fetched.data;
   const openedEarlier = log.dated && !log.live && !params.now && !ranking?.latest;
+  const unlearned = ranking?.model !== "prior" && isByPrior(ranking?.rows[0]);
   const following = params.now ? undefined : ranking;
 
   const showSize = useContext(ShowSizeContext);
@@ -84,7 +85,15 @@ export function RankingPage() {
         ))}
       </PageHead>
       {ranking && <TimeControl ranking={ranking} busy={fetched.loading} />}
-      {ranking && <Notes notes={[...(openedEarlier ? [t("openedEarlier")] : []), ...ranking.notes]} />}
+      {ranking && (
+        <Notes
+          notes={
+            [openedEarlier && t("openedEarlier"), unlearned && t("unlearned"), ...ranking.notes].filter(
+              Boolean,
+            ) as string[]
+          }
+        />
+      )}
       <section class="card flush ranking-card">
         <Filters choices={ranking?.choices ?? {}} />
         <Loaded from={fetched} label={t("working")}>

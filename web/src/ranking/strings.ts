@@ -27,6 +27,10 @@ export const t = strings({
     "Few posts are still growing at the log’s end, so this opens on a busy moment.",
     "日志末尾仍在传播的帖子很少，因此从一个活跃的时刻开始显示。",
   ],
+  unlearned: [
+    "By this moment the log had too little for Ripple to learn from, so these forecasts come from its built-in prior.",
+    "此刻日志中可供 Ripple 学习的数据还太少，因此这些预测来自内置先验。",
+  ],
   wholeLog: ["Whole log", "整个日志"],
   perStep: [
     "{Measure} per 5 minutes. Drag to see the ranking as it stood then.",

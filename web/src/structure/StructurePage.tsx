@@ -62,7 +62,7 @@ function Measured({ structure }: { structure: Structure }) {
   return (
     <>
       <Findings structure={structure} />
-      <div class="columns" aria-busy={rrt.loading || svfr.loading}>
+      <div class="columns structure-charts" aria-busy={rrt.loading || svfr.loading}>
         <SizeChart structure={structure} svfr={svfr.data} />
         {!structure.no_shapes &&
           (["structural_virality", "degree_deviation"] as const).map((shape) => (

@@ -18,7 +18,6 @@ class Alert(ForecastRow):
     size: int
     level: float
     measure: str
-    learned_from: str | None = None
     horizon: float | None = None
     time: str = Field(description="When it was raised, on the feed's clock.")
     raised: str = Field(description="When it was raised, on the machine's clock.")

@@ -129,6 +129,7 @@ class PostAnswer(AboutPost, FrameForecast):
     made_at: float
     counted_at: float = Field(description="The age at which `observed` held.")
     factors: list[Factor] | None = None
+    learned_from: str | None = None
     curve: list[CurvePoint]
     next_size: int
     probability: float | None = Field(None, description="The chance of ending above `next_size`.")

@@ -136,7 +136,7 @@ def switch(request: Request, workspace: Current, held: Held, corrections: Correc
 def _describe(attempt: Attempt) -> dict[str, Any]:
     log, report = attempt.outcome, attempt.report
     found = {
-        "tables": [vars(table) for table in report.tables],
+        "tables": list({table.name: vars(table) for table in report.tables}.values()),
         "columns": report.columns,
         "available": list(dict.fromkeys(name for table in report.tables for name in table.available)),
     }

@@ -2,7 +2,7 @@
 
 import { setParams } from "../../address";
 import { count, DAY, decimal, duration, HOUR, MINUTE, moment, percent } from "../../format";
-import { modelColor, modelName } from "../../models";
+import { isByPrior, modelColor, modelName } from "../../models";
 import { factorName } from "../../reasons";
 import { Stat } from "../../ui/layout";
 import { Loaded } from "../../ui/states";
@@ -168,7 +168,10 @@ function Headline({ post, forecast: one }: { post: Post; forecast: Forecast }) {
               : range}
       </p>
       <p class="muted" data-value="made">
-        {t("madeBy", { model: modelName(model), age: duration(one.made_at) })}
+        {t(model !== "prior" && isByPrior(one) ? "madeByPrior" : "madeBy", {
+          model: modelName(model),
+          age: duration(one.made_at),
+        })}
       </p>
     </>
   );

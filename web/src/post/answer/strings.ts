@@ -60,6 +60,10 @@ export const t = strings({
   noForecast: ["This model has no forecast for it.", "此模型无法给出预测。"],
   supercritical: ["Supercritical: it expects growth without end.", "超临界：模型认为传播会无限增长。"],
   madeBy: ["Made by {model} at the age of {age}", "{model} 于发布后 {age}做出"],
+  madeByPrior: [
+    "Made at the age of {age} by the built-in prior, as {model} had too little to learn from",
+    "{model} 可学习的数据还太少，由内置先验于发布后 {age}做出",
+  ],
   soFar: ["So far", "目前"],
   byThen: ["By then", "当时"],
   atAge: ["at the age of {age}", "发布后 {age}"],
@@ -80,7 +84,10 @@ export const t = strings({
 
   why: ["Why", "原因"],
   whyHint: ["The effect on the {measure} still to come", "对后续{measure}数的影响"],
-  noReasons: ["Nothing sets this post apart from others of its age.", "与同龄帖子相比没有突出因素。"],
+  noReasons: [
+    "Nothing known of it raises or lowers the usual growth from here.",
+    "没有已知因素使它此后的增长高于或低于通常水平。",
+  ],
   reasonless: ["This model gives no reasons.", "此模型不提供原因。"],
 
   heading: ["Where it is heading", "走势与预测"],
