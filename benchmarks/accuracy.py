@@ -22,7 +22,7 @@ from ripplecast.models.base import History, Model, Question
 from ripplecast.models.checkpoints import as_at
 from ripplecast.models.ripple.base_curve import BaseCurve
 from ripplecast.models.ripple.distribution import settled, total
-from ripplecast.models.ripple.features import observe_all
+from ripplecast.models.ripple.features.extraction import observe_all
 from ripplecast.models.ripple.learner import Ripple
 from ripplecast.models.ripple.model import Trained
 from scripts.fit_prior import as_readings, fit_prior, parts_of

@@ -16,16 +16,17 @@ import numpy as np
 import ripplecast as rc
 from ripplecast._core.durations import DAY, HOUR, MINUTE, WEEK
 from ripplecast.cascades import POST, READING, Cascades, Cutoffs
+from ripplecast.models import ripple
 from ripplecast.models.base import History
-from ripplecast.models.ripple import fitting
 from ripplecast.models.ripple.base_curve import BaseCurve
-from ripplecast.models.ripple.descent import Effort
 from ripplecast.models.ripple.distribution import SIZE_CLASSES, Calibration
-from ripplecast.models.ripple.examples import Examples, choose_examples
-from ripplecast.models.ripple.features import Observation, observe_all
+from ripplecast.models.ripple.features.extraction import Observation, observe_all
 from ripplecast.models.ripple.model import USUAL_AGES, Trained
+from ripplecast.models.ripple.training import fitting
+from ripplecast.models.ripple.training.descent import Effort
+from ripplecast.models.ripple.training.examples import Examples, choose_examples
 
-PRIOR_FILE = Path(fitting.__file__).with_name("prior.json")
+PRIOR_FILE = Path(ripple.__file__).with_name("prior.json")
 EFFORT = Effort(members=1, steps=2_000, widths=(24, 16), decay=1.0, noise=0.3)
 WIDENING = 1.15
 """On a set that is left out, errors are about this much wider than on those that it was fitted to."""

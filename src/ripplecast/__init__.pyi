@@ -25,8 +25,8 @@ from .io.read import read as read
 from .io.write import write as write
 from .models.base import Model as Model
 from .models.regressor import from_sklearn as from_sklearn
-from .models.ripple.files import load_model as load_model
-from .models.ripple.training import train as train
+from .models.ripple.loading import load_model as load_model
+from .models.ripple.training.train import train as train
 from .models.seismic.fit_kernel import fit_kernel as fit_kernel
 from .models.seismic.memory import MemoryKernel as MemoryKernel
 from .ranking import rank as rank

@@ -230,7 +230,7 @@ def _present(log: "Cascades", table: "pl.DataFrame", output: Path | None, most_r
         blank = [
             each.name for each in table if not (each.any() if each.dtype == pl.Boolean else each.count())
         ]
-        if "title" in table and table["cascade"].str.starts_with(table["title"]).all():
+        if "title" in table and table.select(pl.col("cascade").str.starts_with(pl.col("title")).all()).item():
             blank.append("title")
         table = _rounded(table).drop({*blank} - {"forecast"} if len(table) else ())
     present(

@@ -37,7 +37,7 @@ def train(
     ] = None,
 ) -> None:
     """Learn how this log's posts grow, and save a model file for --model."""
-    from ripplecast.models.ripple.training import train
+    from ripplecast.models.ripple.training.train import train
 
     model = train(log, now=now, pattern=pattern, features=feature)
     model.save(output)

@@ -12,7 +12,7 @@ from ripplecast.forecasting import cutoffs_for, prepared
 from ripplecast.io.clock import Now, complete_until
 from ripplecast.models.base import Question, as_horizon
 from ripplecast.models.checkpoints import history_at
-from ripplecast.models.ripple.features import feature_table
+from ripplecast.models.ripple.features.extraction import feature_table
 
 _OWN_COLUMNS = ("cascade", "age", "observed", "final")
 

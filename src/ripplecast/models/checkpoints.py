@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ripplecast.cascades import Cascades, Cutoffs, to_microseconds
 from ripplecast.models.base import History, Model, Question
+from ripplecast.models.ripple.prior import PRIOR
 
 _KEPT_PER_LOG = 16
 
@@ -75,15 +76,11 @@ def learn(model: Model, history: History, question: Question) -> Model:
 
 
 def untrained(model: Model) -> Model:
-    from ripplecast.models.ripple.prior import PRIOR
-
     return model.fallback() or PRIOR
 
 
 def unlearned(table: pl.DataFrame) -> pl.Series:
     """The rows of a learning model's forecasts that its fallback made, as it had too little to learn from."""
-    from ripplecast.models.ripple.prior import PRIOR
-
     marks = {"learned_from": PRIOR.learned_from, "fitted_on": 0}
     rows = pl.repeat(False, len(table), eager=True)
     for name in marks.keys() & table.columns:

@@ -14,6 +14,7 @@ from ripplecast.models.baselines import ByAge, fit_growth, fit_linear, fit_typic
 from ripplecast.models.isolation import Isolated
 from ripplecast.models.regressor import Boosted, from_sklearn, is_regressor
 from ripplecast.models.ripple.learner import Ripple
+from ripplecast.models.ripple.loading import load_model
 from ripplecast.models.ripple.prior import PRIOR
 from ripplecast.models.seismic.model import Seismic
 from ripplecast.models.seismic.parameters import DEFAULT_PARAMETERS, SeismicParameters
@@ -61,8 +62,6 @@ def resolve_model(model: ModelChoice, parameters: SeismicParameters = DEFAULT_PA
             model=str(model),
             models=MODELS,
         )
-    from ripplecast.models.ripple.files import load_model
-
     return load_model(Path(model))
 
 

@@ -12,7 +12,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.models.base import History, Model, Question, Values, read_by
 from ripplecast.models.baselines import FittedByAge, count_so_far
-from ripplecast.models.ripple.features import feature_table
+from ripplecast.models.ripple.features.extraction import feature_table
 
 _FEWEST_POSTS, _MOST_POSTS, _AGES, _FOLDS = 20, 5_000, 8, 3
 _ERRORS_PER_BIN, _MOST_BINS, _MOST_CATEGORIES = 150, 5, 20

@@ -18,8 +18,8 @@ from ripplecast.io.clock import Now, resolve_now
 from ripplecast.models.base import Model, Question
 from ripplecast.models.checkpoints import as_at, untrained
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
-from ripplecast.models.ripple import training
 from ripplecast.models.ripple.model import Trained
+from ripplecast.models.ripple.training.train import train as train_locally
 from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.spark.log import opened
 from ripplecast.structure.trees.forest import NO_PARENTS, has_links
@@ -120,7 +120,7 @@ def train(events: DataFrame, *, now: Now = None, sample: int = SAMPLE_ROWS, **op
     """A model as from `ripplecast.train`, learned on one executor from about `sample` rows."""
     with opened(events, _take_reading(options)) as log:
         until = log.now(now, needed=False)
-        return log.on_sample(lambda part: training.train(part, now=until, **options), sample)
+        return log.on_sample(lambda part: train_locally(part, now=until, **options), sample)
 
 
 def _take_reading(options: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ripplecast.models.ripple import descent
+from ripplecast.models.ripple.training import descent
 
 
 def audience(degrees):

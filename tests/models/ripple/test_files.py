@@ -11,7 +11,8 @@ from polars.testing import assert_frame_equal
 import ripplecast as rc
 from ripplecast.cascades import Cutoffs
 from ripplecast.models.base import Question
-from ripplecast.models.ripple.files import _checksum, from_json
+from ripplecast.models.ripple.loading import from_json
+from ripplecast.models.ripple.saving import checksum
 from tests import logs
 
 STORED = Path(__file__).with_name("version-1")
@@ -58,7 +59,7 @@ def test_a_file_saved_again_by_an_editor_still_opens(text, tmp_path):
 def with_a_short_layer(text):
     document = json.loads(text)
     document["model"]["networks"][0][0].pop()
-    return json.dumps(document | {"sha256": _checksum(document["model"])})
+    return json.dumps(document | {"sha256": checksum(document["model"])})
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from ripplecast.cascades import Cascades, offsets_of
 from ripplecast.models.ripple.blas import one_thread
-from ripplecast.models.ripple.daily_cycle import DailyCycle
-from ripplecast.models.ripple.descent import STAGES, draw, loss_gradient
 from ripplecast.models.ripple.distribution import GrowthDistribution
-from ripplecast.models.ripple.prefix import EventPrefix
-from ripplecast.models.ripple.running import audience_figures, link_figures
+from ripplecast.models.ripple.features.daily_cycle import DailyCycle
+from ripplecast.models.ripple.features.prefix import EventPrefix
+from ripplecast.models.ripple.features.running import audience_figures, link_figures
+from ripplecast.models.ripple.training.descent import STAGES, draw, loss_gradient
 from tests.models.ripple import naive
 
 

@@ -15,10 +15,10 @@ from ripplecast.cascades import Cutoffs, offsets_of
 from ripplecast.forecasting import predict
 from ripplecast.models.base import Question
 from ripplecast.models.checkpoints import as_at
-from ripplecast.models.ripple import training
 from ripplecast.models.ripple.learner import Ripple
 from ripplecast.models.ripple.prior import PRIOR
 from ripplecast.models.ripple.reasons import WORDING
+from ripplecast.models.ripple.training import train as training
 from tests import logs
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ripplecast._core.durations import DAY, HOUR, MINUTE
 from ripplecast.models.base import Values
 from ripplecast.models.ripple.distribution import GrowthDistribution, total
-from ripplecast.models.ripple.features import PACE, Observation, log_hours
+from ripplecast.models.ripple.features.extraction import PACE, Observation, log_hours
 
 STAGE_ENDS = np.array([30 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, *DAY * np.array([1, 2, 4, 7, 14, 30])], float)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ripplecast._core.durations import DAY, HOUR
 from ripplecast.cascades import to_microseconds
 from ripplecast.models.base import History, Model, Question
-from ripplecast.models.ripple.files import from_json
+from ripplecast.models.ripple.loading import from_json
 from ripplecast.models.ripple.model import Trained
 from ripplecast.models.ripple.prior import PRIOR
 
@@ -58,7 +58,7 @@ class Ripple(Model):
         return Question(features=question.features)
 
     def learn(self, history: History, question: Question) -> Model | None:
-        from ripplecast.models.ripple.training import learn
+        from ripplecast.models.ripple.training.train import learn
 
         return learn(history, question.features, prior=self.prior)
 

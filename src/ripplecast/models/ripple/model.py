@@ -26,7 +26,7 @@ from ripplecast.models.ripple.distribution import (
     summarise,
     total,
 )
-from ripplecast.models.ripple.features import (
+from ripplecast.models.ripple.features.extraction import (
     Context,
     Observation,
     family_of,
@@ -36,6 +36,7 @@ from ripplecast.models.ripple.features import (
 )
 from ripplecast.models.ripple.network import Correction, Matrix
 from ripplecast.models.ripple.reasons import explain
+from ripplecast.models.ripple.saving import to_json
 
 USUAL_AGES = 60 * 2.0 ** np.arange(0, 15.5, 0.5)
 
@@ -183,8 +184,6 @@ class Trained(Model):
 
     def to_json(self) -> str | None:
         """The text of a model file."""
-        from ripplecast.models.ripple.files import to_json
-
         return to_json(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:

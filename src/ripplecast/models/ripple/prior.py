@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ripplecast.models.ripple.files import from_json
+from ripplecast.models.ripple.loading import from_json
 from ripplecast.models.ripple.model import Trained
 
 PRIOR_FILE = Path(__file__).with_name("prior.json")

@@ -10,13 +10,13 @@ from ripplecast._core.durations import MINUTE
 from ripplecast.models.base import Values
 from ripplecast.models.ripple.base_curve import STAGE_ENDS
 from ripplecast.models.ripple.blas import one_thread
-from ripplecast.models.ripple.calibration import calibrate
-from ripplecast.models.ripple.descent import Effort, TrainingSet, draw, fit_networks
 from ripplecast.models.ripple.distribution import Columns, size_class, total
-from ripplecast.models.ripple.examples import Examples
-from ripplecast.models.ripple.features import Observation, log_hours
+from ripplecast.models.ripple.features.extraction import Observation, log_hours
 from ripplecast.models.ripple.model import USUAL_AGES, Trained, corrected
 from ripplecast.models.ripple.network import Correction, Matrix, Networks, Scaling
+from ripplecast.models.ripple.training.calibration import calibrate
+from ripplecast.models.ripple.training.descent import Effort, TrainingSet, draw, fit_networks
+from ripplecast.models.ripple.training.examples import Examples
 
 FOLDS = 4
 

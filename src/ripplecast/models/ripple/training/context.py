@@ -10,11 +10,11 @@ from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cutoffs
 from ripplecast.models.base import History, Values
-from ripplecast.models.ripple.daily_cycle import DailyCycle
-from ripplecast.models.ripple.event_features import Events
-from ripplecast.models.ripple.examples import hash_uniform, lives, sizes_at, threshold
-from ripplecast.models.ripple.features import Context
-from ripplecast.models.ripple.history import poster_records
+from ripplecast.models.ripple.features.daily_cycle import DailyCycle
+from ripplecast.models.ripple.features.events import Events
+from ripplecast.models.ripple.features.extraction import Context
+from ripplecast.models.ripple.features.records import poster_records
+from ripplecast.models.ripple.training.examples import hash_uniform, lives, sizes_at, threshold
 
 _MOST_CHANNELS, _MOST_CATEGORIES, _MOST_VALUES, _FEWEST_OF_A_KIND = 5, 12, 40, 5
 _SAMPLE = 1_000

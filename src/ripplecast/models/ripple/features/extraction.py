@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE, WEEK
 from ripplecast.cascades import MEASURES, Cascades, Counts, Cutoffs
 from ripplecast.cascades.counts import SIXTEENTHS
-from ripplecast.models.ripple import event_features
-from ripplecast.models.ripple.daily_cycle import DailyCycle
 from ripplecast.models.ripple.distribution import Columns, Values, total
-from ripplecast.models.ripple.event_features import Events, portion, where_known
-from ripplecast.models.ripple.history import POSTER_VALUES, Records, posters_of
+from ripplecast.models.ripple.features import events as event_features
+from ripplecast.models.ripple.features.daily_cycle import DailyCycle
+from ripplecast.models.ripple.features.events import Events, portion, where_known
+from ripplecast.models.ripple.features.records import POSTER_VALUES, Records, posters_of
 
 PACE = ("last_half", "last_quarter", "last_eighth")
 PACE_FRACTIONS = np.array([1 / 2, 3 / 4, 7 / 8, 1])

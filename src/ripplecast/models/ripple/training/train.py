@@ -17,13 +17,13 @@ from ripplecast.io.read import read
 from ripplecast.models.base import History, Values
 from ripplecast.models.checkpoints import history_at
 from ripplecast.models.patterns import PATTERNS
-from ripplecast.models.ripple.context import describe, usual_counts
-from ripplecast.models.ripple.descent import Effort
-from ripplecast.models.ripple.examples import FEWEST_POSTS, YOUNGEST, choose_examples, hash_uniform
-from ripplecast.models.ripple.features import observe_all
-from ripplecast.models.ripple.fitting import FOLDS, with_correction
+from ripplecast.models.ripple.features.extraction import observe_all
 from ripplecast.models.ripple.model import USUAL_AGES, Trained
 from ripplecast.models.ripple.prior import PRIOR
+from ripplecast.models.ripple.training.context import describe, usual_counts
+from ripplecast.models.ripple.training.descent import Effort
+from ripplecast.models.ripple.training.examples import FEWEST_POSTS, YOUNGEST, choose_examples, hash_uniform
+from ripplecast.models.ripple.training.fitting import FOLDS, with_correction
 
 
 class _Budget(NamedTuple):

@@ -10,9 +10,9 @@ from ripplecast.cascades import Cascades, Counts, Cutoffs
 from ripplecast.cascades.counts import SIXTEENTHS
 from ripplecast.models.patterns import RISE, WAVES, pattern_codes
 from ripplecast.models.ripple.distribution import Columns, Values, total
-from ripplecast.models.ripple.history import Records
-from ripplecast.models.ripple.prefix import EventPrefix
-from ripplecast.models.ripple.running import audience_figures, link_figures
+from ripplecast.models.ripple.features.prefix import EventPrefix
+from ripplecast.models.ripple.features.records import Records
+from ripplecast.models.ripple.features.running import audience_figures, link_figures
 from ripplecast.models.seismic.memory import DEFAULT_KERNEL
 
 _EXPOSURE_FRACTIONS = (1 / 4, 1 / 2, 3 / 4, 7 / 8, 15 / 16, 63 / 64, 1.0)

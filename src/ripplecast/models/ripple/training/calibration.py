@@ -15,7 +15,7 @@ from ripplecast.models.ripple.distribution import (
     logit,
     size_class,
 )
-from ripplecast.models.ripple.examples import Examples
+from ripplecast.models.ripple.training.examples import Examples
 
 LEANS = (0.015, 0.015, 0.03)
 """For each size class, the median is taken this far below the measured one, which is a small error.

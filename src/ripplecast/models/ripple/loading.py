@@ -1,9 +1,7 @@
-"""The model file: versioned JSON that holds numbers and names, and no code."""
+"""Read and check a model file of any version."""
 
-import hashlib
 import json
 import os
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,39 +12,16 @@ from ripplecast._core.durations import DAY, HOUR, MINUTE
 from ripplecast._core.errors import RipplecastError
 from ripplecast.models.base import Values
 from ripplecast.models.ripple.base_curve import BaseCurve
-from ripplecast.models.ripple.daily_cycle import HOURS, DailyCycle
 from ripplecast.models.ripple.distribution import LEVELS, SIZE_CLASSES, Calibration
-from ripplecast.models.ripple.features import Context, log_hours
-from ripplecast.models.ripple.history import POSTER_VALUES, SHARER_VALUES, Records
+from ripplecast.models.ripple.features.daily_cycle import HOURS, DailyCycle
+from ripplecast.models.ripple.features.extraction import Context, log_hours
+from ripplecast.models.ripple.features.records import POSTER_VALUES, SHARER_VALUES, Records
 from ripplecast.models.ripple.model import USUAL_AGES, Trained
 from ripplecast.models.ripple.network import Correction, Networks, Scaling
-
-FORMAT, VERSION = "ripplecast model", 2
+from ripplecast.models.ripple.saving import FORMAT, SCALES, VERSION, Body, checksum
 
 _LARGEST_FILE = 500_000_000
-_SCALES = ("centre", "scale", "least", "most")
 _CLASSES_OF_1 = [0, 0, 1]
-
-Body = dict[str, Any]
-
-
-def to_json(model: Trained) -> str:
-    body = {
-        **{
-            name: getattr(model, name)
-            for name in ("cascades", "reach", "ramp", "measure", "until", "pattern")
-        },
-        "curve": asdict(model.curve),
-        "corrections": [_correction_body(correction) for correction in model.corrections],
-        "context": model.context and _context_body(model.context),
-        "calibration": model.calibration.scores.tolist(),
-        "upper_weights": model.calibration.upper_weights.tolist(),
-        "steepest": model.steepest.tolist(),
-        "usual_features": [[name, values.tolist()] for name, values in model.usual_features.items()],
-        "usual_counts": model.usual_counts.tolist(),
-    }
-    document = {"format": FORMAT, "version": VERSION, "sha256": _checksum(body), "model": body}
-    return json.dumps(document, separators=(",", ":"), allow_nan=False) + "\n"
 
 
 def load_model(path: str | os.PathLike[str]) -> Trained:
@@ -82,7 +57,7 @@ def from_json(text: str | bytes, source: str = "The text", kind: type[Trained] =
         if document["format"] != FORMAT:
             raise ValueError
         version, body = document["version"], document["model"]
-        if version <= VERSION and document["sha256"] == _checksum(body):
+        if version <= VERSION and document["sha256"] == checksum(body):
             return _model(_from_version_1(body) if version == 1 else body, kind)
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError, pl.exceptions.PolarsError):
         raise RipplecastError(
@@ -104,32 +79,6 @@ def from_json(text: str | bytes, source: str = "The text", kind: type[Trained] =
         "{source} is damaged: it fails its checksum. Copy it again, or train a new one.",
         source=source,
     )
-
-
-def _checksum(body: Any) -> str:
-    """Of the content rather than the bytes, so that new line ends or indentation do no harm."""
-    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
-
-
-def _correction_body(correction: Correction) -> Body:
-    return {
-        "features": correction.scaling.names,
-        **{name: getattr(correction.scaling, name).tolist() for name in _SCALES},
-        # The shortest decimals that give back each 32-bit weight.
-        "networks": [layer.astype(str).astype(float).tolist() for layer in correction.networks],
-        **{name: getattr(correction, name) for name in ("familiar", "replaces", "stages", "largest")},
-    }
-
-
-def _context_body(context: Context) -> Body:
-    return {
-        "activity": context.daily_cycle and context.daily_cycle.activity.tolist(),
-        "channels": context.channels,
-        "categories": context.categories,
-        "posters": context.posters and context.posters.table.to_dict(as_series=False),
-        "sharers": context.sharers and context.sharers.table.to_dict(as_series=False),
-        "columns": list(context.columns.items()),
-    }
 
 
 def _from_version_1(body: Body) -> Body:
@@ -196,7 +145,7 @@ def _correction(body: Body, stages: int) -> Correction:
     # Layers that do not fit together raise here, and not in a forecast.
     networks.layers(np.zeros((len(names) + 1, 1)))[-1].mean(axis=0).reshape(3 * stages)
     learned = range(stages + 1).index(body["stages"])
-    scaling = Scaling(names, *(_array(body[name], len(names)) for name in _SCALES))
+    scaling = Scaling(names, *(_array(body[name], len(names)) for name in SCALES))
     return Correction(
         scaling, networks, float(body["familiar"]), float(body["replaces"]), learned, float(body["largest"])
     )

@@ -1,0 +1,1 @@
+"""What ripple reads from a post at a cut-off."""

@@ -1,0 +1,1 @@
+"""Fit ripple to a log: examples, gradient descent and calibration."""
