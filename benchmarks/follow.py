@@ -12,12 +12,12 @@ from benchmarks.live import serving
 from benchmarks.measure import parser, report
 from tests.live.jetstream import NSID, POST, REPOST, V2, StandIn
 
-DAYS, PER_SECOND, USERS = 3, 20, 1_000_000
-"""At --scale 1 the simulated network sends 20 messages a second, 5.2 million in all."""
+PER_SECOND, USERS = 20, 1_000_000
+"""At --scale 1 the simulated network sends 20 messages a second, 5.2 million in three days."""
 _POSTS, _DELETES = 0.55, 0.02
 
 
-def simulated_hours(first: float, per_second: float) -> Iterator[pl.Series]:
+def simulated_hours(first: float, per_second: float, days: int) -> Iterator[pl.Series]:
     """Messages of version 2, of a realistic length. Reposts come minutes to hours late, with a heavy tail."""
     rng, size = np.random.default_rng(0), round(per_second * 3_600)
     words = pl.Series(["".join(rng.choice(list("etaoinshrdlucm"), rng.integers(2, 9))) for _ in range(5_000)])
@@ -26,7 +26,7 @@ def simulated_hours(first: float, per_second: float) -> Iterator[pl.Series]:
         author = (post.hash() % USERS).hash().cast(pl.String).str.pad_start(24, "a")
         return "did:plc:" + author, "p" + post.cast(pl.String).str.zfill(12)
 
-    for hour in range(24 * DAYS):
+    for hour in range(24 * days):
         seq = np.arange(hour * size, (hour + 1) * size)
         # Of each hundred messages the first are posts, so any earlier post can be named by arithmetic.
         back = seq - (rng.lognormal(7, 1.6, size) * per_second).astype(int) - 100
@@ -74,11 +74,11 @@ def simulated_hours(first: float, per_second: float) -> Iterator[pl.Series]:
 
 
 class Firehose(StandIn):
-    """Sends the three days as fast as they are taken, framed in bulk so that it costs the machine little."""
+    """Sends the days as fast as they are taken, framed in bulk so that it costs the machine little."""
 
-    def __init__(self, first: float, per_second: float) -> None:
+    def __init__(self, first: float, per_second: float, days: int) -> None:
         super().__init__()
-        self.hours, self.began = simulated_hours(first, per_second), 0.0
+        self.hours, self.began = simulated_hours(first, per_second, days), 0.0
 
     def send(self, connection, *_) -> None:  # type: ignore[no-untyped-def]
         self.began = self.began or time.perf_counter()
@@ -94,20 +94,23 @@ class Firehose(StandIn):
 
 
 def main() -> None:
-    options = parser(__doc__).parse_args()
+    arguments = parser(__doc__)
+    arguments.add_argument("--days", type=int, default=3, help="the store is full from the third day on")
+    options = arguments.parse_args()
+    days = options.days
     options.cache.mkdir(parents=True, exist_ok=True)
-    per_second, span = PER_SECOND * options.scale, DAYS * 86_400
+    per_second, span = PER_SECOND * options.scale, days * 86_400
     first = time.time() - span
     with (
         tempfile.TemporaryDirectory(dir=options.cache) as folder,
-        Firehose(first, per_second) as feed,
+        Firehose(first, per_second, days) as feed,
         serving(Path(folder), "--follow", feed.address + V2) as server,
     ):
-        peaks, day, backlog = [0.0] * DAYS, 0.0, 0.0
-        while day < DAYS - 200 / per_second / 86_400:
+        peaks, day, backlog = [0.0] * days, 0.0, 0.0
+        while day < days - 200 / per_second / 86_400:
             time.sleep(0.5)
             day = max(server.metric("ripplecast_feed_time_seconds") - first, 0) / 86_400
-            today = min(int(day), DAYS - 1)
+            today = min(int(day), days - 1)
             peaks[today] = max(peaks[today], server.process.memory_info().rss / 1e9)
             backlog = max(backlog, server.metric("ripplecast_events_backlog"))
         seconds = time.perf_counter() - feed.began
