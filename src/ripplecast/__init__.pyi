@@ -20,7 +20,7 @@ from .explain.whatif import forecast_without as forecast_without
 from .explain.whatif import what_if as what_if
 from .forecasting import forecast as forecast
 from .inspection import inspect as inspect
-from .io.read import convert as convert
+from .io.convert import convert as convert
 from .io.read import read as read
 from .io.write import write as write
 from .models.base import Model as Model

@@ -1,7 +1,8 @@
 """Say what a log holds, how it was read, and what was repaired or set aside."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -120,12 +121,35 @@ class Inspection:
         return f"{self.counts.get(name, 0):,}" + f" ({'; '.join(remarks)})" * bool(remarks)
 
 
-def inspect(source: Any, **options: Any) -> Inspection:
+def inspect(
+    source: Any,
+    *,
+    users: Any = None,
+    posts: Any = None,
+    where: Mapping[str, Any] | None = None,
+    measure: str | None = None,
+    counts: str | None = None,
+    read_at: str | date | float | None = None,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    timezone: str | None = None,
+    dates: str | None = None,
+    numeric_times: str | None = None,
+    repeated_hour: str | None = None,
+    first_row: str | None = None,
+    overlap: str | None = None,
+    messages: bool = False,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    keep: str | Sequence[str] = (),
+    strict: bool = False,
+    report: ReadReport | None = None,
+) -> Inspection:
     """Read a log, and say what it holds and how it was read.
 
     Args:
         source: Anything that `read` takes.
-        **options: Those of `read`.
+        users, posts, and the other options: As in `read`.
 
     Returns:
         An account to print, or to use field by field.
@@ -137,7 +161,7 @@ def inspect(source: Any, **options: Any) -> Inspection:
         (160, 4994)
     """
     with muted():
-        log = read(source, **options)
+        log = read(**locals())
     first, last = (
         log.as_times(np.array([log.start.min(), log.end])) if log.dated and len(log) else (None, None)
     )

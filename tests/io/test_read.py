@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import random
+from inspect import signature
 
 import pandas as pd
 import polars as pl
@@ -292,3 +293,9 @@ def test_a_row_of_totals_is_skipped_whichever_columns_are_chosen(columns, totals
     log = read_text(f"微博ID,微博标题,用户ID,转发时间\np,晚霞,a,0\np,晚霞,b,5\n{totals}\n", columns=columns)
     assert log.posts.rows() == [("p", "晚霞")]
     assert (list(log.report.skipped), log.report.set_aside) == (["a row of totals"], {})
+
+
+@pytest.mark.parametrize("function", [rc.inspect, rc.convert])
+def test_inspect_and_convert_show_every_option_of_read(function):
+    shown = {name: each for name, each in signature(function).parameters.items() if name != "output"}
+    assert shown == dict(signature(rc.read).parameters)

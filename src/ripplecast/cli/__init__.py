@@ -17,6 +17,7 @@ _COMMAND_MODULES = {
     "structure": "How content spreads",
     "comparison": "How content spreads",
     "diffusion": "How content spreads",
+    "datasets": "How content spreads",
     "files": "Files and stores",
     "store": "Files and stores",
 }

@@ -1,7 +1,7 @@
 """What the `fit` and `simulate` commands share: their options, and how a fit is shown."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Protocol
 
@@ -42,6 +42,11 @@ def show_fit(fit: Fit, as_json: bool, plot: Path | None, tables: Sequence[Path |
     """Print a fit for reading or as JSON, unless one of `tables` takes standard output, and draw it."""
     if STANDARD_OUTPUT not in tables:
         print(json.dumps(fit.to_dict(), indent=2, allow_nan=False) if as_json else printable(str(fit)))
-    if plot is not None:
-        fit.plot(plot)
-        note("wrote_figure", "Wrote the figure to {path}.", path=plot)
+    draw(fit.plot, plot)
+
+
+def draw(plot: Callable[[Path], object], path: Path | None) -> None:
+    """Save a figure, if one was asked for."""
+    if path is not None:
+        plot(path)
+        note("wrote_figure", "Wrote the figure to {path}.", path=path)

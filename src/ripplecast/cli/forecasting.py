@@ -8,7 +8,7 @@ import typer
 from ripplecast._core.progress import note
 from ripplecast.cli import model_options as shared
 from ripplecast.cli.app import app, examples
-from ripplecast.cli.fits import Plot
+from ripplecast.cli.fits import Plot, draw
 from ripplecast.cli.logs import takes_log
 from ripplecast.cli.tables import Output, present
 
@@ -178,9 +178,7 @@ def curve(
             size=passing,
             measure=log.measure,
         )
-    if plot is not None:
-        found.plot(plot, passing=passing)
-        note("wrote_figure", "Wrote the figure to {path}.", path=plot)
+    draw(lambda path: found.plot(path, passing=passing), plot)
 
 
 @app.command(epilog=examples("features shares.csv --at 1h --horizon 7d -o features.parquet"))

@@ -1,5 +1,6 @@
 """The options that the commands about trees share, and the reading of their logs."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,55 +14,30 @@ if TYPE_CHECKING:
     from ripplecast.cascades import Cascades
     from ripplecast.structure.groups import Logs
 
-_PANEL = "The trees"
+_option = partial(typer.Option, rich_help_panel="The trees")
 
 Paths = Annotated[list[str], typer.Argument(metavar="LOG", help="Files, a folder, a glob or a store.")]
 Views = Annotated[
-    bool,
-    typer.Option(
-        "--views/--no-views",
-        help="Whether users who only viewed the post are in its tree.",
-        rich_help_panel=_PANEL,
-    ),
+    bool, _option("--views/--no-views", help="Whether users who only viewed the post are in its tree.")
 ]
 Finished = Annotated[
-    bool,
-    typer.Option(
-        "--finished",
-        help="Only cascades that start in the log and end with a silent day.",
-        rich_help_panel=_PANEL,
-    ),
+    bool, _option("--finished", help="Only cascades that start in the log and end with a silent day.")
 ]
 At = Annotated[
     str | None,
-    typer.Option(
-        metavar="AGE",
-        help="Measure each tree at this age, like 1d. Younger ones are left out.",
-        rich_help_panel=_PANEL,
-    ),
+    _option(metavar="AGE", help="Measure each tree at this age, like 1d. Younger ones are left out."),
 ]
 Messages = Annotated[
-    bool,
-    typer.Option(
-        "--messages",
-        help="A node for each message, and not each user: for reply threads.",
-        rich_help_panel=_PANEL,
-    ),
+    bool, _option("--messages", help="A node for each message, and not each user: for reply threads.")
 ]
 Follows = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE",
-        help="Infer missing parents from this list of who follows whom.",
-        rich_help_panel=_PANEL,
-    ),
+    Path | None, _option(metavar="FILE", help="Infer missing parents from this list of who follows whom.")
 ]
 Direction = Annotated[
     str | None,
-    typer.Option(
+    _option(
         metavar="ORDER",
         help="Of --follows, unless its header says: follower-first, followee-first or mutual.",
-        rich_help_panel=_PANEL,
     ),
 ]
 ToDepth = Annotated[int, typer.Option(metavar="N", help="Measure the time to this depth.")]

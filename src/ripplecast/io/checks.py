@@ -47,11 +47,17 @@ def checked(log: Cascades, reading: Reading) -> Cascades:
     # A store holds only what it has accepted, and totals have rules of their own.
     if report.layout not in ("store", "totals") and (nonsense := _nonsense(log, reading)):
         raise RipplecastError(nonsense)
-    if options.first_row == "post" and "unknown" in log.posts:
-        log = replace(log, posts=log.posts.with_columns(pl.col("unknown").replace("post time", None)))
+    log = with_first_row(log, options.first_row)
     for message in _doubts(log, reading):
         report.warn(message)
     return _without_false_parents(log, reading)
+
+
+def with_first_row(log: Cascades, first_row: str | None) -> Cascades:
+    """If the user says that each post's earliest row is the post, no post time is unknown."""
+    if first_row != "post" or "unknown" not in log.posts:
+        return log
+    return replace(log, posts=log.posts.with_columns(pl.col("unknown").replace("post time", None)))
 
 
 def check_usable(report: ReadReport) -> None:

@@ -15,7 +15,6 @@ import polars as pl
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
-from ripplecast._core.output import check_not_input, check_output
 from ripplecast._core.progress import note, task
 from ripplecast.cascades import Cascades
 from ripplecast.io.assembly.assemble import assemble, without_text
@@ -29,7 +28,7 @@ from ripplecast.io.layouts.registry import layout, recognise
 from ripplecast.io.options import Reading
 from ripplecast.io.posts import completeness_note, select
 from ripplecast.io.report import THE_TABLE, ReadReport
-from ripplecast.io.write import flatten, write
+from ripplecast.io.write import flatten
 
 # What a folder holds beside its log is passed over unless it has one of these suffixes.
 _DATA_SUFFIXES = {".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".gz"}
@@ -151,30 +150,6 @@ def _without_deleted(log: Cascades, deleted: list[str]) -> Cascades:
         return log
     gone = log.ids.is_in(deleted) | log.ids.str.extract("^at://([^/]+)").is_in(deleted).fill_null(False)
     return replace(log, posts=without_text(log.posts, gone))
-
-
-def convert(source: Any, output: str | Path, **options: Any) -> Cascades:
-    """Write any log in the standard layout, sorted and repaired, so that it reads back the same.
-
-    Args:
-        source: Anything that `read` takes.
-        output: The file to write, in the format of its suffix.
-        **options: Those of `read`.
-
-    Returns:
-        The log.
-
-    Example:
-        >>> import tempfile, ripplecast as rc
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     rc.convert("examples/shares.csv", f"{folder}/shares.parquet")
-        Cascades(160 posts, 4,994 shares, simulated)
-    """
-    check_output(output)
-    log = read(source, **options)
-    check_not_input(output, input_files(log, options))
-    write(log, output)
-    return log
 
 
 def input_files(log: Cascades, options: Mapping[str, Any]) -> list[object]:

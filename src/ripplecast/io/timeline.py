@@ -13,9 +13,11 @@ from ripplecast.io.parsing.values import ACTION
 
 Times = NDArray[np.int64]
 
+NEVER = np.iinfo(np.int64).max
+"""Later than any time."""
+
 _MINUTE = 60 * durations.MICROSECONDS
 _HOUR, _DAY, _WEEK = 60 * _MINUTE, 1_440 * _MINUTE, 10_080 * _MINUTE
-_NEVER = np.iinfo(np.int64).max
 _CONTEXT = 30
 """The pace of a log is the mean distance between so many minutes that hold a row."""
 _FEW = 20
@@ -96,7 +98,7 @@ def _before_strays(rows: Times, first: Times, last: Times, least: int, wall: int
 def _beginning(minutes: pl.DataFrame) -> tuple[int, bool]:
     """The time before which a post has lost events, and whether the log starts with many posts under way."""
     if minutes.is_empty():
-        return -_NEVER, False
+        return -NEVER, False
     opening = minutes.head(minutes["events"].cum_sum().search_sorted(_FEW) + 1)
     first, events = opening["first_event"][0], int(opening["events"].sum())
     busy = events >= _FEW and (opening["low"] != opening["high"]).any()
@@ -132,7 +134,7 @@ def _by_minute(time: Times, cascade: NDArray[np.int32], action: NDArray[np.uint8
         at = recent[minute & 0x7FFF]
         if at < 0 or table[at, 0] != minute:
             at = recent[minute & 0x7FFF] = size
-            table[at] = (minute, 0, 0, moment, _NEVER, moment, np.int64(post), np.int64(post))
+            table[at] = (minute, 0, 0, moment, NEVER, moment, np.int64(post), np.int64(post))
             size += 1
         table[at, 1] += 1
         table[at, 3], table[at, 5] = min(table[at, 3], moment), max(table[at, 5], moment)

@@ -13,6 +13,7 @@ from ripplecast._core.output import TABLE_SUFFIXES, atomic, check_output
 from ripplecast.cascades import POST, READING, Cascades, counter_column
 from ripplecast.io.formats.tables import as_polars
 from ripplecast.io.parsing.columns import POST_COLUMNS, POST_PREFIX
+from ripplecast.io.parsing.values import EXACT_IN_SHEETS
 
 MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
@@ -30,7 +31,6 @@ _Compression = Literal["gzip", "uncompressed"]
 _TIME = "%Y-%m-%dT%H:%M:%S%.f"
 _SHEET_ROWS = 1_048_575
 _CELL_LENGTH = 32_767
-_EXACT_IN_SHEETS = 10**15
 _FORECAST_FORMATS = {
     **dict.fromkeys(("observed", "forecast", "low", "high", "to_come", "expected", "reported"), "#,##0"),
     **dict.fromkeys(("probability", "completeness"), "0%"),
@@ -204,7 +204,7 @@ def _write_sheet(table: pl.DataFrame, formats: dict[str, str], file: IO[bytes], 
     table = table.with_columns(
         column.cast(pl.String)
         for column in table.select(cs.integer())
-        if (column.cast(pl.Float64).abs() >= _EXACT_IN_SHEETS).any()
+        if (column.cast(pl.Float64).abs() >= EXACT_IN_SHEETS).any()
     ).with_columns(cs.float().fill_nan(None))
     with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet()

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from ripplecast.diffusion.networks.network import PAPER_NODES
 from ripplecast.diffusion.svfr.simulation import PAPER_BETA, PAPER_GAMMA
 from ripplecast.plots.structure import (
+    FEWEST_IN_BIN,
     draw_model_curves,
     draw_shape_curves,
     draw_sizes,
@@ -29,8 +30,6 @@ from ripplecast.plots.style import (
 )
 from ripplecast.reproduction.comparison import PAPER_EXPONENT, STRAIGHT_PART
 from ripplecast.reproduction.run import Reproduction
-
-_FEWEST_IN_BIN = 3
 
 
 def plot_figure(result: Reproduction, number: int, path: FigurePath | None) -> Figure:
@@ -64,7 +63,7 @@ def _shapes(panels: Sequence[Axes], table: pl.DataFrame, _result: Reproduction) 
             draw_shape_curves(panels, curves, label=name)
         elif kind == "svfr":
             color, marker = next(styles)
-            curves = curves.filter(pl.col("trees") >= _FEWEST_IN_BIN)
+            curves = curves.filter(pl.col("trees") >= FEWEST_IN_BIN)
             apart = curves.with_columns(pl.col("size") * 1.03 ** (place - 3))
             draw_shape_curves(panels, apart, label=name, color=color, marker=marker)
         elif beside_svfr:

@@ -27,6 +27,9 @@ from ripplecast.structure.rrt.results import RrtByCascade, RrtFit
 from ripplecast.structure.sizes.results import Exponent, SizeComparison, SizeFit
 from ripplecast.structure.trees.selection import kind
 
+FEWEST_IN_BIN = 3
+"""The trees that a size bin needs for a model's curve to be drawn there."""
+
 _SIZE = "Cascade size (users)"
 _CURVE_NAMES = ("Structural virality", "Degree standard deviation")
 _POINTS: dict[str, Any] = {"markeredgecolor": "white", "markeredgewidth": 0.4, "markersize": 5, "zorder": 4}

@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from ripplecast.diffusion.svfr.results import SvfrFit
 from ripplecast.plots.structure import (
+    FEWEST_IN_BIN,
     draw_model_curves,
     draw_shape_curves,
     draw_sizes,
@@ -13,8 +14,6 @@ from ripplecast.plots.structure import (
 )
 from ripplecast.plots.style import COLORS, INK, MUTED, FigurePath, figure, label_panels
 from ripplecast.structure.trees.selection import kind
-
-_FEWEST_IN_BIN = 3
 
 
 def plot_svfr(fit: SvfrFit, path: FigurePath | None) -> Figure:
@@ -28,7 +27,7 @@ def plot_svfr(fit: SvfrFit, path: FigurePath | None) -> Figure:
         sizes.legend(loc="best")
         _draw_region(region, fit)
         if len(data.curves):
-            filled = model.curves.filter(model.curves["trees"] >= _FEWEST_IN_BIN)
+            filled = model.curves.filter(model.curves["trees"] >= FEWEST_IN_BIN)
             draw_model_curves(shapes, filled, label="SVFR, mean ± s.d.")
             draw_shape_curves(shapes, data.curves, label="Cascades, mean ± s.d.")
             finish_shape_panels(shapes)

@@ -22,7 +22,7 @@ from ripplecast.models.ripple.model import Trained
 from ripplecast.models.ripple.training.train import train as train_locally
 from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.spark.log import opened
-from ripplecast.structure.trees.forest import NO_PARENTS, has_links
+from ripplecast.structure.trees.forest import NO_PARENTS, NO_SINGLE_EVENTS, has_links
 from ripplecast.structure.trees.tables import TO_DEPTH, TO_USERS, tree_table
 
 SAMPLE_ROWS = 10_000_000
@@ -102,10 +102,7 @@ def trees(
         raise TypeError(f"Unknown option {min(unknown)!r}. Choose from {', '.join(READING_OPTIONS)}.")
     with opened(events, reading) as log:
         if log.reader.plan:
-            raise RipplecastError(
-                "trees_need_shares",
-                "Trees need a row for each single share, and this log has only totals or other events.",
-            )
+            raise RipplecastError(NO_SINGLE_EVENTS)
         if not has_links(log.reader.empty_log()):
             note(NO_PARENTS)
         has_views = "view" in log.reader.summary.actions

@@ -13,7 +13,7 @@ from ripplecast.cascades import ACTIONS, LABELS, MEASURES, UNKNOWN, Cascades, Cl
 from ripplecast.io.assembly.assemble import assemble
 from ripplecast.io.assembly.coarse import Resolution
 from ripplecast.io.assembly.events import events_of
-from ripplecast.io.checks import check_ids
+from ripplecast.io.checks import check_ids, with_first_row
 from ripplecast.io.formats.tables import memory_table, merged
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POST_COLUMNS, POST_PREFIX, counter_of
@@ -123,9 +123,7 @@ class Reader:
     def log_of(self, parts: Iterable[pl.DataFrame]) -> Cascades:
         log = self.assembled(parts, report := Unplaced())
         check_ids(log, report)
-        if self.options.get("first_row") == "post" and "unknown" in log.posts:
-            log = replace(log, posts=log.posts.with_columns(pl.col("unknown").replace("post time", None)))
-        return self._complete(log)
+        return self._complete(with_first_row(log, self.options.get("first_row")))
 
     def empty_log(self) -> Cascades:
         time = pl.lit(0).cast(INSTANT if True in self.summary.dated else SPAN)

@@ -19,13 +19,14 @@ from ripplecast.io.assembly import ordering
 from ripplecast.io.assembly import overlap as overlaps
 from ripplecast.io.assembly.coarse import Resolution, find_resolution, move_to_interval_ends
 from ripplecast.io.assembly.codes import Codebook, at_codes, spread
-from ripplecast.io.assembly.gathering import GIVEN_POSTER, NEVER, NEW, TOTAL, Gathered
+from ripplecast.io.assembly.gathering import GIVEN_POSTER, NEW, TOTAL, Gathered
 from ripplecast.io.assembly.ordering import UNSTATED, Rows
 from ripplecast.io.assembly.readings import lack_first_days, settle_totals
 from ripplecast.io.assembly.starts import count_missed, find_starts
 from ripplecast.io.formats.tables import batches
 from ripplecast.io.parsing.columns import POST_COLUMNS
 from ripplecast.io.report import EXAMPLES, REPEATED_ROW, TAKEN_ID, ReadReport
+from ripplecast.io.timeline import NEVER
 
 Side = pl.DataFrame | Sequence[pl.DataFrame] | None
 

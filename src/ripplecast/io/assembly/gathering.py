@@ -18,10 +18,9 @@ from ripplecast.io.parsing.columns import INCREASE, POST_COLUMNS, POST_PREFIX, P
 from ripplecast.io.parsing.times import INSTANT, SPAN
 from ripplecast.io.parsing.values import ACTION
 from ripplecast.io.report import LINE, LINES_PER_FILE, ReadReport
-from ripplecast.io.timeline import Timeline
+from ripplecast.io.timeline import NEVER, Timeline
 
 MOST_EVENTS = 1_000_000_000
-NEVER = np.iinfo(np.int64).max
 GIVEN_POSTER = "\0poster"
 TOTAL, NEW = "total ", "new "
 """What the columns of a counter's totals and increases are gathered under, before its name."""

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast.cascades import POST, READING, Clock
-from ripplecast.io.assembly.gathering import NEVER, TOTAL, Gathered
+from ripplecast.io.assembly.gathering import TOTAL, Gathered
 from ripplecast.io.assembly.ordering import UNSTATED
+from ripplecast.io.timeline import NEVER
 
 Flags = NDArray[np.bool_]
 

@@ -15,9 +15,8 @@ from ripplecast.io.formats.header import HEADER_WITHIN, best_header, column_name
 from ripplecast.io.formats.tables import Table, frame_table, unreadable
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import match_columns
-from ripplecast.io.parsing.values import refuse_rounded
+from ripplecast.io.parsing.values import EXACT_IN_SHEETS, refuse_rounded
 
-_EXACT_IN_SHEETS = 1e15
 _VAST = re.compile(rb'<dimension ref="\w+:(?:[A-Z]{3}\d+|[A-Z]+\d{6,})"')
 _FAR_COLUMN = re.compile(rb'<c r="[A-Z]{3}\d+"[^>]*?(?:/>|>.*?</c>)', re.DOTALL)
 _FAR_ROW = re.compile(rb'<row r="(\d{6,})"[^>]*?(?:/>|>.*?</row>)', re.DOTALL)
@@ -87,5 +86,5 @@ def _without_far_cells(path: Path) -> bytes:
 def _ends_in_zeros(ids: pl.Series) -> bool:
     """Whether long ids look as if a spreadsheet had held them as numbers."""
     sizes = ids.cast(pl.Float64, strict=False)
-    long = ids.filter(sizes >= _EXACT_IN_SHEETS)
+    long = ids.filter(sizes >= EXACT_IN_SHEETS)
     return len(long) > 0 and (long.str.ends_with("0").all() or (sizes > 2**53).any())

@@ -16,12 +16,16 @@ from ripplecast.io.parsing.values import BadValue, as_text, beyond_the_calendar,
 
 INSTANT = pl.Datetime("us", "UTC")
 SPAN = pl.Duration("us")
+MONTHS = (
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+)  # fmt: skip
+SHORT_MONTHS = tuple(month[:3] for month in MONTHS)
 
 _LOCAL = pl.Datetime("us")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z| UTC|([+-]\d\d):?(\d\d)?|)", re.ASCII)
 _TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}", re.ASCII)
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = f"({'|'.join(_MONTHS)})[a-z]*\\.?"
+_MONTH = f"({'|'.join(SHORT_MONTHS)})[a-z]*\\.?"
 # Each of these brings a spelling nearer to the one that _PARTS takes apart.
 _REWRITES = (
     (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? *| *(?:星期|周).| *\(.*\)$", ""),
@@ -277,7 +281,7 @@ def _parts(text: pl.Series) -> pl.DataFrame:
             if text.str.contains(pattern).any():
                 text = text.str.replace_all(pattern, replacement)
         parts = text.str.extract_groups(_PARTS).struct.unnest()
-    named = pl.col("b").replace_strict(_MONTHS, range(1, 13), default=None)
+    named = pl.col("b").replace_strict(SHORT_MONTHS, range(1, 13), default=None)
     return parts.with_columns(
         pl.col("a", "c", "hour", "minute", "hours", "minutes").cast(pl.Int64),
         b=pl.coalesce(pl.col("b").cast(pl.Int64, strict=False), named),

@@ -14,6 +14,8 @@ BLANKS = ("", "-", "--", "—", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", 
 # Fewer than BLANKS: somebody may well be called "nan" or "none".
 _BLANK_IDS = ("", "NULL", "\\N", "#N/A", "<NA>")
 _SCIENTIFIC = r"^([0-9])(?:[.,]([0-9]+))?[eE]\+([0-9]{1,3})$"
+EXACT_IN_SHEETS = 1e15
+"""A spreadsheet keeps 15 digits of a number."""
 _SHORTENED_FROM = 11
 """Spreadsheets cut numbers short from this power of ten on. Below it, `1e+05` is how R writes 100000."""
 _PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}

@@ -9,7 +9,7 @@ import polars as pl
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.times import as_times, parse_moment
+from ripplecast.io.parsing.times import MONTHS, SHORT_MONTHS, as_times, parse_moment
 from ripplecast.io.parsing.values import BadValue
 
 _MONTH, _DAY = "(?:1[0-2]|0?[1-9])", "(?:3[01]|[12][0-9]|0?[1-9])"
@@ -22,21 +22,7 @@ _DATE = re.compile(
     r"(?:[-_.:h时点]?(?P<minute>[0-5][0-9])(?:[-_.:分]?(?P<second>[0-5][0-9]))?|(?![0-9]))"
     r"(?:\.[0-9]{3})?(?P<half>\s?[AaPp][Mm]\b)?(?P<zone>Z|\+[0-9]{2}:?[0-9]{2})?)?)(?![0-9])"
 )
-_MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
-_NAMED_MONTH = "|".join(f"{month[:3]}(?:{month[3:]})?" for month in _MONTHS) + "|sept"
+_NAMED_MONTH = "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS) + "|sept"
 _WORDED_DATE = re.compile(
     rf"(?:(?<![0-9])(?P<before>{_DAY})[-_ .]*)?(?<![a-z])(?P<month>{_NAMED_MONTH})(?![a-z])"
     rf"(?:[-_ .]*(?P<after>{_DAY})(?![0-9])(?:st|nd|rd|th)?)?(?:[-_ .,]*(?P<year>20[0-9]{{2}})(?![0-9]))?",
@@ -63,7 +49,7 @@ def dates_in(text: str) -> list[str]:
 
 
 def _in_digits(found: re.Match[str]) -> str:
-    month = [name[:3] for name in _MONTHS].index(found["month"][:3].lower()) + 1
+    month = SHORT_MONTHS.index(found["month"][:3].lower()) + 1
     day = found["after"] or found["before"]
     if day and found["year"]:
         return f" {found['year']}-{month:02}-{int(day):02}"

@@ -20,6 +20,7 @@ from ripplecast._core.validation import confidence
 from ripplecast.cascades import Cascades, to_microseconds
 from ripplecast.io.clock import Now, complete_until
 from ripplecast.io.read import read
+from ripplecast.models.base import Values
 from ripplecast.models.seismic.memory import DEFAULT_KERNEL, MemoryKernel
 from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.structure.trees.forest import SOUND, build_forest, has_links
@@ -27,7 +28,6 @@ from ripplecast.structure.trees.forest import SOUND, build_forest, has_links
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Values = NDArray[np.float64]
 
 _FEWEST_SHARES, _MOST_SHARES = 50, 30_000
 _FEWEST_CLUSTERS = 5

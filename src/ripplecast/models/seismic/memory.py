@@ -19,6 +19,15 @@ class MemoryKernel:
     """The density φ of reaction delays: flat up to `cutoff` seconds, then falling as s^-(1 + theta).
 
     The defaults are those that SEISMIC's authors measured on Twitter.
+
+    Args:
+        cutoff: The seconds up to which the density is flat.
+        theta: The exponent of the tail. The higher it is, the sooner people react.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> rc.MemoryKernel.parse("10m,0.3")
+        MemoryKernel(cutoff=600.0, theta=0.3)
     """
 
     cutoff: float = 300.0

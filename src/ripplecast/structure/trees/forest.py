@@ -13,6 +13,10 @@ from ripplecast.cascades import COMMENT, POST, SHARE, UNKNOWN, VIEW, Cascades, o
 # What became of a node's link. From UNNAMED on it is unknown, and the node hangs from the root.
 SOUND, EARLY, UNNAMED, ABSENT, LOOP, CYCLE = range(6)
 LINKS = ("sound", "before parent", "no parent named", "parent not in cascade", "loop", "cycle")
+NO_SINGLE_EVENTS = Message(
+    "trees_need_shares",
+    "Trees need a row for each single share, and this log has only totals or other events.",
+)
 NO_PARENTS = Message(
     "no_parents",
     "The log does not say from whom each user had the post (it needs the columns user and parent), "
@@ -98,10 +102,7 @@ def forwarding_action(log: Cascades) -> int:
 
 def require_single_events(log: Cascades) -> None:
     if log.actions - {POST} and not log.actions & {forwarding_action(log), VIEW}:
-        raise RipplecastError(
-            "trees_need_shares",
-            "Trees need a row for each single share, and this log has only totals or other events.",
-        )
+        raise RipplecastError(NO_SINGLE_EVENTS)
 
 
 def require_links(log: Cascades) -> None:
