@@ -64,7 +64,7 @@ def can_add_up(forecasts: pl.DataFrame) -> bool:
 def _sum(table: pl.DataFrame, level: float) -> pl.DataFrame:
     observed = table["observed"].to_numpy()
     mean, median, high = (table[name].to_numpy() - observed for name in ("expected", "forecast", "high"))
-    # The range shows one spread. Where little is likely to come, the mean's lead over the median shows more.
+    # σ is from the range, or from the ratio of mean to median, which gives more where little is to come.
     skew = np.sqrt(2 * np.log((mean + 0.1) / (median + 0.1)).clip(0))
     spread = np.maximum((np.log1p(high) - np.log1p(median)) / z_value(level), skew).clip(0, _WIDEST)
     # Beside the posts with the most at stake, the errors of the rest cancel out.

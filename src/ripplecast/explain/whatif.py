@@ -223,7 +223,7 @@ def _others(values: NDArray[np.float64]) -> NDArray[np.float64]:
 def _parts(
     age: NDArray[np.float64], degree: NDArray[np.float64], t: float, start: float, shape: tuple[float, float]
 ) -> NDArray[np.float64]:
-    """Each event's term in the top and in the bottom of the infectiousness, as two rows."""
+    """Each event's term in the numerator and the denominator of the infectiousness, as two rows."""
     parts = np.zeros((2, len(age)))
     slope = 1 / (t - start)
     for i in range(len(age)):

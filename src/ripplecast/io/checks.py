@@ -1,4 +1,4 @@
-"""The one place that asks whether a log, once read, makes sense."""
+"""Plausibility checks on a log that has been read."""
 
 import re
 from dataclasses import replace
@@ -45,8 +45,8 @@ def checked(log: Cascades, reading: Reading) -> Cascades:
         )
     _check_choices(reading)
     # A store holds only what it has accepted, and totals have rules of their own.
-    if report.layout not in ("store", "totals") and (nonsense := _nonsense(log, reading)):
-        raise RipplecastError(nonsense)
+    if report.layout not in ("store", "totals") and (sign := _implausible(log, reading)):
+        raise RipplecastError(sign)
     log = with_first_row(log, options.first_row)
     for message in _doubts(log, reading):
         report.warn(message)
@@ -131,8 +131,8 @@ def _check_choices(reading: Reading) -> None:
             raise ColumnError(message, [ours], available, report.columns)
 
 
-def _nonsense(log: Cascades, reading: Reading) -> Message | None:
-    """What no real log looks like, unless the user has said that this one does."""
+def _implausible(log: Cascades, reading: Reading) -> Message | None:
+    """A sign that the log was misread, unless the user's options account for it."""
     report, options = reading.report, reading.options
     chosen = {name.rpartition(":")[2] for name in options.columns or ()}
     names, events = dict.fromkeys(("cascade", "time", "user"), "") | report.columns, len(log.age) - len(log)

@@ -21,7 +21,7 @@ from ripplecast.io.assembly.assemble import assemble, without_text
 from ripplecast.io.assembly.events import side_of
 from ripplecast.io.checks import checked
 from ripplecast.io.formats.sources import InMemory, Source, find
-from ripplecast.io.formats.tables import Table, ahead
+from ripplecast.io.formats.tables import Table, prefetched
 from ripplecast.io.layouts import totals
 from ripplecast.io.layouts.events import is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
@@ -123,7 +123,7 @@ def read(
         closing(typed_batches(source, reading, users=users, posts=posts)) as batches,
     ):
         log = assemble(
-            ahead(batches),
+            prefetched(batches),
             users=reading.users,
             posts=reading.posts,
             report=reading.report,
@@ -168,7 +168,7 @@ def typed_batches(
         yield from islice(events, 1)
         own = side_tables(users, "user", reading), side_tables(posts, "cascade", reading)
         yield from events
-    # The user's own side tables have the last word.
+    # The user's own side tables come last, and so override the others.
     reading.users += own[0]
     reading.posts += own[1]
 
@@ -231,7 +231,7 @@ def _by_layout(named: list[Source], reading: Reading) -> tuple[dict[str, list[So
     if forced:
         layout(forced)
     groups: dict[str, list[Source]] = {}
-    waiting, seen, sides, strangers = named[::-1], set(), [], []
+    waiting, seen, sides, unrecognised = named[::-1], set(), [], []
     while waiting:
         source = waiting.pop()
         if source.path.resolve() in seen:
@@ -246,7 +246,7 @@ def _by_layout(named: list[Source], reading: Reading) -> tuple[dict[str, list[So
             elif name or source.named:
                 groups.setdefault(forced or name or "events", []).append(source)
             elif source.path.suffix.lower() in _DATA_SUFFIXES and source.tables:
-                strangers.append(source)
+                unrecognised.append(source)
     if len(groups) > 1:
         # Beside events, a list of posts describes them, and its counts are those that the source reports.
         for source in [source for source in groups.get("totals", ()) if totals.lists_posts(source)]:
@@ -256,19 +256,19 @@ def _by_layout(named: list[Source], reading: Reading) -> tuple[dict[str, list[So
                 source
             )
         groups = {name: sources for name, sources in groups.items() if sources}
-    if not groups and (sides or strangers):
-        return {forced or "events": sides + strangers}, []
+    if not groups and (sides or unrecognised):
+        return {forced or "events": sides + unrecognised}, []
     if not groups:
         raise RipplecastError(
             "holds_no_log", "{files} holds no log.", files=[source.name for source in named] or "[]"
         )
-    for source in strangers:
+    for source in unrecognised:
         note(
             "file_passed_over",
             "Passed over {file}: it has no known layout, nor columns for the post and the time.",
             file=source.name,
         )
-    reading.report.passed_over = [source.name for source in strangers]
+    reading.report.passed_over = [source.name for source in unrecognised]
     return groups, sides
 
 

@@ -1,4 +1,4 @@
-"""The one rule for the clock: which times are strays, when a capture began, and where it fell silent."""
+"""A log's clock: which times are outliers (strays), when the capture began, and where it has gaps."""
 
 from typing import Any
 
@@ -82,10 +82,10 @@ def _paces(first: Times) -> NDArray[np.float64]:
 
 
 def _before_strays(rows: Times, first: Times, last: Times, least: int, wall: int | None) -> int:
-    """How many minutes come before the strays: a few rows, after a leap out of all proportion."""
+    """How many minutes come before the strays: a few rows, after a gap far longer than usual."""
     leap, before = first[1:] - last[:-1], np.cumsum(rows)[:-1]
     after = rows.sum() - before
-    # The less there is to go by, the longer the leap must be.
+    # The fewer the rows, the longer the gap must be.
     bound = np.where(before < _FEW, 5 * _WEEK, np.where(np.arange(len(leap)) < _CONTEXT, _DAY, 3 * _HOUR))
     few = (after <= _FEW) & ((4 * after <= before) | (after < before) & (leap > 500 * _WEEK))
     few |= (after <= 10 * _FEW) & (100 * after <= before) & (leap > max(100 * least, 5 * _WEEK))

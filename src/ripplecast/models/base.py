@@ -146,7 +146,7 @@ class Model:
         return self
 
     def fallback(self) -> "Model | None":
-        """What forecasts until it has learned. None stands for `prior`."""
+        """The model that forecasts until this one has learned. None stands for `prior`."""
         return None
 
     def checkpoints(self, starts: NDArray[np.int64], question: Question) -> NDArray[np.int64]:

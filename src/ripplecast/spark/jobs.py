@@ -1,4 +1,4 @@
-"""The public functions: each settles what the whole table shares, then runs its local twin on buckets."""
+"""The public functions: each settles what the whole table shares, then runs the local function on buckets."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace

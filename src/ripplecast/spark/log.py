@@ -1,6 +1,6 @@
 """A log in Spark, as buckets of whole cascades.
 
-One pass types the rows, deals them into buckets as Arrow blocks, and learns what holds for the whole log.
+One pass types the rows, splits them into buckets as Arrow blocks, and learns what holds for the whole log.
 The blocks are kept until the call ends, so later steps only shuffle them.
 """
 
@@ -31,15 +31,15 @@ from ripplecast.io.layouts import totals
 from ripplecast.io.report import THE_TABLE, ReadReport
 from ripplecast.io.timeline import Timeline
 from ripplecast.spark.planning import plan_reading
-from ripplecast.spark.reader import Reader, Summary, Unplaced
+from ripplecast.spark.reader import Reader, ReportWithoutLines, Summary
 from ripplecast.spark.scan import scan_of
 
 _ROWS_PER_BUCKET = 1_000_000
 # A row holds a block of rows for a bucket, or a small pickled result for the driver, or both.
-_PARCELS = pa.schema({"bucket": pa.int64(), "block": pa.binary(), "result": pa.binary()})
-_PARCEL_COLUMNS = "bucket long, block binary, result binary"
+_RECORD_SCHEMA = pa.schema({"bucket": pa.int64(), "block": pa.binary(), "result": pa.binary()})
+_RECORD_COLUMNS = "bucket long, block binary, result binary"
 
-Parcel = tuple[int, pl.DataFrame | None, Any]
+Record = tuple[int, pl.DataFrame | None, Any]
 
 
 @contextmanager
@@ -54,16 +54,16 @@ def opened(table: DataFrame, options: Mapping[str, Any]) -> Iterator["SparkLog"]
     reader = plan_reading(scan, rows, options)
     keys = _bucket_keys(table, max(math.ceil(rows / _ROWS_PER_BUCKET), cores))
 
-    def deal(frames: Iterator[pl.DataFrame]) -> Iterator[Parcel]:
-        report, summary = Unplaced(), Summary()
+    def partition(frames: Iterator[pl.DataFrame]) -> Iterator[Record]:
+        report, summary = ReportWithoutLines(), Summary()
         for typed in reader.typed(frames, report):
             summary.add_rows(typed)
-            dealt = typed.with_columns(bucket=pl.col("cascade").hash() % len(keys))
-            for (bucket,), part in dealt.partition_by("bucket", include_key=False, as_dict=True).items():
+            bucketed = typed.with_columns(bucket=pl.col("cascade").hash() % len(keys))
+            for (bucket,), part in bucketed.partition_by("bucket", include_key=False, as_dict=True).items():
                 yield keys[bucket], part, None
         yield 0, None, replace(summary, set_aside=report.set_aside)
 
-    blocks = scan.map(reader.names, lambda frames: _packed(deal(frames)), _PARCEL_COLUMNS).persist()
+    blocks = scan.map(reader.names, lambda frames: _packed(partition(frames)), _RECORD_COLUMNS).persist()
     try:
         yield SparkLog(blocks, len(keys), _completed(reader, _results(blocks)))
     finally:
@@ -71,9 +71,9 @@ def opened(table: DataFrame, options: Mapping[str, Any]) -> Iterator["SparkLog"]
 
 
 class SparkLog:
-    def __init__(self, parcels: DataFrame, buckets: int, reader: Reader) -> None:
-        self.session, self.reader = parcels.sparkSession, reader
-        self._blocks, self._buckets = parcels.filter("block IS NOT NULL").drop("result"), buckets
+    def __init__(self, records: DataFrame, buckets: int, reader: Reader) -> None:
+        self.session, self.reader = records.sparkSession, reader
+        self._blocks, self._buckets = records.filter("block IS NOT NULL").drop("result"), buckets
         if reader.coarse is None:
             with muted():
                 coarse = self.on_sample(
@@ -114,11 +114,11 @@ class SparkLog:
                 return None, error.message
             return table, table.clear()
 
-        parcels = self._on_buckets(run, self._blocks, self._buckets)
+        records = self._on_buckets(run, self._blocks, self._buckets)
         # Unlike a cached table, a checkpoint is dropped once nothing refers to it.
         reliable = self.session.sparkContext.getCheckpointDir()
-        parcels = parcels.checkpoint() if reliable else parcels.localCheckpoint(eager=False)
-        results = _results(parcels)
+        records = records.checkpoint() if reliable else records.localCheckpoint(eager=False)
+        results = _results(records)
         if not (blanks := [result for result in results if isinstance(result, pl.DataFrame)]):
             raise RipplecastError(results[0])
         blank = pl.concat(sorted(blanks, key=lambda blank: -blank.width), how="diagonal_relaxed")
@@ -129,14 +129,14 @@ class SparkLog:
             for table in [merge(pl.concat([blank, *tables]))] if merge else tables:
                 yield from _as_arrow(table).to_batches()
 
-        blocks = parcels.filter("block IS NOT NULL")
+        blocks = records.filter("block IS NOT NULL")
         return (blocks.coalesce(1) if merge else blocks).mapInArrow(unpack, schema)
 
     def on_sample(self, work: Callable[[Cascades], Any], rows: int) -> Any:
         """What `work` makes, on one executor, of a random sample of whole cascades with about `rows`."""
         share = min(check_int("sample", rows) / self.reader.summary.rows, 1.0)
 
-        def thin(batches: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
+        def subsample(batches: Iterable[pa.RecordBatch]) -> Iterator[Record]:
             chosen = pl.col("cascade").hash(1) < round(share * 2**64)
             yield from (
                 (0, part, None) for _, block in _blocks_in(batches) if len(part := block.filter(chosen))
@@ -149,7 +149,7 @@ class SparkLog:
                 "Learning from a random {percent:.2g}% of the cascades. {@sample} sets how many rows.",
                 percent=share * 100,
             )
-            blocks = blocks.mapInArrow(lambda batches: _packed(thin(batches)), _PARCEL_COLUMNS)
+            blocks = blocks.mapInArrow(lambda batches: _packed(subsample(batches)), _RECORD_COLUMNS)
         if not (results := _results(self._on_buckets(lambda log: (None, [work(log)]), blocks, 1))):
             raise RipplecastError(
                 "empty_sample", "A sample of {rows} rows holds no whole cascade. Raise {@sample}.", rows=rows
@@ -161,7 +161,7 @@ class SparkLog:
     ) -> DataFrame:
         shared = self.session.sparkContext.broadcast(self.reader)
 
-        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
+        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[Record]:
             buckets = defaultdict(list)
             for bucket, block in _blocks_in(batches):
                 buckets[bucket].append(block)
@@ -170,7 +170,7 @@ class SparkLog:
 
         # An explicit count, as Spark would judge the work by its few, well packed rows and merge the tasks.
         return blocks.repartition(tasks, "bucket").mapInArrow(
-            lambda rows: _packed(run(rows)), _PARCEL_COLUMNS
+            lambda rows: _packed(run(rows)), _RECORD_COLUMNS
         )
 
 
@@ -242,18 +242,18 @@ def _as_arrow(table: pl.DataFrame) -> pa.Table:
     return rows.cast(pa.schema(narrow(pa.struct(rows.schema))))
 
 
-def _packed(parcels: Iterator[Parcel]) -> Iterator[pa.RecordBatch]:
-    """Parcels as Spark carries them. Bad input ends them with its error, which the driver raises."""
+def _packed(records: Iterator[Record]) -> Iterator[pa.RecordBatch]:
+    """Records as Spark carries them. Bad input ends them with its error, which the driver raises."""
 
     def pack(bucket: int, table: pl.DataFrame | None, result: Any) -> pa.RecordBatch:
         block = None if table is None else table.write_ipc_stream(None, compression="lz4").getvalue()
         return pa.record_batch(
-            [[bucket], [block], [None if result is None else cloudpickle.dumps(result)]], _PARCELS
+            [[bucket], [block], [None if result is None else cloudpickle.dumps(result)]], _RECORD_SCHEMA
         )
 
     try:
         with muted():
-            yield from (pack(*parcel) for parcel in parcels)
+            yield from (pack(*record) for record in records)
     except RipplecastError as error:
         yield pack(0, None, error)
 
@@ -264,8 +264,8 @@ def _blocks_in(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, pl.Data
             yield bucket, pl.read_ipc_stream(block.as_py())
 
 
-def _results(parcels: DataFrame) -> list[Any]:
-    rows = parcels.filter("result IS NOT NULL").select("result").collect()
+def _results(records: DataFrame) -> list[Any]:
+    rows = records.filter("result IS NOT NULL").select("result").collect()
     results = [pickle.loads(result) for (result,) in rows]
     for result in results:
         if isinstance(result, RipplecastError):

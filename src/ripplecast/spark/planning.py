@@ -20,7 +20,7 @@ from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import match_columns
 from ripplecast.io.parsing.times import as_times
 from ripplecast.io.totals import evidence, names
-from ripplecast.spark.reader import Reader, Unplaced
+from ripplecast.spark.reader import Reader, ReportWithoutLines
 from ripplecast.spark.scan import Scan, as_frame
 
 _FIRST_ROWS, _ROWS_OF_WHOLE_POSTS = 20_000, 100_000
@@ -30,7 +30,7 @@ _TIMES = ("time", "date", "post_time")
 
 def plan_reading(scan: Scan, rows: int, options: Mapping[str, Any]) -> Reader:
     """How to read every part of the table, as the local reader decides it from the first rows."""
-    table, reading = scan.table, Reading.of(Unplaced(), **options)
+    table, reading = scan.table, Reading.of(ReportWithoutLines(), **options)
     source = InMemory(first := scan.head(_FIRST_ROWS), reading)
     matches = (
         match_columns(table.columns, reading.options.columns),
@@ -38,9 +38,9 @@ def plan_reading(scan: Scan, rows: int, options: Mapping[str, Any]) -> Reader:
     )
     times = list(dict.fromkeys(found[ours] for found in matches for ours in _TIMES if ours in found))
     _check_zone(table, times, reading.options.timezone)
-    witnesses = _witnesses(scan, times)
-    reading.all_times = lambda: witnesses
-    for column in witnesses:
+    deciding = _deciding_times(scan, times)
+    reading.all_times = lambda: deciding
+    for column in deciding:
         if column.dtype == pl.String:
             with reading.placing(pl.Series(dtype=pl.Int64), column.name):
                 as_times(column, reading, dated=True)
@@ -55,14 +55,14 @@ def plan_reading(scan: Scan, rows: int, options: Mapping[str, Any]) -> Reader:
             "Give each row its post's id as `cascade` and an `action`, or use `ripplecast convert` first.",
             layout=layout,
         )
-    for column in witnesses:
+    for column in deciding:
         if column.dtype.is_numeric() and column.name == matches[0].get("time"):
             with reading.placing(pl.Series(dtype=pl.Int64), column.name):
                 as_times(column, reading)
     list(events_of(source.tables, reading))
     reader = Reader(options, reading.settled, reading.report.columns)
     # The first rows can show that times are not coarse, but not that they are.
-    typed = list(reader.typed([first.select(pl.selectors.by_name(reader.names))], Unplaced()))
+    typed = list(reader.typed([first.select(pl.selectors.by_name(reader.names))], ReportWithoutLines()))
     unsure = replace(reader, coarse=None)
     return unsure if typed and unsure.assembled(typed).resolution else reader
 
@@ -88,12 +88,12 @@ def _plan_totals(scan: Scan, rows: int, source: InMemory, options: Mapping[str, 
     columns = scan.numbered(reader.names)
     sample = columns.filter(sql.pmod(sql.hash(f"c{key}"), 1 + rows // _ROWS_OF_WHOLE_POSTS) == 0).toArrow()
     changes, _ = evidence.look_ahead(
-        reader.typed([as_frame(sample, reader.names)], Unplaced()), plan.stating("new")
+        reader.typed([as_frame(sample, reader.names)], ReportWithoutLines()), plan.stating("new")
     )
     return replace(reader, counts=totals.kind_of_counts(changes, plan, source.name))
 
 
-def _witnesses(scan: Scan, columns: Sequence[str]) -> list[pl.Series]:
+def _deciding_times(scan: Scan, columns: Sequence[str]) -> list[pl.Series]:
     """The few values that show whether numbers are ages, and whether the day or the month comes first.
 
     They are the extremes, the median and any zero, and the dates with the largest of each of their parts.
@@ -112,11 +112,11 @@ def _witnesses(scan: Scan, columns: Sequence[str]) -> list[pl.Series]:
             sql.array(dates),
         ]
     values = iter(scan.numbered(columns).agg(*found).collect()[0] if found else ())
-    witnesses = []
+    deciding = []
     for name, numbers, has_zero, dates in zip(columns, values, values, values, strict=False):
-        witnesses += [pl.Series(name, [*numbers, *[0.0] * has_zero])] if numbers else []
-        witnesses += [pl.Series(name, dates, pl.String)] if any(dates) else []
-    return witnesses
+        deciding += [pl.Series(name, [*numbers, *[0.0] * has_zero])] if numbers else []
+        deciding += [pl.Series(name, dates, pl.String)] if any(dates) else []
+    return deciding
 
 
 def _check_zone(table: DataFrame, columns: Sequence[str], timezone: str | None) -> None:

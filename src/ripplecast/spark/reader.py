@@ -21,12 +21,12 @@ from ripplecast.io.parsing.numbers import CAPS
 from ripplecast.io.parsing.times import INSTANT, SPAN
 from ripplecast.io.report import LINE, Finding, ReadReport
 from ripplecast.io.timeline import Timeline
-from ripplecast.io.totals.plan import Plan, marked, readings_of
+from ripplecast.io.totals.plan import Plan, mark_increases, readings_of
 
 _NOT_KEPT = {"post_time", "simulated", "post_added"}
 
 
-class Unplaced(ReadReport):
+class ReportWithoutLines(ReadReport):
     """A Spark table's rows have no numbers, and those within a part would mislead."""
 
     def place(self, line: int) -> Message:
@@ -100,7 +100,7 @@ class Reader:
                 parts = (
                     part
                     for rows in readings_of(table, self.plan, reading)
-                    for part in marked(rows, self.plan, self.counts)
+                    for part in mark_increases(rows, self.plan, self.counts)
                 )
             else:
                 # A part's own values must not decide which column is which.
@@ -121,7 +121,7 @@ class Reader:
         )
 
     def log_of(self, parts: Iterable[pl.DataFrame]) -> Cascades:
-        log = self.assembled(parts, report := Unplaced())
+        log = self.assembled(parts, report := ReportWithoutLines())
         check_ids(log, report)
         return self._complete(with_first_row(log, self.options.get("first_row")))
 

@@ -124,7 +124,7 @@ def fit_svfr(
     region = _region(surface)
     features = target.features_of(model)
     size_gap, curve_gap = target.gaps(features)
-    # Judged on a run of its own, not on the smoothed surface, whose lowest point flatters the model.
+    # Judged on a run of its own, not on the smoothed surface, whose lowest point is optimistic.
     misfit = target.misfit(features, target.errors**2 * min(data.trees / model.trees, _MOST_MODEL_NOISE))
     return SvfrFit(
         beta=math.exp(log_beta),

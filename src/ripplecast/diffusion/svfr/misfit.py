@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ripplecast.diffusion.svfr.profile import Profile
 from ripplecast.structure.curves import CURVES, size_bins
 
-# Two networks from one recipe differ by about this much, however many cascades each has.
+# Two networks with the same parameters differ by about this much, however many cascades each has.
 _SIZE_TOLERANCE, _CURVE_TOLERANCE = 0.02, 0.015
 _FEWEST_FOR_CURVE = 5
 _LEAST_VARIATION = 0.1

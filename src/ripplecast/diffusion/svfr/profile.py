@@ -1,4 +1,4 @@
-"""What SVFR is held against: the size distribution and the two shape curves, of a log or of the model."""
+"""What SVFR is fitted to: the size distribution and the two shape curves, of a log or of the model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Match a table's columns to ours. A column's name proposes, and its values decide."""
+"""Match a table's columns to ours. Names give a first match, which the values then correct."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -52,7 +52,7 @@ def match(table: Table, reading: Reading) -> dict[str, str]:
         if "cascade" in matched and (spare or any(ours != theirs for ours, theirs in matched.items())):
             if "cascade" not in chosen:
                 refuse_zeroed(table, matched["cascade"])
-            Evidence(table, matched, chosen).weigh()
+            MatchCorrector(table, matched, chosen).correct()
         reading.matches[key] = matched
     return dict(reading.matches[key])
 
@@ -66,13 +66,13 @@ def _what_was_shared(rows: pl.DataFrame, link: str | None) -> dict[str, str]:
     return {"cascade": name} if name and common else {}
 
 
-class Evidence:
+class MatchCorrector:
     """Corrects a match by the table's first rows, but never one that the user has chosen."""
 
     def __init__(self, table: Table, matched: dict[str, str], chosen: Mapping[str, str]) -> None:
         self.table, self.rows, self.matched, self.chosen = table, table.sample, matched, chosen
 
-    def weigh(self) -> None:
+    def correct(self) -> None:
         if set(self.matched.values()) <= set(self.rows.columns):
             self._cascade()
             self.settle_time_and_user()

@@ -86,7 +86,7 @@ def report(found: Overlap, to: ReadReport) -> None:
 
 
 def _agree(rows: pl.DataFrame, held: pl.DataFrame, whole: bool) -> bool:
-    """Whether both tell the same story of each post, over the span that both cover."""
+    """Whether both hold the same events for each post, over the span that both cover."""
     new, old, time, post = pl.col("new"), pl.col("old"), pl.col("time"), KEY[:2]
     counts = (
         rows.group_by(KEY)

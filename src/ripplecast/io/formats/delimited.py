@@ -71,7 +71,7 @@ def _parse(
             rows = _read(block, mark, width)
     if rows is None or (
         lines > len(rows)
-        and rows.select(pl.any_horizontal(_swallows(pl.all(), mark, width), _BROKEN).any()).item()
+        and rows.select(pl.any_horizontal(_encloses_rows(pl.all(), mark, width), _BROKEN).any()).item()
     ):
         rows = _read(block := _with_sound_quotes(block.decode(), mark, width).encode(), mark, width)
     line = pl.int_range(first, first + len(rows))
@@ -94,7 +94,7 @@ def _read(block: bytes, mark: str, width: int) -> pl.DataFrame:
     return pl.read_csv(header + block, separator=mark, infer_schema=False, truncate_ragged_lines=True)
 
 
-def _swallows(cell: pl.Expr, mark: str, width: int) -> pl.Expr:
+def _encloses_rows(cell: pl.Expr, mark: str, width: int) -> pl.Expr:
     """Whether whole rows lie between a cell's quotes, each with its separators and a time or a number."""
     rows, number = 0.8 * cell.str.count_matches("\n", literal=True), r" *\d[\d\-/:.+TZ年月日 ]*"
     numbers = cell.str.count_matches(rf"(?m)[{mark}]{number}([{mark}]|\r?$)|^{number}[{mark}]")
@@ -120,7 +120,7 @@ def _with_sound_quotes(text: str, mark: str, width: int) -> str:
         '"', '""', literal=True
     )
     mended = (
-        pl.when(_swallows(cell.str.strip_suffix("\n"), mark, width))
+        pl.when(_encloses_rows(cell.str.strip_suffix("\n"), mark, width))
         .then(cell.str.replace_all('"', "", literal=True))
         .when(cell.str.contains(rf"\A{quoted}\z"))
         .then(cell.str.replace(rf"\A{quoted}\z", "${1}${2}"))

@@ -60,7 +60,7 @@ def decode(batch: pl.DataFrame, fields: Mapping[str, Any], on_broken: OnBroken) 
     def read(run: pl.DataFrame) -> pl.DataFrame:
         with suppress(pl.exceptions.PolarsError):
             return pl.DataFrame([*run[TEXT].str.json_decode(record).struct.unnest(), run[LINE]])
-        run = _mended(run)
+        run = _valid_lines(run)
         rows = pl.read_ndjson(
             run[TEXT].str.join("\n").cast(pl.Binary).item() or b"{}", schema=fields, ignore_errors=True
         )
@@ -82,7 +82,7 @@ def _whole(batch: pl.DataFrame) -> pl.DataFrame:
     return batch.with_columns(text).filter(text.str.starts_with("{") & text.str.ends_with("}"))
 
 
-def _mended(batch: pl.DataFrame) -> pl.DataFrame:
+def _valid_lines(batch: pl.DataFrame) -> pl.DataFrame:
     """The sound lines alone, in strict JSON: Polars stops at any other."""
     return _whole(batch.with_columns(pl.Series(TEXT, [json.dumps(parse(line)) for line in batch[TEXT]])))
 

@@ -52,7 +52,7 @@ _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError, Ru
 
 @dataclass(eq=False)
 class Source:
-    """A file or a folder. What is learned of it is kept, as each layout has a look."""
+    """A file or a folder. Its properties are cached, since each layout inspects them."""
 
     path: Path
     name: str

@@ -94,7 +94,7 @@ def merged(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         yield pl.concat(waiting, rechunk=len(waiting) > 1)
 
 
-def ahead(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def prefetched(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """The same pieces, each made on another thread while the one before it is being used."""
     context = copy_context()
 

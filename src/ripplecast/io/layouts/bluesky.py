@@ -1,4 +1,4 @@
-"""Bluesky's Jetstream, in both versions. Times are the server's, since clients' clocks lie."""
+"""Bluesky's Jetstream, in both versions. Times are the server's, since clients' clocks may be wrong."""
 
 from collections.abc import Iterator
 from typing import Any

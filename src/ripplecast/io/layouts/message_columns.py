@@ -7,7 +7,7 @@ import polars as pl
 
 from ripplecast.io.assembly.matching import (
     IS_SHARE_NAMES,
-    Evidence,
+    MatchCorrector,
     constant_within,
     is_before,
     share_among,
@@ -105,7 +105,7 @@ def _match(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
         if ours not in matched and ours not in chosen and (found := first_named(names, usual)):
             matched[ours] = found
     _add_original(rows, matched, {ours: name for ours, name in fields.items() if ours not in chosen})
-    Evidence(table, matched, chosen).settle_time_and_user()
+    MatchCorrector(table, matched, chosen).settle_time_and_user()
     if "title" in matched and not {"parent", "parent_message"} & {*matched, *chosen}:
         name = first_named(names, _SCREEN_NAMES)
         if name and rows[matched["title"]].str.contains(f"{CHAIN}|//<a|^转发微博").any():

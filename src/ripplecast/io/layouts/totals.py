@@ -21,10 +21,10 @@ from ripplecast.io.parsing.columns import POST_PREFIX, counter_of, is_among, squ
 from ripplecast.io.parsing.times import INSTANT, parse_moment
 from ripplecast.io.report import LINE, ColumnError, TableMatch
 from ripplecast.io.totals import dates, evidence, names, series
-from ripplecast.io.totals.plan import Plan, marked, readings_of
+from ripplecast.io.totals.plan import Plan, mark_increases, readings_of
 from ripplecast.io.totals.platforms import platform_table
 from ripplecast.io.totals.recognition import plan_of
-from ripplecast.io.totals.reshape import made_long
+from ripplecast.io.totals.reshape import to_long
 
 TIMEZONE = "UTC"
 
@@ -70,7 +70,7 @@ def _exports_in(source: Source, reading: Reading) -> list[Export]:
             )
         ]
     exports = []
-    for table in (replace(made_long(table, reading), caption=table.caption) for table in source.tables):
+    for table in (replace(to_long(table, reading), caption=table.caption) for table in source.tables):
         dated = options.read_at is not None or dates.may_be_dated(table)
         if plan := plan_of(table, reading, dated=dated, workbook=source.kind == "workbook"):
             exports.append(Export(table, plan, source.name))
@@ -124,7 +124,7 @@ def _read_alike(exports: Sequence[Export], reading: Reading) -> Iterator[pl.Data
         changes, batches = evidence.look_ahead(batches, first.stating("new"))
         counts = kind_of_counts(changes, first, exports[0].table.name)
     for index, rows in enumerate(batches):
-        yield from marked(rows, plans[index], counts)
+        yield from mark_increases(rows, plans[index], counts)
 
 
 def kind_of_counts(changes: evidence.Changes, plan: Plan, table: str) -> str:
@@ -155,7 +155,7 @@ def _refuse_conflicts(rows: pl.DataFrame, export: Export, reading: Reading) -> N
 
 
 def _offer_times(exports: Sequence[Export], reading: Reading) -> None:
-    """Let every date, in rows and in names, show whether the day or the month comes first."""
+    """Use every date, in rows and in names, to tell whether the day or the month comes first."""
 
     def all_times() -> Iterator[pl.Series]:
         for table, plan, _ in exports:

@@ -1,4 +1,4 @@
-"""Times that need more: the date beside them, a unit in their header, a year, or the time of a crawl."""
+"""Complete partial times from a date beside them, a unit in their header, a year, or the time of a crawl."""
 
 import re
 

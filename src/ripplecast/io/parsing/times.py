@@ -79,7 +79,7 @@ def as_times(values: pl.Series, reading: Reading, *, dated: bool = False) -> pl.
         times = _from_numbers(values, reading, dated)
     else:
         times = _from_text(values if dtype == pl.String else as_text(values), reading, dated)
-    # Databases stand the years 1 and 9999 in for a missing time.
+    # Databases use the years 1 and 9999 for a missing time.
     outside = ~times.to_physical().is_between(-_LATEST // 4, _LATEST)
     return times.set(outside, None) if outside.any() else times
 

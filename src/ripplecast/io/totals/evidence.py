@@ -1,4 +1,4 @@
-"""Let the values say whether rows are readings, and whether those are totals or increases."""
+"""Infer from the values whether rows are readings, and whether those are totals or increases."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -119,7 +119,7 @@ def is_polled(rows: pl.DataFrame) -> bool:
     return usual >= 5 * MINUTE * MICROSECONDS and (even or shared)
 
 
-def numbers_rows(rows: pl.DataFrame, name: str) -> bool:
+def is_row_number(rows: pl.DataFrame, name: str) -> bool:
     """Whether a column only numbers each post's rows, from 0 or 1."""
     number = pl.col(name)
     start = (number - number.rank("ordinal")).over("cascade")

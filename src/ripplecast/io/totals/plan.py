@@ -156,7 +156,7 @@ def _with_time(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFram
     return batch.with_columns(time=ages)
 
 
-def marked(rows: pl.DataFrame, plan: Plan, counts: str) -> Iterator[pl.DataFrame]:
+def mark_increases(rows: pl.DataFrame, plan: Plan, counts: str) -> Iterator[pl.DataFrame]:
     """The rows, saying whether they are increases. A table with both kinds gives a row of each."""
     counters = [name for name in rows.columns if name in names.counters_in(plan.columns)]
     new = counters if counts == "new" else [] if plan.counts else plan.stating("new")

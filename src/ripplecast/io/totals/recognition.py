@@ -119,7 +119,7 @@ def _links_events(table: Table) -> bool:
 
 
 def _trial(reading: Reading) -> Reading:
-    """A reading whose findings go nowhere."""
+    """A copy of the reading for a trial run, whose report is discarded."""
     report = replace(reading.report, set_aside={}, repairs={}, skipped={}, warnings=[])
     return Reading(
         replace(reading.options, strict=False),
@@ -214,7 +214,7 @@ def _are_readings(
     if not changes.count:
         if len(rows) >= 3 * posts or "reported" in of_events:
             return False
-    elif changes.count > 5 and all(evidence.numbers_rows(rows, name) for name in counters):
+    elif changes.count > 5 and all(evidence.is_row_number(rows, name) for name in counters):
         return False
     elif changes.kind == "total" or (len(counters) > 1 and "post_time" in plan.columns):
         return True

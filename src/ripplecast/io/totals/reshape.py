@@ -26,7 +26,7 @@ _UCI_SLICE = 1_200
 _METRIC = "metric metric_name measure counter action event event_type type 指标 行为 类型"
 
 
-def made_long(table: Table, reading: Reading) -> Table:
+def to_long(table: Table, reading: Reading) -> Table:
     """The table with a row for each reading and a column for each counter. Most are so already."""
     return _spread_metrics(_stack_slices(_fill_merged(table, reading), reading))
 

@@ -1,4 +1,4 @@
-"""What a series of exports shows, and no single one of them does."""
+"""Checks across a series of exports: consistent columns, and titles that were edited."""
 
 from collections.abc import Iterable, Sequence
 
@@ -23,12 +23,16 @@ def agree(exports: Sequence[tuple[Table, Plan]], reading: Reading) -> None:
         if plan.columns.get("time") in posted and may_be_dated(table):
             take_for_post_time(plan.columns)
     titled = [(table, plan.columns) for table, plan in exports if {"cascade", "title"} <= set(plan.columns)]
-    if len(titled) > 1 and not reading.chosen(titled[0][0].name).get("cascade") and _numbers_rows(titled):
+    if (
+        len(titled) > 1
+        and not reading.chosen(titled[0][0].name).get("cascade")
+        and _ids_are_row_numbers(titled)
+    ):
         for _, columns in titled:
             del columns["cascade"]
 
 
-def _numbers_rows(exports: Sequence[tuple[Table, dict[str, str]]]) -> bool:
+def _ids_are_row_numbers(exports: Sequence[tuple[Table, dict[str, str]]]) -> bool:
     """Whether the id is only a row's place in its export, so that titles move from one id to another."""
     pairs = []
     for table, columns in exports[-_EXPORTS_COMPARED:]:

@@ -127,8 +127,8 @@ def total(rows: Values) -> Values:
     return sum(rows[1:], rows[0])
 
 
-def settled(further: NDArray) -> NDArray:
-    """Less than a half to come is none."""
+def zero_below_half(further: NDArray) -> NDArray:
+    """A count to come of under one half is rounded down to 0."""
     return np.where(further < HALF, 0, further)
 
 
@@ -146,9 +146,9 @@ def summarise(
     high = np.maximum(distribution.further(np.maximum(calibration.score(1 - above, observed), 0)), median)
     base, upside = calibration.mean_terms(distribution, observed)
     columns = {
-        "forecast": observed + settled(median),
-        "low": observed + settled(low),
-        "high": observed + settled(high),
+        "forecast": observed + zero_below_half(median),
+        "low": observed + zero_below_half(low),
+        "high": observed + zero_below_half(high),
         "expected": observed + base + upside * calibration.upper_weights[size_class(observed)],
     }
     if question.passing is not None:

@@ -66,7 +66,7 @@ class Trained(Model):
     context: Context | None
     calibration: Calibration
     steepest: Values
-    """The log of the most to come for each one so far, by size class and at USUAL_AGES."""
+    """The largest log ratio of the count to come to the count so far, by size class and USUAL_AGES."""
     usual_features: Mapping[str, Values]
     """The mean of each feature at each of USUAL_AGES."""
     usual_counts: Values
@@ -76,7 +76,7 @@ class Trained(Model):
     reach: float
     """The age, in seconds, up to which it saw them grow. Beyond it, the prior's curve carries on."""
     ramp: float = 1.5
-    """The log of horizon over age below which a post cannot make the steepest growth. 0 for no such limit."""
+    """Below this log(horizon / age), the limit on growth falls linearly to 0. A ramp of 0 turns that off."""
     measure: str = "shares"
     until: int | None = None
     """The time up to which it learned, in microseconds since 1970 UTC; None for a log without dates."""
@@ -149,9 +149,9 @@ class Trained(Model):
 
     def _most_to_come(self, observed: Values, age: Values, horizon: float) -> Values:
         steepest = np.choose(size_class(observed), [by_age(age, row) for row in self.steepest])
-        return (observed + 1) * np.exp(steepest) * self.room(age, horizon)
+        return (observed + 1) * np.exp(steepest) * self.time_left(age, horizon)
 
-    def room(self, age: Values, horizon: float) -> Values:
+    def time_left(self, age: Values, horizon: float) -> Values:
         """The part of the steepest growth that a post has time for before the horizon."""
         return (
             ((np.log(horizon / HOUR) - log_hours(age)) / self.ramp).clip(0, 1)
@@ -162,7 +162,7 @@ class Trained(Model):
     def _evidence(
         self, seen: Observation, distribution: GrowthDistribution, most: Values, question: Question
     ) -> Columns:
-        """What `explain` needs. A factor's push compares the count to come with that if it were as usual."""
+        """What `explain` needs. A factor's push is the count to come, over that with its usual values."""
         recent = (seen.features["momentum:part_in_last_quarter"] * (seen.count + 1) - 1 / 8).clip(0)
         usual_count = by_age(seen.age, self.usual_counts) if len(self.usual_counts) else np.nan
         columns = {

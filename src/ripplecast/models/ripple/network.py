@@ -20,7 +20,7 @@ _MAIN_WEIGHT, _MOST_PIECES, _POSTS_PER_PIECE = 3, 10, 60
 
 @dataclass(frozen=True)
 class Scaling:
-    """Turns features into inputs. None may leave the range that it had in training."""
+    """Standardises features as inputs, each clipped to the range that it had in training."""
 
     names: tuple[str, ...]
     """The feature behind each input. One that comes several times is cut into pieces."""

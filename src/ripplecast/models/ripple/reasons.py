@@ -38,7 +38,7 @@ _PHRASES = {
 
 
 def explain(evidence: pl.DataFrame, measure: str) -> pl.DataFrame:
-    """`reason`, `versus_usual`, `recent_part` and `factors`, from the middle two and a push per factor."""
+    """Add `reason` and `factors` to `versus_usual` and `recent_part`, given each factor's `push`."""
     figures = ["versus_usual", "recent_part"]
     codes = pl.Series(evidence.drop(figures).columns, dtype=pl.String)
     pushes = evidence.drop(figures).to_numpy()

@@ -37,7 +37,7 @@ def to_json(model: "Trained") -> str:
 
 
 def checksum(body: Any) -> str:
-    """Of the content rather than the bytes, so that new line ends or indentation do no harm."""
+    """A hash of the content rather than the bytes, so that new line ends or indentation do no harm."""
     return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
 
 

@@ -94,7 +94,7 @@ class KernelFit:
 
 
 @dataclass(frozen=True)
-class _Evidence:
+class _Likelihood:
     """For each sampled share, its possible causes by bin of delay.
 
     A share's likelihood is Σ causes·φ(delay) / Σ watched·Φ(delay): the rate at its time, over all that the
@@ -189,7 +189,7 @@ def _sample(candidates: NDArray[np.int64], rng: np.random.Generator) -> NDArray[
     return np.sort(rng.choice(candidates, min(len(candidates), _MOST_SHARES), replace=False))
 
 
-def _from_parents(shares: Cascades, known: Values, edges: Values, rng: np.random.Generator) -> _Evidence:
+def _from_parents(shares: Cascades, known: Values, edges: Values, rng: np.random.Generator) -> _Likelihood:
     forest = build_forest(shares, views=False)
     age = shares.age[forest.event]
     usable = (forest.link == SOUND) & (forest.parent >= 0) & (age <= np.repeat(known, forest.sizes))
@@ -198,10 +198,10 @@ def _from_parents(shares: Cascades, known: Values, edges: Values, rng: np.random
     since = age[forest.offsets[cascade] + forest.parent[nodes]]
     delay, window = (np.searchsorted(edges[1:], until - since) for until in (age[nodes], known[cascade]))
     one_bin = np.eye(len(edges) - 1)
-    return _Evidence(edges, cascade, one_bin[delay], one_bin[window])
+    return _Likelihood(edges, cascade, one_bin[delay], one_bin[window])
 
 
-def _from_times(shares: Cascades, known: Values, edges: Values, rng: np.random.Generator) -> _Evidence:
+def _from_times(shares: Cascades, known: Values, edges: Values, rng: np.random.Generator) -> _Likelihood:
     usable = shares.age <= np.repeat(known, shares.sizes)
     usable[shares.offsets[:-1]] = False
     events = _sample(np.flatnonzero(usable), rng)
@@ -219,10 +219,10 @@ def _from_times(shares: Cascades, known: Values, edges: Values, rng: np.random.G
     causes = audiences(clock[events], events)
     watched = audiences(origins[cascade] + known[cascade], shares.offsets[cascade + 1])
     exposed = causes.any(axis=1)
-    return _Evidence(edges, cascade[exposed], causes[exposed], watched[exposed])
+    return _Likelihood(edges, cascade[exposed], causes[exposed], watched[exposed])
 
 
-def _margins(evidence: _Evidence, best: Values, level: float) -> Values:
+def _margins(evidence: _Likelihood, best: Values, level: float) -> Values:
     """Half the intervals of the log parameters, by the sandwich estimator with each cascade as a cluster."""
     cluster = np.unique(evidence.cascade, return_inverse=True)[1]
     clusters = cluster.max() + 1
@@ -244,7 +244,7 @@ def _margins(evidence: _Evidence, best: Values, level: float) -> Values:
     return np.minimum(stdtrit(clusters - 1, (1 + level) / 2) * errors, 20)
 
 
-def _curve(evidence: _Evidence, kernel: MemoryKernel) -> pl.DataFrame:
+def _curve(evidence: _Likelihood, kernel: MemoryKernel) -> pl.DataFrame:
     """The observed density is the shares put down to each bin, over the time at risk there."""
     mass, widths = evidence.masses(kernel), np.diff(evidence.edges)
     blame = evidence.causes * (mass / widths)

@@ -43,7 +43,7 @@ class Means:
         count, share, adjusted = by_cell(None), by_cell(weight), values - adjustment
         share, means = share / share.sum(axis=0), by_cell(adjusted) / count
         squares, freedom = by_cell((adjusted - means.ravel()[cell]) ** 2), count - 1
-        # A lone tree borrows the spread of its stratum, and a stratum of lone trees has only their gaps.
+        # A group's only tree in a stratum gets the pooled variance, or failing that the one between groups.
         between = means.var(axis=1) * groups / max(groups - 1, 1)
         pooled = np.divide(squares.sum(axis=1), freedom.sum(axis=1), out=between, where=freedom.any(axis=1))
         pooled = np.repeat(pooled[:, np.newaxis], groups, axis=1)
@@ -88,7 +88,7 @@ def _satterthwaite(variances: Floats, freedom: Floats) -> Floats:
 
 
 def size_adjustment(values: Floats, size: Ints, stratum: Ints) -> Floats:
-    """What each value owes to its tree being larger than the mean of its stratum. 0 where all are one size.
+    """Each value's regression adjustment for its tree's size within the stratum. 0 where all are one size.
 
     The slope on log size is fitted by least squares in each fifth of a factor of ten, over all groups.
     """

@@ -37,7 +37,7 @@ class Draws:
 
 
 class Bootstrap:
-    """Resamples of whole trees. Millions of trees are dealt into blocks, and the blocks are resampled."""
+    """Resamples of whole trees. Millions of trees are split into blocks, and the blocks are resampled."""
 
     def __init__(self, trees: int, seed: int) -> None:
         self.blocks = min(trees, _MOST_BLOCKS)

@@ -42,11 +42,11 @@ class Events:
     def prefix(self) -> EventPrefix:
         return EventPrefix.by(self.log, self.cutoffs, self.observed)
 
-    def portion(self, count: NDArray) -> Values:
-        return portion(count, self.observed)
+    def log_fraction(self, count: NDArray) -> Values:
+        return log_fraction(count, self.observed)
 
 
-def portion(count: NDArray, observed: NDArray) -> Values:
+def log_fraction(count: NDArray, observed: NDArray) -> Values:
     """The log of a count as a part of the count so far."""
     return np.log((count + 0.5) / (observed + 1))
 
@@ -110,9 +110,9 @@ def audience(events: Events) -> Columns:
         "last_half": np.log(reached[-1] - reached[1] + 100) - everyone,
         "last_eighth": np.log(reached[-1] - reached[3] + 100) - everyone,
         "last_sixteenth": np.log(reached[-1] - reached[4] + 100) - everyone,
-        "above_10000": events.portion(degrees["above_10000"][-1]),
-        "above_1000": events.portion(degrees["above_1000"][-1]),
-        "below_50": events.portion(degrees["below_50"][-1]),
+        "above_10000": events.log_fraction(degrees["above_10000"][-1]),
+        "above_1000": events.log_fraction(degrees["above_1000"][-1]),
+        "below_50": events.log_fraction(degrees["below_50"][-1]),
         "remaining": remaining - everyone,
         "infectiousness": infectiousness,
         "seismic": infectiousness + remaining - np.log1p(observed),
@@ -125,7 +125,7 @@ def spread(events: Events) -> Columns:
     if log.user is None:
         return {}
     links = link_figures(log, events.cutoffs.cascade, half_and_all)
-    features = where_known(links["identified"][1] > 0, {"repeats": events.portion(links["repeats"][1])})
+    features = where_known(links["identified"][1] > 0, {"repeats": events.log_fraction(links["repeats"][1])})
     if log.parent is None:
         return features
     direct, relays = links["direct"], links["relays"]
@@ -133,8 +133,8 @@ def spread(events: Events) -> Columns:
     of_tree = {
         "direct": overall,
         "direct_lately": (direct[1] - direct[0] + overall) / lately,
-        "hub": events.portion(links["hub"][1]),
-        "relays": events.portion(relays[1]),
+        "hub": events.log_fraction(links["hub"][1]),
+        "relays": events.log_fraction(relays[1]),
         "relays_lately": np.log((relays[1] - relays[0] + 0.5) / lately),
     }
     return features | where_known(links["named"][1] > 0, of_tree)

@@ -18,7 +18,7 @@ from ripplecast.cascades.counts import SIXTEENTHS
 from ripplecast.models.ripple.distribution import Columns, Values, total
 from ripplecast.models.ripple.features import events as event_features
 from ripplecast.models.ripple.features.daily_cycle import DailyCycle
-from ripplecast.models.ripple.features.events import Events, portion, where_known
+from ripplecast.models.ripple.features.events import Events, log_fraction, where_known
 from ripplecast.models.ripple.features.records import POSTER_VALUES, Records, posters_of
 
 PACE = ("last_half", "last_quarter", "last_eighth")
@@ -160,7 +160,7 @@ def _of_the_count(age: Values, curve: Values) -> Columns:
     parts = np.diff(_by(curve, SIXTEENTHS), axis=0, prepend=0).clip(0)
 
     def between(first: float, last: float) -> Values:
-        return portion(_by(curve, last) - (_by(curve, first) if first else 0), observed)
+        return log_fraction(_by(curve, last) - (_by(curve, first) if first else 0), observed)
 
     momentum = {
         **dict(zip(PACE, pace, strict=True)),
@@ -173,7 +173,7 @@ def _of_the_count(age: Values, curve: Values) -> Columns:
         "second_quarter": between(1 / 4, 1 / 2),
         "third_quarter": between(1 / 2, 3 / 4),
         "seventh_eighth": between(3 / 4, 7 / 8),
-        "peak": portion(parts.max(axis=0), observed),
+        "peak": log_fraction(parts.max(axis=0), observed),
         # Rounded, since the parts between two readings are equal but for the last digits.
         "peak_time": np.log1p(parts.round(3).argmax(axis=0)),
         "roughness": np.log(total(np.diff(np.sqrt(parts), axis=0) ** 2) / 15 + 0.1),
@@ -201,7 +201,7 @@ def _of_other_counters(log: Cascades, cutoffs: Cutoffs, curve: Values) -> dict[s
         other = counts.curve(cutoffs, PACE_FRACTIONS)
         features = {
             "count": np.log1p(other[-1]),
-            "ratio": portion(other[-1], curve[-1]),
+            "ratio": log_fraction(other[-1], curve[-1]),
             "ratio_lately": np.log((other[-1] - other[0] + 1) / (curve[-1] - _by(curve, 1 / 2) + 1)),
             **dict(zip(PACE, pace_of(other), strict=True)),
         }

@@ -35,7 +35,7 @@ class Records:
         return table["user"].unique(maintain_order=True), times, keys, totals
 
     def places(self, ids: pl.Series) -> NDArray[np.int32]:
-        """Where each of these users stands among those with records, or UNKNOWN."""
+        """The index of each of these users among those with records, or UNKNOWN."""
         users = self._index[0].rename("id").to_frame().with_row_index("place")
         found = ids.rename("id").to_frame().join(users, on="id", how="left", maintain_order="left")
         return found["place"].cast(pl.Int32).fill_null(UNKNOWN).to_numpy()

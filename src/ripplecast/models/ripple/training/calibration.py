@@ -27,7 +27,7 @@ _ODDS_PER_SCORE = logit(0.9)
 _NOMINAL = logit(LEVELS) / _ODDS_PER_SCORE
 _PRIOR_POSTS, _SMALL_SAMPLE = 10, 0.4
 _FARTHEST = 3.5
-"""No percentile gets a wider score, or one freak post among a few would blow up every range."""
+"""No percentile gets a wider score, or one outlier among a few would blow up every range."""
 
 
 def calibrate(

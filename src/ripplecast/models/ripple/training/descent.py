@@ -41,7 +41,7 @@ class TrainingSet(NamedTuple):
     further: Matrix
     """The count that came from the cut-off to the end of each stage."""
     weight: Matrix
-    """Of each stage's end as a horizon: 0 where the log does not show it."""
+    """The weight of each stage's end as a horizon: 0 where the log does not show it."""
     exact: Matrix
     """1, or 0 where `further` means "at least", because the counter had reached its cap."""
 
@@ -108,7 +108,7 @@ def loss_gradient(logs: Matrix, further: Matrix, weight: Matrix, exact: Matrix) 
         (low > further) * np.float32(RANGE_WEIGHT) - RANGE_WEIGHT * TAIL,
         (high > further) * np.float32(RANGE_WEIGHT) - RANGE_WEIGHT * (1 - TAIL),
     )
-    strongest = 2 * exact  # Above any pull, or 0 where the outcome is censored.
+    strongest = 2 * exact  # Above any gradient, or 0 where the outcome is censored.
     parts = zip(pulls, (median, low, high), (central, -down * fewest, up * most), strict=True)
     return np.concatenate(
         [

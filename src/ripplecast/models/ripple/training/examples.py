@@ -36,17 +36,17 @@ class Examples:
     further: Values
     """The count that came from the cut-off to the end of the stage, or to `end`."""
     weight: Values
-    """Of the stage's end as a horizon. A row adds up to 1, and has 0 where the log does not show it."""
+    """The weight of each stage's end as a horizon, 0 where the log does not show it. A row sums to 1."""
     exact: NDArray[np.bool_]
     """False where `further` means "at least", because the counter had reached its cap."""
 
 
 def hash_uniform(log: Cascades, cascades: NDArray[np.int64], seed: int) -> Values:
-    """A number from 0 to 1 for each post that is as good as random, yet depends on its id alone."""
+    """Each post's id, hashed to a uniform number from 0 to 1."""
     return (log.ids.gather(cascades).hash(seed).to_numpy() >> np.uint64(11)) / 2.0**53
 
 
-def lives(history: History, cascades: NDArray[np.int64]) -> Cutoffs:
+def final_cutoffs(history: History, cascades: NDArray[np.int64]) -> Cutoffs:
     """These posts at their ages at the end of the history."""
     return Cutoffs(cascades, np.maximum(history.now - history.log.start[cascades], 0) / MICROSECONDS)
 
@@ -70,7 +70,7 @@ def choose_examples(history: History, most_posts: int, pattern: str | None = Non
     posts, post = np.unique(cutoffs.cascade, return_inverse=True)
     if len(posts) < FEWEST_POSTS:
         return None
-    known = counts.known_until(lives(history, posts))
+    known = counts.known_until(final_cutoffs(history, posts))
     end = np.minimum(known, min(np.sort(known)[-FEWEST_POSTS], STAGE_ENDS[-1]))
     sizes, exact = sizes_at(history, posts, np.minimum(STAGE_ENDS, end[:, None]))
 
@@ -106,7 +106,7 @@ def _sample(history: History, most_posts: int) -> Cutoffs:
     def priority(draws: Values, cutoffs: Cutoffs) -> Values:
         return draws / np.minimum(log.counts.by(cutoffs) + 1, _AMPLE_COUNT)
 
-    posts = lives(history, history.posts)
+    posts = final_cutoffs(history, history.posts)
     posts = posts[posts.age >= YOUNGEST]
     draws = hash_uniform(log, posts.cascade, seed=1)
     best = priority(draws, posts)
@@ -125,7 +125,7 @@ def sizes_at(history: History, posts: NDArray[np.int64], ages: Values) -> tuple[
     """Each post's count at its row of ages, NaN where that is unknown, and whether it is below the cap."""
     counts, cascade = history.log.counts, np.repeat(posts, ages.shape[1])
     cutoffs = Cutoffs(cascade, ages.ravel())
-    around = Cutoffs(cascade, np.minimum(cutoffs.age * _NEAREST_READING, lives(history, cascade).age))
+    around = Cutoffs(cascade, np.minimum(cutoffs.age * _NEAREST_READING, final_cutoffs(history, cascade).age))
     sizes = np.where(
         counts.known_until(around) >= cutoffs.age / _NEAREST_READING, history.outcome(cutoffs), np.nan
     )

@@ -22,7 +22,7 @@ FOLDS = 4
 
 _STAGE_MIDDLES = np.sqrt(STAGE_ENDS * np.r_[MINUTE, STAGE_ENDS[:-1]])
 _PRIOR_POSTS = 200
-"""With so many posts, a correction replaces half of the prior, whose quirks it would have to undo."""
+"""With so many posts, a correction replaces half of the prior, whose biases it would have to undo."""
 _EXACT = ("age:age", "size:count", "size:projected")
 """These get no noise: they are measured exactly, and small differences in them matter."""
 _SEVERAL, _SAMPLE, _HEADROOM, _AMPLE = 5, 3_000, 1.3, 200
@@ -88,7 +88,7 @@ def _steepest(model: Trained, age: Values, observed: Values, further: Values) ->
     Beyond it the networks would be guessing, and rankings prune by it. With few examples of a size and age,
     the earlier model's limit is kept as the least, since they have not shown how steep such a post can be.
     """
-    growth = np.log(_HEADROOM * further / ((observed + 1) * model.room(age, STAGE_ENDS[-1])))
+    growth = np.log(_HEADROOM * further / ((observed + 1) * model.time_left(age, STAGE_ENDS[-1])))
     steepest, column = model.steepest.copy(), np.minimum(_nearest_age(age) + 1, len(USUAL_AGES) - 1)
     groups = pl.DataFrame({"row": size_class(observed), "column": column, "growth": growth}).group_by(
         "row", "column"
