@@ -12,37 +12,15 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message, Option
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.numbers import as_numbers
+from ripplecast.io.parsing.spellings import date_parts
 from ripplecast.io.parsing.values import BadValue, as_text, beyond_the_calendar, refuse
 
 INSTANT = pl.Datetime("us", "UTC")
 SPAN = pl.Duration("us")
-MONTHS = (
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-)  # fmt: skip
-SHORT_MONTHS = tuple(month[:3] for month in MONTHS)
 
 _LOCAL = pl.Datetime("us")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z| UTC|([+-]\d\d):?(\d\d)?|)", re.ASCII)
 _TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}", re.ASCII)
-_MONTH = f"({'|'.join(SHORT_MONTHS)})[a-z]*\\.?"
-# Each of these brings a spelling nearer to the one that _PARTS takes apart.
-_REWRITES = (
-    (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? *| *(?:星期|周).| *\(.*\)$", ""),
-    (r"^([a-z]+ +\d+) (\d+:\S+(?: \S+)?) (\d{4})$", "${1} ${3} ${2}"),
-    (rf"^{_MONTH} +(\d\d?)(?:st|nd|rd|th)?,? +(\d{{4}})", "${3}-${1}-${2}"),
-    (rf"^(\d\d?)(?:st|nd|rd|th|\.)?[ -]?{_MONTH}[ ,-]*(\d{{4}})", "${3}-${2}-${1}"),
-    (rf"^(\d\d?)-{_MONTH}-(\d\d)\b", "20${3}-${2}-${1}"),
-    (r"^(\d{4})(\d\d)(\d\d)[t _]?(\d\d):?(\d\d):?(\d\d)?", "${1}-${2}-${3} ${4}:${5}:${6}"),
-    (r"^(\d{4})(\d\d)(\d\d)$", "${1}-${2}-${3}"),
-)
-_PARTS = (
-    r"^(?<a>[0-9]{1,4}) ?(?<mark>[-/.年]) ?(?<b>[0-9]{1,2}|[a-z]{3}) ?[-/.月] ?(?<c>[0-9]{1,4}) ?日?"
-    r"(?:(?:[t_, ]*| at )(?<lead>凌晨|早上|上午|中午|下午|晚上)? ?"
-    r"(?<hour>[0-9]{1,2})[:时点](?<minute>[0-9]{1,2})[:分]?"
-    r"(?<second>[0-9]{1,2}(?:[.,][0-9]+)?)?秒? ?(?<half>[ap])?(?:\.?m\.?)?"
-    r" ?(?<utc>z|utc|gmt)?(?:(?<sign>[+-])(?<hours>[0-9]{1,2}):?(?<minutes>[0-9]{2})?)?(?: utc|\[.*\])?)?$"
-)
 _READ_AS_UTC = Message(
     "read_as_utc",
     "Times without an offset were read as UTC. For local times, give {@timezone}, like Asia/Shanghai.",
@@ -272,27 +250,9 @@ def _from_epoch(numbers: pl.Series) -> pl.Series:
     return pl.select(microseconds).to_series().cast(INSTANT)
 
 
-def _parts(text: pl.Series) -> pl.DataFrame:
-    text = text.str.strip_chars().str.to_lowercase()
-    parts = text.str.extract_groups(_PARTS).struct.unnest()
-    if parts["b"].cast(pl.Int8, strict=False).null_count() > text.null_count():
-        text = text.str.normalize("NFKC").str.replace_all(r"\s\s+", " ").str.strip_chars_start("'")
-        for pattern, replacement in _REWRITES:
-            if text.str.contains(pattern).any():
-                text = text.str.replace_all(pattern, replacement)
-        parts = text.str.extract_groups(_PARTS).struct.unnest()
-    named = pl.col("b").replace_strict(SHORT_MONTHS, range(1, 13), default=None)
-    return parts.with_columns(
-        pl.col("a", "c", "hour", "minute", "hours", "minutes").cast(pl.Int64),
-        b=pl.coalesce(pl.col("b").cast(pl.Int64, strict=False), named),
-        second=pl.col("second").str.replace(",", ".", literal=True).cast(pl.Float64),
-        year_first=(pl.col("a").str.len_bytes() == 4) | (pl.col("mark") == "年"),
-    )
-
-
 def _from_spelling(text: pl.Series, reading: Reading) -> pl.Series:
     written = text.unique(maintain_order=True)
-    parts = _parts(written)
+    parts = date_parts(written)
     a, b, c, hour = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("hour").fill_null(0)
     try:
         order = _date_order(parts, written, reading)
@@ -338,7 +298,7 @@ def _date_order(parts: pl.DataFrame, written: pl.Series, reading: Reading) -> st
     fits = {"day-first", "month-first", "year-first"}
     for times in _all_times(written, reading):
         dates = times.cast(pl.String).str.extract(r"^\s*(\d+[-/.]\d+[-/.]\d+)").unique()
-        a, b, c = _parts(dates).filter(open_, pl.col("a") < 32, pl.col("b") < 32).select("a", "b", "c")
+        a, b, c = date_parts(dates).filter(open_, pl.col("a") < 32, pl.col("b") < 32).select("a", "b", "c")
         fits -= {"month-first"} if (a > 12).any() else set()
         fits -= {"day-first", "year-first"} if (b > 12).any() else set()
         fits -= {"year-first"} if (c > 31).any() else set()

@@ -9,7 +9,8 @@ import polars as pl
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.times import MONTHS, SHORT_MONTHS, as_times, parse_moment
+from ripplecast.io.parsing.spellings import MONTHS, SHORT_MONTHS
+from ripplecast.io.parsing.times import as_times, parse_moment
 from ripplecast.io.parsing.values import BadValue
 
 _MONTH, _DAY = "(?:1[0-2]|0?[1-9])", "(?:3[01]|[12][0-9]|0?[1-9])"
