@@ -50,3 +50,14 @@ def test_a_forecast_says_when_the_prior_stood_in_for_ripple(site):
     expect(page.locator(".notes").first).to_contain_text("come from its built-in prior")
     page.locator("tbody th a").click()
     expect(page.locator("[data-value=made]")).to_contain_text("by the built-in prior, as Ripple had")
+
+
+def test_a_capped_counter_has_no_pace_past_its_cap_and_its_forecast_is_a_floor(site):
+    readings = pl.DataFrame(
+        {"cascade": "a", "time": [3_600, 7_200, 14_400], "views": ["5万", "10万+", "10万+"]}
+    )
+    spark = site.open(rc.read(readings), model="prior", now="4h").locator(".spark")
+    assert float(spark.locator("circle").get_attribute("cx")) < float(spark.get_attribute("width")) / 2
+    site.page.locator("tbody th a").click()
+    expect(site.page.locator(".headline")).to_contain_text("≥ ")
+    expect(site.page.locator(".figures")).not_to_contain_text("Still to come")

@@ -3,7 +3,7 @@
 import type { Api } from "./api";
 import { measureWords, strings } from "./i18n";
 
-export type Explained = Pick<Api["RankingRow"], "reason" | "factors">;
+export type Explained = Pick<Api["RankingRow"], "reason" | "factors" | "versus_usual">;
 
 export const patternName = strings({
   "immediate outbreak": ["Immediate outbreak", "即时爆发"],

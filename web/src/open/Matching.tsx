@@ -89,7 +89,7 @@ function TableCard({ tables, reading, corrections, onChange }: Correcting & { ta
       key={ours}
       class={chosen(ours) ? "" : needed.includes(ours) && !reading.summary ? "lacking" : "unmatched"}
     >
-      <Meaning name={ours} needed={needed.includes(ours)} />
+      <Meaning name={ours} needed={needed.includes(ours) && Boolean(chosen(ours) || !reading.summary)} />
       <Select
         hideLabel
         label={ours}

@@ -7,6 +7,8 @@ import { t } from "./strings";
 
 const SHOWN_FACTORS = 2;
 
+const rounded = (ratio: number) => decimal(Number(ratio.toPrecision(2)));
+
 export function toCome({ to_come }: { to_come: number | null }): string {
   return to_come === null ? "–" : `+${count(to_come)}`;
 }
@@ -32,10 +34,11 @@ export function Why({ row }: { row: Explained }) {
           <span key={code}>
             <i class={push > 1 ? "up" : "down"}>{push > 1 ? "▲" : "▼"}</i>
             <span>{factorName(code)}</span>
-            <b>×{decimal(Number(push.toPrecision(2)))}</b>
+            <b>×{rounded(push)}</b>
           </span>
         ))}
-        {!factors.length && "–"}
+        {!factors.length &&
+          (row.versus_usual ? <small>{t("timesUsual", { n: rounded(row.versus_usual) })}</small> : "–")}
       </button>
     </td>
   );

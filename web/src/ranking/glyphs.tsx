@@ -11,15 +11,17 @@ const SPARK = { width: 104, height: 24 };
 export const RANGE_BAR_WIDTH = 120;
 
 export function Sparkline({ row }: { row: Row }) {
-  const { spark } = row;
+  // Once a counter has stopped at its cap, the pace is unknown rather than 0.
+  const steps = row.spark.length;
+  const spark = row.at_least ? row.spark.slice(0, row.spark.findLastIndex(Boolean) || 1) : row.spark;
   const peak = Math.max(...spark);
   const latest = spark[spark.length - 1];
-  const x = scaleLinear([0, spark.length - 1], [0, SPARK.width - 2]);
+  const x = scaleLinear([0, steps - 1], [0, SPARK.width - 2]);
   const y = scaleLinear([0, peak || 1], [SPARK.height - 1, 2]);
   const shape = area<number>((_, index) => x(index), y(0), y)
     .curve(curveMonotoneX)
     .digits(1);
-  const title = t("paceOf", { step: duration((row.read_age ?? row.age) / spark.length) });
+  const title = t("paceOf", { step: duration((row.read_age ?? row.age) / steps) });
   const explain = () => (
     <Tip
       title={title}

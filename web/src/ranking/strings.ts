@@ -85,6 +85,7 @@ export const t = strings({
   over: ["Over {size}", "超过 {size}"],
   breakout: ["The size that counts as a breakout", "视为爆款的{measure}数"],
   why: ["Why", "原因"],
+  timesUsual: ["{n}× the usual post", "普通帖子的 {n} 倍"],
   supercritical: ["Supercritical", "超临界"],
   supercriticalMeans: [
     "Each share is bringing more than one new share, so this model’s forecast is infinite.",

@@ -119,7 +119,7 @@ function Growing({ side, at }: { side: Side; at: number }) {
               </dd>
             </div>
           )}
-          {post.final_size === null && answer.data?.forecast != null && (
+          {post.final_size === null && answer.data?.forecast != null && !isCapped(post, answer.data) && (
             <Stat label={t("toCome")} value={`+${count(answer.data.forecast - answer.data.observed)}`} />
           )}
           {answer.data && <Milestone post={post} forecast={answer.data} />}
@@ -141,6 +141,11 @@ function Growing({ side, at }: { side: Side; at: number }) {
   );
 }
 
+/** The true count is unknown then, and so is what is still to come. */
+function isCapped({ cap }: Post, { observed }: Forecast): boolean {
+  return cap !== null && observed >= cap;
+}
+
 function noun(n: Maybe): string {
   return t(count(n) === "1" ? "one" : "measure");
 }
@@ -156,7 +161,11 @@ function Headline({ post, forecast: one }: { post: Post; forecast: Forecast }) {
   return (
     <>
       <p class="headline" style={{ "--color": modelColor(model) }}>
-        <strong data-value="forecast">{supercritical ? "∞" : count(forecast)}</strong> {noun(forecast)}
+        <strong data-value="forecast">
+          {isCapped(post, one) && "≥ "}
+          {supercritical ? "∞" : count(forecast)}
+        </strong>{" "}
+        {noun(forecast)}
       </p>
       <p data-value="range">
         {supercritical
@@ -179,7 +188,7 @@ function Headline({ post, forecast: one }: { post: Post; forecast: Forecast }) {
 
 function Milestone({ post, forecast }: { post: Post; forecast: Forecast }) {
   const { next_size: size, passes_at: age, passes_on: time, probability, made_at: made } = forecast;
-  if (forecast.forecast === null || (post.cap !== null && forecast.observed >= post.cap)) return null;
+  if (forecast.forecast === null || isCapped(post, forecast)) return null;
   const chance = probability != null && t("chance", { p: chanceText(probability) });
   const when =
     age === null

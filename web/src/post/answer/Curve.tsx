@@ -257,7 +257,7 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
         </text>
       ))}
       {forecast?.high != null && forecast.high > y.domain()[1] && (
-        <text x={right} y={TOP - 11} text-anchor="end" fill={color}>
+        <text x={right - 6} y={TOP + 14} text-anchor="end" fill={color}>
           {t("upTo", { n: count(forecast.high) })}
         </text>
       )}
