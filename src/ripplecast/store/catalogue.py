@@ -184,7 +184,10 @@ class StoreReader:
                 # Format 1 knew fewer actions.
                 rows = rows.with_columns(pl.col("action").cast(pl.String).cast(_ACTION))
             wanted = [name for name in columns or schema if name in schema]
-            return rows.select(pl.selectors.by_name(wanted)).collect()
+            found = rows.select(pl.selectors.by_name(wanted)).collect()
+            # Long text is only pointed to, and would keep that of the whole segment alive unless copied.
+            few = where is not None and 2 * len(found) < segment.rows
+            return found.with_columns(pl.col(pl.String) + "") if few else found
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise self.damaged(segment) from error
 
