@@ -54,7 +54,7 @@ def test_the_fit_shows_progress_and_moves_the_sliders(site, workspace, monkeypat
     fits, fit_svfr, seen = [], rc.fit_svfr, threading.Event()
 
     def on_a_small_network(log, **options):
-        fits.append(fit_svfr(log, nodes=5_000, **options))
+        fits.append(fit_svfr(log, nodes=1_500, **options))
         seen.wait(60)
         return fits[0]
 
