@@ -35,7 +35,7 @@ def test_the_command_writes_the_table_and_the_figure(cli, tmp_path):
     LOG.to_polars().with_columns(title=pl.lit("$x^$")).write_csv(tmp_path / "log.csv")
     files = "--plot", tmp_path / "curve.svg", "-o", tmp_path / "curve.csv"
     run = cli("curve", tmp_path / "log.csv", "--post", "p03", "--at", "20m", "--passing", 1, *files)
-    assert "passes 1 shares" in run.err
+    assert "Its shares pass 1 at" in run.err
     assert pl.read_csv(tmp_path / "curve.csv")["age"][-1] == 604_800
     assert "80% range" in (tmp_path / "curve.svg").read_text()
 

@@ -166,7 +166,7 @@ def curve(
     if passing is not None and (age := found.passes(passing)) is not None:
         note(
             "passes_at",
-            "It passes {size:,.0f} {measure} at the age of about {age:duration}.",
+            "Its {measure} pass {size:,.0f} at the age of about {age:duration}.",
             size=passing,
             measure=log.measure,
             age=age,
@@ -174,7 +174,7 @@ def curve(
     elif passing is not None and found.table["forecast"].is_finite()[-1]:
         note(
             "stays_below",
-            "It is more likely than not to stay at or under {size:,.0f} {measure}.",
+            "Its {measure} are more likely than not to stay at or under {size:,.0f}.",
             size=passing,
             measure=log.measure,
         )
