@@ -179,3 +179,15 @@ def test_a_first_log_that_makes_no_sense_is_refused_as_reading_refuses_it(tmp_pa
     rows = "".join(f"{k % 3},u{k},2026-03-0{k % 3 + 1} 09:07:01\n" for k in range(60))
     with pytest.raises(rc.RipplecastError, match="at the moment of its post"):
         ingest(f"post_id,user,created_at\n{rows}".encode(), tmp_path)
+
+
+@pytest.mark.parametrize("last", ["Web", "bob"])
+def test_the_whole_store_decides_whether_a_vague_column_holds_parents(tmp_path, last):
+    header, rows = (
+        "cascade,user,time,source\n",
+        ["a,ann,2026-03-04T09:00Z,\n", "a,bob,2026-03-04T09:01Z,App\n"],
+    )
+    for row in (rows := [*rows, f"a,cy,2026-03-04T09:02Z,{last}\n"]):
+        ingest((header + row).encode(), tmp_path)
+    assert_same(tmp_path, (header + "".join(rows)).encode())
+    assert (rc.read(tmp_path).parent is None) == (last == "Web")

@@ -25,5 +25,7 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
             reading.report.rows += len(events)
             reading.report.columns |= {name: name for name in events.columns}
             yield from batches(events)
+        if "parent" in reading.report.columns:
+            reading.report.columns["parent"] = store.setting("parent column", "parent")
         if (posts := store.posts(ends[POSTS])) is not None:
             reading.posts.append(posts)

@@ -15,11 +15,13 @@ from ripplecast._core.messages import Message
 from ripplecast.cascades import LABELS
 from ripplecast.io.assembly.events import type_of
 from ripplecast.io.options import Reading
+from ripplecast.io.parsing.columns import VAGUE_PARENT_NAMES, is_among
 from ripplecast.io.read import side_tables, typed_batches
 from ripplecast.io.report import LINE
 from ripplecast.live.feeds.repeats import RECENT_ROWS, compared
 from ripplecast.store.catalogue import EVENTS, POSTS
-from ripplecast.store.writer import Part, Receipt, Store
+from ripplecast.store.erasure import deleting
+from ripplecast.store.writer import Part, Receipt, Statement, Store
 
 MOST_BYTES = 32_000_000
 MOST_ROWS = 1_000_000
@@ -40,8 +42,8 @@ class Batch:
 
     events: pl.DataFrame
     posts: Sequence[pl.DataFrame] = ()
-    deleted: Sequence[str] = ()
-    """The posts and accounts whose text must go."""
+    also: Sequence[Statement] = ()
+    """What to store in the same transaction."""
     reading: Reading = field(default_factory=Reading)
 
     def parts(self, key: str | None = None, digest: str = "") -> list[Part]:
@@ -83,7 +85,7 @@ def _parse_events(body: bytes, zone: str, options: dict[str, Any]) -> Batch:
         _check_length(sum(map(len, pieces)))
     events = pl.concat([pl.DataFrame(), *pieces], how="diagonal").drop(LINE, strict=False)
     posts = [storable_posts(table) for table in reading.posts]
-    return Batch(with_profiles(events, profiles_of(reading)), posts, reading.deleted, reading)
+    return Batch(with_profiles(events, profiles_of(reading)), posts, statements_of(reading), reading)
 
 
 def parse_posts(body: bytes, zone: str, **options: Any) -> pl.DataFrame:
@@ -100,6 +102,21 @@ def reading_in(zone: str, options: dict[str, Any]) -> Reading:
     reading = Reading.of(**options)
     reading.default_timezone, reading.timezone = zone, reading.options.timezone or zone
     return reading
+
+
+def statements_of(reading: Reading) -> list[Statement]:
+    """The deletions, and the name of a column such as "source" while all parents have come from one.
+
+    Only the whole store can show whether that column names users, so reading it decides.
+    """
+    statements = deleting(reading.deleted)
+    if name := reading.report.columns.get("parent"):
+        vague = is_among(name, VAGUE_PARENT_NAMES) and name not in (reading.options.columns or {}).values()
+        verb = "INSERT OR IGNORE" if vague else "REPLACE"
+        statements.append(
+            (f"{verb} INTO settings VALUES ('parent column', ?)", [name if vague else "parent"])
+        )
+    return statements
 
 
 def _check_length(rows: int) -> None:

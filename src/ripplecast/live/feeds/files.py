@@ -24,11 +24,18 @@ from ripplecast.io.checks import check_usable, checked
 from ripplecast.io.options import Reading
 from ripplecast.io.read import typed_batches
 from ripplecast.io.report import LINE, LINES_PER_FILE
-from ripplecast.live.feeds.batches import profiles_of, reading_in, storable, storable_posts, with_profiles
+from ripplecast.live.feeds.batches import (
+    profiles_of,
+    reading_in,
+    statements_of,
+    storable,
+    storable_posts,
+    with_profiles,
+)
 from ripplecast.live.feeds.repeats import Piece, compared, event_keys
 from ripplecast.live.feeds.source_files import SourceFile
 from ripplecast.store.catalogue import EVENTS, POSTS, StoreReader, is_store
-from ripplecast.store.erasure import deleting, erase
+from ripplecast.store.erasure import erase
 from ripplecast.store.upkeep import compact
 from ripplecast.store.writer import REWRITTEN, Part, Receipt, Statement, Store, check_folder
 
@@ -63,7 +70,7 @@ def ingest(
         earlier = [piece for each in _reread(files, options, Path(folder)) for piece in each.pieces(profiles)]
         also = [
             *remembering_zone(reading),
-            *deleting(reading.deleted),
+            *statements_of(reading),
             *(statement for file in files for statement in file.record(selection, timing, began)),
         ]
         with compared(store, spool.pieces(profiles), reading.options.overlap, earlier=earlier) as found:

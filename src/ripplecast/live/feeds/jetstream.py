@@ -26,7 +26,6 @@ from ripplecast.live.feeds.batches import CLOCK_SKEW, MOST_BYTES, Batch, parse_e
 from ripplecast.live.feeds.post_filter import PostFilter
 from ripplecast.live.journal import record
 from ripplecast.store.catalogue import Gap
-from ripplecast.store.erasure import deleting
 from ripplecast.store.writer import Receipt, Store, recording
 
 BLUESKY = "wss://jetstream2.us-east.bsky.network"
@@ -160,7 +159,7 @@ class Jetstream:
         return replace(batch, events=self._filter.apply(batch.events, store))
 
     def _store(self, batch: Batch, store: Store, first: int, last: int, gap: Gap | None) -> Receipt:
-        cursor, also = store.setting(_CURSOR, 0), deleting(batch.deleted)
+        cursor, also = store.setting(_CURSOR, 0), list(batch.also)
         # A cursor in the future would make a server skip to the present.
         if cursor < last < _ago(-CLOCK_SKEW):
             also.append(("REPLACE INTO settings VALUES (?, ?)", [_CURSOR, last]))

@@ -15,7 +15,7 @@ import polars as pl
 from ripplecast._core.errors import RipplecastError
 from ripplecast.live.feeds.batches import Batch, parse_events
 from ripplecast.live.journal import record
-from ripplecast.store.erasure import deleting, erase
+from ripplecast.store.erasure import erase
 from ripplecast.store.upkeep import compact
 from ripplecast.store.writer import Receipt, Statement, Store
 
@@ -52,7 +52,7 @@ def consume(
         with store.following(f"kafka-{name}"), closing(Topic(brokers, name, store, config or {})) as topic:
             while not stop.is_set() and not (until_end and topic.drained):
                 batch = parser.parse(topic.poll())
-                if also := [*topic.progress(), *parser.refusals, *deleting(batch.deleted)]:
+                if also := [*topic.progress(), *parser.refusals, *batch.also]:
                     receipt = store.append(batch.parts(), also)
                     topic.commit()
                     erase(store)
@@ -97,7 +97,7 @@ class _Parser:
         return Batch(
             pl.concat([pl.DataFrame(), *(batch.events for batch in batches)], how="diagonal"),
             [table for batch in batches for table in batch.posts],
-            [name for batch in batches for name in batch.deleted],
+            [statement for batch in batches for statement in batch.also],
         )
 
     def _body(self, message: Any) -> bytes:

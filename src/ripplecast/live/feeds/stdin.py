@@ -13,7 +13,7 @@ from ripplecast._core.progress import note
 from ripplecast.live.feeds import files
 from ripplecast.live.feeds.batches import MOST_BYTES, parse_events
 from ripplecast.store.catalogue import EVENTS
-from ripplecast.store.erasure import deleting, erase
+from ripplecast.store.erasure import erase
 from ripplecast.store.upkeep import compact
 from ripplecast.store.writer import Receipt, Store
 
@@ -42,7 +42,7 @@ def ingest_stream(
             if block.strip() != header.strip():
                 chosen = {"numeric_times": None} | options
                 batch = parse_events(body, files.stated_zone(store), users=users, posts=posts, **chosen)
-                also = [*files.remembering_zone(batch.reading), *deleting(batch.deleted)]
+                also = [*files.remembering_zone(batch.reading), *batch.also]
                 with batch.compared(store, end) as (parts, repeated):
                     receipt = store.append(parts, also) + repeated
                 for message in batch.reading.report.notes():

@@ -18,7 +18,6 @@ from ripplecast.server.live.source import Stored, StoreSource
 from ripplecast.server.replies import Refusal, refusal, reply
 from ripplecast.server.wording import wording_of
 from ripplecast.store.catalogue import EVENTS, POSTS, StoreError
-from ripplecast.store.erasure import deleting
 from ripplecast.store.writer import ConflictError, Part, Receipt
 
 router = APIRouter(prefix="/api", tags=["ingestion"])
@@ -113,6 +112,6 @@ def _store(system: Live, body: bytes, kind: str, key: str | None, options: dict[
         return system.append([Part(parse_posts(body, zone, **options), POSTS, key, digest)])
     batch = parse_events(body, zone, keep=system.options.question.features, **options)
     if key:
-        return system.append(batch.parts(key, digest), deleting(batch.deleted))
+        return system.append(batch.parts(key, digest), batch.also)
     with batch.compared(system.store) as (parts, repeated):
-        return system.append(parts, deleting(batch.deleted)) + repeated
+        return system.append(parts, batch.also) + repeated
