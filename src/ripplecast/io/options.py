@@ -198,5 +198,8 @@ class Reading:
         self.set_aside(
             Message("broken_line", "a broken line"),
             lines,
-            Message("line_is_broken", "the line is broken (cut short, or stray quotes or separators)"),
+            Message(
+                "line_is_broken",
+                "the line is broken (cut short, stray quotes or separators, no known field, or a nested id)",
+            ),
         )

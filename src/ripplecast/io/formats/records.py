@@ -2,8 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import reduce
+from itertools import chain
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +16,7 @@ import polars as pl
 from ripplecast._core.parallel import map_threads
 from ripplecast.io.formats.header import column_names
 from ripplecast.io.formats.tables import OnBroken, Table, blocks, numbered
-from ripplecast.io.parsing.columns import MESSAGE_NAMES, first_named, is_among, match_columns
+from ripplecast.io.parsing.columns import MESSAGE_NAMES, first_named, is_among, match_columns, synonyms
 from ripplecast.io.report import LINE
 from ripplecast.io.totals.names import READ_TIMES
 
@@ -23,6 +26,9 @@ Fields = Mapping[tuple[str, ...], Any]
 """The type of each field, by the names that lead to it."""
 
 _TYPES = {float: pl.Float64, str: pl.String}
+_IDS = ("cascade", "user", "parent")
+_ID_FIELDS = {(name,) for name in (*_IDS, "cascade_id", "post_id", "user_id")}
+_HAS_VALUE = r'"\s*:\s*([^n"{\s]|"[^"])'
 _MOST_BROKEN = 100
 _RUN_BYTES = 1 << 19
 _JSON = json.JSONDecoder(parse_constant=lambda _name: None, strict=False)
@@ -87,32 +93,95 @@ def _valid_lines(batch: pl.DataFrame) -> pl.DataFrame:
     return _whole(batch.with_columns(pl.Series(TEXT, [json.dumps(parse(line)) for line in batch[TEXT]])))
 
 
-def json_table(path: Path, name: str, origin: int, known: Iterable[str] = ()) -> Table:
+def json_table(
+    path: Path, name: str, origin: int, known: Collection[str] = (), *, chosen: Collection[str] = ()
+) -> Table:
     """JSON Lines as a table. A field inside an object is named with dots, as in `user.id`.
 
     Unless its fields are `known`, every line is looked at, as a field may first appear in the last.
+    Spellings of one column that never meet in a record are joined, but for those that the user has `chosen`.
     """
     types: dict[tuple[str, ...], set[Any]] = {tuple(field.split(".")): {pl.String} for field in known}
     for block in () if types else blocks(path):
         for steps, dtype in _fields_in(block):
             types.setdefault(steps, set()).add(dtype)
+    if pl.String in types.get(("cascade",), ()):
+        # A stray object in its place must not hide the column.
+        types = {steps: kinds for steps, kinds in types.items() if steps[0] != "cascade" or not steps[1:]}
     objects = {steps[:depth] for steps in types for depth in range(1, len(steps))}
     leaves = [steps for steps in types if steps not in objects]
     paths = dict(zip(column_names([".".join(steps) for steps in leaves], name), leaves, strict=True))
 
-    def stream(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
+    def read(batch: pl.DataFrame, wanted: Sequence[str], on_broken: OnBroken) -> pl.DataFrame:
         # Text keeps long ids whole. Floats stay floats, so that an id rounded to one is noticed.
         fields = {
             steps: pl.Float64 if pl.Float64 in types[steps] and pl.String not in types[steps] else pl.String
             for steps in map(paths.__getitem__, wanted)
         }
-        for batch in lines(path, origin):
-            records = decode(batch, _nested(fields), on_broken)
-            yield pl.DataFrame(
-                [records[LINE], *(_field(records, paths[name]).alias(name) for name in wanted)]
-            )
+        records = decode(batch, _nested(fields), on_broken)
+        return pl.DataFrame([records[LINE], *(_field(records, paths[name]).alias(name) for name in wanted)])
 
-    return Table(name, list(paths), stream)
+    groups = {} if known else synonyms([name for name in paths if not is_among(name, " ".join(chosen))])
+    ids = {name: paths[name] for ours in _IDS for name in groups.get(ours, ())}
+    joined = _never_together(
+        groups.values(), lambda names: (read(batch, names, lambda _: None) for batch in lines(path, origin))
+    )
+
+    def stream(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
+        others = [other for name in wanted for other in joined.get(name, ())]
+        for batch in lines(path, origin):
+            rows = read(batch, [*wanted, *others], on_broken)
+            if not known and len(bad := _unusable(rows, batch, ids)):
+                on_broken(bad)
+                rows = rows.filter(~rows[LINE].is_in(bad.implode()))
+            if others:
+                filled = (pl.coalesce(name, *joined[name]) for name in wanted if name in joined)
+                rows = rows.with_columns(filled).drop(others)
+            yield rows
+
+    return Table(name, [name for name in paths if not any(name in each for each in joined.values())], stream)
+
+
+def _never_together(
+    groups: Iterable[list[str]], read: Callable[[list[str]], Iterator[pl.DataFrame]]
+) -> dict[str, list[str]]:
+    """For the first field of each group, the others that fill its gaps and share no record with any."""
+    candidates = [group for group in groups if group[1:]]
+    filled: set[str] = set()
+    for rows in read(list(dict.fromkeys(chain(*candidates)))) if candidates else ():
+        filled |= {column.name for column in rows if column.count()}
+        for group in candidates:
+            taken = rows[group[0]].is_not_null()
+            for name in group[1:]:
+                if (taken & rows[name].is_not_null()).any():
+                    group.remove(name)
+                else:
+                    taken |= rows[name].is_not_null()
+        if not any(group[1:] for group in candidates):
+            break
+    return {
+        first: [name for name in rest if name in filled] for first, *rest in candidates if first in filled
+    }
+
+
+def _unusable(rows: pl.DataFrame, batch: pl.DataFrame, ids: Mapping[str, tuple[str, ...]]) -> pl.Series:
+    """The lines whose values all lie in other fields, or that give a list or an object as an id."""
+
+    def lines_of(marked: pl.Series) -> pl.DataFrame:
+        return batch.filter(batch[LINE].is_in(rows[LINE].filter(marked).implode()))
+
+    bad: set[int] = set()
+    if rows.width > 2 and all(column.has_nulls() for column in rows.drop(LINE)):
+        blank = lines_of(rows.select(pl.all_horizontal(pl.exclude(LINE).is_null())).to_series())
+        bad.update(blank.filter(blank[TEXT].str.contains(_HAS_VALUE))[LINE])
+    for column in (column for column in rows if column.name in ids and column.dtype == pl.String):
+        # Polars gives a list or an object as its text. Reddit's "[deleted]" is too common to parse again.
+        if (odd := column.str.starts_with("[") | column.str.starts_with("{")).any():
+            for text, line in lines_of(odd & (column != "[deleted]")).select(TEXT, LINE).iter_rows():
+                with suppress(LookupError, TypeError):
+                    value: Any = reduce(getitem, ids[column.name], parse(text))  # type: ignore[arg-type]
+                    bad.update([line] if isinstance(value, list | dict) else [])
+    return pl.Series(LINE, sorted(bad), pl.Int64)
 
 
 def _fields_in(block: bytes) -> Iterable[tuple[tuple[str, ...], Any]]:
@@ -129,6 +198,8 @@ def _leaves(fields: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[
             yield from _leaves(kind if isinstance(kind, dict) else kind.to_schema(), (*above, name))
         elif not isinstance(kind, pl.List | list):
             yield (*above, name), kind if isinstance(kind, pl.DataType) else _TYPES.get(type(kind))
+        elif (*above, name) in _ID_FIELDS:
+            yield (name,), pl.String
 
 
 def _nested(fields: Fields) -> dict[str, Any]:

@@ -158,7 +158,8 @@ class Source:
                     )
                 return []
             case "json":
-                return [records.json_table(self.text, self.name, self.origin)]
+                chosen = [*self.reading.chosen(self.name).values(), *self.reading.options.keep]
+                return [records.json_table(self.text, self.name, self.origin, chosen=chosen)]
             case _:
                 return [delimited.text_table(self.text, self.name, self.head, self.reading)]
 

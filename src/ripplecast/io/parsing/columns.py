@@ -28,6 +28,7 @@ ORIGINAL_NAMES = """root_id root_mid original_id original_post_id original_tweet
 VIEW_TIME_NAMES = "read_time view_time 阅读时间 浏览时间"
 VAGUE_PARENT_NAMES = "parent_id referrer via from source 来源"
 """These may as well hold an app, a site or a message."""
+_AGE_NAMES = "relative_time relative_time_second seconds delay elapsed"
 
 WRAPPER = r"^(data|payload|_source|value|mblog|node)\."
 _REMARKS = re.compile(
@@ -39,10 +40,10 @@ _NAMES = {
     "cascade": f"""cascade cascade_id {ORIGINAL_NAMES} article_id post_id page_id story_id content_id
         item_id message_id msg_id news_id video_id tweet_id weibo_id mid article post story item
         级联 级联id 文章id 文章编号 帖子id 帖子编号 内容id 消息id 微博id 文章 帖子""",
-    "time": """time event_time share_time shared_at repost_time retweet_time forward_time read_time view_time
+    "time": f"""time event_time share_time shared_at repost_time retweet_time forward_time read_time view_time
         retweeted_at reposted_at forwarded_at timestamp_share 完整日期 created_utc timestamp_utc
         timestamp datetime created_at created_time create_time created time_stamp ts epoch unix_time time_ms
-        timestamp_ms time_utc relative_time relative_time_second seconds delay elapsed t
+        timestamp_ms time_utc {_AGE_NAMES} t
         时间 转发时间 分享时间 阅读时间 浏览时间 事件时间 操作时间 时间戳 创建时间 日期时间""",
     "date": "date day 日期",
     "user": """user user_id uid to_uid to_user to_user_id sharer sharer_id shared_by retweeted_by
@@ -171,3 +172,17 @@ def match_columns(
             # For the rows whose action is "reading".
             matched |= {name: name for name in available if counter_of(name) or name == INCREASE}
     return matched
+
+
+def synonyms(available: Sequence[str]) -> dict[str, list[str]]:
+    """For each of our names, the columns that could be it: the match, and then its other spellings."""
+    matched = match_columns(available)
+    # These say more than which column they are, or less.
+    distinct = f"{VIEW_TIME_NAMES} {VAGUE_PARENT_NAMES} {_AGE_NAMES}"
+    spare = [name for name in available if name not in matched.values() and not is_among(name, distinct)]
+    return {
+        ours: [theirs]
+        + [name for name in spare if squash(name) in spellings and not is_among(theirs, distinct)]
+        for ours, spellings in _SPELLINGS[None].items()
+        if (theirs := matched.get(ours))
+    }
