@@ -107,3 +107,10 @@ def test_standard_input_keeps_a_quoted_line_break_and_knows_a_stream_sent_again(
 def test_a_batch_timed_by_read_time_holds_views():
     batch = b'{"article_id": "a", "to_uid": "b", "read_time": "2026-03-04T09:00:00Z"}'
     assert parse_events(batch, "UTC").events["action"].to_list() == ["view"]
+
+
+def test_a_refused_stream_makes_no_store(tmp_path):
+    (tmp_path / "bad.csv").write_text(HEADER + "a,soon\n")
+    with (tmp_path / "bad.csv").open() as file, pytest.raises(rc.RipplecastError):
+        list(stdin.ingest_stream(file.fileno(), tmp_path / "new"))
+    assert not (tmp_path / "new").exists()

@@ -1,5 +1,7 @@
 import json
+import shutil
 import threading
+from pathlib import Path
 
 import confluent_kafka
 import pytest
@@ -7,7 +9,7 @@ import pytest
 import ripplecast as rc
 from ripplecast.live.feeds import kafka, topics
 from ripplecast.store.catalogue import StoreError
-from tests.live.feeds import event
+from tests.live.feeds import contents, event
 
 
 @pytest.fixture(autouse=True)
@@ -139,3 +141,21 @@ def test_an_outage_is_logged(store, caplog):
     list(receipts)
     timer.cancel()
     assert "kafka_error" in caplog.text
+
+
+def test_a_refused_topic_neither_makes_nor_migrates_a_store(cli, tmp_path):
+    cluster = Cluster()
+    cluster.send(b"\0\0\0\0\1avro")
+    old = shutil.copytree(Path(__file__).with_name("store-1"), tmp_path / "old")
+    before = contents(old)
+    for folder in (old, tmp_path / "new"):
+        assert "Avro" in cli("ingest", cluster.address, "--store", folder, "--until-end").err
+    assert contents(old) == before
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_sound_topic_makes_its_store(cli, tmp_path):
+    cluster = Cluster()
+    cluster.send(event("a", 0), event("a", 1))
+    assert cli("ingest", cluster.address, "--store", tmp_path / "new", "--until-end").code == 0
+    assert rc.read(tmp_path / "new").sizes.tolist() == [2]

@@ -121,11 +121,9 @@ def ingest(
     elif is_kafka:
         kafka.split_address(source[0])
         chosen = {"config": _properties(kafka_config), "until_end": until_end, "skip_bad": skip_bad_rows}
-        receipt, lost = _consume(source[0], Store(store, options.timezone), reading | chosen)
+        receipt, lost = _consume(source[0], store, options.timezone, reading | chosen)
     elif source == ["-"]:
-        receipts = stdin.ingest_stream(
-            sys.stdin.fileno(), Store(store), **reading | {"strict": not skip_bad_rows}
-        )
+        receipts = stdin.ingest_stream(sys.stdin.fileno(), store, **reading | {"strict": not skip_bad_rows})
         receipt = sum(receipts, Receipt())
     else:
         receipt = files.ingest(source, store, **reading | {"strict": not skip_bad_rows})
@@ -207,13 +205,17 @@ def _follow(feed: "Jetstream", store: "Store", kept: float) -> "Receipt":
     return total
 
 
-def _consume(address: str, store: "Store", options: dict[str, Any]) -> tuple["Receipt", Message | None]:
+def _consume(
+    address: str, folder: Path, zone: str | None, options: dict[str, Any]
+) -> tuple["Receipt", Message | None]:
     """What was stored, and why the run must count as failed."""
-    from ripplecast.live.feeds.kafka import consume
-    from ripplecast.store.writer import Receipt
+    from ripplecast.live.feeds.kafka import check_topic, consume
+    from ripplecast.store.writer import Receipt, Store
 
     stop, began = threading.Event(), time.time()
     with as_service(lambda *_: stop.set()):
+        check_topic(address, folder.expanduser(), stop, **options)
+        store = Store(folder, zone)
         receipt = sum(consume(address, store, stop, **options), Receipt())
     refused = store.query("SELECT count(*), reason FROM refused WHERE stored >= ?", began)[0]
     refusals = Message(

@@ -59,7 +59,7 @@ def ingest(
     with TemporaryDirectory(prefix="ripplecast-") as folder, task("Ingesting"):
         spool = _Spool(source, reading, Path(folder), began, users=users, posts=posts)
         check_usable(reading.report)
-        if not _has_events(store):
+        if not stored_events(store):
             _check_sense(spool.pieces(None), reading)
         store = store if isinstance(store, Store) else Store(store)
         profiles, chosen = profiles_of(reading), asdict(reading.options)
@@ -90,9 +90,9 @@ def ingest(
     return receipt + Receipt(0, found.repeated + spool.repeated)
 
 
-def _has_events(store: Store | Path) -> bool:
+def stored_events(store: Store | Path) -> int:
     path = store.path if isinstance(store, Store) else store.expanduser()
-    return is_store(path) and StoreReader(path).ends()[EVENTS] > 0
+    return StoreReader(path).ends()[EVENTS] if is_store(path) else 0
 
 
 def _check_sense(pieces: Sequence[Piece], reading: Reading) -> None:

@@ -6,18 +6,25 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from importlib.util import find_spec
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.live.feeds.batches import Batch, parse_events
 from ripplecast.live.journal import record
+from ripplecast.store.catalogue import StoreReader, is_store
 from ripplecast.store.erasure import erase
+from ripplecast.store.schema import FORMAT
 from ripplecast.store.upkeep import compact
-from ripplecast.store.writer import Receipt, Statement, Store
+from ripplecast.store.writer import Receipt, Statement, Store, check_folder
+
+if TYPE_CHECKING:
+    from ripplecast.live.feeds.topics import Topic
 
 SCHEME = "kafka://"
 
@@ -42,22 +49,58 @@ def consume(
     A message holds what `POST /api/events` takes. A bad one is kept in the catalogue's table `refused`, and
     unless `skip_bad` is set, a long run of them stops the reading. Lost messages become the store's gaps.
     """
+    parser = _Parser(store, options, skip_bad)
+    with store.following(f"kafka-{split_address(address)[1]}"), _opened(address, store, config) as topic:
+        while not stop.is_set() and not (until_end and topic.drained):
+            batch = parser.parse(topic.poll())
+            for _, (origin, reason, *_) in parser.refusals:
+                record("message_refused", problem=True, origin=origin, reason=reason)
+            if also := [*topic.progress(), *parser.refusals, *batch.also]:
+                receipt = store.append(batch.parts(), also)
+                topic.commit()
+                erase(store)
+                compact(store)
+                yield receipt
+
+
+def check_topic(
+    address: str,
+    folder: Path,
+    stop: threading.Event,
+    *,
+    config: Mapping[str, str] | None = None,
+    until_end: bool = False,
+    skip_bad: bool = False,
+    **options: Any,
+) -> None:
+    """Raise what `consume` would at its first messages, before a store is made or migrated for them."""
+    old = StoreReader(folder) if is_store(folder) else None
+    if old is None:
+        check_folder(folder)
+    elif old.format == FORMAT:
+        return
+    with TemporaryDirectory(prefix="ripplecast-") as scratch:
+        trial = Store(scratch, old.timezone if old else None)
+        if old:
+            trial.set("id", old.setting("id"))
+            offsets = old.query("SELECT topic, part, next FROM offsets")
+            trial.append([], [("INSERT INTO offsets VALUES (?, ?, ?, NULL)", row) for row in offsets])
+        with _opened(address, trial, config) as topic:
+            while not (messages := topic.poll()) and not topic.drained and not stop.is_set():
+                pass
+            _Parser(trial, options, skip_bad).parse(messages)
+
+
+@contextmanager
+def _opened(address: str, store: Store, config: Mapping[str, str] | None) -> Iterator["Topic"]:
     brokers, name = split_address(address)
     from confluent_kafka import KafkaException
 
     from ripplecast.live.feeds.topics import Topic
 
-    parser = _Parser(store, options, skip_bad)
     try:
-        with store.following(f"kafka-{name}"), closing(Topic(brokers, name, store, config or {})) as topic:
-            while not stop.is_set() and not (until_end and topic.drained):
-                batch = parser.parse(topic.poll())
-                if also := [*topic.progress(), *parser.refusals, *batch.also]:
-                    receipt = store.append(batch.parts(), also)
-                    topic.commit()
-                    erase(store)
-                    compact(store)
-                    yield receipt
+        with closing(Topic(brokers, name, store, config or {})) as topic:
+            yield topic
     except KafkaException as error:
         raise RipplecastError(
             "kafka_failed", "Kafka at {brokers}: {reason}.", brokers=brokers, reason=error.args[0].str()
@@ -146,7 +189,6 @@ class _Parser:
                 origin=_origin(message),
                 problem=error.message,
             )
-        record("message_refused", problem=True, origin=_origin(message), reason=str(error))
         values = [_origin(message), str(error), message.value(), time.time()]
         self.refusals.append(("INSERT INTO refused VALUES (?, ?, ?, ?)", values))
 

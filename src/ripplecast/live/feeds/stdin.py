@@ -6,13 +6,13 @@ import re
 import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import note
 from ripplecast.live.feeds import files
 from ripplecast.live.feeds.batches import MOST_BYTES, parse_events
-from ripplecast.store.catalogue import EVENTS
 from ripplecast.store.erasure import erase
 from ripplecast.store.upkeep import compact
 from ripplecast.store.writer import Receipt, Store
@@ -24,13 +24,15 @@ _CLOSED = re.compile(rb'(?:[^"]++|(?<![^,;\t\n])"(?:[^"]++|"")*+"|(?<=[^,;\t\n])
 
 
 def ingest_stream(
-    descriptor: int, store: Store, *, users: Any = None, posts: Any = None, **options: Any
+    descriptor: int, store: Store | Path, *, users: Any = None, posts: Any = None, **options: Any
 ) -> Iterator[Receipt]:
     """Store lines of CSV or JSON as they arrive, a batch a second. Other formats are read to their end.
 
     Equal rows in the stream are different events, as in a file. It is compared with what was stored before.
+    A store is made, or migrated, only once a batch is found sound.
     """
-    header, done, end = b"", 0, store.ends()[EVENTS]
+    header, done, end = b"", 0, files.stored_events(store)
+    files.stated_zone(store)  # Refuses a folder that cannot be a store, before any input is awaited.
     for kind, block in _blocks(descriptor):
         if kind == "whole":
             yield files.ingest(block, store, users=users, posts=posts, **options)
@@ -42,6 +44,7 @@ def ingest_stream(
             if block.strip() != header.strip():
                 chosen = {"numeric_times": None} | options
                 batch = parse_events(body, files.stated_zone(store), users=users, posts=posts, **chosen)
+                store = store if isinstance(store, Store) else Store(store)
                 also = [*files.remembering_zone(batch.reading), *batch.also]
                 with batch.compared(store, end) as (parts, repeated):
                     receipt = store.append(parts, also) + repeated
@@ -61,6 +64,8 @@ def ingest_stream(
                 lines=done,
             ) from error
         done += block.count(b"\n")
+    if not isinstance(store, Store):
+        Store(store)
 
 
 def _blocks(descriptor: int) -> Iterator[tuple[str, bytes]]:
