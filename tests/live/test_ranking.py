@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 import ripplecast as rc
 from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast.io.write import flatten
+from ripplecast.live.feeds.batches import parse_events
 from ripplecast.live.tracking.leaders import LeaderCache
 from ripplecast.live.tracking.tracker import Tracker
 from ripplecast.models.base import Question
@@ -147,3 +148,17 @@ def test_a_second_server_on_one_store_is_refused(open_live):
     live = open_live()
     with pytest.raises(rc.RipplecastError, match="Another server"), type(live)(Store(live.store.path)):
         pass
+
+
+def test_a_source_column_gives_parents_only_once_it_names_a_user(open_live):
+    live = open_live()
+    for k, source in enumerate(["iPhone", "web", "u1"]):
+        rows = [
+            event("a", 7 * n, user=f"u{n}", action="share", source=source) for n in range(3 * k, 3 * k + 3)
+        ]
+        batch = parse_events(pl.DataFrame(rows).write_ndjson().encode(), "UTC")
+        live.store.append(batch.parts(), batch.also)
+        live.refresh()
+        leaders = live.ranking.latest.leaders
+        assert (leaders.parent is None) == (source != "u1")
+        assert_frame_equal(flatten(leaders), flatten(rc.read(live.store.path)), check_column_order=False)

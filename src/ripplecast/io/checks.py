@@ -293,6 +293,12 @@ def _without_false_parents(log: Cascades, reading: Reading) -> Cascades:
             name=name,
         )
     )
-    if log.user is not None and "publisher" not in log.posts:
-        log.user[log.offsets[:-1][log.added]] = UNKNOWN
+    return without_parents(log)
+
+
+def without_parents(log: Cascades) -> Cascades:
+    """The log without its parents, and without the users that added posts took from them."""
+    if log.user is not None and log.parent is not None:
+        unnamed = log.posts["publisher"].is_null().to_numpy() if "publisher" in log.posts else True
+        log.user[log.offsets[:-1][log.added & unnamed]] = UNKNOWN
     return replace(log, parent=None)

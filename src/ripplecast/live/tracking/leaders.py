@@ -35,6 +35,7 @@ class LeaderCache:
         self._users = Codebook()
         self._asked: list[pl.Series] = []
         self._revision, self._clock = -1, tracker.clock
+        self._false_parents = tracker.parents.false
 
     def logs(self, codes: NDArray[np.integer]) -> list[tuple[Cascades, Positions]]:
         """The posts with these codes, as rising positions in one or two logs."""
@@ -61,6 +62,8 @@ class LeaderCache:
             or (before.looks_new(old.start) != self._clock.looks_new(old.start)).any()
             for added in (np.ones(len(old), np.bool_), np.zeros(len(old), np.bool_))
         )
+        reread |= self._false_parents != tracker.parents.false
+        self._false_parents = tracker.parents.false
         if reread or old.resolution or self._users.size > _IDS_PER_EVENT * len(old.age):
             old, self._users = tracker.build(wanted[:0]), Codebook()
         codes = tracker.posts.codes(old.ids)

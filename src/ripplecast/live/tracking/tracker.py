@@ -18,6 +18,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import LABELS, UNKNOWN, Cascades
 from ripplecast.io.assembly.assemble import assemble
 from ripplecast.io.assembly.events import EVENT_SCHEMA
+from ripplecast.io.checks import without_parents
 from ripplecast.io.clock import resolve_now
 from ripplecast.io.formats.tables import batches
 from ripplecast.io.layouts.totals import with_measure
@@ -26,6 +27,7 @@ from ripplecast.io.timeline import Timeline
 from ripplecast.live.tracking.buffer import RowBuffer
 from ripplecast.live.tracking.contents import Contents
 from ripplecast.live.tracking.evicted import Evicted
+from ripplecast.live.tracking.parents import ParentCheck
 from ripplecast.live.tracking.summary import NEVER, PostSummary, Times
 from ripplecast.models.base import Question
 from ripplecast.models.checkpoints import first_seen
@@ -52,7 +54,7 @@ class Tracker:
         self.timezone, self.rewrites = store.timezone, store.rewrites
         self.ends = {EVENTS: 0, POSTS: 0}
         self.posts, self.contents = PostSummary(measure or "shares"), Contents()
-        self.revision = 0
+        self.parents, self.revision = ParentCheck(), 0
         self._measure_chosen = measure is not None
         self._timeline, self._rows = Timeline(), RowBuffer()
         self.clock = self._timeline.clock()
@@ -99,6 +101,7 @@ class Tracker:
             return
         if not self.ends[EVENTS]:
             self.timezone = self.store.timezone
+        self.parents.catch_up(self.store, ends[EVENTS])
         for kind in (POSTS, EVENTS):
             for rows in self.store.frames(kind, self.ends[kind], ends[kind]):
                 with self._lock:
@@ -312,4 +315,5 @@ class Tracker:
             clock=self.clock,
             local_zone=(lambda: self.timezone) if coarse else None,
         )
+        log = without_parents(log) if self.parents.false else log
         return self.contents.complete(log, self.question.features)
