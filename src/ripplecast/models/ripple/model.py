@@ -35,7 +35,7 @@ from ripplecast.models.ripple.features.extraction import (
     observe,
 )
 from ripplecast.models.ripple.network import Correction, Matrix
-from ripplecast.models.ripple.reasons import explain
+from ripplecast.models.ripple.reasons import explain, without_missing
 from ripplecast.models.ripple.saving import to_json
 
 USUAL_AGES = 60 * 2.0 ** np.arange(0, 15.5, 0.5)
@@ -128,7 +128,10 @@ class Trained(Model):
         public = [name for name in ("forecast", "low", "high", "expected", "probability") if name in columns]
         table = pl.DataFrame({name: columns.pop(name) for name in public})
         table = table.with_columns(learned_from=pl.lit(self.learned_from, pl.Categorical))
-        return table.hstack(explain(pl.DataFrame(columns), log.measure)) if question.reasons else table
+        if not question.reasons:
+            return table
+        evidence = without_missing(pl.DataFrame(columns), log.posts, cutoffs.cascade)
+        return table.hstack(explain(evidence, log.measure))
 
     def log_factors(self, seen: Observation) -> Matrix:
         """All that the networks change in the base curve, with a row per output."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ripplecast._core.messages import Wording
 
@@ -33,8 +34,21 @@ _PHRASES = {
     "push": "{} (×{})",
     "and": " and ",
     "space": " ",
-    "nothing": "Nothing sets it apart so far.",
+    "nothing": "Too little is known to compare it with other posts.",
 }
+
+
+def without_missing(
+    evidence: pl.DataFrame, posts: pl.DataFrame, cascade: NDArray[np.integer]
+) -> pl.DataFrame:
+    """The evidence with no push from a column of `posts` where the row's post has no value in it."""
+    for code in evidence.columns:
+        name = code.removeprefix("feature:")
+        if (name != code or code == "category") and name in posts:
+            values = posts[name].gather(cascade)
+            known = (values.fill_nan(None) if values.dtype.is_float() else values).is_not_null()
+            evidence = evidence.with_columns(pl.when(known).then(pl.col(code)).otherwise(1.0).alias(code))
+    return evidence
 
 
 def explain(evidence: pl.DataFrame, measure: str) -> pl.DataFrame:
