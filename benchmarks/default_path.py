@@ -3,13 +3,9 @@
 import sys
 
 from benchmarks.day import wechat_day
-from benchmarks.measure import RIPPLECAST, Cost, parser, report, run
+from benchmarks.measure import RIPPLECAST, best_run, parser, report
 from benchmarks.shapes import shaped_log
 from benchmarks.totals import day_of_totals
-
-
-def best(*command: object) -> Cost:
-    return min((run(*command) for _ in range(2)), key=lambda cost: cost.seconds)
 
 
 def main() -> None:
@@ -19,7 +15,7 @@ def main() -> None:
         logs["weibo_ced"] = options.data / "weibo_ced.parquet"
     for name, path in logs.items():
         ripple, prior = (
-            best(*RIPPLECAST, "forecast", path, "--at", "1h", "--model", model)
+            best_run(*RIPPLECAST, "forecast", path, "--at", "1h", "--model", model)
             for model in ("ripple", "prior")
         )
         report(f"forecast --at 1h on {name}", ripple.seconds, "s")
@@ -27,8 +23,8 @@ def main() -> None:
     for name, day in (("events", wechat_day), ("totals", day_of_totals)):
         path = day(options.cache, options.scale)
         ours, theirs = (
-            best(*RIPPLECAST, "rank", path),
-            best(sys.executable, "-m", "benchmarks.boosted_pipeline", path),
+            best_run(*RIPPLECAST, "rank", path),
+            best_run(sys.executable, "-m", "benchmarks.boosted_pipeline", path),
         )
         report(f"A day of {name} to a top 100, in {ours.gigabytes:.1f} GB", ours.seconds, "s")
         report(f"  Polars and LightGBM, in {theirs.gigabytes:.1f} GB", theirs.seconds, "s")

@@ -69,6 +69,11 @@ def run(*command: object, env: Mapping[str, str] | None = None) -> Cost:
     return Cost(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
+def best_run(*command: object, repeats: int = 3) -> Cost:
+    """The quickest of several runs. A virtual machine can take seconds to hand out memory for the first."""
+    return min((run(*command) for _ in range(repeats)), key=lambda cost: cost.seconds)
+
+
 def report(
     what: str, value: float, unit: str = "", *, at_most: float | None = None, at_least: float | None = None
 ) -> None:

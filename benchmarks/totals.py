@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.day import DAY, MIDNIGHT, POSTS
-from benchmarks.measure import RIPPLECAST, parser, report, run
+from benchmarks.measure import RIPPLECAST, best_run, parser, report, run
 from ripplecast._core.output import atomic
 
 READINGS, HOUR = 24, 3_600
@@ -18,7 +18,6 @@ pl.read_parquet(sys.argv[1]).with_columns(pl.col("cascade").cast(pl.Categorical)
     pl.col("cascade").to_physical(), "time"
 )
 """
-_READ = "import sys, ripplecast; ripplecast.read(sys.argv[1])"
 
 
 def day_of_totals(cache: Path, scale: float = 1.0) -> Path:
@@ -57,11 +56,10 @@ def main() -> None:
     rank = (*RIPPLECAST, "rank", "--top", 100)
     # The first run compiles.
     run(*rank, day_of_totals(options.cache, 0.002))
-    floor = run(sys.executable, "-c", _FLOOR, path)
+    floor = best_run(sys.executable, "-c", _FLOOR, path)
     report("Polars reads, encodes and sorts", floor.seconds, "s")
     report("Polars: peak memory", floor.gigabytes, "GB")
-    report("read, as a part of Polars' time", run(sys.executable, "-c", _READ, path).seconds / floor.seconds)
-    ranked = run(*rank, path)
+    ranked = best_run(*rank, path)
     report("rank --top 100", ranked.seconds, "s")
     report("rank --top 100, as a part of Polars' time", ranked.seconds / floor.seconds, at_most=1)
     report("rank --top 100: peak memory", ranked.gigabytes, "GB", at_most=4)

@@ -10,6 +10,7 @@ from ripplecast.io.assembly.codes import Codebook
 from ripplecast.io.write import flatten
 from tests.io import naive
 from tests.io.logs import NINE, by_cascade, column, event_table, read_text
+from tests.logs import many
 
 USERS = st.sampled_from([None, "a", "b", "c", "a long id of many bytes"])
 ROWS = st.lists(
@@ -159,3 +160,11 @@ def test_an_added_post_has_the_same_user_alone_and_beside_other_cascades():
     beside = by_cascade(read_text(alone + f"q,bo,cy,share,{NINE}\n"))
     assert beside["p"] == by_cascade(read_text(alone))["p"]
     assert beside["q"][0][:3] == (0, "post", "cy")
+
+
+def test_a_log_assembled_on_several_threads_equals_one_assembled_on_one(monkeypatch):
+    events = many(20).sample(fraction=1, shuffle=True, seed=0).with_columns(user=pl.int_range(pl.len()))
+    expected = rc.read(events).to_polars()
+    monkeypatch.setattr("ripplecast.io.assembly.gathering.BATCH_ROWS", 40)
+    monkeypatch.setattr("ripplecast.io.assembly.ordering._ROWS_PER_THREAD", 100)
+    assert rc.read(events).to_polars().equals(expected)

@@ -1,7 +1,7 @@
 """Gather batches of typed events into flat arrays, with every id as a code."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ GIVEN_POSTER = "\0poster"
 TOTAL, NEW = "total ", "new "
 """What the columns of a counter's totals and increases are gathered under, before its name."""
 
+_RESERVE = 50_000_000
 _BLANKS: dict[str, Any] = {
     "cascade": np.int32(UNKNOWN),
     "time": np.int64(0),
@@ -35,6 +36,31 @@ _BLANKS: dict[str, Any] = {
 }
 
 
+class _Column:
+    """An array that grows. Room that is not yet written to takes no memory, so it reserves far ahead."""
+
+    def __init__(self, name: str) -> None:
+        self._blank = _BLANKS.get(name, np.float64("nan"))
+        self._values, self._size = np.empty(0, self._blank.dtype), 0
+
+    def put(self, first: int, values: NDArray[Any]) -> None:
+        """Write from row `first` on. Rows that were passed over are blank."""
+        end = first + len(values)
+        if end > len(self._values):
+            known, self._values = (
+                self._values[: self._size],
+                np.empty(min(16 * end, 2 * end + _RESERVE), self._blank.dtype),
+            )
+            self._values[: self._size] = known
+        self._values[self._size : first] = self._blank
+        self._values[first:end] = values
+        self._size = end
+
+    def first(self, rows: int) -> NDArray[Any]:
+        self.put(rows, self._values[:0])
+        return self._values[:rows]
+
+
 class Gathered:
     """All the batches of a log. A batch may lack columns that others have."""
 
@@ -42,7 +68,7 @@ class Gathered:
         self.cascades, self.users = Codebook(), Codebook()
         self.size = 0
         self.dated = True
-        self._pieces: dict[str, list[tuple[int, NDArray[Any]]]] = defaultdict(list)
+        self._columns: dict[str, _Column] = {}
         self._labels: list[tuple[int, pl.DataFrame]] = []
         self._facts: dict[str, list[pl.DataFrame]] = {}
         self._known_since: dict[str, NDArray[np.int64]] = {}
@@ -50,11 +76,27 @@ class Gathered:
         self.timeline = Timeline()
         self.reported: list[pl.DataFrame] = []
         """The counts that the source gives beside shares, each with its post's code and its time."""
-        for batch in linked(batches, report):
-            for piece in batch.iter_slices(2 * BATCH_ROWS):
-                self._add(piece)
+        # A large batch is stored on another thread while the ids of the next are encoded.
+        with ThreadPoolExecutor(1) as pool:
+            storing = None
+            for batch in linked(batches, report):
+                for piece in batch.iter_slices(2 * BATCH_ROWS):
+                    codes = self._encode(piece)
+                    storing = storing and storing.result()
+                    if len(piece) < BATCH_ROWS // 4:
+                        self._add(piece, codes)
+                    else:
+                        storing = pool.submit(self._add, piece, codes)
+            if storing:
+                storing.result()
 
-    def _add(self, batch: pl.DataFrame) -> None:
+    def _encode(self, batch: pl.DataFrame) -> dict[str, NDArray[Any]]:
+        users = [name for name in ("user", "parent") if name in batch and batch[name].count()]
+        return {"cascade": self.cascades.encode(batch["cascade"])} | {
+            name: self.users.encode(batch[name]) for name in users
+        }
+
+    def _add(self, batch: pl.DataFrame, arrays: dict[str, NDArray[Any]]) -> None:
         dated = not isinstance(batch["time"].dtype, pl.Duration)
         if self.size and dated != self.dated:
             raise RipplecastError(
@@ -68,21 +110,14 @@ class Gathered:
             )
         self.dated = dated
         filled = {column.name: column for column in batch if column.null_count() < len(batch)}
-        arrays = {
-            "cascade": self.cascades.encode(batch["cascade"]),
-            "time": batch["time"].cast(INSTANT if dated else SPAN).to_physical().to_numpy(),
-        }
-        for name in ("user", "parent"):
-            if name in filled:
-                arrays[name] = self.users.encode(filled[name])
+        arrays["time"] = batch["time"].cast(INSTANT if dated else SPAN).to_physical().to_numpy()
         if "action" in filled:
             arrays["action"] = filled["action"].cast(ACTION).to_physical().fill_null(UNSTATED).to_numpy()
         if "degree" in filled:
             arrays["degree"] = filled["degree"].cast(pl.Float32).to_numpy()
         if "action" in arrays:
             arrays |= _counters(filled, arrays["action"] == READING)
-        for name, array in arrays.items():
-            self._pieces[name].append((self.size, array))
+        self._put(arrays)
         if labels := [name for name in LABELS if name in filled]:
             self._labels.append((self.size, batch.select(labels)))
         for name, column in filled.items():
@@ -114,17 +149,22 @@ class Gathered:
         facts = pl.DataFrame({"code": cascade[rows], "time": time[rows], "value": column[rows]})
         self._facts.setdefault(column.name, []).append(facts)
 
-    def pieces(self, name: str) -> list[tuple[int, NDArray[Any]]]:
-        """A column's arrays, each after the row at which it starts."""
-        return self._pieces[name]
+    def _put(self, arrays: dict[str, NDArray[Any]]) -> None:
+        for name, array in arrays.items():
+            self._columns.setdefault(name, _Column(name)).put(self.size, array)
+
+    def pieces(self, *names: str) -> Iterator[tuple[NDArray[Any], ...]]:
+        """These columns, a stretch of rows at a time."""
+        columns = [self._columns.get(name, _Column(name)).first(self.size) for name in names]
+        for first in range(0, self.size, 2 * BATCH_ROWS):
+            yield tuple(column[first : first + 2 * BATCH_ROWS] for column in columns)
 
     def append(
         self, cascades: NDArray[np.integer], times: NDArray[np.int64], action: int, **more: Any
     ) -> None:
         """Add rows that no batch had."""
-        columns = {"cascade": cascades, "time": times, "action": np.full(len(times), action), **more}
-        for name, array in columns.items() if len(times) else ():
-            self._pieces[name].append((self.size, array))
+        if len(times):
+            self._put({"cascade": cascades, "time": times, "action": np.full(len(times), action), **more})
         self.size += len(times)
 
     def files(self) -> NDArray[np.int32] | None:
@@ -138,23 +178,15 @@ class Gathered:
         return files
 
     def take(self, name: str) -> NDArray[Any]:
-        """A column as one array. Its pieces are given up, to keep memory low."""
-        blank = _BLANKS.get(name, np.float64("nan"))
-        column, pieces, end = np.empty(self.size, blank.dtype), self._pieces[name], self.size
-        while pieces:
-            first, piece = pieces.pop()
-            column[first : first + len(piece)] = piece
-            column[first + len(piece) : end] = blank
-            end = first
-        column[:end] = blank
-        return column
+        """A column, which is then given up, to keep memory low."""
+        return self._columns.pop(name, _Column(name)).first(self.size)
 
     def take_if_any(self, name: str) -> NDArray[Any] | None:
-        return self.take(name) if self._pieces[name] else None
+        return self.take(name) if name in self._columns else None
 
     def take_counters(self, kind: str) -> dict[str, NDArray[np.float64]]:
         """Each counter's TOTAL or NEW column."""
-        names = sorted(name for name in self._pieces if name.startswith(kind))
+        names = sorted(name for name in self._columns if name.startswith(kind))
         return {name.removeprefix(kind): self.take(name) for name in names}
 
     def take_labels(self) -> pl.DataFrame | None:

@@ -1,12 +1,14 @@
 """Put events in the one order that their content decides, and find those that must go."""
 
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.parallel import jit, map_ranges
+from ripplecast._core.parallel import jit, map_ranges, map_threads, thread_count
 from ripplecast.cascades import ACTIONS, POST, READING, UNKNOWN, offsets_of
 from ripplecast.io.assembly.codes import at_codes
 
@@ -19,6 +21,7 @@ KEPT, REPEATED, BEFORE_THE_POST, SECOND_POST, OTHER_POST, ABSORBED = range(6)
 # comes last, as it counts them all.
 _POST_TURN, _CANDIDATE_TURN = 0, 1
 _TURNS = np.array([_POST_TURN, 4, 3, 5, 6, 7, 4], np.uint8)
+_ROWS_PER_THREAD = 1_000_000
 
 
 @dataclass
@@ -47,28 +50,37 @@ def group(
 
     The rows from `first` on, which are the added posts, come before the others. A sorted log then stays so.
     """
-    sizes = np.zeros(len(place), np.int64)
-    _count(cascade, sizes)
-    placed = np.empty_like(sizes)
-    placed[place] = sizes
-    offsets = offsets_of(placed)
-    order = np.empty(len(cascade), np.int32)
-    _deal(cascade, offsets[place].astype(np.int32), first, order)
+    cuts = (
+        np.linspace(0, first, min(thread_count(), 4, 1 + first // _ROWS_PER_THREAD) + 1)
+        .astype(np.int64)
+        .tolist()
+    )
+    spans = [(first, len(cascade)), *pairwise(cuts)]
+    run: Any = map_threads if len(spans) > 2 else lambda work, items: [work(item) for item in items]
+    sizes = np.array(run(lambda span: _count(cascade[span[0] : span[1]], len(place)), spans))
+    placed = np.empty(len(place), np.int64)
+    placed[place] = sizes.sum(axis=0)
+    offsets, order = offsets_of(placed), np.empty(len(cascade), np.int32)
+    free = sizes.cumsum(axis=0, dtype=np.int32) - sizes + offsets[place].astype(np.int32)
+    run(lambda part: _deal(cascade, free[part], *spans[part], order), range(len(spans)))
     return order, offsets
 
 
 @jit
-def _count(cascade: NDArray[np.int32], sizes: NDArray[np.int64]) -> None:
+def _count(cascade: NDArray[np.int32], posts: int) -> NDArray[np.int32]:
+    sizes = np.zeros(posts, np.int32)
     for code in cascade:
         sizes[code] += 1
+    return sizes
 
 
 @jit
-def _deal(cascade: NDArray[np.int32], free: NDArray[np.int32], first: int, order: NDArray[np.int32]) -> None:
-    for start, stop in ((first, len(cascade)), (0, first)):
-        for row in range(start, stop):
-            order[free[cascade[row]]] = row
-            free[cascade[row]] += 1
+def _deal(
+    cascade: NDArray[np.int32], free: NDArray[np.int32], start: int, stop: int, order: NDArray[np.int32]
+) -> None:
+    for row in range(start, stop):
+        order[free[cascade[row]]] = row
+        free[cascade[row]] += 1
 
 
 def arrange(

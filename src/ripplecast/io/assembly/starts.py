@@ -33,11 +33,8 @@ def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) ->
     """A post begins at its own row, or else at its post time, or at its earliest row, strays aside."""
     only_read = np.ones(len(facts), np.bool_)
     earliest, believed, posted, unstated = np.full((4, len(facts)), NEVER)
-    actions = dict(gathered.pieces("action"))
-    pieces = list(zip(gathered.pieces("cascade"), gathered.pieces("time"), strict=True))
-    for (first, cascade), (_, time) in pieces:
+    for cascade, time, action in gathered.pieces("cascade", "time", "action"):
         np.minimum.at(earliest, cascade, time)
-        action = actions[first] if first in actions else np.full(len(time), UNSTATED, np.uint8)
         only_read[cascade[action != READING]] = False
         for times, kind in ((posted, POST), (unstated, UNSTATED)):
             rows = np.flatnonzero(action == kind)
@@ -49,7 +46,7 @@ def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) ->
         # In a log of today, the first day of 1970 stands for no time at all.
         zero = _DAY if clock.first > -_DAY and clock.last > 7_000 * _DAY else -NEVER
         if (earliest < (floor := max(clock.first, zero))).any():
-            for (_, cascade), (_, time) in pieces:
+            for cascade, time in gathered.pieces("cascade", "time"):
                 np.minimum.at(believed, cascade, np.where(time < floor, NEVER, time))
             earliest = np.where((believed == NEVER) | only_read, earliest, believed)
         for times in (posted, given):
@@ -65,8 +62,8 @@ def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) ->
 
     has_row = (posted == start) | (unstated == start)
     if (unstated < start).any():
-        for (first, cascade), (_, time) in pieces:
-            has_row[cascade[(time == start[cascade]) & (actions.get(first, UNSTATED) == UNSTATED)]] = True
+        for cascade, time, action in gathered.pieces("cascade", "time", "action"):
+            has_row[cascade[(time == start[cascade]) & (action == UNSTATED)]] = True
     untimed = ~has_row & (given == NEVER) & gathered.dated
     return Starts(start, ~has_row, only_read, given, untimed & ~clock.looks_new(start) if clock else untimed)
 
@@ -81,9 +78,8 @@ def count_missed(
     """
     if clock is None or not (missed := clock.missed(start, added)).any():
         return np.zeros(len(start), np.bool_)
-    events, actions = np.zeros(len(start), np.int64), dict(gathered.pieces("action"))
-    for first, cascade in gathered.pieces("cascade"):
-        action = actions.get(first, np.full(len(cascade), UNSTATED))
+    events = np.zeros(len(start), np.int64)
+    for cascade, action in gathered.pieces("cascade", "action"):
         missed[cascade[action == READING]] = False
         events += np.bincount(cascade[action != POST], minlength=len(start))
     reported = facts.get_column("reported", default=pl.repeat(None, len(start), eager=True))
