@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.day import POSTS
+from benchmarks.totals import READINGS, day_of_totals
 from ripplecast._core.output import atomic
 
-SHAPES = ("usual", "giant", "tiny", "chains", "tied", "long-ids")
+SHAPES = ("usual", "giant", "tiny", "chains", "tied", "long-ids", "totals")
 
 _ORIGIN, _SPAN = 1_772_582_400, 12 * 86_400
 
@@ -17,7 +19,10 @@ def shaped_log(shape: str, events: int, cache: Path) -> Path:
 
     `usual` has heavy-tailed sizes, as do `tied` (every event at its post's time) and `long-ids`. `giant` is
     one cascade, `tiny` has one share a post, and `chains` has 30 cascades that are each a single path.
+    `totals` is instead a day's posts, each read hourly.
     """
+    if shape == "totals":
+        return day_of_totals(cache, events / (POSTS * READINGS))
     path = cache / f"{shape}-{events}.parquet"
     if not path.exists():
         cache.mkdir(parents=True, exist_ok=True)

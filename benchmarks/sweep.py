@@ -69,9 +69,13 @@ def _python(path: Path, post: str, scratch: Path) -> Costs:
         "forecast weseer": lambda log: rc.forecast(log, "10m,1h,1d", model="weseer"),
         "forecast weseer auto": lambda log: rc.forecast(log, "1h", model="weseer", mean_degree="auto"),
         "rank": lambda log: rc.rank(log, now=NOW),
+        "forecast, 3 horizons": lambda log: rc.total(rc.forecast(log, now=NOW, horizon="6h,1d,7d")),
+        "curve": lambda log: rc.curve(log, post, "4h"),
+        "features": lambda log: rc.features(log, "1h"),
+        "compare": lambda log: rc.compare({"a": log, "b": log}),
         "triage": lambda log: rc.triage(log, now=NOW),
         "train": rc.train,
-        "evaluate": rc.evaluate,
+        "evaluate": lambda log: rc.evaluate(log, horizon="12h"),
         "timeline": lambda log: rc.timeline(log, post),
         "what_if": lambda log: rc.what_if(log, post, "4h"),
         "trees": rc.trees,
@@ -87,7 +91,7 @@ def _python(path: Path, post: str, scratch: Path) -> Costs:
     return costs
 
 
-def through_the_command_line(path: Path, _post: str, scratch: Path) -> Costs:
+def through_the_command_line(path: Path, post: str, scratch: Path) -> Costs:
     table = "-o", scratch / "table.parquet"
     commands = {
         "inspect": (),
@@ -95,7 +99,10 @@ def through_the_command_line(path: Path, _post: str, scratch: Path) -> Costs:
         "forecast": ("--now", NOW, *table),
         "rank": ("--now", NOW),
         "train": ("-o", scratch / "model.json"),
-        "evaluate": (),
+        "evaluate": ("--horizon", "12h"),
+        "curve": ("--post", post, "--at", "4h", "--plot", scratch / "curve.png"),
+        "features": ("--at", "1h", *table),
+        "triage": ("--now", NOW),
         "trees": table,
         "spreaders": (),
         "fit rrt": (),
@@ -122,7 +129,9 @@ def through_http(path: Path, post: str, _scratch: Path) -> Costs:
         "ranking/replay": {},
         "posts": {"search": "p1"},
         "post": {"id": post, "now": NOW},
-        "post/forecast": one,
+        "post/answer": one | {"at": AGE},
+        "post/usual": one | {"at": AGE},
+        "post/forecasts": one,
         "post/tries": one | {"initial": 45},
         "post/timeframe": one | {"at": 14_400},
         "post/tree": one,
