@@ -11,7 +11,7 @@ from ripplecast.models.base import Question
 
 _DRAWS, _DRAWN_POSTS, _WIDEST = 2_000, 1_000, 2.0
 # The standard deviation of the log error that all posts have in common, set by benchmarks/sums.py.
-_COMMON_ERROR = 0.25
+_COMMON_ERROR = 0.18
 
 
 def total(forecasts: pl.DataFrame, by: str | Sequence[str] = (), *, level: float = 0.8) -> pl.DataFrame:
