@@ -31,6 +31,8 @@ class Site:
         """Serve a log, a workspace or nothing, and load the page with these parameters in its address."""
         if not isinstance(source, Workspace):
             source = Workspace(None if source is None else Files("test.csv", source))
+        # A page that was still asking about the last log would rightly be refused.
+        self.page.goto("about:blank")
         self.app.state.workspace = source
         self.page.goto(f"{self.address}?{urlencode(params)}")
         self.settle()
