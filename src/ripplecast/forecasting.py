@@ -257,7 +257,7 @@ def note_caveats(
         warning := drift(model, log, complete_until(log, None) if now is None else now, question)
     ):
         note(warning)
-    if "unknown" in table and (count := table["unknown"].is_in(["post time", "early count"]).sum()):
+    if "unknown" in table and (count := table["unknown"].count()):
         note(
             "start_missed",
             "The log misses the start of the post in {count:row|rows}, and `unknown` says what it lacks.",
@@ -276,7 +276,11 @@ def note_caveats(
             "features_unused", "{model} does not learn, so it makes no use of {@features}.", model=model.name
         )
     # A model with a fallback of its own is meant to start from that, though it then reads no features.
-    if model.learns and (question.features or not model.fallback()) and (count := unlearned(table).sum()):
+    if (
+        model.learns
+        and (question.features or not model.fallback())
+        and (count := int(unlearned(table).sum()))
+    ):
         note(
             "too_little_history",
             "{model} had too little to learn from for {count:row|rows}, so a stand-in made those forecasts. "

@@ -15,12 +15,10 @@ _reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
 _muted: ContextVar[bool] = ContextVar("muted", default=False)
 
 
-def note(code: str | Message, template: str | None = None, /, **values: object) -> None:
+def note(code: str | Message, template: str = "", /, **values: object) -> None:
     """Tell the user something about a result: a `Message`, or the arguments of one, goes to the logger."""
     if not _muted.get():
-        logger.warning(
-            code if isinstance(code, Message) or template is None else Message(code, template, **values)
-        )
+        logger.warning(code if isinstance(code, Message) else Message(code, template, **values))
 
 
 @contextmanager

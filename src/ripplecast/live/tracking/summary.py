@@ -11,11 +11,11 @@ from ripplecast.cascades import MEASURES, POST, READING, SHARE, counter_column
 from ripplecast.io.assembly.codes import Codebook
 from ripplecast.io.assembly.readings import FAILED_FROM
 from ripplecast.io.parsing.columns import INCREASE
+from ripplecast.io.timeline import NEVER
 
 Codes = NDArray[np.int32]
 Times = NDArray[np.int64]
 
-NEVER = np.iinfo(np.int64).max
 
 _BLANKS = {
     "rows": 0,
