@@ -5,10 +5,10 @@ from pathlib import Path
 import polars as pl
 
 import ripplecast as rc
-from ripplecast.io.assembly.events import events_of
 from ripplecast.io.checks import check_usable
 from ripplecast.io.formats.tables import memory_table
 from ripplecast.io.options import Reading
+from ripplecast.io.parsing.events import events_of
 from ripplecast.io.report import LINE
 from ripplecast.io.write import flatten
 

@@ -4,9 +4,11 @@ from ripplecast.cascades.clock import Clock
 from ripplecast.cascades.counts import Counts, first_after
 from ripplecast.cascades.cutoffs import Cutoffs, offsets_of, to_microseconds
 from ripplecast.cascades.log import (
+    ACTION,
     ACTIONS,
     COMMENT,
     COUNTER_PREFIX,
+    ID_COLUMNS,
     LABELS,
     LIKE,
     MEASURES,
@@ -20,9 +22,11 @@ from ripplecast.cascades.log import (
 )
 
 __all__ = [
+    "ACTION",
     "ACTIONS",
     "COMMENT",
     "COUNTER_PREFIX",
+    "ID_COLUMNS",
     "LABELS",
     "LIKE",
     "MEASURES",

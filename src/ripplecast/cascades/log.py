@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 POST, SHARE, VIEW, LIKE, COMMENT, READING = range(6)
 ACTIONS = ("post", "share", "view", "like", "comment", "reading")
+ACTION = pl.Enum(ACTIONS)
+ID_COLUMNS = ("cascade", "user", "parent")
 MEASURES = {"shares": SHARE, "views": VIEW, "likes": LIKE, "comments": COMMENT}
 UNKNOWN = -1
 LABELS = ("channel", "parent_channel", "gender", "age", "region")

@@ -9,6 +9,7 @@ from textwrap import indent
 from typing import TYPE_CHECKING, NamedTuple
 
 from ripplecast._core.durations import format_duration
+from ripplecast.cascades import ID_COLUMNS
 from ripplecast.cli.console import printable
 
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 _GAP, _INDENT = 2, "      "
 _WIDEST_TEXT, _WIDEST_PROSE = 36, 110
-_IDS = ("cascade", "user", "parent")
 _KEYS = ("rank", "cascade", "age", "model", "group")
 
 
@@ -74,7 +74,7 @@ def _column(column: "pl.Series", duration: bool) -> _Column:
 
     numeric, form = column.dtype.is_numeric(), _number_form(column)
     cells = [_text(value, form, duration) for value in column]
-    if not numeric and column.name not in _IDS:
+    if not numeric and column.name not in ID_COLUMNS:
         cells = [_wrap(text, _WIDEST_TEXT) for text in cells]
     words = printable(column.name).replace("_", " ")
     width = max(map(cell_len, [*words.split(), *"\n".join(cells).split("\n")]))

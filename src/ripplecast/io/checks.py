@@ -10,10 +10,10 @@ from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.cascades import UNKNOWN, Cascades
-from ripplecast.io.assembly.events import NO_ACTION, UNKNOWN_ACTION, UNREADABLE_TIME
-from ripplecast.io.assembly.matching import REPOST_TEXT
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import VAGUE_PARENT_NAMES, is_among, squash, words_of
+from ripplecast.io.parsing.events import NO_ACTION, UNKNOWN_ACTION, UNREADABLE_TIME
+from ripplecast.io.parsing.matching import REPOST_TEXT
 from ripplecast.io.report import REPEATED_ROW, TAKEN_ID, THE_TABLE, ColumnError, ReadReport, key_of
 
 # Fewer posts with a taken id, in number or as a part of all, are stray rows.

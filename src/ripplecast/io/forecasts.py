@@ -8,10 +8,10 @@ import polars as pl
 
 from ripplecast._core.durations import WEEK, seconds
 from ripplecast._core.errors import RipplecastError
-from ripplecast.io.assembly.events import renamed
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import match_columns, squash
+from ripplecast.io.parsing.events import renamed
 from ripplecast.io.parsing.numbers import as_amounts
 from ripplecast.io.parsing.values import BadValue, as_ids, as_text, refuse, shorten
 from ripplecast.io.read import naming, open_tables

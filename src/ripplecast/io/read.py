@@ -18,7 +18,6 @@ from ripplecast._core.messages import Message
 from ripplecast._core.progress import note, task
 from ripplecast.cascades import Cascades
 from ripplecast.io.assembly.assemble import assemble, without_text
-from ripplecast.io.assembly.events import side_of
 from ripplecast.io.checks import checked
 from ripplecast.io.formats.sources import InMemory, Source, find
 from ripplecast.io.formats.tables import Table, prefetched
@@ -26,6 +25,7 @@ from ripplecast.io.layouts import totals
 from ripplecast.io.layouts.events import is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
 from ripplecast.io.options import Reading
+from ripplecast.io.parsing.events import side_of
 from ripplecast.io.posts import completeness_note, select
 from ripplecast.io.report import THE_TABLE, ReadReport
 from ripplecast.io.write import flatten

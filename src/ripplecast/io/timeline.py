@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from ripplecast._core import durations
 from ripplecast._core.parallel import jit
-from ripplecast.cascades import POST, READING, SHARE, Clock
-from ripplecast.io.parsing.values import ACTION
+from ripplecast.cascades import ACTION, POST, READING, SHARE, Clock
 
 Times = NDArray[np.int64]
 

@@ -21,12 +21,12 @@ from starlette.exceptions import HTTPException
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message, Option, worded
+from ripplecast.cascades import ID_COLUMNS
 from ripplecast.server.wording import wording_of
 
 Moment = str | float
 """A time with the log's offset, or an age in seconds where the log has no dates."""
 
-_IDS = ("cascade", "user", "parent")
 _ISO = "%Y-%m-%dT%H:%M:%S%.f%:z"
 
 
@@ -112,7 +112,7 @@ def to_json(value: Any) -> str:
 def _tidy(table: pl.DataFrame) -> pl.DataFrame:
     changes = []
     for name, kind in table.schema.items():
-        if name in _IDS and kind.is_integer():
+        if name in ID_COLUMNS and kind.is_integer():
             changes.append(table[name].cast(pl.String))
         elif isinstance(kind, pl.Datetime) and kind.time_zone:
             changes.append(table[name].dt.to_string(_ISO))

@@ -12,12 +12,12 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import TimestampType
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast.io.assembly.events import events_of
 from ripplecast.io.formats.sources import InMemory
 from ripplecast.io.layouts import totals
 from ripplecast.io.layouts.registry import recognise
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import match_columns
+from ripplecast.io.parsing.events import events_of
 from ripplecast.io.parsing.times import as_times
 from ripplecast.io.totals import evidence, names
 from ripplecast.spark.reader import Reader, ReportWithoutLines

@@ -12,11 +12,11 @@ from ripplecast._core.messages import Message
 from ripplecast.cascades import ACTIONS, LABELS, MEASURES, UNKNOWN, Cascades, Clock
 from ripplecast.io.assembly.assemble import assemble
 from ripplecast.io.assembly.coarse import Resolution
-from ripplecast.io.assembly.events import events_of
 from ripplecast.io.checks import check_ids, with_first_row
 from ripplecast.io.formats.tables import memory_table, merged
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POST_COLUMNS, POST_PREFIX, counter_of
+from ripplecast.io.parsing.events import events_of
 from ripplecast.io.parsing.numbers import CAPS
 from ripplecast.io.parsing.times import INSTANT, SPAN
 from ripplecast.io.report import LINE, Finding, ReadReport

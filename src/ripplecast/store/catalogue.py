@@ -14,14 +14,13 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast.cascades import ACTIONS
+from ripplecast.cascades import ACTION
 from ripplecast.store.schema import FORMAT
 
 CATALOGUE, SEGMENTS = "ripplecast.sqlite", "segments"
 EVENTS, POSTS = "events", "posts"
 
 _TIMEOUT = 60.0
-_ACTION = pl.Enum(ACTIONS)
 
 
 class StoreError(RipplecastError):
@@ -180,9 +179,9 @@ class StoreReader:
             if where is not None:
                 lacking = set(where.meta.root_names()) - set(schema)
                 rows = rows.with_columns(**dict.fromkeys(lacking, pl.lit(None, pl.String))).filter(where)
-            if schema.get("action", _ACTION) != _ACTION:
+            if schema.get("action", ACTION) != ACTION:
                 # Format 1 knew fewer actions.
-                rows = rows.with_columns(pl.col("action").cast(pl.String).cast(_ACTION))
+                rows = rows.with_columns(pl.col("action").cast(pl.String).cast(ACTION))
             wanted = [name for name in columns or schema if name in schema]
             found = rows.select(pl.selectors.by_name(wanted)).collect()
             # Long text is only pointed to, and would keep that of the whole segment alive unless copied.

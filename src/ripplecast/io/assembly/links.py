@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
+from ripplecast.cascades import ACTION
 from ripplecast.io.parsing.columns import LINK_COLUMNS, POST_COLUMNS, POSTER
-from ripplecast.io.parsing.values import ACTION
 from ripplecast.io.report import EXAMPLES, LINE, REPEATED_ROW, ReadReport
 
 OFFICIAL_ACCOUNT = "0"

@@ -14,6 +14,7 @@ import msgspec
 import polars as pl
 
 from ripplecast._core.parallel import map_threads
+from ripplecast.cascades import ID_COLUMNS
 from ripplecast.io.formats.header import column_names
 from ripplecast.io.formats.tables import OnBroken, Table, blocks, numbered
 from ripplecast.io.parsing.columns import MESSAGE_NAMES, first_named, is_among, match_columns, synonyms
@@ -26,8 +27,7 @@ Fields = Mapping[tuple[str, ...], Any]
 """The type of each field, by the names that lead to it."""
 
 _TYPES = {float: pl.Float64, str: pl.String}
-_IDS = ("cascade", "user", "parent")
-_ID_FIELDS = {(name,) for name in (*_IDS, "cascade_id", "post_id", "user_id")}
+_ID_FIELDS = {(name,) for name in (*ID_COLUMNS, "cascade_id", "post_id", "user_id")}
 _HAS_VALUE = r'"\s*:\s*([^n"{\s]|"[^"])'
 _MOST_BROKEN = 100
 _RUN_BYTES = 1 << 19
@@ -122,7 +122,7 @@ def json_table(
         return pl.DataFrame([records[LINE], *(_field(records, paths[name]).alias(name) for name in wanted)])
 
     groups = {} if known else synonyms([name for name in paths if not is_among(name, " ".join(chosen))])
-    ids = {name: paths[name] for ours in _IDS for name in groups.get(ours, ())}
+    ids = {name: paths[name] for ours in ID_COLUMNS for name in groups.get(ours, ())}
     joined = _never_together(
         groups.values(), lambda names: (read(batch, names, lambda _: None) for batch in lines(path, origin))
     )

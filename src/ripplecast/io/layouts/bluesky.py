@@ -6,12 +6,12 @@ from typing import Any
 import polars as pl
 
 from ripplecast._core.messages import Message
-from ripplecast.io.assembly.events import typed
 from ripplecast.io.formats.records import TEXT, decode
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.layouts.snowflakes import record_key_times, with_claimed
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POST_PREFIX, POSTER
+from ripplecast.io.parsing.events import typed
 from ripplecast.io.parsing.times import INSTANT
 from ripplecast.io.report import LINE
 

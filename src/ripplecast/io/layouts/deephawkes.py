@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import polars as pl
 
 from ripplecast._core.durations import DAY
-from ripplecast.io.assembly.events import typed
 from ripplecast.io.formats.records import TEXT
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import BEIJING, Reading
 from ripplecast.io.parsing.columns import POSTER
+from ripplecast.io.parsing.events import typed
 from ripplecast.io.parsing.times import as_span, as_times
 from ripplecast.io.report import LINE
 

@@ -5,11 +5,11 @@ from pathlib import PurePath
 
 import polars as pl
 
-from ripplecast.io.assembly.events import events_of, holds_views, side_of
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import OnBroken, Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POST_COLUMNS, match_columns
+from ripplecast.io.parsing.events import events_of, holds_views, side_of
 from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"

@@ -5,14 +5,6 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from ripplecast.io.assembly.matching import (
-    IS_SHARE_NAMES,
-    MatchCorrector,
-    constant_within,
-    is_before,
-    share_among,
-    which_column,
-)
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import (
@@ -25,6 +17,14 @@ from ripplecast.io.parsing.columns import (
     match_columns,
     squash,
     words_of,
+)
+from ripplecast.io.parsing.matching import (
+    IS_SHARE_NAMES,
+    MatchCorrector,
+    constant_within,
+    is_before,
+    share_among,
+    which_column,
 )
 
 NO_ID = ("0", "-1", "NA", "nan", "NaN", "None", "null", "false", "False", "-", "无")

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from ripplecast.io.assembly.events import as_flags, matched_batches, typed
-from ripplecast.io.assembly.matching import accept, refuse_zeroed, share_among
+from ripplecast.cascades import ACTION
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.layouts.events import take_side_tables
@@ -17,6 +16,8 @@ from ripplecast.io.layouts.snowflakes import with_post_times
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing import values
 from ripplecast.io.parsing.columns import POST_PREFIX, POSTER, first_named, is_among
+from ripplecast.io.parsing.events import as_flags, matched_batches, typed
+from ripplecast.io.parsing.matching import accept, refuse_zeroed, share_among
 from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"
@@ -71,7 +72,7 @@ def as_events(
     batch = _with_plain_text(_with_ids(batch, names, reading))
     message = _column(batch, "message")
     own = pl.col("cascade").is_null() | pl.col("cascade").eq_missing(message)
-    action = pl.when(own).then(pl.lit("post", values.ACTION)).otherwise(pl.lit("share", values.ACTION))
+    action = pl.when(own).then(pl.lit("post", ACTION)).otherwise(pl.lit("share", ACTION))
     if "action" in batch.columns:
         stated = pl.lit(values.as_actions(batch["action"]))
         action = pl.when(own | (stated == "post")).then(action).otherwise(pl.coalesce(stated, action))

@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from ripplecast.io.assembly.events import typed
 from ripplecast.io.formats import records
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import EVENT_COLUMNS, first_named, match_columns
+from ripplecast.io.parsing.events import typed
 from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"

@@ -11,16 +11,17 @@ import polars as pl
 from ripplecast._core.durations import DAY
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
+from ripplecast.cascades import ACTION
 from ripplecast.io.assembly.codes import at_codes
-from ripplecast.io.assembly.events import fixed_columns, typed
-from ripplecast.io.assembly.matching import has_columns
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import match_columns
+from ripplecast.io.parsing.events import fixed_columns, typed
+from ripplecast.io.parsing.matching import has_columns
 from ripplecast.io.parsing.numbers import as_amounts, as_counts, as_numbers
 from ripplecast.io.parsing.times import as_span
-from ripplecast.io.parsing.values import ACTION, refuse
+from ripplecast.io.parsing.values import refuse
 from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"

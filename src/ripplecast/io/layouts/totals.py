@@ -12,12 +12,12 @@ import polars as pl
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.cascades import Cascades
-from ripplecast.io.assembly.matching import missing_columns
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.layouts.events import take_side_tables
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POST_PREFIX, counter_of, is_among, squash
+from ripplecast.io.parsing.matching import missing_columns
 from ripplecast.io.parsing.times import INSTANT, parse_moment
 from ripplecast.io.report import LINE, ColumnError, TableMatch
 from ripplecast.io.totals import dates, evidence, names, series

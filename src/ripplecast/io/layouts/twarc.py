@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ripplecast.io.assembly.events import fixed_columns
-from ripplecast.io.assembly.matching import has_columns, refuse_zeroed
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.layouts.messages import as_events
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POSTER
+from ripplecast.io.parsing.events import fixed_columns
+from ripplecast.io.parsing.matching import has_columns, refuse_zeroed
 
 TIMEZONE = "UTC"
 

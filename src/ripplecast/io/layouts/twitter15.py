@@ -7,10 +7,10 @@ import polars as pl
 
 from ripplecast._core.durations import MINUTE
 from ripplecast._core.messages import Message
-from ripplecast.io.assembly.events import typed
 from ripplecast.io.formats.records import TEXT, split_lines
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import Reading
+from ripplecast.io.parsing.events import typed
 from ripplecast.io.parsing.times import as_span
 from ripplecast.io.report import LINE, REPEATED_ROW
 

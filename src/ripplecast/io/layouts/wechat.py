@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ripplecast.io.assembly.events import events_of
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.layouts.events import event_tables
 from ripplecast.io.options import BEIJING, Reading
 from ripplecast.io.parsing.columns import squash
+from ripplecast.io.parsing.events import events_of
 
 TIMEZONE = BEIJING
 

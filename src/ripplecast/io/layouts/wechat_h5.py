@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import polars as pl
 
 from ripplecast._core.messages import Message
-from ripplecast.io.assembly.events import fixed_columns, typed
-from ripplecast.io.assembly.matching import has_columns
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import BEIJING, Reading
 from ripplecast.io.parsing import values
+from ripplecast.io.parsing.events import fixed_columns, typed
+from ripplecast.io.parsing.matching import has_columns
 from ripplecast.io.report import LINE
 
 TIMEZONE = BEIJING

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast.io.assembly.events import fixed_columns, side_of
 from ripplecast.io.formats.records import json_table
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
@@ -14,6 +13,7 @@ from ripplecast.io.layouts import messages
 from ripplecast.io.layouts.message_columns import match
 from ripplecast.io.options import BEIJING, Reading
 from ripplecast.io.parsing.columns import first_named
+from ripplecast.io.parsing.events import fixed_columns, side_of
 
 TIMEZONE = BEIJING
 

@@ -1,1 +1,1 @@
-"""From a table's headers and cells to columns, times, numbers and ids."""
+"""From a table's headers and cells to typed rows."""

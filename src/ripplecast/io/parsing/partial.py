@@ -6,11 +6,12 @@ import polars as pl
 
 from ripplecast._core.durations import DAY, HOUR, MINUTE
 from ripplecast._core.messages import Message
+from ripplecast.cascades import ACTION
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import words_of
 from ripplecast.io.parsing.numbers import as_numbers
 from ripplecast.io.parsing.times import INSTANT, as_span, as_times, parse_moment
-from ripplecast.io.parsing.values import ACTION, as_text, refuse
+from ripplecast.io.parsing.values import as_text, refuse
 
 _UNITS = {
     word: seconds

@@ -6,9 +6,8 @@ import polars as pl
 from ripplecast._core.durations import DAY
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
-from ripplecast.cascades import ACTIONS
+from ripplecast.cascades import ACTION
 
-ACTION = pl.Enum(ACTIONS)
 BLANKS = ("", "-", "--", "—", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
 
 # Fewer than BLANKS: somebody may well be called "nan" or "none".

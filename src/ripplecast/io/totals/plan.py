@@ -8,14 +8,15 @@ import polars as pl
 
 from ripplecast._core.durations import MICROSECONDS
 from ripplecast._core.messages import Message
-from ripplecast.io.assembly.events import SUM_WORDS, renamed, typed
+from ripplecast.cascades import ACTION
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import INCREASE, POST_PREFIX, is_among
+from ripplecast.io.parsing.events import SUM_WORDS, renamed, typed
 from ripplecast.io.parsing.numbers import as_numbers
 from ripplecast.io.parsing.partial import completed, with_date
 from ripplecast.io.parsing.times import INSTANT, as_span, as_times
-from ripplecast.io.parsing.values import ACTION, as_text, is_blank
+from ripplecast.io.parsing.values import as_text, is_blank
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import names
 from ripplecast.io.totals.dates import end_of_day, is_bare, is_midnight

@@ -9,7 +9,6 @@ import polars as pl
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import counter_column
-from ripplecast.io.assembly.events import renamed
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import BEIJING, Reading
 from ripplecast.io.parsing import values
@@ -23,6 +22,7 @@ from ripplecast.io.parsing.columns import (
     squash,
     words_of,
 )
+from ripplecast.io.parsing.events import renamed
 from ripplecast.io.parsing.numbers import COUNTED
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import evidence, names

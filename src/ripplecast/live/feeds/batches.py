@@ -13,9 +13,9 @@ from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.cascades import LABELS
-from ripplecast.io.assembly.events import type_of
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import VAGUE_PARENT_NAMES, is_among
+from ripplecast.io.parsing.events import type_of
 from ripplecast.io.read import side_tables, typed_batches
 from ripplecast.io.report import LINE
 from ripplecast.live.feeds.repeats import RECENT_ROWS, compared

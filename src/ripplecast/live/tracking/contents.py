@@ -10,8 +10,8 @@ from ripplecast._core.durations import HOUR, MICROSECONDS, MINUTE
 from ripplecast._core.messages import Message
 from ripplecast.cascades import ACTIONS, POST, READING, SHARE, Cascades
 from ripplecast.io.assembly.assemble import assemble
-from ripplecast.io.assembly.events import type_of
 from ripplecast.io.parsing.columns import INCREASE, LINK_COLUMNS, POST_PREFIX, counter_of, squash
+from ripplecast.io.parsing.events import type_of
 from ripplecast.live.tracking.summary import Times, actions_of
 
 # Every time zone's offset is a multiple of a quarter of an hour.

@@ -17,12 +17,12 @@ from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import LABELS, UNKNOWN, Cascades
 from ripplecast.io.assembly.assemble import assemble
-from ripplecast.io.assembly.events import EVENT_SCHEMA
 from ripplecast.io.checks import without_parents
 from ripplecast.io.clock import resolve_now
 from ripplecast.io.formats.tables import batches
 from ripplecast.io.layouts.totals import with_measure
 from ripplecast.io.parsing.columns import INCREASE, LINK_COLUMNS, POSTER, counter_of
+from ripplecast.io.parsing.events import EVENT_SCHEMA
 from ripplecast.io.timeline import Timeline
 from ripplecast.live.tracking.buffer import RowBuffer
 from ripplecast.live.tracking.contents import Contents

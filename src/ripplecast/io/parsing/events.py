@@ -9,7 +9,7 @@ import polars as pl
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
-from ripplecast.io.assembly.matching import accept, match, missing_columns
+from ripplecast.cascades import ACTION
 from ripplecast.io.formats.header import literal
 from ripplecast.io.formats.tables import Table, merged
 from ripplecast.io.options import Reading
@@ -25,10 +25,10 @@ from ripplecast.io.parsing.columns import (
     match_columns,
     squash,
 )
+from ripplecast.io.parsing.matching import accept, match, missing_columns
 from ripplecast.io.parsing.numbers import as_counts, as_totals
 from ripplecast.io.parsing.partial import completed, with_whole_times
 from ripplecast.io.parsing.times import INSTANT, SPAN, as_times
-from ripplecast.io.parsing.values import ACTION
 from ripplecast.io.report import LINE
 
 EVENT_SCHEMA: dict[str, Any] = {
