@@ -126,7 +126,7 @@ def as_ids(values: pl.Series) -> pl.Series:
         return as_text(values.cast(pl.Float64))
     ids = values if values.dtype == pl.String else as_text(values)
     marks = _marks(ids)
-    if marks:
+    if marks - {"N"}:
         ids = as_text(ids.str.normalize("NFC") if "wide" in marks else ids)
     if "wide" in marks and (typed_wide := ids.str.contains("^[０-９]+$")).any():
         ids = ids.str.normalize("NFKC").zip_with(typed_wide, ids)
@@ -140,20 +140,19 @@ def as_ids(values: pl.Series) -> pl.Series:
         ids = ids.str.replace_all(",", "").zip_with(ids.str.contains(r"^[1-9]\d{0,2}(,\d{3})+$"), ids)
     if "+" in marks:
         ids = _spell_out(ids)
-    blank = ids.is_in(_BLANK_IDS)
-    return ids.set(blank, None) if blank.any() else ids
+    if (marks or ids.str.len_bytes().min() == 0) and (blank := ids.is_in(_BLANK_IDS)).any():
+        ids = ids.set(blank, None)
+    return ids
 
 
 def _marks(ids: pl.Series) -> set[str]:
-    """The spaces and punctuation anywhere in the ids, and "wide" for other than ASCII.
+    """The spaces and punctuation anywhere in the ids, the N of a blank, and "wide" for other than ASCII.
 
     One look at all the bytes is far quicker than a pattern per row, and most ids need no more.
     """
     letters = ids.str.join("").cast(pl.Binary).item()
     lowest = np.frombuffer(letters, np.int8).min(initial=127)
-    if lowest >= ord("0"):
-        return set()
-    marks = {mark for mark in " \t\r\n\"'.,+" if mark.encode() in letters}
+    marks = {mark for mark in " \t\r\n\"'.,+N" if ord(mark) >= lowest and mark.encode() in letters}
     return marks | {"wide"} if lowest < 0 else marks
 
 
@@ -179,9 +178,10 @@ def refuse_rounded(rounded: pl.Series, ids: pl.Series) -> None:
 def as_actions(values: pl.Series) -> pl.Series:
     """The action of an event; null for any other word. Without counters, a "reading" is a view."""
     text = values if values.dtype == pl.String else as_text(values)
-    actions = text.cast(ACTION, strict=False)
-    if actions.null_count() == text.null_count() and not (actions == "reading").any():
-        return actions
+    # Most logs hold our own first three words alone, and comparing is quicker than a cast.
+    post, share, view = (text == action for action in ACTIONS[:3])
+    if (post | share | view).all():
+        return (share.cast(pl.UInt8) + 2 * view.cast(pl.UInt8)).cat.to(ACTION)
     return as_labels(text, ACTION_WORDS).cast(ACTION, strict=False)
 
 
