@@ -6,7 +6,7 @@ import polars as pl
 from ripplecast._core.durations import DAY
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
-from ripplecast.cascades import ACTION
+from ripplecast.cascades import ACTION, ACTIONS
 
 BLANKS = ("", "-", "--", "—", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
 
