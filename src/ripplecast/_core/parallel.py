@@ -46,17 +46,18 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
 
 
 def map_ranges(
-    function: Callable[[int, int], Result], offsets: NDArray[np.int64], grain: int = 1
+    function: Callable[[int, int], Result], offsets: NDArray[np.int64], grain: int = 1, largest: int = 1 << 62
 ) -> list[Result]:
     """`function(first, last)` over runs of groups that hold about equal work, computed on all cores.
 
     Group i has `offsets[i + 1] - offsets[i]` units of work, and a run covers groups first to last - 1.
-    A function that costs much for each call asks for runs of about `grain` units or more.
+    A function that costs much for each call asks for runs of about `grain` units or more, and one that
+    makes several passes asks for at most about `largest`, which then stay in the processor's cache.
     """
-    groups = len(offsets) - 1
-    if groups < 2 or offsets[-1] - offsets[0] < _SMALLEST_SPLIT:
+    groups, units = len(offsets) - 1, int(offsets[-1] - offsets[0])
+    if groups < 2 or units < _SMALLEST_SPLIT:
         return [function(0, groups)]
-    pieces = min(thread_count() * _PIECES_PER_THREAD, int(offsets[-1] - offsets[0]) // grain)
+    pieces = max(min(thread_count() * _PIECES_PER_THREAD, units // grain), units // largest)
     marks = np.linspace(offsets[0], offsets[-1], pieces + 1)[1:-1]
     cuts = np.unique([0, *np.searchsorted(offsets, marks.astype(np.int64)), groups]).tolist()
     return map_threads(lambda run: function(*run), pairwise(cuts))

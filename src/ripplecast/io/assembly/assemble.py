@@ -13,14 +13,13 @@ from numpy.typing import NDArray
 
 from ripplecast._core.durations import MICROSECONDS
 from ripplecast._core.messages import Message
-from ripplecast._core.parallel import map_ranges
-from ripplecast.cascades import LABELS, POST, READING, SHARE, UNKNOWN, Cascades, Clock
+from ripplecast.cascades import LABELS, POST, READING, UNKNOWN, Cascades, Clock
 from ripplecast.io.assembly import ordering
 from ripplecast.io.assembly import overlap as overlaps
 from ripplecast.io.assembly.coarse import Resolution, find_resolution, move_to_interval_ends
 from ripplecast.io.assembly.codes import Codebook, at_codes, spread
 from ripplecast.io.assembly.gathering import GIVEN_POSTER, NEW, TOTAL, Gathered
-from ripplecast.io.assembly.ordering import UNSTATED, Rows
+from ripplecast.io.assembly.ordering import Rows
 from ripplecast.io.assembly.readings import lack_first_days, settle_totals
 from ripplecast.io.assembly.starts import count_missed, find_starts
 from ripplecast.io.formats.tables import batches
@@ -83,14 +82,16 @@ def assemble(
     by_start = _post_order(facts["cascade"], shown)
     place = np.empty(len(by_start), np.int32)
     place[by_start] = np.arange(len(by_start))
-    cascade = gathered.take("cascade")
-    order, offsets = ordering.group(cascade, place, read_rows)
     facts = facts[by_start]
     added, untimed, missed, only_read = (each[by_start] for each in (added, untimed, missed, only_read))
 
     named = [name for name in (GIVEN_POSTER, "publisher") if name in facts.columns]
     posters = facts.select(pl.when(pl.lit(added)).then(pl.coalesce(named))).to_series() if named else None
     publishers = None if posters is None else gathered.users.encode(posters)
+    of_users, user_ids = _look_up(users, "user", gathered.users, report), gathered.users.ids()
+    del gathered.users, gathered.cascades
+    cascade = gathered.take("cascade")
+    order, offsets = ordering.group(cascade, place, read_rows)
     rows = Rows(
         gathered.take("time"),
         gathered.take("action"),
@@ -98,7 +99,7 @@ def assemble(
         user=gathered.take_if_any("user"),
         parent=gathered.take_if_any("parent"),
         labels=gathered.take_labels(),
-        user_ids=gathered.users.ids(),
+        user_ids=user_ids,
         totals=gathered.take_counters(TOTAL),
         increases=gathered.take_counters(NEW),
     )
@@ -118,10 +119,12 @@ def assemble(
         fate[twice[order] & (fate == ordering.KEPT)] = ordering.REPEATED
     if fate.any():
         _account(fate, order, gathered, report)
-        gone = np.flatnonzero(fate)
-        order, offsets = np.delete(order, gone), offsets - np.searchsorted(gone, offsets)
+        order, offsets = (
+            order[fate == ordering.KEPT],
+            offsets - np.searchsorted(np.flatnonzero(fate), offsets),
+        )
 
-    age = _reorder(rows, order, offsets, start)
+    age = ordering.reorder(rows, order, offsets, start)
     if rows.parent is not None and fate.any() and (rows.parent == UNKNOWN).all():
         rows.parent = None
     if moved:
@@ -134,7 +137,7 @@ def assemble(
     untimed[read] = np.any([total[offsets[:-1][read] + 1] > 0 for total in rows.totals.values()], axis=0)
     facts = _with_unknown(facts, untimed, late | (missed & (not resolution)))
     _describe_posts(rows, offsets, added, publishers, facts)
-    _join_users(rows, _look_up(users, "user", gathered.users, report))
+    _join_users(rows, of_users)
     log = Cascades(
         posts=_tidy(facts, added),
         start=np.zeros_like(start) if shown is None else shown[by_start],
@@ -235,41 +238,6 @@ def _account(
     ):
         rows = np.sort(order[fate == kind])
         report.count(findings, reason, len(rows), gathered.lines(rows[:EXAMPLES]))
-
-
-def _reorder(
-    rows: Rows, order: NDArray[np.int32], offsets: NDArray[np.int64], start: NDArray[np.int64]
-) -> NDArray[np.float64]:
-    """Put the columns in `order`, one at a time to keep memory low, and give up the times for ages."""
-
-    def gather(column: NDArray[Any]) -> NDArray[Any]:
-        result = np.empty(len(order), column.dtype)
-
-        def work(first: int, last: int) -> None:
-            span = slice(offsets[first], offsets[last])
-            column.take(order[span], out=result[span], mode="clip")
-
-        map_ranges(work, offsets)
-        return result
-
-    for name in ("time", "action", "degree", "user", "parent"):
-        if getattr(rows, name) is not None:
-            setattr(rows, name, gather(getattr(rows, name)))
-    for counters in (rows.totals, rows.increases):
-        for name in counters:
-            counters[name] = gather(counters[name])
-    rows.labels = None if rows.labels is None else rows.labels[order]
-    rows.action[rows.action == UNSTATED] = SHARE
-    rows.action[offsets[:-1]] = POST
-    age = rows.time.view(np.float64)
-
-    def to_ages(first: int, last: int) -> None:
-        span = slice(offsets[first], offsets[last])
-        since = rows.time[span] - np.repeat(start[first:last], np.diff(offsets[first : last + 1]))
-        np.divide(since, MICROSECONDS, out=age[span])
-
-    map_ranges(to_ages, offsets)
-    return age
 
 
 def _describe_posts(

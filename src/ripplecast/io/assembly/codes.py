@@ -8,8 +8,9 @@ from ripplecast._core.parallel import jit
 from ripplecast.cascades import UNKNOWN
 
 _SLOT = np.dtype([("key", np.uint64), ("code", np.int32)])
-_FULLEST = 0.6
-_BLOCK = 64
+_NULL = pl.Series([None], dtype=pl.String).hash().to_numpy()[0]
+_FULLEST = 0.7
+_BLOCK = 2048
 
 
 class Codebook:
@@ -21,6 +22,7 @@ class Codebook:
 
     def __init__(self) -> None:
         self._slots = np.zeros(1024, _SLOT)
+        self._slots[_NULL % 1024] = _NULL, UNKNOWN
         self._ids = [pl.Series(dtype=pl.String)]
         self.size = 0
 
@@ -28,11 +30,10 @@ class Codebook:
         """The code of each id: UNKNOWN for null, and for a new id unless the book may `grow`."""
         if grow and self.size + len(ids) > _FULLEST * len(self._slots):
             self._enlarge(self.size + len(ids))
-        keys = ids.hash().clip(lower_bound=1)
-        if ids.has_nulls():
-            keys = keys * ids.is_not_null().cast(pl.UInt64)
         codes, fresh = np.empty(len(ids), np.int32), np.empty(len(ids), np.uint32)
-        added = _look_up(self._slots, keys.to_numpy(writable=True), self.size, grow, codes, fresh)
+        keys = ids.cast(pl.String).hash().to_numpy()
+        keys.flags.writeable = False
+        added = _look_up(self._slots, keys, self.size, grow, codes, fresh)
         if added:
             new = ids.gather(fresh[:added])
             # Long text is only pointed to, and would keep its whole batch alive unless it is copied.
@@ -72,27 +73,29 @@ def _look_up(
     codes: NDArray[np.int32],
     fresh: NDArray[np.uint32],
 ) -> int:
-    """Linear probing, where key 0 is null or an empty slot. Returns how many rows `fresh` lists as new."""
-    mask = len(slots) - 1
-    added = 0
+    """Linear probing, where key 0 is an empty slot. Returns how many rows `fresh` lists as new."""
+    mask, added = len(slots) - 1, 0
+    missed = np.empty(_BLOCK, np.int64)
     for first in range(0, len(keys), _BLOCK):
-        last = min(first + _BLOCK, len(keys))
-        # With no branch between them, these loads wait for memory together and not in turn.
-        for row in range(first, last):
-            codes[row] = slots[np.int64(keys[row]) & mask]["code"]
-        for row in range(first, last):
-            key = keys[row]
+        block, found, misses = keys[first : first + _BLOCK], codes[first : first + _BLOCK], 0
+        # Most keys are in their first slot. With no branch here, the loads wait for memory together.
+        for row in range(len(block)):
+            slot = slots[block[row] & np.uint64(mask)]
+            found[row] = slot["code"] if slot["key"] == block[row] else UNKNOWN
+        for row in range(len(block)):
+            missed[misses] = row
+            misses += found[row] == UNKNOWN
+        for row in missed[:misses]:
+            key = block[row]
             at = np.int64(key) & mask
             while slots[at]["key"] != key and slots[at]["key"] != 0:
                 at = (at + 1) & mask
             if slots[at]["key"] != 0:
-                codes[row] = slots[at]["code"]
-            elif key == 0 or not grow:
-                codes[row] = UNKNOWN
-            else:
+                found[row] = slots[at]["code"]
+            elif grow:
                 slots[at]["key"] = key
-                slots[at]["code"] = codes[row] = size + added
-                fresh[added] = row
+                slots[at]["code"] = found[row] = size + added
+                fresh[added] = first + row
                 added += 1
     return added
 

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ripplecast._core.durations import MICROSECONDS
 from ripplecast._core.parallel import jit, map_ranges, map_threads, thread_count
-from ripplecast.cascades import ACTIONS, POST, READING, UNKNOWN, offsets_of
+from ripplecast.cascades import ACTIONS, POST, READING, SHARE, UNKNOWN, offsets_of
 from ripplecast.io.assembly.codes import at_codes
 
 UNSTATED = len(ACTIONS)
@@ -22,6 +23,7 @@ KEPT, REPEATED, BEFORE_THE_POST, SECOND_POST, OTHER_POST, ABSORBED = range(6)
 _POST_TURN, _CANDIDATE_TURN = 0, 1
 _TURNS = np.array([_POST_TURN, 4, 3, 5, 6, 7, 4], np.uint8)
 _ROWS_PER_THREAD = 1_000_000
+_CACHED_ROWS = 250_000
 
 
 @dataclass
@@ -90,32 +92,89 @@ def arrange(
     fate = np.zeros(len(order), np.uint8)
 
     def work(first: int, last: int) -> None:
-        span = slice(offsets[first], offsets[last])
-        _arrange(rows, order[span], np.diff(offsets[first : last + 1]), start[first:last], fate[span])
+        span, bounds = slice(offsets[first], offsets[last]), offsets[first : last + 1]
+        _arrange(rows, order[span], bounds - bounds[0], start[first:last], fate[span])
 
-    map_ranges(work, offsets)
+    map_ranges(work, offsets, largest=_CACHED_ROWS)
     return fate
+
+
+def reorder(
+    rows: Rows, order: NDArray[np.int32], offsets: NDArray[np.int64], start: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """Put the columns in `order`, one at a time to keep memory low, and give up the times for ages."""
+
+    def gather(column: NDArray[Any]) -> NDArray[Any]:
+        result, bits = np.empty(len(order), column.dtype), f"u{column.itemsize}"
+        map_ranges(
+            lambda first, last: _take(
+                column.view(bits), order, offsets[first], offsets[last], result.view(bits)
+            ),
+            offsets,
+        )
+        return result
+
+    age = np.empty(len(order))
+    map_ranges(
+        lambda first, last: _ages(rows.time, order, offsets[first : last + 1], start[first:last], age),
+        offsets,
+    )
+    rows.time = rows.time[:0].copy()
+    for name in ("action", "degree", "user", "parent"):
+        if getattr(rows, name) is not None:
+            setattr(rows, name, gather(getattr(rows, name)))
+    for counters in (rows.totals, rows.increases):
+        for name in counters:
+            counters[name] = gather(counters[name])
+    rows.labels = None if rows.labels is None else rows.labels[order]
+    rows.action[rows.action == UNSTATED] = SHARE
+    rows.action[offsets[:-1]] = POST
+    return age
+
+
+@jit
+def _take(
+    column: NDArray[Any], order: NDArray[np.int32], first: int, last: int, result: NDArray[Any]
+) -> None:
+    for row in range(np.uint64(first), np.uint64(last)):
+        result[row] = column[np.uint32(order[row])]
+
+
+@jit
+def _ages(
+    time: NDArray[np.int64],
+    order: NDArray[np.int32],
+    offsets: NDArray[np.int64],
+    start: NDArray[np.int64],
+    age: NDArray[np.float64],
+) -> None:
+    # The loads come first, in a loop without a branch, so that they wait for memory together.
+    gathered = age.view(np.int64)
+    _take(time, order, offsets[0], offsets[-1], gathered)
+    for cascade in range(len(start)):
+        for row in range(np.uint64(offsets[cascade]), np.uint64(offsets[cascade + 1])):
+            age[row] = (gathered[row] - start[cascade]) / MICROSECONDS
 
 
 def _arrange(
     rows: Rows,
     order: NDArray[np.int32],
-    sizes: NDArray[np.int64],
+    offsets: NDArray[np.int64],
     start: NDArray[np.int64],
     fate: NDArray[np.uint8],
 ) -> None:
-    cascade = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-    age = rows.time.take(order) - np.repeat(start, sizes)
-    inside = cascade[1:] == cascade[:-1]
-    if (inside & (age[1:] < age[:-1])).any():
-        moves = _by_cascade_and_age(cascade, age)
+    age, inside = np.empty(len(order)), np.ones(len(order), np.bool_)
+    _ages(rows.time, order, offsets, start, age)
+    inside[offsets[:-1]] = False
+    if (inside[1:] & (age[1:] < age[:-1])).any():
+        moves = _by_cascade_and_time(np.cumsum(~inside), rows.time.take(order))
         order[:], age = order[moves], age[moves]
     early = np.flatnonzero(age < 0)
     # A table with a column for each day shows zeros for the days before a post.
     counted = np.any([counter[order[early]] > 0 for counter in rows.counters], axis=0)
     fate[early] = np.where((rows.action[order[early]] == READING) & ~counted, ABSORBED, BEFORE_THE_POST)
 
-    follows = np.append(False, inside & (age[1:] == age[:-1]))
+    follows = inside & np.append(False, age[1:] == age[:-1])
     tied = np.flatnonzero(follows | np.append(follows[1:], False))
     if len(tied):
         order[tied], repeated = _break_ties(rows, order[tied], np.cumsum(~follows[tied]), age[tied] == 0)
@@ -126,15 +185,19 @@ def _arrange(
 
     at_start = np.flatnonzero(age == 0)
     posts, others = at_start[~follows[at_start]], at_start[follows[at_start]]
-    action = rows.action.take(order)
+    action = np.empty(len(order), np.uint8)
+    _take(rows.action, order, 0, len(order), action)
     action[posts] = UNSTATED
     again = np.flatnonzero((action == POST) & (fate == KEPT))
     differs = age[again] > 0
     if rows.user is not None:
-        posters = rows.user[order[posts]]
-        user, poster = rows.user[order[again]], posters[cascade[again]]
+
+        def user_and_poster(at: NDArray[np.int64], users: NDArray[np.int32] = rows.user) -> Any:
+            return users[order[at]], users[order[posts[np.searchsorted(offsets, at, "right") - 1]]]
+
+        user, poster = user_and_poster(again)
         differs = np.where((user == UNKNOWN) | (poster == UNKNOWN), differs, user != poster)
-        user, poster = rows.user[order[others]], posters[cascade[others]]
+        user, poster = user_and_poster(others)
         fate[others[(action[others] == UNSTATED) & (user == poster) & (user != UNKNOWN)]] = REPEATED
     fate[again] = np.where(differs, OTHER_POST, SECOND_POST)
 
@@ -158,11 +221,11 @@ def _merge_readings(
     fate[read[again]] = np.where(overlap[again], REPEATED, ABSORBED)
 
 
-def _by_cascade_and_age(cascade: NDArray[np.int32], age: NDArray[np.int64]) -> NDArray[np.integer]:
-    span = int(age.max()) - int(age.min()) + 1
+def _by_cascade_and_time(cascade: NDArray[np.int64], time: NDArray[np.int64]) -> NDArray[np.integer]:
+    span = int(time.max()) - int(time.min()) + 1
     if span * (int(cascade[-1]) + 1) < 2**62:
-        return np.argsort(cascade * np.int64(span) + age)
-    return pl.select(pl.arg_sort_by(pl.lit(cascade), pl.lit(age))).to_series().to_numpy()
+        return np.argsort(cascade * span + (time - time.min()))
+    return _sorting([pl.Series(cascade), pl.Series(time)])
 
 
 def _break_ties(
@@ -177,33 +240,42 @@ def _break_ties(
         parent = rows.parent[order[candidates]]
         own = UNKNOWN if rows.user is None else rows.user[order[candidates]]
         turn[candidates] += (parent != UNKNOWN) & (parent != own)
-    run = run * 8 + turn
-
-    repeated = np.zeros(len(order), np.bool_)
+    key = (run * 8 + turn).astype(np.uint64)
     if rows.user is not None:
-        user = rows.user[order]
-        moves = _sorting([pl.Series(run), at_codes(rows.user_ids, user)])
-        order, run, user = order[moves], run[moves], user[moves]
-        same = np.append(False, (run[1:] == run[:-1]) & (user[1:] == user[:-1]))
-        repeated = same & (user != UNKNOWN)
-        alike = np.flatnonzero(same | np.append(same[1:], False))
-        run = np.cumsum(~same[alike])
-    else:
-        alike = np.arange(len(order))
+        # The start of the user's id fills the key's spare bits, and settles nearly every tie.
+        used = int(key.max()).bit_length()
+        key = key << (64 - used) | _prefixes(at_codes(rows.user_ids, rows.user[order])) >> used
+    moves = np.argsort(key)
+    order, key = order[moves], key[moves]
 
-    # Of repeated rows the first is kept, so one that says more sorts before one that says less.
-    rest, keys = order[alike], [pl.Series(run)]
+    same = np.append(False, key[1:] == key[:-1])
+    alike = np.flatnonzero(same | np.append(same[1:], False))
+    if len(alike):
+        order[alike] = order[alike][_sorting([pl.Series(key[alike]), *_content(rows, order[alike])])]
+    user = np.full(len(alike), UNKNOWN) if rows.user is None else rows.user[order[alike]]
+    same[alike] &= (user == np.roll(user, 1)) & (user != UNKNOWN)
+    return order, same
+
+
+def _prefixes(ids: pl.Series) -> NDArray[np.uint64]:
+    """Numbers that rise with the ids, null last: the first eight bytes after those that all share."""
+    lowest, highest = (str(end).encode() for end in (ids.min(), ids.max()))
+    shared = next((at for at, byte in enumerate(lowest) if byte != highest[at]), len(lowest))
+    head = ids.str.pad_end(shared + 8, "\0").cast(pl.Binary).bin.slice(shared, 8)
+    return head.bin.reinterpret(dtype=pl.UInt64, endianness="big").fill_null(2**64 - 1).to_numpy()
+
+
+def _content(rows: Rows, order: NDArray[np.int32]) -> list[pl.Series]:
+    """Sort keys. Of repeated rows the first is kept, so one that says more sorts first."""
+    keys = [] if rows.user is None else [at_codes(rows.user_ids, rows.user[order])]
     if rows.parent is not None:
-        parent = rows.parent[rest]
+        parent = rows.parent[order]
         if rows.user is not None:
-            parent[parent == rows.user[rest]] = UNKNOWN
+            parent[parent == rows.user[order]] = UNKNOWN
         keys.append(at_codes(rows.user_ids, parent))
     if rows.degree is not None:
-        keys.append(pl.Series(-rows.degree[rest], nan_to_null=True))
-    if rows.labels is not None:
-        keys.extend(rows.labels[rest])
-    order[alike] = rest[_sorting(keys)]
-    return order, repeated
+        keys.append(pl.Series(-rows.degree[order], nan_to_null=True))
+    return [*keys, *(() if rows.labels is None else rows.labels[order]), pl.Series(order)]
 
 
 def _sorting(keys: list[pl.Series]) -> NDArray[np.uint32]:

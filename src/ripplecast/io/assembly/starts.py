@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import DAY, MICROSECONDS
+from ripplecast._core.parallel import jit
 from ripplecast.cascades import POST, READING, Clock
 from ripplecast.io.assembly.gathering import TOTAL, Gathered
 from ripplecast.io.assembly.ordering import UNSTATED
@@ -31,14 +32,12 @@ class Starts(NamedTuple):
 
 def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) -> Starts:
     """A post begins at its own row, or else at its post time, or at its earliest row, strays aside."""
-    only_read = np.ones(len(facts), np.bool_)
-    earliest, believed, posted, unstated = np.full((4, len(facts)), NEVER)
-    for cascade, time, action in gathered.pieces("cascade", "time", "action"):
-        np.minimum.at(earliest, cascade, time)
-        only_read[cascade[action != READING]] = False
-        for times, kind in ((posted, POST), (unstated, UNSTATED)):
-            rows = np.flatnonzero(action == kind)
-            np.minimum.at(times, cascade[rows], time[rows])
+    firsts = np.full((len(facts), 4), NEVER)
+    for piece in gathered.pieces("cascade", "time", "action"):
+        _lower(firsts, *piece)
+    posted, unstated, event, reading = firsts.T.copy()
+    earliest = np.minimum(np.minimum(posted, unstated), np.minimum(event, reading))
+    only_read = np.minimum(np.minimum(posted, unstated), event) == NEVER
     given = np.full(len(facts), NEVER)
     if "post_time" in facts.columns:
         given = facts["post_time"].to_physical().fill_null(NEVER).to_numpy(writable=True)
@@ -46,6 +45,7 @@ def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) ->
         # In a log of today, the first day of 1970 stands for no time at all.
         zero = _DAY if clock.first > -_DAY and clock.last > 7_000 * _DAY else -NEVER
         if (earliest < (floor := max(clock.first, zero))).any():
+            believed = np.full(len(facts), NEVER)
             for cascade, time in gathered.pieces("cascade", "time"):
                 np.minimum.at(believed, cascade, np.where(time < floor, NEVER, time))
             earliest = np.where((believed == NEVER) | only_read, earliest, believed)
@@ -66,6 +66,17 @@ def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) ->
             has_row[cascade[(time == start[cascade]) & (action == UNSTATED)]] = True
     untimed = ~has_row & (given == NEVER) & gathered.dated
     return Starts(start, ~has_row, only_read, given, untimed & ~clock.looks_new(start) if clock else untimed)
+
+
+@jit
+def _lower(
+    firsts: NDArray[np.int64], cascade: NDArray[np.int32], time: NDArray[np.int64], action: NDArray[np.uint8]
+) -> None:
+    """Lower each cascade's first times: of a post row, an unstated one, any other event, and a reading."""
+    for row in range(len(time)):
+        kind = 0 if action[row] == POST else 1 if action[row] == UNSTATED else 2 + (action[row] == READING)
+        post = np.uint32(cascade[row])
+        firsts[post, kind] = min(firsts[post, kind], time[row])
 
 
 def count_missed(
