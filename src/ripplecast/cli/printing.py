@@ -9,7 +9,6 @@ from textwrap import indent
 from typing import TYPE_CHECKING, NamedTuple
 
 from ripplecast._core.durations import format_duration
-from ripplecast.cascades import ID_COLUMNS
 from ripplecast.cli.console import printable
 
 if TYPE_CHECKING:
@@ -71,6 +70,8 @@ def _blocks(columns: list[_Column], width: int) -> Iterator[list[_Column]]:
 
 def _column(column: "pl.Series", duration: bool) -> _Column:
     from rich.cells import cell_len
+
+    from ripplecast.cascades import ID_COLUMNS
 
     numeric, form = column.dtype.is_numeric(), _number_form(column)
     cells = [_text(value, form, duration) for value in column]
