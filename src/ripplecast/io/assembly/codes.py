@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 from ripplecast._core.parallel import jit
 from ripplecast.cascades import UNKNOWN
 
-_SLOT = np.dtype([("key", np.uint64), ("code", np.int32)])
-_NULL = pl.Series([None], dtype=pl.String).hash().to_numpy()[0]
 _FULLEST = 0.7
 _BLOCK = 2048
 
@@ -17,23 +15,21 @@ class Codebook:
     """Gives each distinct id the next free code.
 
     Ids are told apart by a 64-bit hash, which makes this about ten times as fast as a cast to categorical.
-    Among ten million ids, the chance that any two share a hash is 3 in a million.
+    In a table of 2^b slots, the hash's first b bits choose the slot, which holds its other bits and then the
+    code plus one. Among ten million ids, the chance that any two are confused is 2 in 100,000.
     """
 
     def __init__(self) -> None:
-        self._slots = np.zeros(1024, _SLOT)
-        self._slots[_NULL % 1024] = _NULL, UNKNOWN
         self._ids = [pl.Series(dtype=pl.String)]
         self.size = 0
+        self._rehash(500)
 
     def encode(self, ids: pl.Series, *, grow: bool = True) -> NDArray[np.int32]:
         """The code of each id: UNKNOWN for null, and for a new id unless the book may `grow`."""
         if grow and self.size + len(ids) > _FULLEST * len(self._slots):
-            self._enlarge(self.size + len(ids))
+            self._rehash(self.size + len(ids))
         codes, fresh = np.empty(len(ids), np.int32), np.empty(len(ids), np.uint32)
-        keys = ids.cast(pl.String).hash().to_numpy()
-        keys.flags.writeable = False
-        added = _look_up(self._slots, keys, self.size, grow, codes, fresh)
+        added = _look_up(self._slots, _hashes(ids), self.size, grow, codes, fresh)
         if added:
             new = ids.gather(fresh[:added])
             # Long text is only pointed to, and would keep its whole batch alive unless it is copied.
@@ -46,10 +42,17 @@ class Codebook:
         self._ids = [pl.concat(self._ids, rechunk=True)]
         return self._ids[0]
 
-    def _enlarge(self, needed: int) -> None:
-        slots = np.zeros(1 << int(needed / _FULLEST).bit_length(), _SLOT)
-        _move(self._slots, slots)
+    def _rehash(self, needed: int) -> None:
+        slots = np.zeros(1 << int(needed / _FULLEST).bit_length(), np.uint64)
+        _insert(slots, _hashes(pl.concat([pl.Series([None], dtype=pl.String), *self._ids], rechunk=False)))
         self._slots = slots
+
+
+def _hashes(ids: pl.Series) -> NDArray[np.uint64]:
+    hashes = ids.cast(pl.String).hash().to_numpy()
+    # Numba would otherwise compile one kernel for a view, and another for a copy.
+    hashes.flags.writeable = False
+    return hashes
 
 
 def spread(values: pl.Series, codes: NDArray[np.integer], size: int) -> pl.Series:
@@ -66,48 +69,43 @@ def at_codes(values: pl.Series, codes: NDArray[np.int32]) -> pl.Series:
 
 @jit
 def _look_up(
-    slots: NDArray[np.void],
-    keys: NDArray[np.uint64],
+    slots: NDArray[np.uint64],
+    hashes: NDArray[np.uint64],
     size: int,
     grow: bool,
     codes: NDArray[np.int32],
     fresh: NDArray[np.uint32],
 ) -> int:
-    """Linear probing, where key 0 is an empty slot. Returns how many rows `fresh` lists as new."""
-    mask, added = len(slots) - 1, 0
-    missed = np.empty(_BLOCK, np.int64)
-    for first in range(0, len(keys), _BLOCK):
-        block, found, misses = keys[first : first + _BLOCK], codes[first : first + _BLOCK], 0
-        # Most keys are in their first slot. With no branch here, the loads wait for memory together.
+    """Linear probing, where 0 is an empty slot. Returns how many rows `fresh` lists as new."""
+    one, mask, bits = np.uint64(1), np.uint64(len(slots) - 1), np.uint64(np.log2(len(slots)) + 0.5)
+    rest, missed, added = np.uint64(64) - bits, np.empty(_BLOCK, np.uint32), 0
+    for first in range(0, len(hashes), _BLOCK):
+        block, found, misses = hashes[first : first + _BLOCK], codes[first : first + _BLOCK], 0
+        # Most ids are in their first slot. With no branch here, the loads wait for memory together.
         for row in range(len(block)):
-            slot = slots[block[row] & np.uint64(mask)]
-            found[row] = slot["code"] if slot["key"] == block[row] else UNKNOWN
+            difference = slots[block[row] >> rest] ^ block[row] << bits
+            found[row] = np.int32(difference - one) | -np.int32(difference > mask)
         for row in range(len(block)):
             missed[misses] = row
             misses += found[row] == UNKNOWN
         for row in missed[:misses]:
-            key = block[row]
-            at = np.int64(key) & mask
-            while slots[at]["key"] != key and slots[at]["key"] != 0:
-                at = (at + 1) & mask
-            if slots[at]["key"] != 0:
-                found[row] = slots[at]["code"]
-            elif grow:
-                slots[at]["key"] = key
-                slots[at]["code"] = found[row] = size + added
+            at, tag = block[row] >> rest, block[row] << bits
+            while slots[at] and slots[at] ^ tag > mask:
+                at = (at + one) & mask
+            if grow and not slots[at]:
                 fresh[added] = first + row
                 added += 1
+                slots[at] = tag | np.uint64(size + added)
+            found[row] = np.int32((slots[at] & mask) - one)
     return added
 
 
 @jit
-def _move(old: NDArray[np.void], new: NDArray[np.void]) -> None:
-    mask = len(new) - 1
-    for slot in range(len(old)):
-        key = old[slot]["key"]
-        if key != 0:
-            at = np.int64(key) & mask
-            while new[at]["key"] != 0:
-                at = (at + 1) & mask
-            new[at]["key"] = key
-            new[at]["code"] = old[slot]["code"]
+def _insert(slots: NDArray[np.uint64], hashes: NDArray[np.uint64]) -> None:
+    """Fill an empty table with the hashes of null and then of each code's id."""
+    mask, bits = np.uint64(len(slots) - 1), np.uint64(np.log2(len(slots)) + 0.5)
+    for place, key in enumerate(hashes):
+        at = key >> (np.uint64(64) - bits)
+        while slots[at]:
+            at = (at + np.uint64(1)) & mask
+        slots[at] = key << bits | np.uint64(place)

@@ -1,7 +1,7 @@
 """Put events in the one order that their content decides, and find those that must go."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -59,11 +59,11 @@ def group(
     )
     spans = [(first, len(cascade)), *pairwise(cuts)]
     run: Any = map_threads if len(spans) > 2 else lambda work, items: [work(item) for item in items]
-    sizes = np.array(run(lambda span: _count(cascade[span[0] : span[1]], len(place)), spans))
-    placed = np.empty(len(place), np.int64)
-    placed[place] = sizes.sum(axis=0)
+    sizes = run(lambda span: _count(cascade[span[0] : span[1]], len(place)), spans)
+    placed = np.empty_like(place)
+    placed[place] = sum(sizes)
     offsets, order = offsets_of(placed), np.empty(len(cascade), np.int32)
-    free = sizes.cumsum(axis=0, dtype=np.int32) - sizes + offsets[place].astype(np.int32)
+    free = list(accumulate(sizes[:-1], initial=offsets.astype(np.int32).take(place)))
     run(lambda part: _deal(cascade, free[part], *spans[part], order), range(len(spans)))
     return order, offsets
 
@@ -72,7 +72,7 @@ def group(
 def _count(cascade: NDArray[np.int32], posts: int) -> NDArray[np.int32]:
     sizes = np.zeros(posts, np.int32)
     for code in cascade:
-        sizes[code] += 1
+        sizes[np.uint32(code)] += 1
     return sizes
 
 
@@ -80,9 +80,10 @@ def _count(cascade: NDArray[np.int32], posts: int) -> NDArray[np.int32]:
 def _deal(
     cascade: NDArray[np.int32], free: NDArray[np.int32], start: int, stop: int, order: NDArray[np.int32]
 ) -> None:
-    for row in range(start, stop):
-        order[free[cascade[row]]] = row
-        free[cascade[row]] += 1
+    for row in range(np.uint64(start), np.uint64(stop)):
+        code = np.uint32(cascade[row])
+        order[np.uint32(free[code])] = row
+        free[code] += 1
 
 
 def arrange(

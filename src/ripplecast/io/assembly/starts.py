@@ -32,12 +32,13 @@ class Starts(NamedTuple):
 
 def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) -> Starts:
     """A post begins at its own row, or else at its post time, or at its earliest row, strays aside."""
-    firsts = np.full((len(facts), 4), NEVER)
+    firsts = np.full((4, len(facts)), NEVER)
     for piece in gathered.pieces("cascade", "time", "action"):
         _lower(firsts, *piece)
-    posted, unstated, event, reading = firsts.T.copy()
-    earliest = np.minimum(np.minimum(posted, unstated), np.minimum(event, reading))
-    only_read = np.minimum(np.minimum(posted, unstated), event) == NEVER
+    posted, unstated, earliest, reading = firsts
+    np.minimum(earliest, np.minimum(posted, unstated), out=earliest)
+    only_read = earliest == NEVER
+    np.minimum(earliest, reading, out=earliest)
     given = np.full(len(facts), NEVER)
     if "post_time" in facts.columns:
         given = facts["post_time"].to_physical().fill_null(NEVER).to_numpy(writable=True)
@@ -76,7 +77,7 @@ def _lower(
     for row in range(len(time)):
         kind = 0 if action[row] == POST else 1 if action[row] == UNSTATED else 2 + (action[row] == READING)
         post = np.uint32(cascade[row])
-        firsts[post, kind] = min(firsts[post, kind], time[row])
+        firsts[kind, post] = min(firsts[kind, post], time[row])
 
 
 def count_missed(
