@@ -17,7 +17,6 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.io.report import LINE, THE_TABLE, ReadReport
 
 BATCH_ROWS = 250_000
-_END = "\0end"
 _SAMPLE_ROWS = 5_000
 _FIRST_BLOCK_BYTES, _BLOCK_BYTES = 1 << 19, 1 << 23
 _LINES_IN_A_ROW = 1_000
@@ -66,18 +65,13 @@ def batches(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:
     if isinstance(frame, pl.DataFrame):
         yield from frame.iter_slices(BATCH_ROWS)
         return
+    rows = 0
+    for piece in filter(len, frame.collect_batches(chunk_size=BATCH_ROWS, engine="streaming")):
+        rows += len(piece)
+        yield piece
     # After a panic, as over a damaged page of Parquet, Polars ends the stream as if it were complete.
-    # A last row of our own tells the two apart.
-    marked = pl.concat(
-        part.with_columns(pl.lit(part is not frame).alias(_END)) for part in (frame, frame.clear(1))
-    )
-    for piece in marked.collect_batches(chunk_size=BATCH_ROWS, engine="streaming"):
-        ended = bool(piece[_END].last())
-        if len(piece) > ended:
-            yield piece.drop(_END).head(len(piece) - ended)
-        if ended:
-            return
-    raise pl.exceptions.ComputeError("its data is damaged, and breaks off before the end.")
+    if rows < frame.select(pl.len()).collect().item():
+        raise pl.exceptions.ComputeError("its data is damaged, and breaks off before the end.")
 
 
 def merged(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
