@@ -78,16 +78,20 @@ def _look_up(
 ) -> int:
     """Linear probing, where 0 is an empty slot. Returns how many rows `fresh` lists as new."""
     one, mask, bits = np.uint64(1), np.uint64(len(slots) - 1), np.uint64(np.log2(len(slots)) + 0.5)
-    rest, missed, added = np.uint64(64) - bits, np.empty(_BLOCK, np.uint32), 0
+    rest, added = np.uint64(64) - bits, 0
+    loaded, missed = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint32)
     for first in range(0, len(hashes), _BLOCK):
-        block, found, misses = hashes[first : first + _BLOCK], codes[first : first + _BLOCK], 0
-        # Most ids are in their first slot. With no branch here, the loads wait for memory together.
+        block, found = hashes[first : first + _BLOCK], codes[first : first + _BLOCK]
+        # Most ids are in their first slot. In a loop of their own, those loads wait for memory together.
         for row in range(len(block)):
-            difference = slots[block[row] >> rest] ^ block[row] << bits
-            found[row] = np.int32(difference - one) | -np.int32(difference > mask)
+            loaded[row] = slots[block[row] >> rest]
+        for row in range(len(block)):
+            difference = loaded[row] ^ block[row] << bits
+            found[row] = UNKNOWN if difference > mask else np.int32(difference - one)
+        misses = np.uint64(0)
         for row in range(len(block)):
             missed[misses] = row
-            misses += found[row] == UNKNOWN
+            misses += np.uint64(found[row] == UNKNOWN)
         for row in missed[:misses]:
             at, tag = block[row] >> rest, block[row] << bits
             while slots[at] and slots[at] ^ tag > mask:

@@ -1,6 +1,7 @@
 """Put events in the one order that their content decides, and find those that must go."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -43,6 +44,15 @@ class Rows:
     @property
     def counters(self) -> list[NDArray[np.float64]]:
         return [*self.totals.values(), *self.increases.values()]
+
+    @cached_property
+    def user_keys(self) -> NDArray[np.uint64]:
+        """By code, numbers that never fall as ids rise: the eight bytes after those that all ids share."""
+        lowest, highest = (str(end).encode() for end in (self.user_ids.min(), self.user_ids.max()))
+        shared = next((at for at, byte in enumerate(lowest) if byte != highest[at]), len(lowest))
+        head = pl.first().str.pad_end(shared + 8, "\0").cast(pl.Binary).bin.slice(shared, 8)
+        keys = self.user_ids.to_frame().lazy().select(head.bin.reinterpret(dtype=pl.UInt64, endianness="big"))
+        return np.append(keys.collect(engine="streaming").to_series(), ~np.uint64(0))
 
 
 def group(
@@ -233,8 +243,8 @@ def _break_ties(
     rows: Rows, order: NDArray[np.int32], run: NDArray[np.int64], at_start: NDArray[np.bool_]
 ) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
     """Rows that share a `run` in order of their content, and which of them repeat the row before."""
-    action = rows.action[order]
-    turn = _TURNS[action]
+    action = rows.action.take(order)
+    turn = _TURNS.take(action)
     candidates = np.flatnonzero(at_start & (action == UNSTATED))
     turn[candidates] = _CANDIDATE_TURN
     if rows.parent is not None:
@@ -245,9 +255,9 @@ def _break_ties(
     if rows.user is not None:
         # The start of the user's id fills the key's spare bits, and settles nearly every tie.
         used = int(key.max()).bit_length()
-        key = key << (64 - used) | _prefixes(at_codes(rows.user_ids, rows.user[order])) >> used
+        key = key << (64 - used) | rows.user_keys.take(rows.user.take(order)) >> used
     moves = np.argsort(key)
-    order, key = order[moves], key[moves]
+    order, key = order.take(moves), key.take(moves)
 
     same = np.append(False, key[1:] == key[:-1])
     alike = np.flatnonzero(same | np.append(same[1:], False))
@@ -256,14 +266,6 @@ def _break_ties(
     user = np.full(len(alike), UNKNOWN) if rows.user is None else rows.user[order[alike]]
     same[alike] &= (user == np.roll(user, 1)) & (user != UNKNOWN)
     return order, same
-
-
-def _prefixes(ids: pl.Series) -> NDArray[np.uint64]:
-    """Numbers that rise with the ids, null last: the first eight bytes after those that all share."""
-    lowest, highest = (str(end).encode() for end in (ids.min(), ids.max()))
-    shared = next((at for at, byte in enumerate(lowest) if byte != highest[at]), len(lowest))
-    head = ids.str.pad_end(shared + 8, "\0").cast(pl.Binary).bin.slice(shared, 8)
-    return head.bin.reinterpret(dtype=pl.UInt64, endianness="big").fill_null(2**64 - 1).to_numpy()
 
 
 def _content(rows: Rows, order: NDArray[np.int32]) -> list[pl.Series]:
