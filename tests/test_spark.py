@@ -9,13 +9,11 @@ import polars.selectors as cs
 import psutil
 import pytest
 from polars.testing import assert_frame_equal
-from pyspark.sql import functions as sql
 
 import ripplecast as rc
 from benchmarks.cluster import loopback_session
 from ripplecast import spark
 from ripplecast.io.write import flatten
-from ripplecast.spark.log import _bucket_keys
 from tests.models.outside import growth_factor
 
 pytestmark = pytest.mark.xdist_group("spark")
@@ -212,14 +210,52 @@ def test_times_that_spark_may_have_read_in_another_zone_are_refused(session):
     assert found.first()["age"] == 32_400
 
 
-def test_each_bucket_has_a_task_of_its_own(session):
-    buckets = session.createDataFrame([[key] for key in _bucket_keys(session.range(1), 8)], "bucket long")
-    tasks = buckets.repartition(8, "bucket").select(sql.spark_partition_id()).collect()
-    assert sorted(task for (task,) in tasks) == list(range(8))
+def _shares(posts=40, each=5):
+    number = pl.int_range(posts * each)
+    return pl.select(
+        cascade=pl.format("p{}", number // each),
+        time=OPENING + pl.duration(seconds=number * 61),
+        user=pl.format("u{}", number),
+    )
 
 
-def test_different_posts_under_the_same_ids_are_not_merged(on_spark):
-    posts = pl.DataFrame({"cascade": range(200), "action": "post", "time": OPENING})
-    table = on_spark(pl.concat(posts.with_columns(user=pl.lit(poster)) for poster in "ab"))
-    with pytest.raises(rc.RipplecastError, match="have the id of a different post"):
-        spark.forecast(table, model="prior")
+NONSENSE = {
+    "ids_taken": pl.concat(
+        _shares(8, 1).with_columns(action=pl.lit("post"), user=pl.lit(poster)) for poster in "ab"
+    ),
+    "no_shares": _shares(200, 1).rename({"cascade": "post_id"}),
+    "all_at_age_zero": _shares().with_columns(pl.col("time").first().over("cascade")),
+    "dates_in_1970": _shares().with_columns(time=90_000_000 + pl.int_range(200) * 61),
+    "mostly_repeats": pl.concat([_shares()] * 3).rename({"user": "uid"}).with_columns(fan=pl.int_range(600)),
+    "mostly_unusable": _shares().with_columns(post_time=pl.col("time").max().over("cascade")),
+    "no_post_times": _shares().select("cascade", "time", views=pl.int_range(1, 201)),
+}
+
+
+@pytest.mark.parametrize("code", NONSENSE)
+def test_a_log_that_makes_no_sense_is_refused_in_the_words_of_one_machine(on_spark, code):
+    with pytest.raises(rc.RipplecastError) as local:
+        rc.read(NONSENSE[code])
+    with pytest.raises(rc.RipplecastError) as found:
+        spark.forecast(on_spark(NONSENSE[code]), model="prior")
+    assert found.value.message.code == local.value.message.code == code
+    assert str(found.value)[:70] == str(local.value)[:70]
+
+
+@pytest.mark.parametrize("sample", [100, 1_000])
+def test_no_model_is_trained_on_a_log_that_makes_no_sense(on_spark, sample):
+    with pytest.raises(rc.RipplecastError, match="200 rows make 200 separate posts"):
+        spark.train(on_spark(NONSENSE["no_shares"]), sample=sample)
+
+
+def test_a_bucket_of_lone_posts_is_no_fault_and_repairs_are_counted_over_all(on_spark, caplog):
+    shared = _shares(1, 4).with_columns(cascade=pl.lit("shared"))
+    rows = pl.concat([_shares(60, 1), shared, shared.tail(2)]).rename({"cascade": "post_id"})
+    found = spark.forecast(on_spark(rows), model="prior")
+    assert caplog.text.count("Repaired (2): a repeated row") == 1
+    assert_same(found, rc.forecast(rows, model="prior"), "cascade")
+
+
+def test_a_column_that_names_no_user_is_not_taken_for_the_parent(on_spark):
+    rows = _shares().with_columns(via=pl.format("app{}", pl.int_range(200) % 3))
+    assert_same(spark.trees(on_spark(rows)), rc.trees(rows), "cascade")

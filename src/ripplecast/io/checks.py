@@ -1,43 +1,47 @@
 """Plausibility checks on a log that has been read."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.cascades import UNKNOWN, Cascades
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import VAGUE_PARENT_NAMES, is_among, squash, words_of
 from ripplecast.io.parsing.events import NO_ACTION, UNKNOWN_ACTION, UNREADABLE_TIME
-from ripplecast.io.parsing.matching import REPOST_TEXT
 from ripplecast.io.report import REPEATED_ROW, TAKEN_ID, THE_TABLE, ColumnError, ReadReport, key_of
+from ripplecast.io.tally import Tally
 
 # Fewer posts with a taken id, in number or as a part of all, are stray rows.
 _MANY_TAKEN_IDS, _MANY_TAKEN_PART = 5, 0.05
 _TOO_MANY_UNREADABLE = 0.2
 """A few unreadable times are damage. This many are a spelling that we do not know."""
-_YEAR_1975 = 5 * 365 * DAY * MICROSECONDS
 _NAMES_ORIGINAL = re.compile(
     r"(retweet|repost|reblog|reshar|forward|orig|root|parent).*\b[mu]?id\b|[原源父].*id"
 )
 
 
 def checked(log: Cascades, reading: Reading) -> Cascades:
-    """Refuse a log that cannot have been understood, and say what was assumed and what is unknown."""
+    """The log, if it makes sense, with what the user's options and its own values correct."""
+    log = with_first_row(log, reading.options.first_row)
+    check(Tally.of(log), log, reading)
+    return without_parents(log) if has_false_parents(log, reading, lambda: parents_are_users(log)) else log
+
+
+def check(tally: Tally, log: Cascades, reading: Reading) -> None:
+    """Refuse a log that cannot have been understood, and say what was assumed and what is unknown.
+
+    `tally` counts the whole log. `log` gives only its columns and its clock, and may be any part of it.
+    """
     report, options = reading.report, reading.options
-    check_ids(log, report)
+    _check_ids(tally.posts, report)
     if report.layout != "store":
         check_usable(report)
-    if not len(log):
-        raise RipplecastError(
-            "log_is_empty",
-            "{files} is empty: there are no posts, shares or views in it.",
-            files=report.files[:3] or THE_TABLE,
-        )
+    check_filled(tally.posts, report)
     for finding in report.set_aside.values() if options.strict else ():
         problem = Message("at_place", "{place}: {problem}", place=finding.places, problem=finding.reason)
         raise RipplecastError(
@@ -45,12 +49,10 @@ def checked(log: Cascades, reading: Reading) -> Cascades:
         )
     _check_choices(reading)
     # A store holds only what it has accepted, and totals have rules of their own.
-    if report.layout not in ("store", "totals") and (sign := _implausible(log, reading)):
+    if report.layout not in ("store", "totals") and (sign := _implausible(tally, log, reading)):
         raise RipplecastError(sign)
-    log = with_first_row(log, options.first_row)
-    for message in _doubts(log, reading):
+    for message in _doubts(tally, log, reading):
         report.warn(message)
-    return _without_false_parents(log, reading)
 
 
 def with_first_row(log: Cascades, first_row: str | None) -> Cascades:
@@ -58,6 +60,15 @@ def with_first_row(log: Cascades, first_row: str | None) -> Cascades:
     if first_row != "post" or "unknown" not in log.posts:
         return log
     return replace(log, posts=log.posts.with_columns(pl.col("unknown").replace("post time", None)))
+
+
+def check_filled(rows: int, report: ReadReport) -> None:
+    if not rows:
+        raise RipplecastError(
+            "log_is_empty",
+            "{files} is empty: there are no posts, shares or views in it.",
+            files=report.files[:3] or THE_TABLE,
+        )
 
 
 def check_usable(report: ReadReport) -> None:
@@ -88,14 +99,10 @@ def check_usable(report: ReadReport) -> None:
         )
 
 
-def check_ids(log: Cascades, report: ReadReport) -> None:
+def _check_ids(posts: int, report: ReadReport) -> None:
     """Refuse to merge different posts that share their ids."""
     taken = report.set_aside.get(key_of(TAKEN_ID))
-    if (
-        not taken
-        or report.layout == "store"
-        or taken.count < max(_MANY_TAKEN_IDS, _MANY_TAKEN_PART * len(log))
-    ):
+    if not taken or report.layout == "store" or taken.count < max(_MANY_TAKEN_IDS, _MANY_TAKEN_PART * posts):
         return
     apart = Message(
         "read_files_apart",
@@ -131,20 +138,19 @@ def _check_choices(reading: Reading) -> None:
             raise ColumnError(message, [ours], available, report.columns)
 
 
-def _implausible(log: Cascades, reading: Reading) -> Message | None:
+def _implausible(tally: Tally, log: Cascades, reading: Reading) -> Message | None:
     """A sign that the log was misread, unless the user's options account for it."""
     report, options = reading.report, reading.options
     chosen = {name.rpartition(":")[2] for name in options.columns or ()}
-    names, events = dict.fromkeys(("cascade", "time", "user"), "") | report.columns, len(log.age) - len(log)
+    names, events = dict.fromkeys(("cascade", "time", "user"), "") | report.columns, tally.rows
     unused = (
         Message("unused_columns", " Not used: {columns}.", columns=report.unmatched[:30])
         if report.unmatched
         else ""
     )
-    titles = log.posts.get_column("title", default=pl.Series([""]))
-    looks_shared = titles.str.contains(REPOST_TEXT).sum() > max(0.5 * len(log), events, 1)
+    looks_shared = tally.posts_titled_as_shares > max(0.5 * tally.posts, events, 1)
     # Each row is a cascade of its own where the id is the row's, and not its post's.
-    alone = (log.sizes - log.added).max() == 1 and len(log) > (2 if not events else 4)
+    alone = tally.lone_posts == tally.posts > (2 if not events else 4)
     meant = names["cascade"] == "cascade" or options.first_row == "post" or (events and "cascade" in chosen)
     doubted = report.layout == "events" or (report.layout == "messages" and not events)
     if not log.totals and (looks_shared or (alone and doubted and not meant)):
@@ -155,13 +161,13 @@ def _implausible(log: Cascades, reading: Reading) -> Message | None:
             "original: choose that column with {@columns:cascade=NAME}. A list of posts or users is no log, "
             "and goes beside one, as {@posts} or {@users}.{unused}",
             column=names["cascade"] or names.get("message", "id"),
-            posts=len(log),
+            posts=tally.posts,
             rows=report.rows,
             unused=unused,
         )
     if (
         events > 1
-        and not log.age.any()
+        and not tally.later_rows
         and not ("time" in chosen or names.get("action") == "action" or log.resolution)
     ):
         return Message(
@@ -171,7 +177,7 @@ def _implausible(log: Cascades, reading: Reading) -> Message | None:
             column=names["time"],
             unused=unused,
         )
-    if reading.settled.get("numbers") == "epoch" and log.dated and 0 <= np.median(log.start) < _YEAR_1975:
+    if reading.settled.get("numbers") == "epoch" and tally.posts_in_1970 > tally.posts / 2:
         return Message(
             "dates_in_1970",
             'As dates, the numbers in "{column}" lie around 1970. If they are seconds since each post, give '
@@ -201,14 +207,14 @@ def _implausible(log: Cascades, reading: Reading) -> Message | None:
     return None
 
 
-def _doubts(log: Cascades, reading: Reading) -> list[Message]:
+def _doubts(tally: Tally, log: Cascades, reading: Reading) -> list[Message]:
     report, doubts = reading.report, []
     inferred = {"action", "is_share", "is_post", "post_time"}.isdisjoint(report.columns) and log.dated
-    rooted = log.parent is not None and np.mean(log.parent[log.offsets[:-1]] == UNKNOWN) > 0.9
+    rooted = tally.rooted_posts > 0.9 * tally.posts
     if (
         report.layout == "events"
         and inferred
-        and not (rooted or log.added.all() or reading.options.first_row)
+        and not (rooted or tally.added_posts == tally.posts or reading.options.first_row)
     ):
         doubts.append(
             Message(
@@ -217,7 +223,7 @@ def _doubts(log: Cascades, reading: Reading) -> list[Message]:
                 "itself. If all rows are shares, give {@first_row:share}.",
             )
         )
-    if report.layout == "events" and np.median(log.sizes - log.added) <= 1:
+    if report.layout == "events" and tally.lone_posts > tally.posts / 2:
         doubts += [
             Message(
                 "likely_column",
@@ -227,28 +233,27 @@ def _doubts(log: Cascades, reading: Reading) -> list[Message]:
             for name in report.unmatched
             if _NAMES_ORIGINAL.search(words_of(name))
         ][:1]
-    unknown = log.posts.get_column("unknown", default=pl.Series([""]))
-    if (untimed := (unknown == "post time").sum()) and log.has_events:
+    if tally.untimed_posts and log.has_events:
         doubts.append(
             Message(
                 "posts_untimed",
                 "The time of {posts:post|posts} is unknown, as only later events are in the log. Give it "
                 "with {@posts}, or take the first event's time with {@first_row:post}.",
-                posts=untimed,
+                posts=tally.untimed_posts,
             )
         )
-    if (late := (unknown == "early count").sum()) and log.has_events:
+    if tally.late_posts and log.has_events:
         doubts.append(
             Message(
                 "posts_late",
                 "The log did not see the start of {posts:post|posts}, whose counts are too low.",
-                posts=late,
+                posts=tally.late_posts,
             )
         )
     if log.clock is None:
         return doubts
     last, *edges = log.as_times(np.append(log.clock.last, log.clock.gaps)).dt.to_string("%F %R")
-    if log.end > log.clock.last:
+    if tally.parts_with_strays:
         doubts.append(
             Message(
                 "stray_times",
@@ -271,20 +276,17 @@ def _doubts(log: Cascades, reading: Reading) -> list[Message]:
     return doubts
 
 
-def _without_false_parents(log: Cascades, reading: Reading) -> Cascades:
-    """Leave out a column such as "source" that was taken for the parent but never names a user."""
+def has_false_parents(log: Cascades, reading: Reading, are_users: Callable[[], bool]) -> bool:
+    """Whether a column such as "source" was taken for the parent but names no user. The report is told."""
     report = reading.report
     name = report.columns.get("parent", "")
     if (
         log.parent is None
         or name in (reading.options.columns or {}).values()
         or not is_among(name, VAGUE_PARENT_NAMES)
+        or are_users()
     ):
-        return log
-    # An added post was given its first event's parent as its user, which proves nothing.
-    users = np.empty(0, np.int32) if log.user is None else np.delete(log.user, log.offsets[:-1][log.added])
-    if np.isin(log.parent[log.parent != UNKNOWN], users, kind="table").any():
-        return log
+        return False
     report.unmatched.append(report.columns.pop("parent"))
     report.warn(
         Message(
@@ -293,7 +295,16 @@ def _without_false_parents(log: Cascades, reading: Reading) -> Cascades:
             name=name,
         )
     )
-    return without_parents(log)
+    return True
+
+
+def parents_are_users(log: Cascades) -> bool:
+    """Whether any parent is a user of the log."""
+    if log.user is None or log.parent is None:
+        return False
+    # An added post was given its first event's parent as its user, which proves nothing.
+    users = np.delete(log.user, log.offsets[:-1][log.added])
+    return bool(np.isin(log.parent[log.parent != UNKNOWN], users, kind="table").any())
 
 
 def without_parents(log: Cascades) -> Cascades:

@@ -1,7 +1,7 @@
 """The account of how a log was read: columns matched, rows set aside and repairs made."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -110,6 +110,15 @@ class ReadReport:
     def warn(self, message: Message) -> None:
         if message not in self.warnings:
             self.warnings.append(message)
+
+    def add(self, part: "ReadReport") -> None:
+        """Take in the account of further rows of the same tables."""
+        self.rows += part.rows
+        for name in ("set_aside", "repairs", "skipped"):
+            for key, finding in getattr(part, name).items():
+                getattr(self, name).setdefault(key, replace(finding, count=0)).count += finding.count
+        for message in part.warnings:
+            self.warn(message)
 
     @property
     def unusable(self) -> int:

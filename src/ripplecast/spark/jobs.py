@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from pyspark import cloudpickle
 from pyspark.sql import DataFrame
 
 from ripplecast import forecasting, ranking
 from ripplecast._core.durations import WEEK, Duration, each_in_seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import muted, note
+from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.io.clock import Now, resolve_now
 from ripplecast.models.base import Model, Question
@@ -21,7 +21,8 @@ from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.models.ripple.model import Trained
 from ripplecast.models.ripple.training.train import train as train_locally
 from ripplecast.models.seismic.parameters import SeismicParameters
-from ripplecast.spark.log import opened
+from ripplecast.spark.blocks import Merge
+from ripplecast.spark.log import SparkLog
 from ripplecast.structure.trees.forest import NO_PARENTS, NO_SINGLE_EVENTS, has_links
 from ripplecast.structure.trees.tables import TO_DEPTH, TO_USERS, tree_table
 
@@ -100,24 +101,24 @@ def trees(
     """The table of `ripplecast.trees`, in no order. `reading` holds options of `ripplecast.read`."""
     if unknown := set(reading) - set(READING_OPTIONS):
         raise TypeError(f"Unknown option {min(unknown)!r}. Choose from {', '.join(READING_OPTIONS)}.")
-    with opened(events, reading) as log:
-        if log.reader.plan:
-            raise RipplecastError(NO_SINGLE_EVENTS)
-        if not has_links(log.reader.empty_log()):
-            note(NO_PARENTS)
-        has_views = "view" in log.reader.summary.actions
-        return log.map(
-            lambda part: tree_table(
-                part, views=views, has_views=has_views, to_depth=to_depth, to_users=to_users
-            )
-        )
+    log = SparkLog(events, reading)
+    if log.reader.plan:
+        raise RipplecastError(NO_SINGLE_EVENTS)
+    if not has_links(log.reader.empty_log()):
+        note(NO_PARENTS)
+    has_views = "view" in log.reader.summary.actions
+    return log.map(
+        lambda part: tree_table(part, views=views, has_views=has_views, to_depth=to_depth, to_users=to_users)
+    )
 
 
 def train(events: DataFrame, *, now: Now = None, sample: int = SAMPLE_ROWS, **options: Any) -> Trained:
     """A model as from `ripplecast.train`, learned on one executor from about `sample` rows."""
-    with opened(events, _take_reading(options)) as log:
-        until = log.now(now, needed=False)
-        return log.on_sample(lambda part: train_locally(part, now=until, **options), sample)
+    log = SparkLog(events, _take_reading(options))
+    until = log.now(now, needed=False)
+    if check_int("sample", sample) < log.reader.summary.rows:
+        log.check()
+    return log.on_sample(lambda part: train_locally(part, now=until, **options), sample)
 
 
 def _take_reading(options: dict[str, Any]) -> dict[str, Any]:
@@ -147,33 +148,32 @@ def _with_model(
     sample: int,
     options: dict[str, Any],
     ages: list[float] | None = None,
-    merge: Callable[[pl.DataFrame], pl.DataFrame] | None = None,
+    merge: Merge | None = None,
 ) -> DataFrame:
     """Settle `now` and the model once for the whole table, and run `work` with them on every bucket."""
     given = {name: options.get(name) for name in ("mean_degree", "margin", "kernel", "timeframes", "window")}
     learner = resolve_model(choice, SeismicParameters.of(**given))
     horizons = forecasting.as_horizons(options.get("horizon", WEEK))
-    with opened(events, reading | {"keep": [*reading["keep"], *learner.features]}) as log:
-        empty, now = log.reader.empty_log(), log.now(now, needed=ages is None)
-        model = untrained(learner) if learner.learns else learner
-        with muted():
-            # Wrong options are refused before the long work.
-            work(empty, model, now)
-        if learner.needs_events:
-            empty.require_events(learner.name)
-        if learner.learns and empty.dated:
-            last = resolve_now(empty, now)
-            span = [last if ages is None else np.iinfo(np.int64).min, last]
-            asked = Question(horizons[-1], options.get("level", 0.8), ages=tuple(ages or ()))
+    log = SparkLog(events, reading | {"keep": [*reading["keep"], *learner.features]})
+    empty, now = log.reader.empty_log(), log.now(now, needed=ages is None)
+    model = untrained(learner) if learner.learns else learner
+    with muted():
+        # Wrong options are refused before the long work.
+        work(empty, model, now)
+    if learner.needs_events:
+        empty.require_events(learner.name)
+    if learner.learns and empty.dated:
+        last = resolve_now(empty, now)
+        span = [last if ages is None else np.iinfo(np.int64).min, last]
+        asked = Question(horizons[-1], options.get("level", 0.8), ages=tuple(ages or ()))
 
-            def learn(part: Cascades) -> Model:
-                part, question = forecasting.prepared(part, [learner], asked, None, options.get("features"))
-                models = {
-                    each: as_at(learner, part, span, replace(question, horizon=each), between=True)
-                    for each in horizons
-                }
-                return _ByHorizon(models) if len(set(models.values())) > 1 else models[horizons[0]]
+        def learn(part: Cascades) -> Model:
+            part, question = forecasting.prepared(part, [learner], asked, None, options.get("features"))
+            models = {
+                each: as_at(learner, part, span, replace(question, horizon=each), between=True)
+                for each in horizons
+            }
+            return _ByHorizon(models) if len(set(models.values())) > 1 else models[horizons[0]]
 
-            model = log.on_sample(learn, sample)
-        shared = log.session.sparkContext.broadcast(cloudpickle.dumps(model))
-        return log.map(lambda part: work(part, cloudpickle.loads(shared.value), now), merge)
+        model = log.on_sample(learn, sample)
+    return log.map(lambda part: work(part, model, now), merge)

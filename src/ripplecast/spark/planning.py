@@ -19,7 +19,9 @@ from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import match_columns
 from ripplecast.io.parsing.events import events_of
 from ripplecast.io.parsing.times import as_times
+from ripplecast.io.report import THE_TABLE
 from ripplecast.io.totals import evidence, names
+from ripplecast.io.totals.plan import Plan
 from ripplecast.spark.reader import Reader, ReportWithoutLines
 from ripplecast.spark.scan import Scan, as_frame
 
@@ -28,9 +30,17 @@ _DATE = r"^\s*(\d\d?)[-/.](\d+)[-/.](\d+)"
 _TIMES = ("time", "date", "post_time")
 
 
-def plan_reading(scan: Scan, rows: int, options: Mapping[str, Any]) -> Reader:
-    """How to read every part of the table, as the local reader decides it from the first rows."""
-    table, reading = scan.table, Reading.of(ReportWithoutLines(), **options)
+def plan_reading(scan: Scan, rows: int, options: Mapping[str, Any]) -> tuple[Reader, Reading]:
+    """How to read every part of the table, and a report on its columns that has counted no rows yet."""
+    reading = Reading.of(ReportWithoutLines(files=[str(THE_TABLE)]), **options)
+    reader = _plan(scan, rows, reading, options)
+    reading.report = replace(reading.report, rows=0, set_aside={}, repairs={}, skipped={})
+    return reader, reading
+
+
+def _plan(scan: Scan, rows: int, reading: Reading, options: Mapping[str, Any]) -> Reader:
+    """As the local reader decides it from the first rows."""
+    table = scan.table
     source = InMemory(first := scan.head(_FIRST_ROWS), reading)
     matches = (
         match_columns(table.columns, reading.options.columns),
@@ -81,16 +91,23 @@ def _plan_totals(scan: Scan, rows: int, source: InMemory, options: Mapping[str, 
         )
     if "time" not in plan.columns:
         totals.date_by_name(export, reading, alone=True)
-    reader = Reader(options, reading.settled, plan.columns, plan, plan.counts or "total")
-    if plan.counts:
-        return reader
+    reader = Reader(options, reading.settled, plan.columns, replace(plan))
+    plan.counts = plan.counts or _kind_of_counts(scan, rows, reader, plan)
+    # The local reader checks the first rows and reports on the columns, once it is spared that question.
+    reading.report.layout = "totals"
+    next(totals.read([source], reading), None)
+    return replace(reader, counts=plan.counts)
+
+
+def _kind_of_counts(scan: Scan, rows: int, reader: Reader, plan: Plan) -> str:
+    """Totals or increases, by a sample of whole posts."""
     key = reader.names.index(plan.columns.get("cascade") or plan.columns["title"])
     columns = scan.numbered(reader.names)
     sample = columns.filter(sql.pmod(sql.hash(f"c{key}"), 1 + rows // _ROWS_OF_WHOLE_POSTS) == 0).toArrow()
     changes, _ = evidence.look_ahead(
         reader.typed([as_frame(sample, reader.names)], ReportWithoutLines()), plan.stating("new")
     )
-    return replace(reader, counts=totals.kind_of_counts(changes, plan, source.name))
+    return totals.kind_of_counts(changes, plan, str(THE_TABLE))
 
 
 def _deciding_times(scan: Scan, columns: Sequence[str]) -> list[pl.Series]:

@@ -12,14 +12,14 @@ from ripplecast._core.messages import Message
 from ripplecast.cascades import ACTIONS, LABELS, MEASURES, UNKNOWN, Cascades, Clock
 from ripplecast.io.assembly.assemble import assemble
 from ripplecast.io.assembly.coarse import Resolution
-from ripplecast.io.checks import check_ids, with_first_row
+from ripplecast.io.checks import with_first_row, without_parents
 from ripplecast.io.formats.tables import memory_table, merged
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POST_COLUMNS, POST_PREFIX, counter_of
 from ripplecast.io.parsing.events import events_of
 from ripplecast.io.parsing.numbers import CAPS
 from ripplecast.io.parsing.times import INSTANT, SPAN
-from ripplecast.io.report import LINE, Finding, ReadReport
+from ripplecast.io.report import LINE, ReadReport
 from ripplecast.io.timeline import Timeline
 from ripplecast.io.totals.plan import Plan, mark_increases, readings_of
 
@@ -45,7 +45,7 @@ class Summary:
     largest: dict[str, float] = field(default_factory=dict)
     """Each counter's largest value."""
     timeline: Timeline = field(default_factory=Timeline)
-    set_aside: dict[str, Finding] = field(default_factory=dict)
+    report: ReadReport = field(default_factory=ReportWithoutLines)
 
     def add_rows(self, rows: pl.DataFrame) -> None:
         filled = {column.name: column.dtype for column in rows if column.count()}
@@ -66,8 +66,7 @@ class Summary:
             name: max(value, self.largest.get(name, value)) for name, value in other.largest.items()
         }
         self.timeline.merge(other.timeline)
-        for reason, finding in other.set_aside.items():
-            self.set_aside.setdefault(reason, replace(finding, count=0)).count += finding.count
+        self.report.add(other.report)
 
 
 @dataclass(frozen=True)
@@ -86,6 +85,7 @@ class Reader:
     clock: Clock | None = None
     coarse: Resolution | None = field(default_factory=Resolution)
     """None leaves it to the rows that are assembled."""
+    false_parents: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -97,7 +97,7 @@ class Reader:
         for frame in frames:
             table = memory_table(frame, report)
             if self.plan:
-                parts = (
+                parts: Iterable[pl.DataFrame] = (
                     part
                     for rows in readings_of(table, self.plan, reading)
                     for part in mark_increases(rows, self.plan, self.counts)
@@ -105,7 +105,7 @@ class Reader:
             else:
                 # A part's own values must not decide which column is which.
                 reading.matches[(*table.columns, *reading.chosen(table.name).items())] = dict(self.columns)
-                parts = (rows for rows in events_of([table], reading))
+                parts = events_of([table], reading)
             yield from (rows.drop(LINE) for rows in parts)
 
     def assembled(self, parts: Iterable[pl.DataFrame], report: ReadReport | None = None) -> Cascades:
@@ -120,10 +120,9 @@ class Reader:
             coarse=self.coarse,
         )
 
-    def log_of(self, parts: Iterable[pl.DataFrame]) -> Cascades:
-        log = self.assembled(parts, report := ReportWithoutLines())
-        check_ids(log, report)
-        return self._complete(with_first_row(log, self.options.get("first_row")))
+    def log_of(self, parts: Iterable[pl.DataFrame], report: ReadReport | None = None) -> Cascades:
+        log = self._complete(with_first_row(self.assembled(parts, report), self.options.get("first_row")))
+        return without_parents(log) if self.false_parents else log
 
     def empty_log(self) -> Cascades:
         time = pl.lit(0).cast(INSTANT if True in self.summary.dated else SPAN)

@@ -1,19 +1,24 @@
 """A Spark table's rows, as Polars frames."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 import polars as pl
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark import RDD
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import TimestampType
 
 _ROWS_AT_ONCE = 500_000
 _BYTES_PER_TASK = 128 << 20
+_BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
+_BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 
-Work = Callable[[Iterator[pl.DataFrame]], Iterator[pa.RecordBatch]]
+Record = tuple[int, bytes]
+Work = Callable[[Iterator[pl.DataFrame]], Iterator[Record]]
 
 
 class Scan:
@@ -29,9 +34,15 @@ class Scan:
         names = self.table.columns
         return as_frame(self.numbered(names).limit(rows).toArrow(), names)
 
-    def map(self, names: Sequence[str], work: Work, schema: str) -> DataFrame:
+    def map(self, names: Sequence[str], work: Work) -> "RDD[Record]":
         """`work` on each part of these columns, on the executors."""
-        return self.numbered(names).mapInArrow(lambda batches: work(_joined(batches, names)), schema)
+
+        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for key, value in work(_joined(batches, names)):
+                yield pa.record_batch({"key": [key], "value": [value]})
+
+        with _batches_limited_by_rows(self.table.sparkSession):
+            return self.numbered(names).mapInArrow(run, "key long, value binary").rdd.mapValues(bytes)
 
     def numbered(self, names: Sequence[str]) -> DataFrame:
         """These columns as c0, c1 and so on, since Spark's Arrow functions stumble over names with dots."""
@@ -57,22 +68,21 @@ class ParquetScan(Scan):
         file = next(filter(_rows_in, self._files), self._files[0])
         return _scan(file, self.table.columns, self._instants).head(rows).collect()
 
-    def map(self, names: Sequence[str], work: Work, schema: str) -> DataFrame:
-        session, instants = self.table.sparkSession, self._instants
+    def map(self, names: Sequence[str], work: Work) -> "RDD[Record]":
+        context, instants = self.table.sparkSession.sparkContext, self._instants
         sizes = {file: Path(file).stat().st_size for file in self._files}
-        step = min(_BYTES_PER_TASK, sum(sizes.values()) // session.sparkContext.defaultParallelism)
+        step = min(_BYTES_PER_TASK, sum(sizes.values()) // context.defaultParallelism)
         parts = {file: max(round(size / step), 1) for file, size in sizes.items()}
         pieces = [(file, part, count) for file, count in parts.items() for part in range(count)]
 
-        def read(numbers: Iterable[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
-            for number in (number for batch in numbers for number in batch["id"].to_pylist()):
-                file, part, count = pieces[number]
+        def read(pieces: Iterable[tuple[str, int, int]]) -> Iterator[pl.DataFrame]:
+            for file, part, count in pieces:
                 first, end = (_rows_in(file) * edge // count for edge in (part, part + 1))
                 for start in range(first, end, _ROWS_AT_ONCE):
                     yield _scan(file, names, instants).slice(start, min(_ROWS_AT_ONCE, end - start)).collect()
 
-        tasks = session.range(len(pieces), numPartitions=min(len(pieces), sum(sizes.values()) // step))
-        return tasks.mapInArrow(lambda numbers: work(read(numbers)), schema)
+        tasks = context.parallelize(pieces, min(len(pieces), sum(sizes.values()) // step))
+        return tasks.mapPartitions(lambda pieces: work(read(pieces)))
 
 
 def scan_of(table: DataFrame) -> Scan:
@@ -92,6 +102,19 @@ def as_frame(rows: pa.Table, names: Sequence[str]) -> pl.DataFrame:
     """Rows of `Scan.numbered` under their own names. Polars does not know zones such as GMT+8."""
     types = [pa.timestamp("us", "UTC") if getattr(kind, "tz", None) else kind for kind in rows.schema.types]
     return pl.DataFrame(rows.rename_columns(names).cast(pa.schema(zip(names, types, strict=True))))
+
+
+@contextmanager
+def _batches_limited_by_rows(session: SparkSession) -> Iterator[None]:
+    """Unless the user has set a limit. One on bytes makes the JVM measure its Arrow batch after every row."""
+    if any(session.conf.get(limit, None) for limit in (_BATCH_ROWS, _BATCH_BYTES)):
+        yield
+        return
+    session.conf.set(_BATCH_BYTES, str(2**31 - 1))
+    try:
+        yield
+    finally:
+        session.conf.unset(_BATCH_BYTES)
 
 
 def _joined(batches: Iterable[pa.RecordBatch], names: Sequence[str]) -> Iterator[pl.DataFrame]:

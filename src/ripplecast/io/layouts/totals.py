@@ -248,12 +248,13 @@ def measure_named(name: str | None, measures: Sequence[str]) -> str:
 
 
 def check(log: Cascades, reading: Reading) -> None:
+    if not log.has_events and "unknown" in log.posts:
+        check_post_times(int((log.posts["unknown"] == "post time").sum()), reading)
+
+
+def check_post_times(untimed: int, reading: Reading) -> None:
     """Refuse totals without post times, unless the user has said that there are none."""
-    if (
-        log.has_events
-        or "unknown" not in log.posts
-        or not (untimed := (log.posts["unknown"] == "post time").sum())
-    ):
+    if not untimed:
         return
     waived = any(
         key.endswith("post_time") and not name for key, name in (reading.options.columns or {}).items()
