@@ -28,10 +28,10 @@ class Codebook:
         """The code of each id: UNKNOWN for null, and for a new id unless the book may `grow`."""
         if grow and self.size + len(ids) > _FULLEST * len(self._slots):
             self._rehash(self.size + len(ids))
-        codes, fresh = np.empty(len(ids), np.int32), np.empty(len(ids), np.uint32)
+        codes, fresh = np.empty(len(ids), np.int32), np.zeros(len(ids), np.bool_)
         added = _look_up(self._slots, _hashes(ids), self.size, grow, codes, fresh)
         if added:
-            new = ids.gather(fresh[:added])
+            new = ids.filter(pl.Series(fresh))
             # Long text is only pointed to, and would keep its whole batch alive unless it is copied.
             self._ids.append(new + "" if (new.str.len_bytes() > 12).any() else new)
             self.size += added
@@ -74,9 +74,9 @@ def _look_up(
     size: int,
     grow: bool,
     codes: NDArray[np.int32],
-    fresh: NDArray[np.uint32],
+    fresh: NDArray[np.bool_],
 ) -> int:
-    """Linear probing, where 0 is an empty slot. Returns how many rows `fresh` lists as new."""
+    """Linear probing, where 0 is an empty slot. Returns how many rows `fresh` marks as new."""
     one, mask, bits = np.uint64(1), np.uint64(len(slots) - 1), np.uint64(np.log2(len(slots)) + 0.5)
     rest, added = np.uint64(64) - bits, 0
     loaded, missed = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint32)
@@ -97,7 +97,7 @@ def _look_up(
             while slots[at] and slots[at] ^ tag > mask:
                 at = (at + one) & mask
             if grow and not slots[at]:
-                fresh[added] = first + row
+                fresh[first + row] = True
                 added += 1
                 slots[at] = tag | np.uint64(size + added)
             found[row] = np.int32((slots[at] & mask) - one)
