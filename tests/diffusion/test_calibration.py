@@ -8,7 +8,7 @@ import pytest
 import ripplecast as rc
 from ripplecast.diffusion.svfr import fit as calibration
 from ripplecast.diffusion.svfr.profile import log_profile, svfr_profile
-from ripplecast.diffusion.svfr.search import Effort
+from ripplecast.diffusion.svfr.search import SearchBudget
 from ripplecast.io.write import write
 
 NETWORK = rc.scale_free_network(5_000, rng=1)
@@ -16,7 +16,9 @@ NETWORK = rc.scale_free_network(5_000, rng=1)
 
 @pytest.fixture(autouse=True)
 def _little_effort(monkeypatch):
-    monkeypatch.setattr(calibration, "QUICK", Effort(networks=1, rows=5, scan_work=6e4, grid_work=(2e5, 5e5)))
+    monkeypatch.setattr(
+        calibration, "QUICK", SearchBudget(networks=1, rows=5, scan_work=6e4, grid_work=(2e5, 5e5))
+    )
 
 
 def fit(log, **settings):

@@ -18,14 +18,14 @@ from ripplecast.diffusion.networks.network import PAPER_NODES, Network, network_
 from ripplecast.diffusion.svfr.misfit import Target
 from ripplecast.diffusion.svfr.profile import Profile, model_profile
 from ripplecast.diffusion.svfr.results import SvfrFit
-from ripplecast.diffusion.svfr.search import Effort, Floats, Surface, search
+from ripplecast.diffusion.svfr.search import Floats, SearchBudget, Surface, search
 from ripplecast.diffusion.svfr.simulation import PAPER_GAMMA
 from ripplecast.diffusion.svfr.spreading import SvfrParameters
 from ripplecast.structure.trees.selection import is_inferred, tree_log
 from ripplecast.structure.trees.tables import measure_trees, shaped_forest
 
-FULL = Effort(networks=16, rows=11, scan_work=1e6, grid_work=(4e6, 1.2e7))
-QUICK = Effort(networks=3, rows=7, scan_work=4e5, grid_work=(1.5e6, 3e6))
+FULL = SearchBudget(networks=16, rows=11, scan_work=1e6, grid_work=(4e6, 1.2e7))
+QUICK = SearchBudget(networks=3, rows=7, scan_work=4e5, grid_work=(1.5e6, 3e6))
 
 _FEWEST_TREES = 30
 _FINAL_RUNS = 3
@@ -70,7 +70,7 @@ def fit_svfr(
         >>> round(rc.fit_svfr(log, nodes=2_000, quick=True).gamma, 1)
         0.1
     """
-    seed, level, effort = seed_of(rng), confidence(level), QUICK if quick else FULL
+    seed, level, budget = seed_of(rng), confidence(level), QUICK if quick else FULL
     log = tree_log(log, measure=measure, finished=finished)
     views = log.has_views
     if gamma is None and not views:
@@ -85,7 +85,7 @@ def fit_svfr(
     trees = measure_trees(shaped_forest(log), has_views=views)
     data, min_size = _data_profile(trees, min_size)
     forwarding = _count_gamma(trees, level) if gamma is None else Estimate(gamma, math.nan, math.nan)
-    networks = _networks(network, nodes, effort, seed)
+    networks = _networks(network, nodes, budget, seed)
     if trees["size"].to_numpy().max() > len(networks[0]):
         note(
             "network_too_small",
@@ -94,8 +94,8 @@ def fit_svfr(
         )
     target, parameters = Target.of(data, min_size), SvfrParameters(0, 0, forwarding.value, views=views)
 
-    final_work = _FINAL_RUNS * effort.grid_work[-1]
-    with task("Fitting SVFR", effort.total + final_work) as advance:
+    final_work = _FINAL_RUNS * budget.grid_work[-1]
+    with task("Fitting SVFR", budget.total + final_work) as advance:
 
         def profile_at(log_beta: float, alpha: float, work: float) -> Profile:
             # A seed of its own for each setting, so that smoothing averages their errors out.
@@ -109,7 +109,7 @@ def fit_svfr(
         def simulate(log_beta: float, alpha: float, work: float) -> Floats:
             return target.features_of(profile_at(log_beta, alpha, work))
 
-        surface = search(target, simulate, effort, level)
+        surface = search(target, simulate, budget, level)
         log_beta, alpha = float(surface.log_betas[surface.best]), float(surface.alphas[surface.best[0]])
         model = profile_at(log_beta, alpha, final_work)
 
@@ -190,7 +190,7 @@ def _count_gamma(trees: pl.DataFrame, level: float) -> Estimate:
     return Estimate(gamma, max(gamma - margin, 0), min(gamma + margin, 1))
 
 
-def _networks(network: Any, nodes: int | None, effort: Effort, seed: int) -> list[Network]:
+def _networks(network: Any, nodes: int | None, budget: SearchBudget, seed: int) -> list[Network]:
     if network is not None:
         if nodes is not None:
             raise RipplecastError(
@@ -199,7 +199,7 @@ def _networks(network: Any, nodes: int | None, effort: Effort, seed: int) -> lis
         return [as_network(network)]
     size = PAPER_NODES if nodes is None else check_int("nodes", nodes)
     # Large networks differ less from each other, so fewer will do.
-    count = int(np.clip(effort.networks * PAPER_NODES // size, 1, effort.networks))
+    count = int(np.clip(budget.networks * PAPER_NODES // size, 1, budget.networks))
     require_memory(count * size * _BYTES_PER_NODE, network_of(size))
     with task("Building networks"):
         return map_threads(lambda index: scale_free_network(size, rng=subseed(seed, 0, index)), range(count))

@@ -31,7 +31,7 @@ _NARROWEST_ALPHAS, _NARROWEST_OFFSET = 0.15, 0.05
 
 
 @dataclass(frozen=True)
-class Effort:
+class SearchBudget:
     """How much is simulated. Work counts links looked at."""
 
     networks: int
@@ -73,11 +73,11 @@ class Surface:
         return self.log_betas[np.arange(len(self.alphas)), self.misfit.argmin(axis=1)]
 
 
-def search(target: Target, simulate: Simulate, effort: Effort, level: float) -> Surface:
+def search(target: Target, simulate: Simulate, budget: SearchBudget, level: float) -> Surface:
     """The misfit around the best setting."""
-    alphas = np.linspace(0, HIGHEST_ALPHA, effort.rows)
+    alphas = np.linspace(0, HIGHEST_ALPHA, budget.rows)
     floor, misfit = np.array(
-        map_threads(lambda alpha: _floor_at(alpha, target, simulate, effort.scan_work), alphas)
+        map_threads(lambda alpha: _floor_at(alpha, target, simulate, budget.scan_work), alphas)
     ).T
     # These short runs are noisy, so keep whatever is not clearly worse.
     rows = np.flatnonzero(misfit <= 1.3 * _limit(misfit.min(), target, level) + 10)
@@ -86,7 +86,7 @@ def search(target: Target, simulate: Simulate, effort: Effort, level: float) -> 
     floor[kept.start] = min(floor[kept.start], floor[rows[0]])
     alphas, floor = alphas[kept], np.maximum.accumulate(floor[kept])
     width = float(np.clip(8 * target.errors[: target.bins].min(), 0.15, 0.7))
-    for work in effort.grid_work:
+    for work in budget.grid_work:
         surface = _smooth(alphas, floor, width, target, simulate, work, level)
         alphas, floor, width = _narrow(surface, width)
     return surface

@@ -18,7 +18,7 @@ from ripplecast._core.validation import MOST_NODES, check_int, require_memory
 from ripplecast.cascades import POST, SHARE, UNKNOWN, VIEW, Cascades, offsets_of
 from ripplecast.diffusion.networks.graphs import as_network
 from ripplecast.diffusion.networks.network import PAPER_NODES, Network, scale_free_network
-from ripplecast.diffusion.svfr.spreading import ANY_SOURCE, Batch, SvfrParameters, spread
+from ripplecast.diffusion.svfr.spreading import ANY_SOURCE, SpreadTrees, SvfrParameters, spread
 from ripplecast.structure.rrt.simulation import NODE_COUNT, trees_of
 
 Part = TypeVar("Part")
@@ -120,7 +120,7 @@ def summarize_svfr(
     """
     job = _Job.of(network, SvfrParameters(beta, alpha, gamma, retry), messages, nodes, networks, source, rng)
 
-    def summaries(batch: Batch, graph: Network, first_code: int) -> pl.DataFrame:
+    def summaries(batch: SpreadTrees, graph: Network, first_code: int) -> pl.DataFrame:
         table = batch.summaries(graph)
         codes = table["source"].cast(pl.Int64) + first_code
         return table.with_columns(
@@ -172,7 +172,7 @@ class _Job:
         network = as_network(network)
         return cls(network, parameters, messages, len(network), 1, source, seed)
 
-    def run(self, keep: Callable[[Batch, Network, int], Part], *, bytes_per_node: int) -> list[Part]:
+    def run(self, keep: Callable[[SpreadTrees, Network, int], Part], *, bytes_per_node: int) -> list[Part]:
         """What `keep` makes of each batch, given its network and the code of that network's node 0."""
         at_once = self.nodes * thread_count() <= _MOST_NODES_AT_ONCE
         with task("Spreading messages", self.messages * self.networks) as advance:
@@ -182,7 +182,11 @@ class _Job:
             return list(chain.from_iterable(each))
 
     def _on_network(
-        self, index: int, keep: Callable[[Batch, Network, int], Part], bytes_per_node: int, advance: Advance
+        self,
+        index: int,
+        keep: Callable[[SpreadTrees, Network, int], Part],
+        bytes_per_node: int,
+        advance: Advance,
     ) -> list[Part]:
         network = self.network or scale_free_network(self.nodes, rng=subseed(self.seed, index))
         source = ANY_SOURCE if self.source is None else network.index(self.source)
@@ -213,7 +217,7 @@ class _Job:
             require_memory(expected * bytes_per_node, trees_of(round(expected)))
 
 
-def _events(batch: Batch, network: Network, first_code: int) -> tuple[NDArray[Any], ...]:
+def _events(batch: SpreadTrees, network: Network, first_code: int) -> tuple[NDArray[Any], ...]:
     columns = tuple(
         np.empty(len(batch.node), dtype=kind)
         for kind in (np.int32, np.int32, np.float64, np.uint8, np.float32)

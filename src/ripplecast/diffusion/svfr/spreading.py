@@ -44,7 +44,7 @@ class SvfrParameters:
 
 
 @dataclass(frozen=True)
-class Batch:
+class SpreadTrees:
     """Trees in order of arrival. Tree i owns nodes `offsets[i]` to `offsets[i + 1] - 1`."""
 
     offsets: NDArray[np.int64]
@@ -92,7 +92,7 @@ def spread(
     *,
     source: int = ANY_SOURCE,
     work: float = math.inf,
-) -> Iterator[Batch]:
+) -> Iterator[SpreadTrees]:
     """The trees of these messages, on one thread, stopping early once `work` links have been looked at.
 
     A message's tree depends on the seed and its own number alone. A batch's arrays are reused for the next.
@@ -115,7 +115,7 @@ def spread(
         trees = offsets[: count + 1], node, parent, forwarded
         done, spent = _spread(graph, odds, (seed, first, source), float(work), trees, (marks, rivals, queue))
         size = offsets[done]
-        yield Batch(offsets[: done + 1], node[:size], parent[:size], forwarded[:size])
+        yield SpreadTrees(offsets[: done + 1], node[:size], parent[:size], forwarded[:size])
         first, work = first + done, work - spent
 
 

@@ -26,7 +26,7 @@ _NO_KEYS = pl.DataFrame(schema=_KEYS)
 
 
 @dataclass
-class Comparison:
+class RepeatCheck:
     """What to do with the incoming rows."""
 
     store: Store
@@ -63,7 +63,7 @@ def compared(
     earlier: Sequence[Piece] = (),
     end: int | None = None,
     most_rows: float = np.inf,
-) -> Iterator[Comparison]:
+) -> Iterator[RepeatCheck]:
     """Compare the pieces with the stored rows up to the number `end`. The result holds within the block.
 
     `choice` is the reading option `overlap`. `earlier` is what the same files gave when they were ingested
@@ -72,7 +72,7 @@ def compared(
     Raises:
         ConflictError: if an overlap cannot be told from new events.
     """
-    result, seconds, keys = Comparison(store, pieces), [np.empty(0, np.int64)], [_NO_KEYS]
+    result, seconds, keys = RepeatCheck(store, pieces), [np.empty(0, np.int64)], [_NO_KEYS]
     for rows in (load() for load in pieces):
         seconds.append(np.unique(rows["time"].to_physical().to_numpy() // MICROSECONDS))
         keys.append(event_keys(rows.filter(overlap.anonymous(rows))))
@@ -98,7 +98,7 @@ def compared(
 
 
 def _stored(
-    result: Comparison, seconds: NDArray[np.int64], end: int | None, most_rows: float
+    result: RepeatCheck, seconds: NDArray[np.int64], end: int | None, most_rows: float
 ) -> Iterator[pl.DataFrame]:
     """The stored rows around these sorted seconds, the last stored first, without the outdated ones."""
     store = result.store
