@@ -9,8 +9,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import ripplecast as rc
+from ripplecast.cascades import Cutoffs
 from ripplecast.structure.curves import shape_curves
+from ripplecast.structure.trees.depths import depths_at
 from ripplecast.structure.trees.forest import LINKS, build_forest, link_repairs
+from ripplecast.structure.trees.tables import measure_trees
 from tests.structure import naive
 from tests.structure.naive import log_of
 
@@ -54,6 +57,14 @@ def test_messy_cascades_give_the_trees_and_shapes_of_the_slow_twin(cascades):
         if len(links) > 2 and set(links[1:]) == {"no parent named"}:
             expected = dict.fromkeys(expected) | {"size": len(parents)}
         assert {name: row[name] for name in expected} == pytest.approx(expected)
+
+
+@given(st.lists(messy_cascades(), min_size=1, max_size=3))
+def test_the_depth_at_a_cut_off_is_that_of_the_log_until_then(cascades):
+    log = log_of(*cascades)
+    cutoffs = Cutoffs.grid(range(len(log)), [0, 2, 4, 6])
+    expected = measure_trees(build_forest(log.as_of(cutoffs), views=False), has_views=False)["depth"]
+    assert depths_at(log, cutoffs).to_list() == expected.to_list()
 
 
 def test_a_view_tree_holds_the_viewers_and_a_share_tree_does_not():

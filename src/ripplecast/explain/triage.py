@@ -24,8 +24,8 @@ from ripplecast.models.base import Question
 from ripplecast.models.patterns import PATTERNS, patterns
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.ranking import growing_at
-from ripplecast.structure.trees.forest import build_forest, has_links
-from ripplecast.structure.trees.tables import measure_trees
+from ripplecast.structure.trees.depths import depths_at
+from ripplecast.structure.trees.forest import has_links
 
 
 class Flag(NamedTuple):
@@ -199,20 +199,23 @@ def flags(log: Cascades, cutoffs: Cutoffs, peers: pl.DataFrame) -> pl.Series:
 
 def measures(log: Cascades, cutoffs: Cutoffs) -> pl.DataFrame:
     """A row per cut-off: `shares`, `age`, and each flag's measure, null where the log cannot tell."""
-    past = replace(log, degree=None).as_of(cutoffs)
     given = {"shares": pl.Series(log.counts.by(cutoffs)), "age": pl.Series(cutoffs.age)}
     given["second_wave"] = patterns(log, cutoffs) == PATTERNS[-1]
-    if has_links(past) and len(past):
-        given["deep_tree"] = measure_trees(build_forest(past, views=False), has_views=False)["depth"]
+    if has_links(log):
+        given["deep_tree"] = depths_at(log, cutoffs)
     table = pl.DataFrame(given).with_row_index("row")
-    if past.labels is not None:
-        table = table.join(_about_sharers(past, past.labels), on="row", how="left", maintain_order="left")
+    if log.labels is not None:
+        past = replace(log, degree=None, user=None, parent=None).as_of(cutoffs)
+        table = table.join(_about_sharers(past), on="row", how="left", maintain_order="left")
     known = {code: pl.col(code) if code in table else pl.lit(None) for code in FLAGS}
     return table.select("shares", "age", **{code: value.cast(pl.Float64) for code, value in known.items()})
 
 
-def _about_sharers(past: Cascades, labels: pl.DataFrame) -> pl.DataFrame:
-    shares = labels.with_columns(row=past.cascade_of_events().astype(np.uint32)).filter(past.action == SHARE)
+def _about_sharers(past: Cascades) -> pl.DataFrame:
+    assert past.labels is not None
+    shares = past.labels.with_columns(row=past.cascade_of_events().astype(np.uint32)).filter(
+        past.action == SHARE
+    )
     private = {"private_chat": (pl.col("channel") == "private_chat").mean()} if "channel" in shares else {}
     table = shares.group_by("row").agg(**private)
     if traits := [name for name in _PROFILE if name in shares]:

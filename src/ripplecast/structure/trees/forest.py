@@ -129,7 +129,7 @@ def build_forest(log: Cascades, *, views: bool = True) -> Forest:
         offsets = log.offsets[first : last + 1]
         # NumPy asks for huge pages and Numba does not, which tells on the random reads of a giant tree.
         scratch = np.empty(5 * np.diff(offsets).max(initial=0), dtype=np.int32)
-        _build(
+        build_trees(
             offsets, user, named, log.action, log.age, views, forwarding, scratch, sizes[first:last], *columns
         )
         return slice(offsets[0], offsets[0] + sizes[first:last].sum())
@@ -182,7 +182,7 @@ def _find(table: NDArray[np.int32], codes: NDArray[np.int32], code: int, keys: t
 
 
 @jit
-def _build(
+def build_trees(
     offsets: NDArray[np.int64],
     user: NDArray[np.int32],
     named: NDArray[np.int32],
