@@ -1,5 +1,5 @@
 import { scaleLinear } from "d3-scale";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type Params, param, setParams } from "../address";
 import { Legend } from "../charts/Legend";
 import { Tip, tip } from "../charts/tooltip";
@@ -16,6 +16,8 @@ import { t } from "./strings";
 import type { Ranking, Row } from "./types";
 
 const SCREENFUL = 14;
+/** Rows that are out of sight wait this long, so that typing or dragging does not draw them at every step. */
+const SETTLE_DELAY = 150;
 /** From here on, figures get wider columns and ranges are rounded. */
 const LARGE = 1e6;
 
@@ -26,7 +28,13 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
   const large = rows.some((row) => (row.forecast ?? row.observed) >= LARGE);
   // The first screenful is painted before the rows below it are brought up to date.
   const [settled, setSettled] = useState<Ranking>();
-  useEffect(() => setSettled(ranking), [ranking]);
+  const below = useRef<HTMLTableSectionElement>(null);
+  useEffect(() => {
+    const unseen = settled && below.current && below.current.getBoundingClientRect().top > innerHeight;
+    if (!unseen) return setSettled(ranking);
+    const timer = setTimeout(() => setSettled(ranking), SETTLE_DELAY);
+    return () => clearTimeout(timer);
+  }, [ranking]);
   const first = useMemo(() => drawRows(ranking, cap, 0, SCREENFUL), [ranking, theme()]);
   const rest = useMemo(() => settled && drawRows(settled, cap, SCREENFUL), [settled, theme()]);
   const ranged = rows[0].low !== null;
@@ -69,7 +77,7 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
           </tr>
         </thead>
         <tbody>{first}</tbody>
-        <tbody aria-busy={settled !== ranking}>{rest}</tbody>
+        <tbody ref={below} aria-busy={settled !== ranking}>{rest}</tbody>
       </table>
       <footer class="row ranking-foot">
         <span class="muted">{t(param("flagged") ? "shownFlagged" : "shown", sizes)}</span>
