@@ -1,10 +1,11 @@
 import numpy as np
+import polars as pl
 import pytest
 
 import ripplecast as rc
 from ripplecast.models.base import Question
 from ripplecast.models.registry import resolve_model
-from ripplecast.ranking import TopK, _last_place, ranked
+from ripplecast.ranking import Candidates, TopK, _last_place, ranked
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +23,31 @@ def test_the_top_is_that_of_forecasting_every_post(log, model, sort, top, monkey
     for among in (None, np.arange(len(log)) % 3 == 0):
         expected = ranked(everything if among is None else everything.filter(among), top, sort)
         assert engine.best(top, sort, among)["cascade"].equals(expected["cascade"])
+
+
+@pytest.mark.parametrize("quantile", [0.5, 0.9])
+def test_the_grid_never_undercuts_the_models_own_bound(quantile):
+    rng, model = np.random.default_rng(0), resolve_model("prior")
+    count = np.r_[np.arange(40), np.exp(rng.uniform(0, 20, 5_000)).astype(np.int64)]
+    age = np.r_[np.arange(40.0), np.exp(rng.uniform(0, 13, 5_000))]
+    engine = TopK(model, Candidates(np.arange(len(age)), age, count, age, list), Question())
+    exact = model.bound(count * 1.0, age, Question(), quantile)
+    assert (count + engine.most_to_come(quantile) >= exact).all()
+
+
+def test_a_post_long_at_its_cap_ranks_after_one_that_is_rising():
+    readings = [("capped", 0, hour, min(30_000 * hour, 100_001)) for hour in range(1, 145)]
+    readings += [("rising", 141, hour, 4_000 * hour) for hour in (1, 2, 3)]
+    table = pl.DataFrame(readings, ["cascade", "made", "hours", "views"], orient="row").select(
+        "cascade",
+        "views",
+        post_time=pl.datetime(2026, 3, 4) + pl.duration(hours="made"),
+        time=pl.datetime(2026, 3, 4) + pl.duration(hours=pl.col("made") + pl.col("hours")),
+    )
+    ranking = rc.rank(table, model="prior")
+    assert ranking["cascade", "at_least"].rows() == [("rising", False), ("capped", True)]
+    assert ranking["forecast"][1] - 100_001 > ranking["to_come"][0]
+    assert rc.rank(table, 1, model="prior")["to_come"].item() == pytest.approx(ranking["to_come"][0])
 
 
 @pytest.mark.parametrize("top", [1, 3, 50])

@@ -228,12 +228,19 @@ def predict(model: Model, log: Cascades, cutoffs: Cutoffs, question: Question) -
     return table.with_columns(observed=observed).select(*first, pl.exclude(first))
 
 
+def to_come(table: pl.DataFrame) -> pl.Expr:
+    """The forecast less the count, or the model's own figure where that is lower, as at a counter's cap."""
+    rest = (pl.col("forecast") - pl.col("observed")).clip(0)
+    return (pl.min_horizontal(rest, "to_come") if "to_come" in table else rest).alias("to_come")
+
+
 def forecast_table(model: Model, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
     """The public table for these cut-offs: the model's columns, with the post's id, pattern and details."""
     posts = log.posts.select(name for name in _POST_COLUMNS if name in log.posts)[cutoffs.cascade]
-    table = predict(model, log, cutoffs, question).with_columns(
+    table = predict(model, log, cutoffs, question)
+    table = table.with_columns(
         pl.Series("age", cutoffs.age),
-        (pl.col("forecast") - pl.col("observed")).clip(0).alias("to_come"),
+        to_come(table),
         patterns(log, cutoffs),
         *([] if log.has_events else [pl.Series("read_age", log.counts.known_until(cutoffs))]),
         *([log.as_times(log.start[cutoffs.cascade]).alias("posted")] if log.dated else []),

@@ -26,6 +26,7 @@ from ripplecast.forecasting import (
     note_caveats,
     predict,
     prepared,
+    to_come,
     when,
 )
 from ripplecast.io.clock import Now, resolve_now
@@ -36,21 +37,26 @@ from ripplecast.models.seismic.parameters import Edges, SeismicParameters
 
 Rows = NDArray[np.int64]
 
-SORTS: dict[str, Callable[[Any, Any, Any], Any]] = {
-    "forecast": lambda forecast, observed, age: forecast,
-    "to-come": lambda forecast, observed, age: forecast - observed,
-    "observed": lambda forecast, observed, age: observed,
-    "newest": lambda forecast, observed, age: -age,
+_OBSERVED = pl.col("observed")
+SORTS = {
+    "forecast": pl.col("forecast").fill_null(_OBSERVED),
+    "to-come": pl.col("to_come").fill_null(0),
+    "observed": _OBSERVED,
+    "newest": -pl.col("age"),
 }
 DEFAULT_SORT = "to-come"
 
 _FIRST_TRIED = 4
 # Taken from the sort key of a post whose age is unknown, to put it after any other.
 _DEMOTION = 2.0**42
-_BLOCK = 1 << 15
+_BLOCK = 1 << 16
 _STRIDE = 64
+# Finer steps give tighter bounds, from a larger grid. With 8, under 7 % more posts are forecast.
+_STEPS_PER_DOUBLING = 8
 _ROUNDING = 1 + 1e-6
 _BREAKOUTS = 10
+_SIZES = {"observed": pl.Int64, "forecast": pl.Float64, "to_come": pl.Float64}
+_NO_SCORES = pl.DataFrame(schema={"row": pl.Int64, "cascade": pl.String, "age": pl.Float64, **_SIZES})
 
 
 def rank(
@@ -103,8 +109,9 @@ def rank(
         engine = TopK.at(chosen, log, moment, question)
         young = None
         if max_age is not None:
-            cutoffs = growing_at(log, moment, question.horizon)
-            young = (cutoffs.age <= oldest) & ~_age_unknown(log, cutoffs)
+            young = engine.candidates.age <= oldest
+            if "unknown" in log.posts:
+                young &= log.posts["unknown"].ne_missing("post time").to_numpy()[engine.candidates.codes]
         table = engine.table(top, sort, young)
     if not len(table):
         note(
@@ -130,11 +137,7 @@ def ranked(table: pl.DataFrame, top: int | None, sort: str = "forecast") -> pl.D
     Supercritical posts come first. A post without a forecast stands at its count so far. One whose
     post time is unknown only looks young, and comes last.
     """
-    observed = pl.col("observed")
-    key = SORTS[_checked(sort)](pl.col("forecast").fill_null(observed), observed, pl.col("age"))
-    if "unknown" in table:
-        key = pl.when(pl.col("unknown") == "post time").then(key - _DEMOTION).otherwise(key)
-    ordered = table.lazy().sort(key, observed, "cascade", descending=[True, True, False])
+    ordered = table.lazy().sort(_key(table, sort), "observed", "cascade", descending=[True, True, False])
     return ordered.head(top or len(table)).with_row_index("rank", 1).cast({"rank": pl.Int64}).collect()
 
 
@@ -150,6 +153,8 @@ class Part(NamedTuple):
 class Candidates:
     """The posts growing at one moment, wherever their events are kept."""
 
+    codes: Rows
+    """Each one's position where it is kept."""
     age: Values
     count: NDArray[np.int64]
     """The count so far, or an upper bound on it."""
@@ -162,8 +167,9 @@ class Candidates:
     def of(cls, log: Cascades, cutoffs: Cutoffs) -> "Candidates":
         counts = log.counts
         return cls(
+            cutoffs.cascade,
             cutoffs.age,
-            counts.by(cutoffs),
+            _in_blocks(lambda rows: counts.by(cutoffs[rows]), np.empty(len(cutoffs), np.int64)),
             counts.known_until(cutoffs),
             lambda rows: [Part(rows, log, cutoffs[rows])],
         )
@@ -177,9 +183,7 @@ class TopK:
 
     def __init__(self, model: Model, candidates: Candidates, question: Question) -> None:
         self.model, self.candidates, self.question = model, candidates, question
-        self._bound = self.bounds()
-        self._observed, self._forecast = candidates.count.copy(), np.full(len(candidates), np.nan)
-        self._age_unknown = np.zeros(len(candidates), np.bool_)
+        self._most_to_come, self._scores = self.most_to_come(), _NO_SCORES
 
     @classmethod
     def at(cls, model: Model, log: Cascades, now: int, question: Question) -> "TopK":
@@ -191,59 +195,37 @@ class TopK:
         return cls(model, Candidates.of(log, cutoffs), question)
 
     @property
-    def nbytes(self) -> int:
-        return 6 * self._forecast.nbytes
-
-    @property
     def scored(self) -> int:
         """How many candidates have had to be forecast."""
-        return int(np.count_nonzero(~np.isnan(self._forecast)))
+        return len(self._scores)
 
-    def bounds(self, quantile: float = 0.5) -> Values:
-        """An upper bound on this quantile of each candidate's final size."""
-        count, age, bounds = self.candidates.count, self.candidates.counted_at, np.empty(len(self.candidates))
+    def most_to_come(self, quantile: float = 0.5) -> Values:
+        """An upper bound on this quantile of what each candidate has still to come.
 
-        def fill(first: int) -> None:
-            rows = slice(first, first + _BLOCK)
-            bounds[rows] = (
-                self.model.bound(count[rows].astype(np.float64), age[rows], self.question, quantile)
-                * _ROUNDING
-            )
-
-        map_threads(fill, range(0, len(bounds), _BLOCK))
-        return bounds
-
-    def leaders(self, top: int, sort: str = "forecast", among: NDArray[np.bool_] | None = None) -> Rows:
-        """The rising rows of the `top` candidates, and of those tied with the last. `among` is a filter."""
-        key, age = SORTS[sort], self.candidates.age
-        bound = key(self._bound, self.candidates.count, age)
-        allowed = None if among is None else np.flatnonzero(among)
-        bound = bound if allowed is None else bound[allowed]
-
-        def reaching(score: float) -> Rows:
-            return np.flatnonzero(bound >= score) if allowed is None else allowed[bound >= score]
-
-        def scores(rows: Rows) -> Values:
-            self._score(rows[np.isnan(self._forecast[rows])])
-            values = key(self._forecast[rows], self._observed[rows], age[rows])
-            return values - _DEMOTION * self._age_unknown[rows]
-
-        # Where the key needs no forecast, its bound is as good as exact.
-        likely = reaching(_last_place(bound, top if sort in ("observed", "newest") else _FIRST_TRIED * top))
-        rows = reaching(_last_place(scores(likely), top))
-        return rows[scores(rows) >= _last_place(scores(rows), top)]
+        The bound rises with the count and falls with the age. So the model is asked only for a grid of
+        both, in which each count is rounded up and each age down.
+        """
+        count, age = self.candidates.count, self.candidates.counted_at
+        counts, ages = np.meshgrid(np.floor(_step_edges(count)[1:]), _step_edges(age)[:-1], indexing="ij")
+        bounds = self.model.bound(counts.ravel(), ages.ravel(), self.question, quantile)
+        table, width = bounds * _ROUNDING - counts.ravel(), ages.shape[1]
+        return _in_blocks(
+            lambda rows: table[_step(count[rows]) * width + _step(age[rows])], np.empty(len(age))
+        )
 
     def best(self, top: int, sort: str = "forecast", among: NDArray[np.bool_] | None = None) -> pl.DataFrame:
-        """`rank`, `row`, `cascade`, `age`, `observed` and `forecast` of the top candidates, in order."""
-        named = pl.selectors.by_name("cascade", "unknown", require_all=False)
-        parts = [
-            log.posts.select(named)[cutoffs.cascade].with_columns(row=rows, age=cutoffs.age)
-            for rows, log, cutoffs in self.candidates.load(self.leaders(top, sort, among))
-        ]
-        rows = (table := pl.concat(parts, how="diagonal_relaxed"))["row"].to_numpy()
-        return ranked(
-            table.with_columns(observed=self._observed[rows], forecast=self._forecast[rows]), top, sort
-        )
+        """The top candidates in order: `rank`, `row`, `cascade`, `age` and sizes. `among` is a filter."""
+        bound = self._key_bounds(sort)
+
+        def reaching(least: float) -> Rows:
+            return np.flatnonzero(bound >= least if among is None else (bound >= least) & among)
+
+        # Where the key needs no forecast, its bound is as good as exact.
+        tried = top if sort in ("observed", "newest") else _FIRST_TRIED * top
+        likely = reaching(_last_place(bound if among is None else bound[among], tried))
+        scores = self._scores_of(likely[np.argsort(bound[likely])[-tried:]])
+        keys = scores.select(_key(scores, sort)).to_series().to_numpy()
+        return ranked(self._scores_of(reaching(_last_place(keys, top))), top, sort)
 
     def table(
         self, top: int | None, sort: str = "forecast", among: NDArray[np.bool_] | None = None
@@ -263,26 +245,36 @@ class TopK:
         return pl.concat(tables, how="diagonal_relaxed")
 
     def breakout_size(self) -> float:
-        """A size whose chance of being passed tells the leading posts apart."""
-        rows = self.leaders(_BREAKOUTS)
-        return round_size(
-            np.where(np.isinf(self._forecast[rows]), self._observed[rows], self._forecast[rows])
-        )
+        """The first round size from the tenth largest forecast up, whose odds tell the leaders apart."""
+        sizes = self.best(_BREAKOUTS).select(SORTS["forecast"].replace(np.inf, None).fill_null(_OBSERVED))
+        size = max(min(sizes.to_series(), default=0), 10)
+        decade = 10 ** math.floor(math.log10(size))
+        return next(step * decade for step in (1, 2, 5, 10) if step * decade >= size)
 
-    def _score(self, rows: Rows) -> None:
-        question = replace(self.question, reasons=False, passing=None)
-        for part in self.candidates.load(rows) if len(rows) else ():
-            table = predict(self.model, part.log, part.cutoffs, question)
-            self._observed[part.rows] = table["observed"].to_numpy()
-            self._age_unknown[part.rows] = _age_unknown(part.log, part.cutoffs)
-            self._forecast[part.rows] = table["forecast"].fill_null(table["observed"]).to_numpy()
+    def _key_bounds(self, sort: str) -> NDArray[Any]:
+        match sort:
+            case "forecast":
+                return self.candidates.count + self._most_to_come
+            case "to-come":
+                return self._most_to_come
+            case "observed":
+                return self.candidates.count
+        return -self.candidates.age
 
+    def _scores_of(self, rows: Rows) -> pl.DataFrame:
+        """Forecast those that are new. Threads may share an engine, so its table is only ever replaced."""
+        scores = self._scores
+        if len(new := np.sort(rows[~np.isin(rows, scores["row"], kind="table")])):
+            parts = map(self._score, self.candidates.load(new))
+            scores = self._scores = pl.concat([scores, *parts], how="diagonal_relaxed")
+        return scores.filter(np.isin(scores["row"], rows, kind="table"))
 
-def round_size(sizes: Values) -> float:
-    """The first round size from the tenth largest of these up."""
-    size = max(_last_place(sizes, min(_BREAKOUTS, len(sizes))) if len(sizes) else 0, 10)
-    decade = 10 ** math.floor(math.log10(size))
-    return next(step * decade for step in (1, 2, 5, 10) if step * decade >= size)
+    def _score(self, part: Part) -> pl.DataFrame:
+        rows, log, cutoffs = part
+        table = predict(self.model, log, cutoffs, replace(self.question, reasons=False, passing=None))
+        posts = log.posts.select(pl.selectors.by_name("cascade", "unknown", require_all=False))
+        sizes = table.select("observed", "forecast", to_come(table), row=rows, age=cutoffs.age)
+        return sizes.hstack(posts[cutoffs.cascade])
 
 
 def growing_at(log: Cascades, now: int, horizon: float) -> Cutoffs:
@@ -292,10 +284,26 @@ def growing_at(log: Cascades, now: int, horizon: float) -> Cutoffs:
     return read_by(log, cutoffs if growing.all() else cutoffs[growing])
 
 
-def _age_unknown(log: Cascades, cutoffs: Cutoffs) -> NDArray[np.bool_]:
-    if "unknown" not in log.posts:
-        return np.zeros(len(cutoffs), np.bool_)
-    return log.posts["unknown"].gather(cutoffs.cascade).eq_missing("post time").to_numpy()
+def _key(table: pl.DataFrame, sort: str) -> pl.Expr:
+    key = SORTS[_checked(sort)]
+    return key - _DEMOTION * pl.col("unknown").eq_missing("post time") if "unknown" in table else key
+
+
+def _step(values: NDArray[Any]) -> Rows:
+    """Each value's place on a logarithmic scale that starts at 0."""
+    return (np.log2(values + 1.0) * _STEPS_PER_DOUBLING).astype(np.int64)
+
+
+def _step_edges(values: NDArray[Any]) -> Values:
+    """The edges of the steps, from 0 to beyond the largest of these values."""
+    return np.exp2(np.arange(int(_step(values.max(initial=0))) + 2) / _STEPS_PER_DOUBLING) - 1
+
+
+def _in_blocks(function: Callable[[slice], NDArray[Any]], result: NDArray[Any]) -> NDArray[Any]:
+    """`result`, filled on all cores in blocks that fit the processor's cache."""
+    blocks = (slice(first, first + _BLOCK) for first in range(0, len(result), _BLOCK))
+    map_threads(lambda rows: np.copyto(result[rows], function(rows)), blocks)
+    return result
 
 
 def _checked(sort: str) -> str:

@@ -218,8 +218,10 @@ def test_on_a_store_the_rows_and_the_top_bar_follow_the_feed_together(site, tmp_
 
         # As on a store that takes long to read again.
         monkeypatch.setattr(source, "_REST", math.inf)
-        with page.expect_request(re.compile("api/ranking")):
-            feed(live, shares("c", 2))
+        feed(live, shares("c", 2))
+        expect(page.locator(".open-log")).to_contain_text("3 posts · 50 events")
+        expect(page.locator("[data-value=forecast]")).to_have_count(3)
+        page.get_by_role("button", name="Newest").click()
         expect(page.locator(".open-log")).to_contain_text("2 posts · 47 events")
         page.get_by_role("link", name="Live").click()
         expect(page.locator(".open-log")).to_contain_text("3 posts · 50 events")

@@ -9,14 +9,14 @@ import pytest
 from fastapi.testclient import TestClient
 
 import ripplecast as rc
-from ripplecast._core.messages import Wording, catalogue
+from ripplecast._core.messages import catalogue
 from ripplecast.explain.triage import FLAGS
 from ripplecast.models.patterns import PATTERNS
 from ripplecast.models.registry import BASELINES, MODELS
+from ripplecast.models.ripple.model import Trained
 from ripplecast.models.ripple.prior import PRIOR
 from ripplecast.models.ripple.reasons import WORDING
 from ripplecast.server.app import create_app
-from ripplecast.server.downloads import download
 from ripplecast.server.wording import LABELS
 from ripplecast.server.workspace import Files, Workspace
 
@@ -24,6 +24,8 @@ PAGE_SOURCE = Path(__file__).parents[2] / "web" / "src"
 HAN = re.compile(r"[\u4e00-\u9fff]")
 ENGLISH = re.compile(r"\b[a-z]{3,}\b")
 TEXT = r'"((?:[^"\\]|\\.)*)"'
+PARTS = ("curve", "corrections", "context", "calibration", "steepest", "usual_features", "usual_counts")
+TRAINED = {name: getattr(PRIOR, name) for name in PARTS}
 
 
 @pytest.fixture(scope="module")
@@ -53,19 +55,23 @@ def test_a_download_holds_no_english_of_ours(clients, kind, model):
 
 
 @pytest.mark.parametrize(
-    ("source", "chinese"),
+    ("model", "chinese"),
     [
-        (PRIOR.learned_from, "内置先验"),
-        ("1,412 posts, to age 3d2h", "1,412 篇帖子，观察至发布后 3天2小时"),
-        ("20 posts (rise and recession), to age 7d", "20 篇帖子（先升后降），观察至发布后 7天"),
-        ("90 finished posts", "90 篇已结束的帖子"),
+        (PRIOR, "内置先验"),
+        (Trained(**TRAINED, cascades=1_412, reach=74 * 3_600), "1,412 篇帖子，观察至发布后 3天2小时"),
+        (
+            Trained(**TRAINED, cascades=20, reach=3_600, pattern=PATTERNS[1]),
+            "20 篇帖子（先升后降），观察至发布后 1小时",
+        ),
     ],
 )
-def test_a_download_says_what_the_model_learned_from(source, chinese):
-    rows = pl.DataFrame({"learned_from": [source]}, schema={"learned_from": pl.Categorical})
-    about = {"measure": "shares", "moment": 60.0, "model": "ripple", "horizon": 3_600.0}
-    saved = download(rows, "csv", "ranking", Wording(language="zh"), **about)
-    assert pl.read_csv(saved.body)["学习来源"].to_list() == [chinese]
+def test_a_download_says_what_the_model_learned_from(model, chinese):
+    client = TestClient(
+        create_app(Workspace(Files("test", rc.read("examples/shares.csv")), model)),
+        base_url="http://localhost",
+    )
+    saved = client.get("/api/ranking.csv", params={"lang": "zh"})
+    assert set(pl.read_csv(saved.content)["学习来源"]) == {chinese}
 
 
 def test_one_cached_ranking_serves_both_languages(clients):

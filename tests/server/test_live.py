@@ -46,6 +46,19 @@ def test_the_pages_work_on_an_empty_store_and_on_a_growing_one(client, live):
     assert client.get("/api/post", params={"id": batch["cascade"][0]}).status_code == 200
 
 
+def test_the_ranking_page_keeps_up_with_the_feed_while_its_copy_is_old(client, live, monkeypatch):
+    feed(live, shares("a", 30))
+    old = client.get("/api/ranking").json()
+    monkeypatch.setattr("ripplecast.server.live.source._REST", float("inf"))
+    feed(live, shares("b", 60, posted=3_600) + shares("c", 3, posted=3_600))
+    shown, running = (client.get(f"/api/{path}").json() for path in ("ranking?top=3", "live"))
+    for name in "now", "revision", "growing":
+        assert shown[name] == running[name] != old[name]
+    for name in "rank", "cascade", "observed":
+        assert [row[name] for row in shown["rows"]] == [row[name] for row in running["rows"]]
+    assert client.get("/api/ranking", params={"now": running["now"]}).json()["now"] == old["now"]
+
+
 def test_marks_are_kept_in_the_store_and_stay_text_in_the_brief(client, live):
     client.post("/api/posts", json=[{"cascade": "a", "title": "<script>alert(1)</script>"}])
     feed(live, shares("a", 12) + shares("b", 0, posted=DAY))

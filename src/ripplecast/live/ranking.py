@@ -11,11 +11,11 @@ import polars as pl
 
 from ripplecast.cascades import Cascades
 from ripplecast.live.metrics import Metrics
-from ripplecast.live.tracking.candidates import Tracked, candidates
+from ripplecast.live.tracking.candidates import candidates
 from ripplecast.live.tracking.leaders import LeaderCache
 from ripplecast.live.tracking.tracker import Tracker
 from ripplecast.models.base import Model, Question
-from ripplecast.ranking import DEFAULT_SORT, TopK
+from ripplecast.ranking import DEFAULT_SORT, Candidates, TopK
 from ripplecast.store.catalogue import EVENTS, StoreReader
 
 
@@ -51,6 +51,9 @@ class Revision:
     @property
     def events(self) -> int:
         return self.ends[EVENTS]
+
+    def snapshot(self, log: Cascades) -> Snapshot:
+        return Snapshot(self.number, self.now, self.model, log, StoreSize(self.posts, self.events))
 
 
 class RunningRanking:
@@ -100,7 +103,7 @@ class RunningRanking:
             self.tracker.forget(ids)
             self._ranked = None
 
-    def growing(self) -> Tracked:
+    def growing(self) -> Candidates:
         tracker = self.tracker
         return candidates(
             tracker, tracker.posts, tracker.now, self._cache.logs, tracker.now - tracker.horizon
@@ -113,7 +116,12 @@ class RunningRanking:
             with self.lock:
                 latest, log = self.latest, self.tracker.cascades(ids)
         positions = [position for name in ids if (position := log.ids.index_of(name)) is not None]
-        return Snapshot(latest.number, latest.now, latest.model, log.take(positions))
+        return latest.snapshot(log.take(positions))
+
+    def first(self, count: int) -> tuple[Snapshot, int]:
+        """The first posts of the ranking, in order, and the number of growing posts."""
+        with self.lock:
+            return self.posts(self.latest.rows["cascade"].head(count).to_list()), self.latest.growing
 
 
 def plain_rows(table: pl.DataFrame) -> list[dict[str, Any]]:

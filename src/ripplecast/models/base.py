@@ -120,6 +120,8 @@ class Model:
     """Columns of the posts that it needs."""
     until: int | None = None
     """The time up to which it has learned, in microseconds since 1970 UTC."""
+    training_note: Message | None = None
+    """What it learned from. Its column `learned_from` says that in English."""
     _causal = False
     """Set by the built-in models, which are tested never to read past a cut-off, and so need no copy."""
 

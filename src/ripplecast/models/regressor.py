@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ripplecast._core.durations import MICROSECONDS, MINUTE
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message, Wording
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.models.base import History, Model, Question, Values, read_by
 from ripplecast.models.baselines import FittedByAge, count_so_far
@@ -200,6 +201,10 @@ class _Fitted(Model):
     until: int | None = None
     gives_probability = _causal = True
 
+    @property
+    def training_note(self) -> Message:  # type: ignore[override]
+        return Message("learned_from_finished", "{posts} finished posts", posts=self.posts)
+
     def forecast(self, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
         observed = log.counts.by(cutoffs)
         inputs = self.encoder.inputs(feature_table(log, cutoffs, question.features))
@@ -222,5 +227,5 @@ class _Fitted(Model):
             below = np.choose(place, [np.interp(error, errors, _LEVELS) for errors in self.errors])
             columns["probability"] = np.where(needed < 0, 1.0, 1 - below)
         return pl.DataFrame(columns).with_columns(
-            learned_from=pl.lit(f"{self.posts:,} finished posts", pl.Categorical)
+            learned_from=pl.lit(Wording().text(self.training_note), pl.Categorical)
         )

@@ -1,13 +1,12 @@
 """A list of forecasts as a file that says what it is, in the reader's language."""
 
-import re
 from datetime import datetime
 from typing import Literal
 
 import polars as pl
 from fastapi import Response
 
-from ripplecast._core.durations import HOUR, seconds
+from ripplecast._core.durations import HOUR
 from ripplecast._core.messages import Message, Wording
 from ripplecast.io.write import MEDIA_TYPES, to_bytes
 from ripplecast.server.rows import in_language
@@ -28,6 +27,7 @@ def download(
     moment: datetime | float,
     model: str,
     horizon: float,
+    training_note: Message | None,
 ) -> Response:
     """Every row names the moment, the model, the horizon and the measure.
 
@@ -44,10 +44,8 @@ def download(
         table = table.rename({column: f"{column}_hours" for column in lengths})
     if format not in ("csv", "xlsx"):
         wording = Wording()
-    if "learned_from" in table and wording.language != "en":
-        sources = table["learned_from"].cast(pl.String)
-        words = {source: _learned_from(source, wording) for source in sources.drop_nulls().unique()}
-        table = table.with_columns(sources.replace(words))
+    if training_note and "learned_from" in table:
+        table = table.with_columns(learned_from=pl.lit(wording.text(training_note)))
     table = table.with_columns(_translated(table[column], wording) for column in _TERMS if column in table)
     headers = [wording.translate(f"word_column_{column}", column) for column in table.columns]
     stamp = (
@@ -60,24 +58,6 @@ def download(
         media_type=MEDIA_TYPES[format],
         headers={"Content-Disposition": f'attachment; filename="{name}-{stamp}.{format}"'},
     )
-
-
-def _learned_from(source: str, wording: Wording) -> str:
-    """A model gives it as English text, in one of the forms that the docs list."""
-    if found := re.fullmatch(r"([\d,]+) posts(?: \((.+)\))?, to age (\w+)", source):
-        posts, pattern, age = found.groups()
-        message = Message(
-            "learned_from_posts",
-            "{posts} posts{pattern}, to age {age:duration}",
-            posts=posts,
-            pattern=Message("learned_pattern", " ({pattern:word})", pattern=pattern) if pattern else "",
-            age=seconds(age),
-        )
-    elif found := re.fullmatch(r"([\d,]+) finished posts", source):
-        message = Message("learned_from_finished", "{posts} finished posts", posts=found[1])
-    else:
-        return wording.format_field(source, "word")
-    return wording.text(message)
 
 
 def _translated(terms: pl.Series, wording: Wording) -> pl.Series:

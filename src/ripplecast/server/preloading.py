@@ -45,4 +45,4 @@ def _preload(app: FastAPI, workspace: Workspace) -> None:
                 time.sleep(_IDLE / 4)
             if app.state.workspace is not workspace:
                 return
-            ranking.learn_until(workspace, opening.now - round(hours * HOUR * MICROSECONDS))
+            ranking.prepare(workspace, opening.now - round(hours * HOUR * MICROSECONDS))

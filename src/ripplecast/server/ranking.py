@@ -1,6 +1,7 @@
 """The ranking page's API. Only posts that could make the list are forecast, and only its rows described."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
+from ripplecast._core.messages import Message
 from ripplecast._core.parallel import map_threads
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.explain import triage
@@ -15,8 +17,7 @@ from ripplecast.forecasting import forecast_table, note_caveats
 from ripplecast.io.clock import resolve_now
 from ripplecast.live.ranking import StoreSize
 from ripplecast.models.base import Model
-from ripplecast.models.checkpoints import as_at
-from ripplecast.ranking import TopK, growing_at
+from ripplecast.ranking import TopK
 from ripplecast.server.cache import collecting_notes
 from ripplecast.server.downloads import Format, download
 from ripplecast.server.replay import opening_moment
@@ -24,13 +25,15 @@ from ripplecast.server.replies import Moment, reply
 from ripplecast.server.rows import ForecastRow, in_language
 from ripplecast.server.search import FILTERS, filter_choices, matching
 from ripplecast.server.wording import Worded
-from ripplecast.server.workspace import Current, Workspace
+from ripplecast.server.workspace import Current, Files, Workspace
 
 router = APIRouter(prefix="/api", tags=["ranking"])
 
 MOST_ROWS = 1_000
 
 _TRIAGED = 300
+# An engine holds 32 bytes for each growing post, and memory that is soon freed is quicker to use again.
+_KEPT_ENGINES, _KEPT_PEERS = 3, 256
 _SPARK_EDGES = np.arange(1, 37) / 36
 
 
@@ -55,6 +58,11 @@ class Choice(BaseModel, frozen=True):
     def length(self) -> int:
         """How many posts are looked at."""
         return max(_TRIAGED, self.top) if self.flagged else self.top
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is the present ranking of all posts, in the usual order."""
+        return not self.model_dump(include={"now", "sort", "search", *FILTERS}, exclude_defaults=True)
 
 
 class Flag(BaseModel):
@@ -91,10 +99,14 @@ class Ranking(BaseModel):
 @dataclass(frozen=True)
 class Ranked:
     now: int
+    last: int
+    revision: int
+    store: StoreSize | None
     growing: int
     matching: int
     passing: float
     rows: pl.DataFrame
+    training_note: Message | None
 
 
 @router.get("/ranking", response_model=Ranking)
@@ -102,17 +114,15 @@ def ranking(workspace: Current, wording: Worded, choice: Annotated[Choice, Query
     """The top posts still growing at a moment, with their sparklines, reasons and flags."""
     with collecting_notes() as notes:
         found = ranked(workspace, choice)
-    revision, present, _, log, size = workspace.snapshot
-    now, last = log.as_times(np.array([found.now, present]))
+    log = workspace.log
+    now, last = log.as_times(np.array([found.now, found.last]))
     return reply(
         {
-            **vars(found),
+            **{name: value for name, value in vars(found).items() if name in Ranking.model_fields},
             "rows": in_language(found.rows, log.measure, wording),
             "now": now,
             "last": last,
-            "latest": found.now >= present,
-            "revision": revision,
-            "store": size,
+            "latest": found.now >= found.last,
             "sort": choice.sort,
             "model": workspace.model_name(choice.model),
             "horizon": workspace.question.horizon,
@@ -146,29 +156,32 @@ def export(
         moment=log.as_times(np.array([found.now]))[0],
         model=workspace.model_name(choice.model),
         horizon=workspace.question.horizon,
+        training_note=found.training_note,
     )
 
 
-def learn_until(workspace: Workspace, now: int) -> None:
-    """The slow part of a ranking at this moment, which those of the same hour share."""
-    as_at(workspace.model(None), workspace.log, [now], workspace.question)
+def prepare(workspace: Workspace, now: int) -> None:
+    """What rankings near this moment share: the model, the leaders' links, and the peers."""
+    _engine(workspace, workspace.model_name(None), now).best(Choice().top, Choice().sort)
     _peers(workspace, now)
 
 
 def ranked(workspace: Workspace, choice: Choice) -> Ranked:
     choice = choice.model_copy(update={"model": workspace.model_name(choice.model)})
-    return workspace.cached(("ranking", choice), lambda: _rank(workspace, choice))
+    found = workspace.cached(("ranking", choice), lambda: _rank(workspace, choice))
+    found = _brought_up_to_date(workspace, choice, found)
+    if not choice.flagged:
+        return found
+    return replace(found, rows=found.rows.filter(pl.col("flags").list.len() > 0).head(choice.top))
 
 
 def _rank(workspace: Workspace, choice: Choice) -> Ranked:
-    _, present, default, log, _ = workspace.snapshot
-    name, question = choice.model, workspace.question
-    now = opening_moment(workspace) if choice.now is None else resolve_now(log, choice.now)
-    model = default if now == present and name == workspace.model_name(None) else workspace.model(name)
-    growing = workspace.cached(("growing", now), lambda: growing_at(log, now, question.horizon).cascade)
-    engine = workspace.cached(("top", name, now), lambda: TopK.at(model, log, now, question))
+    revision, present, _, log, size = workspace.snapshot
+    name, now = choice.model, _moment(workspace, choice.now)
+    engine = workspace.recent("engines", partial(_engine, workspace), _KEPT_ENGINES)(name, now)
+    growing = engine.candidates.codes
     among = matching(log, choice.search, {column: getattr(choice, column) for column in FILTERS})
-    among = None if among is None else among[growing]
+    among = None if among is None else among.take(growing)
     best = engine.best(choice.length, choice.sort, among)
     passing = choice.passing
     if passing is None:
@@ -176,25 +189,54 @@ def _rank(workspace: Workspace, choice: Choice) -> Ranked:
 
     # Another order, length or filter mostly shows posts that were described already.
     described: list[pl.DataFrame] = workspace.cached(("described", name, now, passing), list)
-    new = best
-    for table in described:
-        new = new.filter(~pl.col("cascade").is_in(table["cascade"].implode()))
-    if len(new) or not described:
+    tables = described.copy()
+    new = best.filter(~pl.col("cascade").is_in(tables[0]["cascade"].implode())) if tables else best
+    if len(new) or not tables:
         new = new.sort("row")
         cutoffs = Cutoffs.of(growing[new["row"].to_numpy()], new["age"])
         table = _describe(workspace, engine.model, log, cutoffs, now, passing)
-        described[:] = [pl.concat([*described, table]).unique("cascade")]
-    rows = best.select("rank", "cascade").join(described[0], on="cascade", maintain_order="left")
-    if choice.flagged:
-        rows = rows.filter(pl.col("flags").list.len() > 0).head(choice.top)
-    note_caveats(workspace.model(name), log, rows, question, now)
-    return Ranked(now, len(growing), len(growing) if among is None else int(among.sum()), passing, rows)
+        described[:] = tables = [pl.concat([*tables, table])]
+    rows = best.select("rank", "cascade").join(tables[0], on="cascade", maintain_order="left")
+    note_caveats(workspace.model(name), log, rows, workspace.question, now)
+    matches = len(growing) if among is None else int(np.count_nonzero(among))
+    return Ranked(
+        now, present, revision, size, len(growing), matches, passing, rows, engine.model.training_note
+    )
+
+
+def _engine(workspace: Workspace, name: str, now: int) -> TopK:
+    _, present, default, log, _ = workspace.snapshot
+    model = default if now == present and name == workspace.model_name(None) else workspace.model(name)
+    return TopK.at(model, log, now, workspace.question)
+
+
+def _moment(workspace: Workspace, asked: str | None) -> int:
+    if asked is None:
+        return opening_moment(workspace)
+    now = workspace.cached(("moment", asked), lambda: resolve_now(workspace.log, asked))
+    # A store's copy knows nothing of the time since it was made.
+    return min(now, workspace.snapshot.now) if workspace.opened.live else now
+
+
+def _brought_up_to_date(workspace: Workspace, choice: Choice, found: Ranked) -> Ranked:
+    """A large store's copy is old or partial. Where the running ranking has the rows, they come from that."""
+    source = workspace.opened
+    if isinstance(source, Files) or not choice.is_plain or choice.model != workspace.model_name(None):
+        return found
+    if (leaders := source.leaders(choice.length)) is None:
+        return found
+    (revision, now, model, log, size), growing = leaders
+    if (revision, growing) == (found.revision, found.growing):
+        return found
+    rows = _describe(workspace, model, log, log.cutoffs_at(now), found.now, found.passing)
+    rows = rows.with_row_index("rank", 1).cast({"rank": pl.Int64})
+    return Ranked(now, now, revision, size, growing, growing, found.passing, rows, model.training_note)
 
 
 def _describe(
     workspace: Workspace, model: Model, log: Cascades, cutoffs: Cutoffs, now: int, passing: float
 ) -> pl.DataFrame:
-    """All that a row shows: the forecast with its reasons, the flags, and the sparkline."""
+    """A row's forecast with its reasons, the flags against the peers at `now`, a sparkline."""
 
     def flags() -> pl.DataFrame:
         return pl.DataFrame([triage.flags(log, cutoffs, _peers(workspace, now)), _sparklines(log, cutoffs)])
@@ -206,8 +248,8 @@ def _describe(
 
 
 def _peers(workspace: Workspace, now: int) -> pl.DataFrame:
-    checkpoint = triage.peer_checkpoint(workspace.log, now)
-    return workspace.cached(("peers", checkpoint), lambda: triage.peers_at(workspace.log, checkpoint))
+    at = workspace.recent("peers", partial(triage.peers_at, workspace.log), _KEPT_PEERS)
+    return at(triage.peer_checkpoint(workspace.log, now))
 
 
 def _sparklines(log: Cascades, cutoffs: Cutoffs) -> pl.Series:

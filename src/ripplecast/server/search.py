@@ -71,8 +71,9 @@ def mentions(log: Cascades, search: str) -> NDArray[np.bool_]:
     if (texts := _texts.get(log)) is None:
         fields = pl.selectors.by_name("cascade", "title", "publisher", require_all=False)
         joined = pl.concat_str(fields, separator="\n", ignore_nulls=True).str.to_lowercase()
-        texts = _texts[log] = log.posts.select(text=joined).to_series()
-    held = pl.col("text").str.contains(pl.lit(search.strip()).str.to_lowercase(), literal=True)
+        # As bytes, which Polars searches twice as fast as text.
+        texts = _texts[log] = log.posts.select(text=joined.cast(pl.Binary)).to_series()
+    held = pl.col("text").bin.contains(pl.lit(search.strip()).str.to_lowercase().cast(pl.Binary))
     return texts.to_frame().lazy().select(held).collect().to_series().to_numpy()
 
 

@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, Protocol
 
 import numpy as np
@@ -35,6 +35,9 @@ class LiveSource(Protocol):
 
     def latest(self, ids: Sequence[str]) -> Snapshot:
         """Those of these posts that exist, in this order, at the newest revision."""
+
+    def leaders(self, count: int) -> tuple[Snapshot, int] | None:
+        """The first posts of the running ranking, and the number of growing posts. None if it is shorter."""
 
     def model_at(self, moment: int) -> Model:
         """The default model as it stood at this moment."""
@@ -140,6 +143,10 @@ class Workspace:
     def cached(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """`compute()`, kept until the log changes."""
         return self.cache.get(key, compute, self.snapshot.revision)
+
+    def recent(self, name: str, compute: Callable[..., Result], most: int) -> Callable[..., Result]:
+        """`compute`, with its `most` recent results kept until the log changes, whatever else is asked."""
+        return self.cached(name, lambda: lru_cache(most)(compute))
 
     def job(self, key: Hashable, compute: Callable[[], Result], present: Callable[[Result], Any]) -> Response:
         """Slow work that the page polls for. On a live source it outlasts new events for a while."""

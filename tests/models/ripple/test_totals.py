@@ -12,6 +12,7 @@ from polars.testing import assert_frame_equal
 import ripplecast as rc
 from ripplecast._core.durations import DAY, HOUR, WEEK
 from ripplecast.cascades import POST, READING, Cutoffs, offsets_of
+from ripplecast.forecasting import forecast_table
 from ripplecast.models.base import Question
 from ripplecast.models.ripple.prior import PRIOR
 from ripplecast.models.ripple.reasons import sentences
@@ -103,6 +104,20 @@ def test_a_counter_at_its_cap_is_not_taken_to_have_stopped(views):
     table = model.forecast(log, Cutoffs.grid(capped, [4 * DAY]), REASONS)
     assert (table["forecast"] > 150_000).all()
     assert not table["reason"].str.contains("stopped").any()
+
+
+def test_growth_that_a_cap_has_hidden_is_not_still_to_come():
+    rows = [[40_000, *[100_000] * (len(AGES) - 1)], np.linspace(1_000, 90_000, len(AGES))]
+    log = log_of([AGES] * 2, cap=100_000, views=rows)
+    ages = [AGES[1], DAY, 6 * DAY, 8 * DAY]
+    table = forecast_table(PRIOR, log, Cutoffs.grid([0, 1], ages), Question())
+    capped, rising = table.with_columns(rest=pl.col("forecast") - pl.col("observed")).partition_by("cascade")
+    assert rising["to_come"].equals(rising["rest"])
+    assert capped["to_come"][0] == capped["rest"][0]
+    by_a_day = forecast_table(PRIOR, log, Cutoffs.grid([0], ages[:1]), Question(DAY))
+    assert capped["to_come"][1] == pytest.approx(capped["forecast"][1] - by_a_day["forecast"][0], rel=0.01)
+    assert capped["to_come"][2] < capped["rest"][2] / 20
+    assert capped["to_come"][3] == 0
 
 
 def test_the_range_widens_as_the_last_reading_grows_stale(model):

@@ -14,9 +14,8 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.forecasting import predict
 from ripplecast.live.journal import record, timestamp
 from ripplecast.live.ranking import RunningRanking, plain_rows
-from ripplecast.live.tracking.candidates import Tracked
 from ripplecast.models.ripple.prior import PRIOR
-from ripplecast.ranking import Part, Rows, TopK
+from ripplecast.ranking import Candidates, Part, Rows, TopK
 from ripplecast.store.writer import Store
 
 MOST_RULES = 20
@@ -123,8 +122,8 @@ class Alerts:
         self._checked = None if _MOST_AT_ONCE in raised else (latest.number, rules)
         return sum(raised)
 
-    def _raise(self, posts: Tracked, engine: TopK, rule: AlertRule) -> int:
-        likely = engine.bounds(max(0.6, 1 - 0.9 * rule.level)) + 1 >= rule.size
+    def _raise(self, posts: Candidates, engine: TopK, rule: AlertRule) -> int:
+        likely = posts.count + engine.most_to_come(max(0.6, 1 - 0.9 * rule.level)) + 1 >= rule.size
         if not likely.any():
             return 0
         question = replace(engine.question, passing=rule.size)
@@ -169,7 +168,7 @@ class Alerts:
                     ],
                 )
 
-    def _not_alerted(self, posts: Tracked, rule: AlertRule, among: NDArray[np.bool_]) -> Rows:
+    def _not_alerted(self, posts: Candidates, rule: AlertRule, among: NDArray[np.bool_]) -> Rows:
         raised = self._store.query(
             "SELECT cascade FROM alerts WHERE measure = ? AND size = ? AND level = ?",
             *(self._measure, rule.size, rule.level),

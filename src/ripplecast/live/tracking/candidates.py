@@ -1,10 +1,8 @@
 """Summarised posts as candidates for a ranking, which are assembled only if they could make the list."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ripplecast._core.durations import MICROSECONDS
 from ripplecast.cascades import Cascades, Cutoffs
@@ -16,13 +14,9 @@ Loader = Callable[[Rows], list[tuple[Cascades, Rows]]]
 """From codes to logs that hold those posts, each with their rising positions."""
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Tracked(Candidates):
-    codes: NDArray[np.int64]
-    """Each candidate's code in its summary."""
-
-
-def candidates(tracker: Tracker, posts: PostSummary, now: int, logs: Loader, after: int = -NEVER) -> Tracked:
+def candidates(
+    tracker: Tracker, posts: PostSummary, now: int, logs: Loader, after: int = -NEVER
+) -> Candidates:
     """The posts made from `after` to `now` that have a count by then. None is older than the horizon."""
     start, horizon = posts.starts(), tracker.question.horizon
     among = (start > after) & (start <= now)
@@ -56,4 +50,4 @@ def candidates(tracker: Tracker, posts: PostSummary, now: int, logs: Loader, aft
         read = posts.last_readings()[codes]
         counted_until = np.where((read <= until) & (tracker.whole is None), read, start)
     counted_at = (counted_until - start).clip(0) / MICROSECONDS
-    return Tracked((until - start) / MICROSECONDS, posts.count_bounds()[codes], counted_at, load, codes)
+    return Candidates(codes, (until - start) / MICROSECONDS, posts.count_bounds()[codes], counted_at, load)

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from ripplecast._core.durations import HOUR, format_duration
+from ripplecast._core.durations import HOUR
+from ripplecast._core.messages import Message, Wording
 from ripplecast._core.output import atomic
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.models.base import Model, Question, Values
@@ -25,6 +26,7 @@ from ripplecast.models.ripple.distribution import (
     size_class,
     summarise,
     total,
+    zero_below_half,
 )
 from ripplecast.models.ripple.features.extraction import (
     Context,
@@ -40,6 +42,7 @@ from ripplecast.models.ripple.saving import to_json
 
 USUAL_AGES = 60 * 2.0 ** np.arange(0, 15.5, 0.5)
 
+_PUBLIC = ("forecast", "low", "high", "to_come", "expected", "probability")
 _STALE_WIDENING, _CAPPED_WIDENING = 0.05, 0.5
 """How much the spreads grow with each unit of log age since the count held, and `up` at a counter's cap.
 
@@ -86,9 +89,18 @@ class Trained(Model):
     gives_probability = gives_curve = pretrained = _causal = True
 
     @property
+    def training_note(self) -> Message:  # type: ignore[override]
+        return Message(
+            "learned_from_posts",
+            "{posts} posts{pattern}, to age {age:duration}",
+            posts=self.cascades,
+            pattern=Message("learned_pattern", " ({kind:word})", kind=self.pattern) if self.pattern else "",
+            age=self.reach,
+        )
+
+    @property
     def learned_from(self) -> str:
-        kind = f" ({self.pattern})" if self.pattern else ""
-        return f"{self.cascades:,} posts{kind}, to age {format_duration(self.reach)}"
+        return Wording().text(self.training_note)
 
     def __repr__(self) -> str:
         return f"Trained(learned from {self.learned_from}; reads {', '.join(self.factors)})"
@@ -120,13 +132,17 @@ class Trained(Model):
             wider = 1 + _STALE_WIDENING * (log_hours(part.age) - log_hours(seen.age))
             widened = distribution.scaled(1, wider, wider + _CAPPED_WIDENING * (seen.count >= counts.cap))
             columns = summarise(widened, self.calibration, seen.count, question)
+            if np.isfinite(counts.cap):
+                # A counter at its cap hides what has come since, and that is not still to come.
+                hidden = self.distribution(seen, np.where(seen.count >= counts.cap, part.age, 0)).capped(most)
+                passed = hidden.further(self.calibration.score(0.5, seen.count))
+                columns["to_come"] = zero_below_half(columns["forecast"] - seen.count - passed)
             return (
                 columns | self._evidence(seen, distribution, most, question) if question.reasons else columns
             )
 
         columns = in_batches(log, cutoffs, work)
-        public = [name for name in ("forecast", "low", "high", "expected", "probability") if name in columns]
-        table = pl.DataFrame({name: columns.pop(name) for name in public})
+        table = pl.DataFrame({name: columns.pop(name) for name in _PUBLIC if name in columns})
         table = table.with_columns(learned_from=pl.lit(self.learned_from, pl.Categorical))
         if not question.reasons:
             return table

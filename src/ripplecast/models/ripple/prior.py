@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ripplecast._core.messages import Message
 from ripplecast.models.ripple.loading import from_json
 from ripplecast.models.ripple.model import Trained
 
@@ -10,7 +11,7 @@ PRIOR_FILE = Path(__file__).with_name("prior.json")
 
 class Prior(Trained):
     name = "prior"
-    learned_from = "built-in prior"
+    training_note = Message("learned_from_prior", "built-in prior")
     pretrained = False
 
     def to_json(self) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from ripplecast._core.messages import Message
-from ripplecast.live.ranking import Snapshot, StoreSize
+from ripplecast.live.ranking import Snapshot
 from ripplecast.live.service import Live
 from ripplecast.models.base import Model
 from ripplecast.server.cache import Cache
@@ -55,6 +55,10 @@ class StoreSource:
         """Those of these posts that exist, in this order, at the running ranking's revision."""
         return self.system.ranking.posts(ids)
 
+    def leaders(self, count: int) -> tuple[Snapshot, int] | None:
+        ranking = self.system.ranking
+        return ranking.first(count) if count <= ranking.top else None
+
     def model_at(self, moment: int) -> Model:
         """The default model as it stood at this moment, with which a daily list was made."""
         return self.system.retraining.as_at(moment)
@@ -82,9 +86,7 @@ class StoreSource:
                 most = min(MOST_EVENTS, stored * MOST_POSTS // max(tracker.post_count, 1))
                 newest = tracker.newest_posts(most) if stored > most else None
                 log = tracker.read(newest, latest.ends).until(latest.now)
-                size = StoreSize(latest.posts, latest.events)
-                snapshot = Snapshot(latest.number, latest.now, latest.model, log, size)
-                self._copy = _Copy(snapshot, time.monotonic() - began)
+                self._copy = _Copy(latest.snapshot(log), time.monotonic() - began)
             return self._copy.snapshot
 
 

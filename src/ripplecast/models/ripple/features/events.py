@@ -142,9 +142,10 @@ def spread(events: Events) -> Columns:
 
 def channels(events: Events, names: tuple[str, ...]) -> Columns:
     """The part of the events that came by each of these channels."""
-    labels, prefix = events.log.labels, events.prefix
+    labels = events.log.labels
     if labels is None or "channel" not in labels or not names:
         return {}
+    prefix = events.prefix
     channel = labels["channel"].gather(prefix.events)
     counted = prefix.sums(channel.is_not_null().to_numpy(), events.observed)
     features = {

@@ -27,7 +27,7 @@ PACE_FRACTIONS = np.array([1 / 2, 3 / 4, 7 / 8, 1])
 _FRACTIONS = np.sort([1 / 64, *SIXTEENTHS, 63 / 64])
 _BATCH = 8_192
 # Each batch spends some milliseconds in Python, whatever its size.
-_GRAIN = 250_000
+_GRAIN, _GRAIN_OF_FEW = 250_000, 2_000_000
 _FINEST_READINGS = 1 / 64
 
 _other_counts: WeakKeyDictionary[Cascades, dict[str, Counts]] = WeakKeyDictionary()
@@ -122,7 +122,7 @@ def in_batches(log: Cascades, cutoffs: Cutoffs, work: Callable[[Cutoffs], Column
         for first in range(offsets[0], offsets[-1], _BATCH):
             parts[first] = work(cutoffs[first : min(first + _BATCH, offsets[-1])])
 
-    cutoffs.map_cascades(log.counts.offsets, run, _GRAIN)
+    cutoffs.map_cascades(log.counts.offsets, run, _GRAIN if len(cutoffs) > _BATCH else _GRAIN_OF_FEW)
     ordered = [parts[first] for first in sorted(parts)] or [work(cutoffs)]
     return {name: np.concatenate([part.pop(name) for part in ordered]) for name in list(ordered[0])}
 
