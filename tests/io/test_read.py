@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
+from xopen import xopen
 
 import ripplecast as rc
 from ripplecast.io.report import ColumnError
@@ -32,6 +33,10 @@ FORMS = {
     "gzip": gzip.compress(CLEAN.encode("gb18030")),
     "json": json.dumps(RECORDS, indent=1).encode(),
     "json in a wrapper": json.dumps({"count": 6, "events": RECORDS}).encode(),
+    "json in two wrappers": json.dumps({"response": {"items": RECORDS, "groups": [{"id": 1}]}}).encode(),
+    "json of a chat": json.dumps({"name": "News", "id": 7, "messages": RECORDS}).encode(),
+    "json by post": json.dumps({"a1": pl.DataFrame(RECORDS).drop("cascade").to_dicts()}).encode(),
+    "json pages on lines": "\n".join(json.dumps({"data": RECORDS[at : at + 3]}) for at in (0, 3)).encode(),
     "json by pandas": pd.DataFrame(RECORDS).to_json().encode(),
     "json lines with nested users": "\n".join(
         json.dumps(row | {"user": {"id": row["user"]}}) for row in RECORDS
@@ -101,11 +106,35 @@ def test_broken_json_lines_cost_those_lines_alone():
     assert log.report.set_aside["a broken line"].examples == [f"The data line {line}" for line in (1, 22, 53)]
 
 
-@pytest.mark.parametrize("indent", [None, 1])
-def test_a_broken_item_of_a_json_array_costs_that_item_alone(indent):
+@pytest.mark.parametrize(("indent", "line"), [(None, 1), (1, 20)])
+def test_a_json_array_may_be_cut_short_but_damage_inside_it_is_refused(indent, line):
     text = json.dumps([{"cascade": "p", "time": NINE + index} for index in range(9)], indent=indent)
-    log = read_text(text.replace(str(NINE + 4), "}")[:-12])
-    assert (log.age.tolist(), log.report.unusable) == ([0, 1, 2, 3, 5, 6, 7], 2)
+    log = read_text(text[:-12])
+    assert (log.age.tolist(), log.report.unusable) == (list(range(8)), 1)
+    with pytest.raises(rc.RipplecastError, match=f"cannot be read.*line {line} column"):
+        read_text(text.replace(str(NINE + 4), "}"))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        *(("gb18030", words) for words in (["转发", "发布"], ["用户1", "用户2"], ["男", "女"], ["地铁停运"])),
+        *(("cp1252", words) for words in (["Köln"], ["Müller", "José"], ["it’s", "€5"])),
+        *(("utf-8", words) for words in (["Łódź"], ["猫"], ["€5"], ["🔥🔥🔥", "×1.7"])),
+    ],
+)
+def test_a_few_words_that_keep_coming_back_show_the_encoding(encoding, words):
+    text = "".join(f"p,{words[index % len(words)]},{NINE + index}\r\n" for index in range(40))
+    assert set(column(rc.read(f"cascade,user,time\r\n{text}".encode(encoding)), "user")) == set(words)
+
+
+@pytest.mark.parametrize(("name", "format"), [("log.csv", "zst"), ("log.gz", "xz"), ("log.csv.gz", None)])
+def test_compression_is_known_by_the_content_and_not_by_the_name(tmp_path, name, format):
+    with xopen(tmp_path / "log", "wb", format=format, threads=0) as file:
+        file.write(CLEAN.encode())
+    assert (
+        rc.read((tmp_path / "log").rename(tmp_path / name)).to_polars().equals(read_text(CLEAN).to_polars())
+    )
 
 
 @pytest.mark.parametrize("end", ["", ","])

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import ripplecast as rc
+from ripplecast.io.formats.documents import records_in
 from ripplecast.io.write import flatten
 from ripplecast.live.feeds.batches import parse_events
 
@@ -46,3 +47,17 @@ def test_a_record_without_known_fields_or_with_a_nested_id_is_a_bad_row(bad):
 def test_empty_records_and_ids_in_brackets_are_not_bad_rows():
     body = lines([GOOD[0], {}, {"cascade": None}, GOOD[1] | {"user": '["a"]'}])
     assert parse_events(body, "UTC").events["user"].to_list() == ["u0", '["a"]']
+
+
+def test_lists_that_are_named_by_day_give_their_rows_a_date():
+    assert records_in({"2026-03-13": [{"hits": 1}], "2026-03-14": []}) == [{"date": "2026-03-13", "hits": 1}]
+
+
+def test_an_event_with_a_list_of_details_is_no_wrapper():
+    event = {"timestamp": 1, "event": "share", "params": [{"key": "page", "value": "a"}]}
+    assert records_in(event) == [event]
+
+
+def test_a_cut_page_costs_that_page_alone():
+    log = rc.read(lines([{"data": GOOD[:3]}, {"data": GOOD[3:]}])[:-9])
+    assert (len(log.age), log.report.unusable) == (3, 1)

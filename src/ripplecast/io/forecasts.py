@@ -8,13 +8,13 @@ import polars as pl
 
 from ripplecast._core.durations import WEEK, seconds
 from ripplecast._core.errors import RipplecastError
-from ripplecast.io.formats.tables import Table
+from ripplecast.io.formats.tables import Table, naming
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import match_columns, squash
 from ripplecast.io.parsing.events import renamed
 from ripplecast.io.parsing.numbers import as_amounts
 from ripplecast.io.parsing.values import BadValue, as_ids, as_text, refuse, shorten
-from ripplecast.io.read import naming, open_tables
+from ripplecast.io.read import open_tables
 from ripplecast.io.report import LINE
 
 _SCHEMA = {

@@ -1,8 +1,8 @@
 """Read a log from files or from a table in memory."""
 
 import os
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from datetime import date
 from io import IOBase
@@ -14,20 +14,19 @@ from typing import Any
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast._core.messages import Message
 from ripplecast._core.progress import note, task
 from ripplecast.cascades import Cascades
 from ripplecast.io.assembly.assemble import assemble, without_text
 from ripplecast.io.checks import checked
 from ripplecast.io.formats.sources import InMemory, Source, find
-from ripplecast.io.formats.tables import Table, prefetched
+from ripplecast.io.formats.tables import Table, naming, prefetched
 from ripplecast.io.layouts import totals
 from ripplecast.io.layouts.events import is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.events import side_of
 from ripplecast.io.posts import completeness_note, select
-from ripplecast.io.report import THE_TABLE, ReadReport
+from ripplecast.io.report import ReadReport
 from ripplecast.io.write import flatten
 
 # What a folder holds beside its log is passed over unless it has one of these suffixes.
@@ -176,23 +175,6 @@ def typed_batches(
 def _paths(source: Any) -> list[str | Path] | None:
     items = list(source) if isinstance(source, list | tuple | set) else [source]
     return list(map(os.fspath, items)) if all(isinstance(item, str | os.PathLike) for item in items) else None
-
-
-@contextmanager
-def naming(files: Iterable[str]) -> Iterator[None]:
-    """Turn a library's complaint about a file into an error that names it."""
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        first, *more = [*files] or [""]
-        raise RipplecastError(
-            "cannot_be_read",
-            "{file} cannot be read: {problem}",
-            file=Message("one_of_files", "One of {first} and {more} more", first=first, more=len(more))
-            if more
-            else first or THE_TABLE,
-            problem=str(error).partition("\n")[0],
-        ) from error
 
 
 def _sources(source: Any, reading: Reading, scratch: Path) -> list[Source]:

@@ -13,10 +13,9 @@ import polars as pl
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.io.formats.sources import Source, find
-from ripplecast.io.formats.tables import Table, memory_table
+from ripplecast.io.formats.tables import Table, memory_table, naming
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.values import BadValue, as_ids, shorten
-from ripplecast.io.read import naming
 from ripplecast.io.report import LINE, ReadReport
 
 # The sender's column, then the receiver's.

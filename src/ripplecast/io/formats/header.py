@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.parsing.columns import match_columns
@@ -20,7 +21,7 @@ def best_header(rows: Iterable[Sequence[str]], chosen: Mapping[str, str] | None)
     the row with most known names, and then most cells.
     """
     best, position = (0, 0), 0
-    for index, cells in enumerate(rows):
+    for index, cells in enumerate(islice(rows, HEADER_WITHIN)):
         filled = [cell.strip()[:_LONGEST_NAME] for cell in cells[:_MOST_COLUMNS] if cell.strip()]
         # Rows of data are not worth matching.
         worded = len(filled) > 1 and (index < 5 or not any(cell[0].isdigit() for cell in filled[:2]))

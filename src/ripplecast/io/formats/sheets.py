@@ -1,18 +1,19 @@
 """The tables in a workbook."""
 
+import logging
 import re
 import zipfile
-import zlib
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Option
 from ripplecast.io.formats.header import HEADER_WITHIN, best_header, column_names
-from ripplecast.io.formats.tables import Table, frame_table, unreadable
+from ripplecast.io.formats.tables import Table, frame_table, naming
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import match_columns
 from ripplecast.io.parsing.values import EXACT_IN_SHEETS, refuse_rounded
@@ -21,53 +22,49 @@ _VAST = re.compile(rb'<dimension ref="\w+:(?:[A-Z]{3}\d+|[A-Z]+\d{6,})"')
 _FAR_COLUMN = re.compile(rb'<c r="[A-Z]{3}\d+"[^>]*?(?:/>|>.*?</c>)', re.DOTALL)
 _FAR_ROW = re.compile(rb'<row r="(\d{6,})"[^>]*?(?:/>|>.*?</row>)', re.DOTALL)
 
+# It warns of each empty column.
+logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)
+
 
 def sheet_tables(path: Path, name: str, reading: Reading) -> list[Table]:
-    """The sheets of a workbook that hold a table: those with events if any has, or the one asked for."""
+    """The sheets of a workbook that are not empty, or the one asked for."""
     import fastexcel
 
-    try:
+    with naming([name], Exception):
         book = fastexcel.read_excel(_without_far_cells(path))
-        sheets = book.sheet_names
-        if reading.options.sheet is not None and reading.options.sheet in sheets:
-            sheets = [reading.options.sheet]
-        elif reading.options.sheet is not None and len(sheets) > 1:
-            raise RipplecastError(
-                "no_such_sheet",
-                '{name} has no sheet "{sheet}". Choose from {options}.',
-                name=name,
-                sheet=reading.options.sheet,
-                options=[Option("sheet", sheet) for sheet in sheets],
-            )
-        tables = []
-        for sheet in sheets:
-            cells = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            if cells.is_empty():
-                continue
-            top = cells.head(HEADER_WITHIN).fill_null("").rows()
-            header, _ = best_header(top, reading.chosen(name))
-            label = name if len(sheets) == 1 else f"{name} sheet {sheet}"
-            rows, first = cells.slice(header + 1), reading.report.origin(label, "row") + header + 2
-            rows.columns = column_names(top[header], label)
-            matched = match_columns(rows.columns, reading.chosen(name))
-            for column in (matched[ours] for ours in ("cascade", "user", "parent") if ours in matched):
-                if _ends_in_zeros(rows[column]):
-                    typed = book.load_sheet(sheet, header_row=None, skip_rows=header + 1).to_polars()
-                    if typed.dtypes[rows.columns.index(column)].is_numeric():
-                        with reading.placing(pl.Series([first]), column):
-                            refuse_rounded(pl.Series([True]), rows[column].drop_nulls().head(1))
-            caption = " ".join(cell for row in top[:header] for cell in row if cell)
-            tables.append(replace(frame_table(rows, label, first), caption=caption))
-    except (
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        RuntimeError,
-    ) as error:
-        raise unreadable(name, error) from error
-    return tables
+    sheets, asked = book.sheet_names, reading.options.sheet
+    if asked in sheets:
+        sheets = [asked]
+    elif asked is not None and len(sheets) > 1:
+        raise RipplecastError(
+            "no_such_sheet",
+            '{name} has no sheet "{sheet}". Choose from {options}.',
+            name=name,
+            sheet=asked,
+            options=[Option("sheet", sheet) for sheet in sheets],
+        )
+    labels = {sheet: name if len(sheets) == 1 else f"{name} sheet {sheet}" for sheet in sheets}
+    with naming([name], fastexcel.FastExcelError):
+        return [table for sheet in sheets if (table := _table(book, sheet, labels[sheet], reading))]
+
+
+def _table(book: Any, sheet: str, name: str, reading: Reading) -> Table | None:
+    cells = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
+    if cells.is_empty():
+        return None
+    top = cells.head(HEADER_WITHIN).fill_null("").rows()
+    header, _ = best_header(top, reading.chosen(name))
+    rows, first = cells.slice(header + 1), reading.report.origin(name, "row") + header + 2
+    rows.columns = column_names(top[header], name)
+    matched = match_columns(rows.columns, reading.chosen(name))
+    for ids in (rows[matched[ours]] for ours in ("cascade", "user", "parent") if ours in matched):
+        if _look_rounded(ids):
+            typed = book.load_sheet(sheet, header_row=None, skip_rows=header + 1).to_polars()
+            with reading.placing(pl.Series([first]), ids.name):
+                are_numbers = typed.dtypes[rows.columns.index(ids.name)].is_numeric()
+                refuse_rounded(pl.Series([are_numbers]), ids.drop_nulls().head(1))
+    caption = " ".join(cell for row in top[:header] for cell in row if cell)
+    return replace(frame_table(rows, name, first), caption=caption)
 
 
 def _without_far_cells(path: Path) -> bytes:
@@ -83,7 +80,7 @@ def _without_far_cells(path: Path) -> bytes:
     return copy.getvalue()
 
 
-def _ends_in_zeros(ids: pl.Series) -> bool:
+def _look_rounded(ids: pl.Series) -> bool:
     """Whether long ids look as if a spreadsheet had held them as numbers."""
     sizes = ids.cast(pl.Float64, strict=False)
     long = ids.filter(sizes >= EXACT_IN_SHEETS)

@@ -1,29 +1,25 @@
 """Find the files that the user means, and open each by what it holds, whatever its name."""
 
-import bz2
 import codecs
 import glob
-import gzip
-import lzma
 import re
 import shutil
 import sys
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
+from zipfile import ZipFile
 
 import polars as pl
+from xopen import xopen
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast.io.formats import delimited, records, sheets
-from ripplecast.io.formats.tables import Table, frame_table, memory_table, unreadable
+from ripplecast.io.formats import delimited, documents, records, sheets
+from ripplecast.io.formats.tables import Table, frame_table, memory_table, naming
 from ripplecast.io.options import Reading
 
 _HEAD_BYTES = 1 << 18
@@ -32,12 +28,10 @@ _MOST_EXPANSION = 500
 _ALWAYS_EXPANDED = 1 << 28
 _LARGEST_DOCUMENT = 1 << 30
 """A JSON document is held in memory whole, at several times its size."""
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
-_UNPACKERS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    **{b"BZh%d1AY&" % level: bz2.open for level in range(1, 10)},
-    b"\xfd7zXZ": lzma.open,
-}
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+_TELLING_LINES = re.compile(rb"(?:[\x01-\x7f]*+[^\n]++){0,3}")
+"""The text up to the third line that is not ASCII. Given more, chardet takes a few Chinese words that keep
+coming back, and UTF-8 with one damaged byte, for Windows-1252."""
 _KINDS = {
     b"PAR1": "parquet",
     b"ARROW1": "arrow",
@@ -47,7 +41,8 @@ _KINDS = {
 }
 # JSON Lines cut out of a stream may start in mid-line.
 _JSON = re.compile(r'\s*(\{|\[\s*[{\]])|.*\n\s*\{".*(\}\s*\n|$)')
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError, RuntimeError, ValueError)
+_DOCUMENT = re.compile(r"\s*(\[|\{\s*\n|.*\[\s*\n)")
+"""The start of JSON whose lines are not its records."""
 
 
 @dataclass(eq=False)
@@ -70,14 +65,14 @@ class Source:
             with self._temporary().open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer if str(path) == "-" else path.open("rb"), copy)
             path = Path(copy.name)
-        start = _start(path, 8)
-        unpack = next((unpack for mark, unpack in _UNPACKERS.items() if start.startswith(mark)), None)
-        if unpack is None:
-            return path
-        with self._temporary().open("wb") as copy, self._naming(), unpack(path) as packed:
-            while block := packed.read(1 << 22):
-                copy.write(block)
-                self._check_expansion(copy.tell(), path.stat().st_size)
+        # Opened again by its descriptor, a file has no suffix to mislead xopen.
+        with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
+            if (content := xopen(file, "rb", threads=0)) is file:
+                return path
+            with self._temporary().open("wb") as copy, naming([self.name], Exception):
+                while block := content.read(1 << 22):
+                    copy.write(block)
+                    self._check_expansion(copy.tell(), path)
         return Path(copy.name)
 
     @cached_property
@@ -85,48 +80,51 @@ class Source:
         """folder, zip, workbook, parquet, arrow, arrow stream, json or text."""
         if self.path.is_dir():
             return "folder"
-        start = _start(self.plain, 8)
-        kind = next((kind for mark, kind in _KINDS.items() if start.startswith(mark)), None)
-        if kind == "zip" and {"[Content_Types].xml", "mimetype"} & set(self._archive().namelist()):
-            return "workbook"
-        if kind is None:
-            return "json" if _JSON.match(self._raw_head) else "text"
-        return kind
+        kind = next((kind for mark, kind in _KINDS.items() if self._start.startswith(mark)), None)
+        if kind == "zip":
+            with naming([self.name], Exception), ZipFile(self.plain) as archive:
+                return "workbook" if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()) else kind
+        return kind or ("json" if _JSON.match(self._utf8_head) else "text")
 
     @cached_property
     def text(self) -> Path:
         """The content as UTF-8, and as a record on each line if it is JSON."""
-        if self.kind != "json" or self._holds_lines():
-            return self._recoded
-        if self._recoded.stat().st_size > _LARGEST_DOCUMENT:
-            raise RipplecastError(
-                "huge_document",
-                "{name} is one JSON document of over 1 GB. Save it as JSON Lines.",
-                name=self.name,
-            )
-        with self._temporary().open("wb") as copy, self._naming():
-            copy.writelines(records.documents_as_lines(self._recoded.read_bytes()))
+        if self.kind != "json":
+            return self._utf8
+        with (
+            self._utf8.open(encoding="utf-8-sig", errors="replace") as file,
+            naming([self.name], ValueError, RecursionError),
+        ):
+            lines = filter(str.strip, file)
+            opening = () if _DOCUMENT.match(self._utf8_head) else islice(lines, 3)
+            if first := next(filter(None, map(records.parse, opening)), None):
+                if documents.records_in(first) == [first]:
+                    return self._utf8
+                file.seek(0)
+                converted: Iterable[bytes] = documents.record_lines(map(records.parse, lines))
+            elif self._utf8.stat().st_size <= _LARGEST_DOCUMENT:
+                converted = documents.document_lines(self._utf8.read_bytes())
+            else:
+                raise RipplecastError(
+                    "huge_document",
+                    "{name} is one JSON document of over 1 GB. Save it as JSON Lines.",
+                    name=self.name,
+                )
+            with self._temporary().open("wb") as copy:
+                copy.writelines(converted)
         return Path(copy.name)
-
-    def _holds_lines(self) -> bool:
-        """Whether one of the first lines of JSON is a whole record, and no wrapper of records."""
-        if re.match(r"\s*(\[|\{\s*\n|.*\[\s*\n)", self._raw_head):
-            return False
-        with self._recoded.open(encoding="utf-8-sig", errors="replace") as file:
-            first = next(filter(None, map(records.parse, islice(filter(str.strip, file), 3))), None)
-        return first is not None and records.records_in(first) == [first]
 
     @cached_property
     def head(self) -> str:
         """The start of `text`; empty for other kinds of file."""
         if self.kind not in ("text", "json"):
             return ""
-        return self._raw_head if self.text == self._recoded else _head(self.text)
+        return self._utf8_head if self.text == self._utf8 else _head(self.text)
 
     @cached_property
     def origin(self) -> int:
         """The place of line 0 of `text`."""
-        return self.reading.report.origin(self.name, "line" if self.text == self._recoded else "row")
+        return self.reading.report.origin(self.name, "line" if self.text == self._utf8 else "row")
 
     @cached_property
     def sample(self) -> list[dict[str, Any]]:
@@ -144,9 +142,8 @@ class Source:
         """One table, or one for each sheet of a workbook; none if the file is empty."""
         match self.kind:
             case "parquet" | "arrow" | "arrow stream":
-                return [
-                    frame_table(self._frame(), self.name, self.reading.report.origin(self.name, "row") + 1)
-                ]
+                first = self.reading.report.origin(self.name, "row") + 1
+                return [frame_table(self._frame(), self.name, first)]
             case "workbook":
                 return sheets.sheet_tables(self.plain, self.name, self.reading)
             case _ if not self.head.strip() or self.head.count("\0") > len(self.head) // 100:
@@ -167,11 +164,9 @@ class Source:
         """What a folder or an archive holds, without hidden files and other programs' bookkeeping."""
         folder = self.path
         if self.kind == "zip":
-            folder, archive = self._temporary(), self._archive()
-            size = sum(member.file_size for member in archive.infolist())
-            self._check_expansion(size, self.plain.stat().st_size)
-            with self._naming():
-                archive.extractall(folder)
+            with naming([self.name], Exception), ZipFile(self.plain) as archive:
+                self._check_expansion(sum(member.file_size for member in archive.infolist()), self.plain)
+                archive.extractall(folder := self._temporary())
         return [
             Source(path, f"{self.name.rstrip('/')}/{path.name}", self.reading, self.scratch, named=False)
             for path in sorted(folder.glob("*"))
@@ -181,21 +176,25 @@ class Source:
         ]
 
     @cached_property
-    def _raw_head(self) -> str:
-        return _head(self._recoded)
+    def _start(self) -> bytes:
+        with self.plain.open("rb") as file:
+            return file.read(_HEAD_BYTES)
 
     @cached_property
-    def _recoded(self) -> Path:
-        start = _start(self.plain, _HEAD_BYTES)
-        encoding = self.reading.options.encoding or _encoding(start)
-        if codecs.lookup(encoding).name == "utf-8" and b"\r" not in start.partition(b"\n")[0].rstrip():
+    def _utf8_head(self) -> str:
+        return _head(self._utf8)
+
+    @cached_property
+    def _utf8(self) -> Path:
+        """The text in UTF-8, with lines that Polars can split."""
+        encoding = self.reading.options.encoding or _encoding(self._start)
+        if codecs.lookup(encoding).name.startswith("utf-8") and not re.match(
+            rb"[^\n]*\r[^\r\n]", self._start
+        ):
             return self.plain
         target = self._temporary()
         try:
-            with (
-                self.plain.open(encoding=encoding) as text,
-                target.open("w", encoding="utf-8", newline="") as copy,
-            ):
+            with self.plain.open(encoding=encoding) as text, target.open("w", encoding="utf-8") as copy:
                 shutil.copyfileobj(text, copy)
         except UnicodeError as error:
             raise RipplecastError(
@@ -212,31 +211,17 @@ class Source:
         import pyarrow as pa
 
         # Polars trusts an Arrow buffer's own account of itself, so a damaged one is checked first.
-        with self._naming(pa.ArrowException):
-            table = (pa.ipc.open_file if self.kind == "arrow" else pa.ipc.open_stream)(
-                self.plain.read_bytes()
-            ).read_all()
+        with naming([self.name], Exception):
+            open_arrow = pa.ipc.open_file if self.kind == "arrow" else pa.ipc.open_stream
+            table = open_arrow(self.plain.read_bytes()).read_all()
             table.validate(full=True)
             # Arrow allows any bytes behind a null in a string view, and Polars would follow them.
             plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
             fields = [field.with_type(plain.get(field.type, field.type)) for field in table.schema]
             return pl.DataFrame(table.cast(pa.schema(fields)))
 
-    def _archive(self) -> zipfile.ZipFile:
-        with self._naming():
-            return zipfile.ZipFile(self.plain)
-
-    @contextmanager
-    def _naming(self, *also: type[Exception]) -> Iterator[None]:
-        try:
-            yield
-        except RipplecastError:
-            raise
-        except _DAMAGE + also as error:
-            raise unreadable(self.name, error) from error
-
-    def _check_expansion(self, unpacked: int, packed: int) -> None:
-        if unpacked > max(_ALWAYS_EXPANDED, _MOST_EXPANSION * packed):
+    def _check_expansion(self, unpacked: int, packed: Path) -> None:
+        if unpacked > max(_ALWAYS_EXPANDED, _MOST_EXPANSION * packed.stat().st_size):
             raise RipplecastError(
                 "unpacks_too_far",
                 "{name} unpacks to over {most} times its size, which no log does. "
@@ -263,28 +248,19 @@ class InMemory(Source):
         )
 
 
-def _start(path: Path, size: int) -> bytes:
-    with path.open("rb") as file:
-        return file.read(size)
-
-
 def _head(path: Path) -> str:
-    return _start(path, _HEAD_BYTES).decode("utf-8-sig", errors="replace")
+    with path.open("rb") as file:
+        return file.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace")
 
 
 def _encoding(start: bytes) -> str:
-    # Left to itself, the detector takes one small UTF-8 file in twenty for another encoding.
-    text = start.decode(errors="replace")
-    foreign = len(text) - len(text.encode("ascii", errors="ignore"))
-    if 20 * text.count("\N{REPLACEMENT CHARACTER}") <= foreign and 100 * text.count("\0") <= len(text):
-        return "utf-8"
-    from charset_normalizer import from_bytes
+    import chardet
 
-    # The sample ends on a whole line, and so on a whole character.
-    if len(start) == _HEAD_BYTES and b"\0" not in start:
-        start = start.rpartition(b"\n")[0]
-    best = from_bytes(start, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    return best.encoding if best else "utf-8"
+    sample = _TELLING_LINES.match(start)[0]  # type: ignore[index]
+    found = chardet.detect(
+        sample, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, no_match_encoding=None
+    )
+    return found["encoding"] or "utf-8"
 
 
 def find(pattern: str | Path, reading: Reading, scratch: Path) -> list[Source]:

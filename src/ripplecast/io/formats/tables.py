@@ -1,8 +1,9 @@
 """A table of any origin, as named columns that can be streamed in batches."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass
 from datetime import timezone
@@ -14,6 +15,7 @@ from typing import Any
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Message
 from ripplecast.io.report import LINE, THE_TABLE, ReadReport
 
 BATCH_ROWS = 250_000
@@ -44,6 +46,25 @@ class Table:
         rows = rows.lazy().drop(LINE, strict=False).head(_SAMPLE_ROWS).select(flat).collect()
         text = pl.all().cast(pl.String).str.strip_chars().str.strip_suffix(".0")
         return rows.select(text.replace(["", "NA", "NaN", "nan", "null", "NULL", "None"], None))
+
+
+@contextmanager
+def naming(files: Iterable[str], *also: type[Exception]) -> Iterator[None]:
+    """Turn a complaint by Polars, or an error of the kinds in `also`, into one that names the file."""
+    kinds: tuple[type[BaseException], ...] = (pl.exceptions.PolarsError, pl.exceptions.PanicException, *also)
+    try:
+        yield
+    except RipplecastError:
+        raise
+    except kinds as error:
+        first, *more = [*files] or [""]
+        several = Message("one_of_files", "One of {first} and {more} more", first=first, more=len(more))
+        raise RipplecastError(
+            "cannot_be_read",
+            "{file} cannot be read: {problem}.",
+            file=several if more else first or THE_TABLE,
+            problem=str(error).partition("\n")[0].rstrip("."),
+        ) from error
 
 
 def blocks(path: Path, skip: int = 0, *, quoted: bool = False) -> Iterator[bytes]:
@@ -135,22 +156,14 @@ def memory_table(table: Any, report: ReadReport) -> Table:
 
 def as_polars(table: Any) -> pl.DataFrame | pl.LazyFrame | None:
     """A Polars, pandas or Arrow table in Polars, and None for anything else."""
-    try:
+    if isinstance(table, pl.DataFrame | pl.LazyFrame):
+        return table
+    with naming([], TypeError, ValueError):
         if type(table).__module__.partition(".")[0] == "pandas" and hasattr(table, "columns"):
-            table = _from_pandas(table)
-        elif isinstance(table, dict) or (
-            hasattr(table, "__arrow_c_stream__") and not isinstance(table, pl.DataFrame)
-        ):
-            table = pl.DataFrame(table)
-    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
-        raise unreadable(THE_TABLE, error) from error
-    return table if isinstance(table, pl.DataFrame | pl.LazyFrame) else None
-
-
-def unreadable(name: object, error: Exception) -> RipplecastError:
-    """A library's complaint about a file, as an error that names it."""
-    problem = str(error).partition("\n")[0].rstrip(".")
-    return RipplecastError("file_unreadable", "{name} cannot be read: {problem}.", name=name, problem=problem)
+            return _from_pandas(table)
+        return (
+            pl.DataFrame(table) if isinstance(table, dict) or hasattr(table, "__arrow_c_stream__") else None
+        )
 
 
 def _from_pandas(table: Any) -> pl.DataFrame:

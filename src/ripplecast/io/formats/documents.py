@@ -1,0 +1,99 @@
+"""The records in a JSON document: an array, an API's wrapper around one, or a table by pandas."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from ripplecast.io.formats.records import DECODER
+from ripplecast.io.parsing.columns import MESSAGE_NAMES, first_named, is_among, match_columns
+from ripplecast.io.totals.names import READ_TIMES
+
+_WRAPPERS = "data statuses reposts items list posts messages response result"
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_POST_ID = re.compile(r"(?!page|part|batch|day)\S*\d")
+_BETWEEN = re.compile(r"[\s,\]]*")
+
+
+def document_lines(content: bytes) -> Iterable[bytes]:
+    """As JSON Lines, the records of a document or of several that follow one another."""
+    with suppress(msgspec.DecodeError):
+        # The items of an array need not be decoded.
+        flat = msgspec.json.format(content, indent=-1) if b"\n" in content else content
+        return [b"\n".join(msgspec.json.decode(flat, type=list[msgspec.Raw]))]
+    return record_lines(_documents(content.decode("utf-8-sig", "replace")))
+
+
+def record_lines(documents: Iterable[Any]) -> Iterator[bytes]:
+    return (f"{json.dumps(record)}\n".encode() for document in documents for record in records_in(document))
+
+
+def _documents(text: str) -> Iterator[Any]:
+    """Each document. An array that a crawler never closed gives its whole items, and None for the rest."""
+    at, cut = 0, False
+    while (at := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            document, at = DECODER.raw_decode(text, at)
+            yield document
+        except json.JSONDecodeError as error:
+            if text[at] == "[":
+                at, cut = at + 1, not text[-100:].rstrip().endswith("]")
+            elif cut and "{" not in text[error.pos :]:
+                break
+            else:
+                raise
+    yield from [None] * cut
+
+
+def records_in(document: Any) -> list[Any]:
+    """The records that a document holds; itself, if it is one."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    values = list(document.values())
+    if len(values) > 1 and all(isinstance(each, dict) and each.keys() == values[0].keys() for each in values):
+        return [{column: cells[row] for column, cells in document.items()} for row in values[0]]
+    return _keyed(document) or _wrapped(document) or [document]
+
+
+def _keyed(document: dict[str, Any]) -> list[Any]:
+    """The records of lists that are named by their day or their post, each with that name."""
+    if not all(each == [] or _holds_records(each) for each in document.values()):
+        return []
+    for column, key in (("date", _DAY), ("cascade", _POST_ID)):
+        if all(map(key.match, document)):
+            return [
+                row
+                if not isinstance(row, dict) or column in match_columns(list(row))
+                else {column: name} | row
+                for name, rows in document.items()
+                for row in rows
+            ]
+    return []
+
+
+def _wrapped(document: dict[str, Any]) -> list[Any]:
+    """The records of an API's response, each with the time at which it was read, if that is given."""
+    own = match_columns(list(document))
+    # An export of a chat has an id of its own.
+    identified = first_named(document, f"user {MESSAGE_NAMES}") and "messages" not in document
+    if identified or "cascade" in own or "includes" in document:
+        return []
+    inner = {
+        name: rows
+        for name, value in document.items()
+        if _holds_records(rows := _wrapped(value) if isinstance(value, dict) else value)
+        and (rows is value or is_among(name, _WRAPPERS))
+    }
+    rows = inner.get(first_named(inner, _WRAPPERS) or "") or (len(inner) == 1 and next(iter(inner.values())))
+    # An event may hold a list of details, which says less than it does itself.
+    if not rows or len(own) > max(1, len(match_columns(list(rows[0])))):
+        return []
+    read = {name: value for name, value in document.items() if is_among(name, READ_TIMES)}
+    return [read | row if isinstance(row, dict) else row for row in rows]
+
+
+def _holds_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
