@@ -59,7 +59,8 @@ def run(*command: object, env: Mapping[str, str] | None = None) -> Cost:
         [sys.executable, "-c", _WATCH, *map(str, command)],
         capture_output=True,
         text=True,
-        env={**os.environ, **(env or {})},
+        # An installed package has its bytecode.
+        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", **(env or {})},
     )
     if done.returncode:
         failure = subprocess.CalledProcessError(done.returncode, command, stderr=done.stderr)

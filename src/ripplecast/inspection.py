@@ -11,7 +11,7 @@ import polars as pl
 from ripplecast._core.durations import format_duration
 from ripplecast._core.messages import Message
 from ripplecast._core.progress import muted
-from ripplecast.cascades import READING, UNKNOWN, Cascades
+from ripplecast.cascades import POST, READING, UNKNOWN, Cascades
 from ripplecast.io.posts import completeness_note
 from ripplecast.io.read import read
 from ripplecast.io.report import Finding, ReadReport
@@ -24,6 +24,7 @@ _LINK_RULES = {
     "child before parent": "a child before its parent, link kept",
 }
 _FILES_SHOWN = 3
+_NOT_FACTS = ("cascade", "post_added", "unknown")
 
 
 @dataclass(frozen=True, repr=False)
@@ -181,7 +182,7 @@ def inspect(
         timezone=log.timezone,
         simulated=log.simulated,
         known=_known(log),
-        post_columns=[name for name in log.posts.columns if name not in ("cascade", "post_added")],
+        post_columns=[name for name in log.posts.columns if name not in _NOT_FACTS],
         completeness=completeness_note(log),
         links=links,
         false_stars=false_stars_note(build_forest(log)) if any(links.values()) else None,
@@ -190,7 +191,9 @@ def inspect(
 
 
 def _known(log: Cascades) -> dict[str, float]:
-    events = max(len(log.age), 1)
+    if log.actions <= {POST, READING}:
+        return {}
+    events = len(log.age)
     known: dict[str, Any] = {}
     if log.user is not None:
         known["user"] = np.count_nonzero(log.user != UNKNOWN) / events

@@ -20,6 +20,17 @@ p,h,a,poke,2026-03-04 09:07,
 """
 
 
+def test_inspect_tells_what_totals_hold_before_it_asks_for_post_times(cli, tmp_path):
+    (tmp_path / "hourly.csv").write_text(
+        "post_id,timestamp,shares\nbig,2026-03-04 09:00,2700\nbig,2026-03-04 10:00,4590\n"
+        "big,2026-03-04 11:00,5913\n"
+    )
+    run = cli("inspect", tmp_path / "hourly.csv")
+    assert run.code == 1
+    assert "at most 5,913 of one post" in run.out
+    assert "--posts" in run.err
+
+
 def test_inspect_counts_every_kind_of_fault(cli, tmp_path):
     (tmp_path / "dirty.csv").write_text(DIRTY)
     run = cli("inspect", tmp_path / "dirty.csv")

@@ -86,6 +86,21 @@ def test_codes_are_dense_and_stable_as_the_book_grows():
     assert book.encode(pl.Series(["new", None]), grow=False).tolist() == [-1, -1]
 
 
+@given(st.lists(st.lists(st.none() | st.text("ab\0é", max_size=14), max_size=40), max_size=5))
+def test_codes_follow_first_appearance_and_null_has_none(batches):
+    book, expected = Codebook(), {None: -1}
+    for ids in batches:
+        codes = book.encode(pl.Series(ids, dtype=pl.String))
+        assert codes.tolist() == [expected.setdefault(each, len(expected) - 1) for each in ids]
+
+
+@given(st.sampled_from(["", "did:plc:", "é"]), st.sets(st.text("abé中", min_size=1, max_size=12), min_size=1))
+def test_shares_at_one_time_are_in_order_of_their_users_however_alike(prefix, endings):
+    users = [prefix + ending for ending in endings] * 2
+    shares = pl.DataFrame({"cascade": "p", "user": users, "action": "share", "time": NINE})
+    assert rc.read(shares).to_polars()["user"][1:].to_list() == sorted(set(users))
+
+
 def test_without_actions_the_post_is_the_earliest_row_without_a_parent():
     log = read_text("cascade,user,parent,time\np,amy,zed,2026-03-04 09:00\np,zed,,2026-03-04 09:00\n")
     assert log.to_polars().select("user", "action").rows() == [("zed", "post"), ("amy", "share")]
@@ -166,5 +181,5 @@ def test_a_log_assembled_on_several_threads_equals_one_assembled_on_one(monkeypa
     events = many(20).sample(fraction=1, shuffle=True, seed=0).with_columns(user=pl.int_range(pl.len()))
     expected = rc.read(events).to_polars()
     monkeypatch.setattr("ripplecast.io.assembly.gathering.BATCH_ROWS", 40)
-    monkeypatch.setattr("ripplecast.io.assembly.ordering._ROWS_PER_THREAD", 100)
+    monkeypatch.setattr("ripplecast.io.assembly.rows._ROWS_PER_THREAD", 100)
     assert rc.read(events).to_polars().equals(expected)

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import psutil
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message, Option
@@ -38,6 +37,8 @@ def confidence(level: object) -> float:
 
 def require_memory(needed: float, what: Message | str) -> None:
     """Refuse `what` if its `needed` bytes are more than the machine has."""
+    import psutil
+
     total = psutil.virtual_memory().total
     if needed > total:
         raise RipplecastError(

@@ -1,5 +1,7 @@
 """The `ripplecast` command. Command modules import their work on call, which keeps `--help` quick."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -39,6 +41,9 @@ _add_commands()
 
 def main() -> None:
     """Run a command, and turn each expected failure into one message and a non-zero exit."""
+    # Collections that walk all of Numba and Polars, as they load and at exit, are a sixth of a small job.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with worded(Wording(Option.as_flag)):
         try:
             with showing_progress():

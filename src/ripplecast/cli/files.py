@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ripplecast._core.errors import RipplecastError
 from ripplecast.cli.app import app, examples
 from ripplecast.cli.console import printable
 from ripplecast.cli.logs import LOG, takes_log, takes_reading
@@ -24,7 +25,14 @@ def inspect(
     """Show what a log holds, how its columns were matched, and what was repaired or set aside."""
     from ripplecast import inspection
 
-    found = inspection.inspect(log, **reading)
+    try:
+        found = inspection.inspect(log, **reading)
+    except RipplecastError as error:
+        if error.message.code == "no_post_times" and not as_json:
+            # What the totals hold can be told all the same.
+            reading["columns"] = {**(reading.get("columns") or {}), "post_time": ""}
+            print(printable(repr(inspection.inspect(log, **reading))))
+        raise
     print(json.dumps(found.to_dict(), indent=2) if as_json else printable(repr(found)))
 
 

@@ -228,7 +228,8 @@ def _present(log: "Cascades", table: "pl.DataFrame", output: Path | None, most_r
         blank = [
             each.name for each in table if not (each.any() if each.dtype == pl.Boolean else each.count())
         ]
-        if "title" in table and table.select(pl.col("cascade").str.starts_with(pl.col("title")).all()).item():
+        cascade, title = (pl.col(name).str.normalize("NFKC") for name in ("cascade", "title"))
+        if "title" in table and table.select(cascade.str.starts_with(title).all()).item():
             blank.append("title")
         table = _rounded(table).drop({*blank} - {"forecast"} if len(table) else ())
     present(

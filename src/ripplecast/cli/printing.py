@@ -83,10 +83,11 @@ def _column(column: "pl.Series", duration: bool) -> _Column:
 
 
 def _wrap(text: str, width: int) -> str:
+    from rich.cells import cell_len
     from rich.console import Console
     from rich.text import Text
 
-    if len(text) <= width // 2:
+    if cell_len(text) <= width:
         return text
     return "\n".join(line.plain.rstrip() for line in Text(text).wrap(Console(), max(width, 2)))
 

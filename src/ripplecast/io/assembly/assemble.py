@@ -19,8 +19,8 @@ from ripplecast.io.assembly import overlap as overlaps
 from ripplecast.io.assembly.coarse import Resolution, find_resolution, move_to_interval_ends
 from ripplecast.io.assembly.codes import Codebook, at_codes, spread
 from ripplecast.io.assembly.gathering import GIVEN_POSTER, NEW, TOTAL, Gathered
-from ripplecast.io.assembly.ordering import Rows
 from ripplecast.io.assembly.readings import lack_first_days, settle_totals
+from ripplecast.io.assembly.rows import Rows, group, reorder
 from ripplecast.io.assembly.starts import count_missed, find_starts
 from ripplecast.io.formats.tables import batches
 from ripplecast.io.parsing.columns import POST_COLUMNS
@@ -91,7 +91,7 @@ def assemble(
     of_users, user_ids = _look_up(users, "user", gathered.users, report), gathered.users.ids()
     del gathered.users, gathered.cascades
     cascade = gathered.take("cascade")
-    order, offsets = ordering.group(cascade, place, read_rows)
+    order, offsets = group(cascade, place, read_rows)
     rows = Rows(
         gathered.take("time"),
         gathered.take("action"),
@@ -114,18 +114,16 @@ def assemble(
     twice = None if files is None else _held_twice(rows, cascade, files, overlap, report)
     del cascade, files
     start = start[by_start]
-    fate = ordering.arrange(rows, order, offsets, start)
+    age, fate = ordering.arrange(rows, order, offsets, start)
     if twice is not None:
         fate[twice[order] & (fate == ordering.KEPT)] = ordering.REPEATED
-    if fate.any():
-        _account(fate, order, gathered, report)
-        order, offsets = (
-            order[fate == ordering.KEPT],
-            offsets - np.searchsorted(np.flatnonzero(fate), offsets),
-        )
+    if len(gone := np.flatnonzero(fate != ordering.KEPT)):
+        _account(fate[gone], order[gone], gathered, report)
+        kept = ordering.drop_rows(order, age, fate)
+        order, age, offsets = order[:kept], age[:kept], offsets - np.searchsorted(gone, offsets)
 
-    age = ordering.reorder(rows, order, offsets, start)
-    if rows.parent is not None and fate.any() and (rows.parent == UNKNOWN).all():
+    reorder(rows, order, offsets)
+    if rows.parent is not None and len(gone) and (rows.parent == UNKNOWN).all():
         rows.parent = None
     if moved:
         age[(age == 0) & (rows.action != POST) & (rows.action != READING)] = resolution

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
 from ripplecast._core.messages import Message
 from ripplecast.cascades import POST, READING
-from ripplecast.io.assembly.ordering import Rows
+from ripplecast.io.assembly.rows import Rows
 from ripplecast.io.report import ReadReport
 
 _FEWEST_EVENTS = 10

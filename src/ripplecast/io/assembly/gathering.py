@@ -12,7 +12,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import ACTION, LABELS, READING, SHARE, UNKNOWN
 from ripplecast.io.assembly.codes import Codebook, spread
 from ripplecast.io.assembly.links import linked
-from ripplecast.io.assembly.ordering import UNSTATED
+from ripplecast.io.assembly.rows import UNSTATED
 from ripplecast.io.formats.tables import BATCH_ROWS
 from ripplecast.io.parsing.columns import INCREASE, POST_COLUMNS, POST_PREFIX, POSTER, counter_of
 from ripplecast.io.parsing.times import INSTANT, SPAN

@@ -1,8 +1,5 @@
 """Put events in the one order that their content decides, and find those that must go."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,12 +7,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import MICROSECONDS
-from ripplecast._core.parallel import jit, map_ranges, map_threads, thread_count
-from ripplecast.cascades import ACTIONS, POST, READING, SHARE, UNKNOWN, offsets_of
+from ripplecast._core.parallel import jit, map_ranges
+from ripplecast.cascades import POST, READING, UNKNOWN
 from ripplecast.io.assembly.codes import at_codes
+from ripplecast.io.assembly.rows import UNSTATED, Rows, take_into
 
-UNSTATED = len(ACTIONS)
-"""The action of a row from a table that has none."""
 KEPT, REPEATED, BEFORE_THE_POST, SECOND_POST, OTHER_POST, ABSORBED = range(6)
 """ABSORBED is for a reading that goes without a word, as nothing is lost with it."""
 
@@ -23,163 +19,56 @@ KEPT, REPEATED, BEFORE_THE_POST, SECOND_POST, OTHER_POST, ABSORBED = range(6)
 # comes last, as it counts them all.
 _POST_TURN, _CANDIDATE_TURN = 0, 1
 _TURNS = np.array([_POST_TURN, 4, 3, 5, 6, 7, 4], np.uint8)
-_ROWS_PER_THREAD = 1_000_000
 _CACHED_ROWS = 250_000
-
-
-@dataclass
-class Rows:
-    """Events as codes and numbers, in the order in which they were read."""
-
-    time: NDArray[np.int64]
-    action: NDArray[np.uint8]
-    degree: NDArray[np.float32] | None
-    user: NDArray[np.int32] | None
-    parent: NDArray[np.int32] | None
-    labels: pl.DataFrame | None
-    user_ids: pl.Series
-    totals: dict[str, NDArray[np.float64]]
-    increases: dict[str, NDArray[np.float64]]
-
-    @property
-    def counters(self) -> list[NDArray[np.float64]]:
-        return [*self.totals.values(), *self.increases.values()]
-
-    @cached_property
-    def user_keys(self) -> NDArray[np.uint64]:
-        """By code, numbers that never fall as ids rise: the eight bytes after those that all ids share."""
-        lowest, highest = (str(end).encode() for end in (self.user_ids.min(), self.user_ids.max()))
-        shared = next((at for at, byte in enumerate(lowest) if byte != highest[at]), len(lowest))
-        head = pl.first().str.pad_end(shared + 8, "\0").cast(pl.Binary).bin.slice(shared, 8)
-        keys = self.user_ids.to_frame().lazy().select(head.bin.reinterpret(dtype=pl.UInt64, endianness="big"))
-        return np.append(keys.collect(engine="streaming").to_series(), ~np.uint64(0))
-
-
-def group(
-    cascade: NDArray[np.int32], place: NDArray[np.int32], first: int
-) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """The rows in order of their cascade's `place`, and each place's offset: a stable counting sort.
-
-    The rows from `first` on, which are the added posts, come before the others. A sorted log then stays so.
-    """
-    cuts = (
-        np.linspace(0, first, min(thread_count(), 4, 1 + first // _ROWS_PER_THREAD) + 1)
-        .astype(np.int64)
-        .tolist()
-    )
-    spans = [(first, len(cascade)), *pairwise(cuts)]
-    run: Any = map_threads if len(spans) > 2 else lambda work, items: [work(item) for item in items]
-    sizes = run(lambda span: _count(cascade[span[0] : span[1]], len(place)), spans)
-    placed = np.empty_like(place)
-    placed[place] = sum(sizes)
-    offsets, order = offsets_of(placed), np.empty(len(cascade), np.int32)
-    free = list(accumulate(sizes[:-1], initial=offsets.astype(np.int32).take(place)))
-    run(lambda part: _deal(cascade, free[part], *spans[part], order), range(len(spans)))
-    return order, offsets
-
-
-@jit
-def _count(cascade: NDArray[np.int32], posts: int) -> NDArray[np.int32]:
-    sizes = np.zeros(posts, np.int32)
-    for code in cascade:
-        sizes[np.uint32(code)] += 1
-    return sizes
-
-
-@jit
-def _deal(
-    cascade: NDArray[np.int32], free: NDArray[np.int32], start: int, stop: int, order: NDArray[np.int32]
-) -> None:
-    for row in range(np.uint64(start), np.uint64(stop)):
-        code = np.uint32(cascade[row])
-        order[np.uint32(free[code])] = row
-        free[code] += 1
 
 
 def arrange(
     rows: Rows, order: NDArray[np.int32], offsets: NDArray[np.int64], start: NDArray[np.int64]
-) -> NDArray[np.uint8]:
-    """Sort each cascade's part of `order` in place, and give the fate of each row in that order."""
-    fate = np.zeros(len(order), np.uint8)
+) -> tuple[NDArray[np.float64], NDArray[np.uint8]]:
+    """Sort each cascade's part of `order` in place, and give each row's age and fate in that order."""
+    age, fate = np.empty(len(order)), np.zeros(len(order), np.uint8)
 
     def work(first: int, last: int) -> None:
-        span, bounds = slice(offsets[first], offsets[last]), offsets[first : last + 1]
-        _arrange(rows, order[span], bounds - bounds[0], start[first:last], fate[span])
+        span, bounds = slice(offsets[first], offsets[last]), offsets[first : last + 1] - offsets[first]
+        take_into(rows.time.view(np.uint64), order[span], age[span].view(np.uint64))
+        _to_ages(age[span], bounds, start[first:last])
+        _arrange(rows, order[span], bounds, age[span], fate[span])
 
     map_ranges(work, offsets, largest=_CACHED_ROWS)
-    return fate
-
-
-def reorder(
-    rows: Rows, order: NDArray[np.int32], offsets: NDArray[np.int64], start: NDArray[np.int64]
-) -> NDArray[np.float64]:
-    """Put the columns in `order`, one at a time to keep memory low, and give up the times for ages."""
-
-    def gather(column: NDArray[Any]) -> NDArray[Any]:
-        result, bits = np.empty(len(order), column.dtype), f"u{column.itemsize}"
-        map_ranges(
-            lambda first, last: _take(
-                column.view(bits), order, offsets[first], offsets[last], result.view(bits)
-            ),
-            offsets,
-        )
-        return result
-
-    age = np.empty(len(order))
-    map_ranges(
-        lambda first, last: _ages(rows.time, order, offsets[first : last + 1], start[first:last], age),
-        offsets,
-    )
-    rows.time = rows.time[:0].copy()
-    for name in ("action", "degree", "user", "parent"):
-        if getattr(rows, name) is not None:
-            setattr(rows, name, gather(getattr(rows, name)))
-    for counters in (rows.totals, rows.increases):
-        for name in counters:
-            counters[name] = gather(counters[name])
-    rows.labels = None if rows.labels is None else rows.labels[order]
-    rows.action[rows.action == UNSTATED] = SHARE
-    rows.action[offsets[:-1]] = POST
-    return age
+    return age, fate
 
 
 @jit
-def _take(
-    column: NDArray[Any], order: NDArray[np.int32], first: int, last: int, result: NDArray[Any]
-) -> None:
-    for row in range(np.uint64(first), np.uint64(last)):
-        result[row] = column[np.uint32(order[row])]
-
-
-@jit
-def _ages(
-    time: NDArray[np.int64],
-    order: NDArray[np.int32],
-    offsets: NDArray[np.int64],
-    start: NDArray[np.int64],
-    age: NDArray[np.float64],
-) -> None:
-    # The loads come first, in a loop without a branch, so that they wait for memory together.
-    gathered = age.view(np.int64)
-    _take(time, order, offsets[0], offsets[-1], gathered)
+def _to_ages(age: NDArray[np.float64], offsets: NDArray[np.int64], start: NDArray[np.int64]) -> None:
+    """Turn the times whose bits `age` holds into seconds since each cascade's start."""
+    time = age.view(np.int64)
     for cascade in range(len(start)):
         for row in range(np.uint64(offsets[cascade]), np.uint64(offsets[cascade + 1])):
-            age[row] = (gathered[row] - start[cascade]) / MICROSECONDS
+            age[row] = (time[row] - start[cascade]) / MICROSECONDS
+
+
+@jit
+def drop_rows(order: NDArray[np.int32], age: NDArray[np.float64], fate: NDArray[np.uint8]) -> int:
+    """Move the rows that are kept to the front, and count them."""
+    kept = 0
+    for row in range(len(fate)):
+        order[kept], age[kept] = order[row], age[row]
+        kept += fate[row] == KEPT
+    return kept
 
 
 def _arrange(
     rows: Rows,
     order: NDArray[np.int32],
     offsets: NDArray[np.int64],
-    start: NDArray[np.int64],
+    age: NDArray[np.float64],
     fate: NDArray[np.uint8],
 ) -> None:
-    age, inside = np.empty(len(order)), np.ones(len(order), np.bool_)
-    _ages(rows.time, order, offsets, start, age)
+    inside = np.ones(len(order), np.bool_)
     inside[offsets[:-1]] = False
     if (inside[1:] & (age[1:] < age[:-1])).any():
         moves = _by_cascade_and_time(np.cumsum(~inside), rows.time.take(order))
-        order[:], age = order[moves], age[moves]
+        order[:], age[:] = order[moves], age[moves]
     early = np.flatnonzero(age < 0)
     # A table with a column for each day shows zeros for the days before a post.
     counted = np.any([counter[order[early]] > 0 for counter in rows.counters], axis=0)
@@ -197,18 +86,16 @@ def _arrange(
     at_start = np.flatnonzero(age == 0)
     posts, others = at_start[~follows[at_start]], at_start[follows[at_start]]
     action = np.empty(len(order), np.uint8)
-    _take(rows.action, order, 0, len(order), action)
+    take_into(rows.action, order, action)
     action[posts] = UNSTATED
     again = np.flatnonzero((action == POST) & (fate == KEPT))
     differs = age[again] > 0
     if rows.user is not None:
-
-        def user_and_poster(at: NDArray[np.int64], users: NDArray[np.int32] = rows.user) -> Any:
-            return users[order[at]], users[order[posts[np.searchsorted(offsets, at, "right") - 1]]]
-
-        user, poster = user_and_poster(again)
+        poster = rows.user[order[posts[np.searchsorted(offsets, again, "right") - 1]]]
+        user = rows.user[order[again]]
         differs = np.where((user == UNKNOWN) | (poster == UNKNOWN), differs, user != poster)
-        user, poster = user_and_poster(others)
+        poster = rows.user[order[posts[np.searchsorted(offsets, others, "right") - 1]]]
+        user = rows.user[order[others]]
         fate[others[(action[others] == UNSTATED) & (user == poster) & (user != UNKNOWN)]] = REPEATED
     fate[again] = np.where(differs, OTHER_POST, SECOND_POST)
 
@@ -251,7 +138,7 @@ def _break_ties(
         parent = rows.parent[order[candidates]]
         own = UNKNOWN if rows.user is None else rows.user[order[candidates]]
         turn[candidates] += (parent != UNKNOWN) & (parent != own)
-    key = (run * 8 + turn).astype(np.uint64)
+    key: NDArray[Any] = (run * 8 + turn).astype(np.uint64)
     if rows.user is not None:
         # The start of the user's id fills the key's spare bits, and settles nearly every tie.
         used = int(key.max()).bit_length()

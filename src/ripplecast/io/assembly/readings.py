@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
 from ripplecast._core.messages import Message
 from ripplecast._core.parallel import jit, map_ranges
-from ripplecast.io.assembly.ordering import Rows
+from ripplecast.io.assembly.rows import Rows
 from ripplecast.io.parsing.numbers import CAPS
 from ripplecast.io.report import ReadReport
 

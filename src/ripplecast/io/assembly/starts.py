@@ -10,7 +10,7 @@ from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.parallel import jit
 from ripplecast.cascades import POST, READING, Clock
 from ripplecast.io.assembly.gathering import TOTAL, Gathered
-from ripplecast.io.assembly.ordering import UNSTATED
+from ripplecast.io.assembly.rows import UNSTATED
 from ripplecast.io.timeline import NEVER
 
 Flags = NDArray[np.bool_]
