@@ -16,7 +16,8 @@ import polars as pl
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import note, task
 from ripplecast.cascades import Cascades
-from ripplecast.io.assembly.assemble import assemble, without_text
+from ripplecast.io.assembly.assemble import assemble
+from ripplecast.io.assembly.facts import without_text
 from ripplecast.io.checks import checked
 from ripplecast.io.formats.sources import InMemory, Source, find
 from ripplecast.io.formats.tables import Table, naming, prefetched

@@ -12,7 +12,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import ACTION, LABELS, READING, SHARE, UNKNOWN
 from ripplecast.io.assembly.codes import Codebook, spread
 from ripplecast.io.assembly.links import linked
-from ripplecast.io.assembly.rows import UNSTATED
+from ripplecast.io.assembly.rows import UNSTATED, Rows
 from ripplecast.io.formats.tables import BATCH_ROWS
 from ripplecast.io.parsing.columns import INCREASE, POST_COLUMNS, POST_PREFIX, POSTER, counter_of
 from ripplecast.io.parsing.times import INSTANT, SPAN
@@ -21,7 +21,7 @@ from ripplecast.io.timeline import NEVER, Timeline
 
 MOST_EVENTS = 1_000_000_000
 GIVEN_POSTER = "\0poster"
-TOTAL, NEW = "total ", "new "
+TOTAL, _NEW = "total ", "new "
 """What the columns of a counter's totals and increases are gathered under, before its name."""
 
 _RESERVE = 50_000_000
@@ -176,19 +176,34 @@ class Gathered:
             files[first : first + len(lines)] = numbers // LINES_PER_FILE
         return files
 
-    def take(self, name: str) -> NDArray[Any]:
-        """A column, which is then given up, to keep memory low."""
-        return self._columns.pop(name, _Column(name)).first(self.size)
+    def take_rows(self) -> tuple[NDArray[np.int32], Rows]:
+        """Each row's cascade, and the rest of it. Columns and codebooks are given up, to keep memory low."""
+        user_ids = self.users.ids()
+        del self.users, self.cascades
 
-    def take_if_any(self, name: str) -> NDArray[Any] | None:
-        return self.take(name) if name in self._columns else None
+        def take(name: str) -> NDArray[Any]:
+            return self._columns.pop(name, _Column(name)).first(self.size)
 
-    def take_counters(self, kind: str) -> dict[str, NDArray[np.float64]]:
-        """Each counter's TOTAL or NEW column."""
-        names = sorted(name for name in self._columns if name.startswith(kind))
-        return {name.removeprefix(kind): self.take(name) for name in names}
+        degree, user, parent = (
+            take(name) if name in self._columns else None for name in ("degree", "user", "parent")
+        )
+        totals, increases = (
+            {name.removeprefix(kind): take(name) for name in sorted(self._columns) if name.startswith(kind)}
+            for kind in (TOTAL, _NEW)
+        )
+        return take("cascade"), Rows(
+            take("time"),
+            take("action"),
+            degree,
+            user,
+            parent,
+            self._take_labels(),
+            user_ids,
+            totals,
+            increases,
+        )
 
-    def take_labels(self) -> pl.DataFrame | None:
+    def _take_labels(self) -> pl.DataFrame | None:
         if not self._labels:
             return None
         parts, end = [], 0
@@ -198,19 +213,17 @@ class Gathered:
         self._labels = []
         return pl.concat(parts, how="diagonal_relaxed", rechunk=True)
 
-    def facts(self) -> pl.DataFrame:
+    def facts(self) -> dict[str, pl.Series]:
         """A row for each cascade's code: its id, and the earliest value that its rows give for each fact."""
-        posts = self.cascades.ids().to_frame("cascade")
+        posts = {"cascade": self.cascades.ids()}
         for name, parts in self._facts.items():
             known = pl.concat(parts, how="vertical_relaxed")
             known = known.filter(known["time"] == self._known_since[name][known["code"].to_numpy()])
             if np.bincount(known["code"]).max() > 1:
                 # Rows that disagree are settled by their content, not by their order.
                 known = known.unique().sort("value", descending=True).unique("code", keep="first")
-            column = spread(known["value"], known["code"].to_numpy(), len(posts))
-            posts = posts.with_columns(
-                column.alias(GIVEN_POSTER if name == POSTER else name.removeprefix(POST_PREFIX))
-            )
+            column = spread(known["value"], known["code"].to_numpy(), self.cascades.size)
+            posts[GIVEN_POSTER if name == POSTER else name.removeprefix(POST_PREFIX)] = column
         return posts
 
     def lines(self, rows: Iterable[int]) -> list[int]:
@@ -227,7 +240,7 @@ def _counters(filled: dict[str, pl.Series], is_reading: NDArray[np.bool_]) -> di
     """The totals and the increases that a batch's readings give, with NaN in the other rows."""
     is_new = filled[INCREASE].fill_null(False).to_numpy() if INCREASE in filled else np.False_
     arrays = {}
-    for kind, rows in ((TOTAL, is_reading & ~is_new), (NEW, is_reading & is_new)):
+    for kind, rows in ((TOTAL, is_reading & ~is_new), (_NEW, is_reading & is_new)):
         for name, column in filled.items() if rows.any() else ():
             if counter := counter_of(name):
                 counts = column.cast(pl.Float64).to_numpy()

@@ -47,20 +47,20 @@ class Rows:
 
 
 def group(
-    cascade: NDArray[np.int32], place: NDArray[np.int32], first: int
+    cascade: NDArray[np.int32], sequence: NDArray[np.uint32], first: int
 ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """The rows in order of their cascade's `place`, and each place's offset: a stable counting sort.
+    """The rows of each cascade in `sequence` in turn, and each one's offset: a stable counting sort.
 
     The rows from `first` on, which are the added posts, come before the others. A sorted log then stays so.
     """
     parts = min(thread_count(), 4, 1 + first // _ROWS_PER_THREAD)
     spans = [(first, len(cascade)), *pairwise(first * part // parts for part in range(parts + 1))]
     run: Any = map_threads if parts > 1 else lambda work, items: [work(item) for item in items]
-    sizes = run(lambda span: _count(cascade[span[0] : span[1]], len(place)), spans)
-    placed = np.empty_like(place)
-    placed[place] = sum(sizes)
-    offsets, order = offsets_of(placed), np.empty(len(cascade), np.int32)
-    free = list(accumulate(sizes[:-1], initial=offsets.astype(np.int32).take(place)))
+    sizes = run(lambda span: _count(cascade[span[0] : span[1]], len(sequence)), spans)
+    offsets, order = offsets_of(np.take(sum(sizes), sequence)), np.empty(len(cascade), np.int32)
+    firsts = np.empty(len(sequence), np.int32)
+    firsts[sequence] = offsets[:-1]
+    free = list(accumulate(sizes[:-1], initial=firsts))
     run(lambda part: _deal(cascade, free[part], *spans[part], order), range(len(spans)))
     return order, offsets
 

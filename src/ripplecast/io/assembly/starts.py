@@ -28,6 +28,8 @@ class Starts(NamedTuple):
     """The stated post time, or NEVER."""
     untimed: Flags
     """Whether the start is only the time of the first row after the post."""
+    missed: Flags
+    """Whether its early count is unknown."""
 
 
 def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) -> Starts:
@@ -66,7 +68,10 @@ def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) ->
         for cascade, time, action in gathered.pieces("cascade", "time", "action"):
             has_row[cascade[(time == start[cascade]) & (action == UNSTATED)]] = True
     untimed = ~has_row & (given == NEVER) & gathered.dated
-    return Starts(start, ~has_row, only_read, given, untimed & ~clock.looks_new(start) if clock else untimed)
+    if clock:
+        untimed &= ~clock.looks_new(start)
+    missed = _count_missed(gathered, facts, start, ~has_row & ~untimed, clock)
+    return Starts(start, ~has_row, only_read, given, untimed, missed)
 
 
 @jit
@@ -80,7 +85,7 @@ def _lower(
         firsts[kind, post] = min(firsts[kind, post], time[row])
 
 
-def count_missed(
+def _count_missed(
     gathered: Gathered, facts: pl.DataFrame, start: NDArray[np.int64], added: Flags, clock: Clock | None
 ) -> Flags:
     """The posts whose early count is unknown. Where shares report the total instead, it is added as readings.
