@@ -77,7 +77,9 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
           </tr>
         </thead>
         <tbody>{first}</tbody>
-        <tbody ref={below} aria-busy={settled !== ranking}>{rest}</tbody>
+        <tbody ref={below} aria-busy={settled !== ranking}>
+          {rest}
+        </tbody>
       </table>
       <footer class="row ranking-foot">
         <span class="muted">{t(param("flagged") ? "shownFlagged" : "shown", sizes)}</span>
