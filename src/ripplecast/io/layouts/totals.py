@@ -16,11 +16,12 @@ from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.layouts.events import take_side_tables
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.columns import POST_PREFIX, counter_of, is_among, squash
-from ripplecast.io.parsing.matching import missing_columns
+from ripplecast.io.parsing.columns import counter_of, is_among, squash
+from ripplecast.io.parsing.matching import accept, missing_columns
 from ripplecast.io.parsing.times import INSTANT, parse_moment
-from ripplecast.io.report import LINE, ColumnError, TableMatch
-from ripplecast.io.totals import dates, evidence, names, series
+from ripplecast.io.report import LINE, ColumnError
+from ripplecast.io.totals import dates, evidence, names, series, sheets
+from ripplecast.io.totals.columns import dividing_column
 from ripplecast.io.totals.plan import Plan, mark_increases, readings_of
 from ripplecast.io.totals.platforms import platform_table
 from ripplecast.io.totals.recognition import plan_of
@@ -35,7 +36,6 @@ _ROWS_CHECKED = 20_000
 class Export(NamedTuple):
     table: Table
     plan: Plan
-    file: str
 
 
 _found: WeakKeyDictionary[Source, list[Export]] = WeakKeyDictionary()
@@ -62,19 +62,14 @@ def _exports_in(source: Source, reading: Reading) -> list[Export]:
     reading = replace(reading, options=options)
     if listed := platform_table(source, despite_reposts=options.format is not None):
         table, platform = listed
-        return [
-            Export(
-                table,
-                Plan(names.match(table.columns, options), platform.timezone, platform.counts),
-                source.name,
-            )
-        ]
-    exports = []
-    for table in (replace(to_long(table, reading), caption=table.caption) for table in source.tables):
-        dated = options.read_at is not None or dates.may_be_dated(table)
-        if plan := plan_of(table, reading, dated=dated, workbook=source.kind == "workbook"):
-            exports.append(Export(table, plan, source.name))
-    return exports
+        plan = Plan(names.match(table.columns, options), platform.timezone, platform.counts)
+        return [Export(table, plan)]
+    headers = [table.columns for table in source.tables]
+    tables = (
+        to_long(table, reading, among_alike=headers.count(table.columns) > 1) for table in source.tables
+    )
+    plans = ((table, plan_of(table, reading, workbook=source.kind == "workbook")) for table in tables)
+    return [Export(table, plan) for table, plan in plans if plan]
 
 
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
@@ -89,7 +84,7 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
         if source.kind != "json":
             take_side_tables([table for table in source.tables if table.name not in taken], reading)
         exports += found
-    series.agree([(table, plan) for table, plan, _ in exports], reading)
+    series.agree(exports, reading)
     _offer_times(exports, reading)
     for export in exports:
         _record(export, reading)
@@ -117,7 +112,7 @@ def _read_alike(exports: Sequence[Export], reading: Reading) -> Iterator[pl.Data
                 yield rows
 
     first, batches = exports[0].plan, typed()
-    if all("cascade" not in plan.columns and "post_time" in plan.columns for _, plan, _ in exports):
+    if all("cascade" not in plan.columns and "post_time" in plan.columns for _, plan in exports):
         batches = iter(series.with_edited_titles(batches, reading))
     counts = first.counts
     if counts is None:
@@ -143,22 +138,33 @@ def kind_of_counts(changes: evidence.Changes, plan: Plan, table: str) -> str:
 
 def _refuse_conflicts(rows: pl.DataFrame, export: Export, reading: Reading) -> None:
     found = evidence.conflicts(rows, names.counters_in(export.plan.columns))
-    if len(found) > max(_MOST_CONFLICTS * len(rows), 2):
+    if len(found) <= max(_MOST_CONFLICTS * len(rows), 2):
+        return
+    place, post = reading.report.place(found[LINE][0]), found["cascade"][0]
+    if part := dividing_column(export.table, export.plan.columns):
         raise RipplecastError(
-            "conflicting_readings",
-            '{place}: the post "{post}" has several rows for one time, with different counts, as many have. '
-            "If these are parts, such as sources of traffic, add them up first. If they are readings, "
-            "{@counts:total} takes the largest. If they are single shares, give {@format:events}.",
-            place=reading.report.place(found[LINE][0]),
-            post=found["cascade"][0],
+            "readings_in_parts",
+            '{place}: the post "{post}" has a row for each "{column}" at one time, as many have. '
+            "Keep the rows of one, or add them up first.",
+            place=place,
+            post=post,
+            column=part,
         )
+    raise RipplecastError(
+        "conflicting_readings",
+        '{place}: the post "{post}" has several rows for one time, with different counts, as many have. '
+        "If these are parts, such as sources of traffic, add them up first. If they are readings, "
+        "{@counts:total} takes the largest. If they are single shares, give {@format:events}.",
+        place=place,
+        post=post,
+    )
 
 
 def _offer_times(exports: Sequence[Export], reading: Reading) -> None:
     """Use every date, in rows and in names, to tell whether the day or the month comes first."""
 
     def all_times() -> Iterator[pl.Series]:
-        for table, plan, _ in exports:
+        for table, plan in exports:
             yield pl.Series(dates.dates_of(table), dtype=pl.String)
             for name in {
                 plan.columns[ours] for ours in ("time", "date", "post_time") if ours in plan.columns
@@ -169,25 +175,17 @@ def _offer_times(exports: Sequence[Export], reading: Reading) -> None:
 
 
 def _record(export: Export, reading: Reading) -> None:
-    report, columns = reading.report, export.plan.columns
-    shown = {
-        counter_of(ours) or ours: theirs
-        for ours, theirs in columns.items()
-        if not ours.startswith(POST_PREFIX)
-    }
-    report.columns = shown | report.columns
-    report.tables.append(TableMatch(export.table.name, "log", list(export.table.columns), shown))
+    columns = export.plan.columns
+    shown = {counter_of(ours) or ours: theirs for ours, theirs in columns.items()}
+    accept(export.table, shown, (), reading)
     if is_among(columns.get("shares", ""), names.UNNAMED) and reading.options.measure is None:
-        report.warn(
+        reading.report.warn(
             Message(
                 "unnamed_counter",
                 "The table does not say what it counts, so its counts are called shares. "
                 "Name them with {@measure}.",
             )
         )
-    report.tables.append(TableMatch(export.table.name, "log", list(export.table.columns), shown))
-    unused = [name for name in export.table.columns if name not in columns.values()]
-    report.unmatched = list(dict.fromkeys(report.unmatched + unused))
 
 
 def date_by_name(export: Export, reading: Reading, *, alone: bool) -> None:
@@ -206,6 +204,13 @@ def date_by_name(export: Export, reading: Reading, *, alone: bool) -> None:
             moments = [parse_moment(written[0], reading.timezone)]
     elif given is not None and (alone or not written):
         written, moments, period = [str(given)], [parse_moment(given, reading.timezone)], False
+    if not written and sheets.repeats_posts(table, plan.columns):
+        raise RipplecastError(
+            "rows_without_dates",
+            "{table} lists its posts several times, and does not say when each row was read. Put the date "
+            "on a row above each day's rows, or in a column, which {@columns:time=NAME} can name.",
+            table=table.name,
+        )
     if not written and not alone:
         raise RipplecastError(
             "export_without_date",
@@ -244,7 +249,8 @@ def measure_named(name: str | None, measures: Sequence[str]) -> str:
     if name is None or name in measures:
         return name or measures[0]
     own = {squash(measure): measure for measure in measures}
-    return own.get(squash(name)) or own.get(getattr(names.counter_named(name), "measure", "")) or name
+    ours = getattr(names.counter_named(name), "measure", "")
+    return own.get(squash(name)) or (ours if ours in measures else name)
 
 
 def check(log: Cascades, reading: Reading) -> None:
@@ -278,7 +284,7 @@ def check_post_times(untimed: int, reading: Reading) -> None:
 def no_post_times() -> Message:
     return Message(
         "no_post_times",
-        "The totals do not say when each post was made. Give a table of post times with {@posts}, or name "
-        "their column with {@columns:post_time=NAME}. To go on with unknown ages, give "
-        "{@columns:post_time=}.",
+        "The totals do not say when each post was made, and a forecast depends on its age. To count ages "
+        "from each post's first reading, give {@columns:post_time=}. If you have the real times, give a "
+        "table of them with {@posts}, or name their column with {@columns:post_time=NAME}.",
     )

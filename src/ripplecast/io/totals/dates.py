@@ -1,4 +1,4 @@
-"""When counters were read: by a file's name, and at the end of a bare date."""
+"""The dates in file names, titles and headers, the years that they lack, and the end of a bare date."""
 
 import re
 from datetime import date, timedelta
@@ -12,6 +12,8 @@ from ripplecast.io.options import Reading
 from ripplecast.io.parsing.spellings import MONTHS, SHORT_MONTHS
 from ripplecast.io.parsing.times import as_times, parse_moment
 from ripplecast.io.parsing.values import BadValue
+
+TIME_OF_DAY = r"^(1899-\S+ )?\d\d?:"
 
 _MONTH, _DAY = "(?:1[0-2]|0?[1-9])", "(?:3[01]|[12][0-9]|0?[1-9])"
 _DATE = re.compile(
@@ -32,8 +34,19 @@ _WORDED_DATE = re.compile(
 _YEARLESS = re.compile(
     rf"(?<![0-9年])(?:({_DAY})[-_.月]({_DAY})[日号]?|(?:2[0-9])?([01][0-9])([0-3][0-9]))(?![0-9])"
 )
+_DAY_ALONE = rf"(?:{_NAMED_MONTH})\.? {_DAY}|{_DAY}[ -](?:{_NAMED_MONTH})|{_DAY}/{_DAY}|{_MONTH}月{_DAY}日"
+WRITTEN_DAY = re.compile(
+    r"(?:\d{4}[-_./年 ]\d\d?[-_./月 ]\d\d?日?|\d\d?[-./]\d\d?[-./]\d{2,4}|20\d{6}"
+    rf"|[a-z]{{3,9}}\.? \d\d?,? \d{{4}}|\d\d?[ -][a-z]{{3,9}}[ -]\d{{2,4}}(?![\d:])"
+    rf"|(?<![a-z\d])(?:{_DAY_ALONE})(?![a-z\d]))"
+    r"(?:[T ]\d\d?:[\d:+Z-]+)?",
+    re.IGNORECASE,
+)
+"""A date as it stands in a cell or a header, where it may lack its year."""
+_WITHOUT_YEAR = rf"(?i)^\s*({_DAY_ALONE})(,? \d\d?:.*|\s*)$"
 _DAYS_AFTER_A_POST = 21
-_EXPORTED = re.compile(r"(?i)(?:导出|截至|截止|生成|export|generated|download|as of).*")
+_HALF_A_YEAR = timedelta(182)
+_EXPORTED = re.compile(r"(?i)(?:导出|截至|截止|生成|export|generated|download|as of|end date).*")
 _CLOCK = r"[0-9][:时点]|[0-9][Tt _][0-9]{4,6}([^0-9]|$).*|^\s*[0-9]{9,}"
 
 
@@ -47,6 +60,12 @@ def dates_in(text: str) -> list[str]:
             written += f" {found['half'].strip()}" if found["half"] else found["zone"] or ""
         dates.append(written)
     return dates
+
+
+def days_in(text: str) -> list[str]:
+    """Each date in a cell or a header. Midnight is how a workbook shows a bare date."""
+    found = (re.sub(r"^(\d+) (\d+) ", r"\1-\2-", day) for day in WRITTEN_DAY.findall(text))
+    return [[*dates_in(day), day][0].removesuffix(" 00:00:00") for day in found]
 
 
 def _in_digits(found: re.Match[str]) -> str:
@@ -102,6 +121,28 @@ def moment_of(written: str, file: str, reading: Reading) -> int:
             "date_in_name", "The name of {file} {problem}.", file=file, problem=error.message
         ) from None
     return parse_moment(written) if moment is None else moment
+
+
+def lacks_years(written: pl.Series) -> bool:
+    return written.dtype == pl.String and 2 * written.str.contains(_WITHOUT_YEAR).sum() > written.count()
+
+
+def last_day(written: pl.Series, near: date, reading: Reading) -> date | None:
+    """The last of the days that lack a year: the one before their widest gap, within six months of `near`."""
+    days = with_years(written, near + _HALF_A_YEAR, reading).dt.date().drop_nulls().unique().sort().to_list()
+    gaps = [(after - day).days % 365 for day, after in zip(days, days[1:] + days[:1], strict=True)]
+    return days[gaps.index(max(gaps))] if days else None
+
+
+def with_years(written: pl.Series, last: date, reading: Reading) -> pl.Series:
+    """Times, of which those without a year lie in the twelve months up to the day `last`."""
+    lacking = written.str.contains(_WITHOUT_YEAR)
+    spelled = written.str.replace(_WITHOUT_YEAR, f"${{1}} {last.year}${{2}}")
+    spelled = spelled.str.replace(r"^(\d+/\d+) (\d{4})", "${1}/${2}").str.replace(
+        r"^(.*日) (\d{4})", "${2}年${1}"
+    )
+    times = as_times(spelled, reading, dated=True).dt.convert_time_zone(reading.timezone)
+    return times.dt.offset_by("-1y").zip_with((lacking & (times.dt.date() > last)).fill_null(False), times)
 
 
 def is_bare(written: pl.Series) -> pl.Series:

@@ -130,10 +130,10 @@ def conflicts(rows: pl.DataFrame, counters: Sequence[str]) -> pl.DataFrame:
     """The rows that give a counter another value than a row for the same post and time does."""
     key = ("cascade", "time")
     differs = (pl.max(name).over(key) != pl.min(name).over(key) for name in counters)
-    return rows.filter(pl.any_horizontal(differs))
+    return rows.filter(pl.struct(key).is_duplicated()).filter(pl.any_horizontal(differs))
 
 
-def counting_columns(rows: pl.DataFrame, others: Sequence[pl.Series], only_rising: bool) -> list[str]:
+def counting_columns(rows: pl.DataFrame, others: Sequence[pl.Series], *, only_rising: bool) -> list[str]:
     """Those of `others`, with a value for each of `rows`, that behave as a counter's readings do."""
     if rows.n_unique(["cascade", "time"]) < 0.9 * len(rows):
         return []

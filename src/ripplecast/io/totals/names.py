@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from ripplecast.cascades import COUNTER_PREFIX, MEASURES, counter_column
 from ripplecast.io.options import ReadOptions
-from ripplecast.io.parsing.columns import INCREASE, POST_PREFIX, counter_of, is_among, squash
+from ripplecast.io.parsing.columns import INCREASE, POST_PREFIX, counter_of, first_named, is_among, squash
 
 READ_TIMES = """read_at fetched_at fetch_time crawled_at crawl_time scraped_at scrape_time collected_at
     retrieved_at retrieved_on recorded_at observed_at checked_at polled_at measured_at captured_at snapshot_at
     snapshot_time snapshot_date snapshot as_of as_of_date stat_date stat_time metric_date report_date
-    export_time 统计时间 统计日期 采集时间 采集日期 抓取时间 爬取时间 记录时间 快照时间 导出时间
-    数据时间 数据日期 数据截至"""
+    export_time last_modify_ts 统计时间 统计日期 采集时间 采集日期 抓取时间 爬取时间 记录时间
+    快照时间 导出时间 数据时间 数据日期 数据截至"""
 """These can only be the time of a reading."""
 AUTHORS = """publisher publisher_id official_account author author_id author_name account account_name
     username screen_name channel_title channel_name by 公众号 发布者 作者 账号 账号名称 up主 博主"""
@@ -30,7 +30,7 @@ _NAMES = {
         文章id 文章编号 作品id 视频id 笔记id 稿件id 内容id 帖子id 微博id bv号 article post story video item
         文章 帖子""",
     "time": f"""time {READ_TIMES} timestamp datetime time_stamp ts epoch unix_time time_utc read_time
-        updated_at last_modify_ts 时间 时间戳 日期时间 更新时间 阅读时间""",
+        updated_at 时间 时间戳 日期时间 更新时间 阅读时间""",
     "date": "date day ref_date 日期",
     "post_time": f"""post_time posted_at publish_time published_at published video_publish_time
         posted pubdate upload_time uploaded_at created_at created_time
@@ -39,16 +39,16 @@ _NAMES = {
     "title": """title video_title headline article_title post_title post_text tweet_text text caption
         标题 文章标题 内容标题 视频标题 笔记标题 作品名称 作品标题 视频名称 稿件名称 稿件标题 视频描述
         图文标题 標題 题目 微博正文 微博内容 内容 正文""",
-    "link": "link url permalink content_url post_link page_path 链接 文章链接 作品链接 内容url 网址",
+    "link": "permalink post_link url link content_url page_path 链接 文章链接 作品链接 内容url 网址",
     "category": "category 分类 类别 栏目 体裁",
     "length": "length word_count 字数",
     "publisher": AUTHORS,
     "subscribers": """subscribers subscriber_count followers followers_count target_user
         订阅数 粉丝数 送达人数""",
-    "action": "action",
     "simulated": "simulated",
     INCREASE: INCREASE,
 }
+_YOUTUBE_IDS = "content video 内容 视频"
 _KNOWN = {squash(name) for names in _NAMES.values() for name in names.split()}
 _COUNTERS = {
     "shares": "share repost retweet reblog forward boost 转发 分享 分享转发 轉發",
@@ -62,10 +62,13 @@ _WORDS = {word: (ours, rank) for ours, words in _COUNTERS.items() for rank, word
 _NEW = "new|daily|hourly|delta|gained|increase|新增|当日|今日|昨日|每日|增量"
 _TOTAL = "total|cumulative|cum|lifetime|sofar|总|累计"
 _COUNTER = re.compile(
-    rf"(?:{_NEW}|{_TOTAL}|data|(?:public)?metrics|statistics|stats?|numberof|num|n|video|"
+    rf"(?:{_NEW}|{_TOTAL}|data|(?:public)?metrics|statistics|stats?|numberof|num|n|video|post|public|"
     r"视频|作品|笔记|文章|图文页?|添加的)*"
     rf"(?P<word>{'|'.join(sorted(_WORDS, key=len, reverse=True))})s?"
-    rf"(?:{_NEW}|{_TOTAL}|counts?|cnt|num|added|次数|次數|数量|量|数|數|次|条|(?P<people>人数?|users?))*"
+    rf"(?:{_NEW}|{_TOTAL}|counts?|cnt|num|added|summary|次数|次數|数量|量|数|數|次|条|(?P<people>人数?|users?))*"
+)
+_OF_ANOTHER = re.compile(
+    r"(?i)^\w*(user|author|owner|creator|account|channel|quoted|parent|avg|expected)|\. "
 )
 MULTIPLE = re.compile(r"[(（]([万千kK])[次人]?[)）]\s*$")
 """The unit of a column such as 阅读量（万）."""
@@ -94,7 +97,10 @@ def counter_named(column: str) -> Counter | None:
     if column.startswith(COUNTER_PREFIX):
         return Counter("", None, (False, False, 0))
     name = squash(MULTIPLE.sub("", column))
-    if column.startswith(POST_PREFIX) or "%" in column or not (found := _COUNTER.fullmatch(name)):
+    # A field may lie in any object, such as "insights", unless that describes something else.
+    own = "" if _OF_ANOTHER.search(column) else squash(column.partition(".")[2])
+    found = _COUNTER.fullmatch(name) or _COUNTER.fullmatch(own)
+    if column.startswith(POST_PREFIX) or "%" in column or not found:
         return None
     measure, rank = _WORDS[found["word"]]
     kind = "new" if re.search(_NEW, name) else "total" if re.search(_TOTAL, name) else None
@@ -125,23 +131,19 @@ def age_in(text: str) -> tuple[int, int, str] | None:
 def match(available: Sequence[str], options: ReadOptions) -> dict[str, str]:
     """The table's column for each of ours, as {ours: theirs}. Counters are under their typed names."""
     chosen = options.columns or {}
-    own = [name for name in reversed(available) if not name.startswith((POST_PREFIX, COUNTER_PREFIX))]
-    # A remark in brackets, as in "time (UTC)", is no part of the name.
-    plain = {squash(re.sub(r"[(（\[].*[)）\]]\s*$", "", name)): name for name in own}
-    plain |= {squash(name.removeprefix("data.")): name for name in own} | {squash(name): name for name in own}
-    matched = {
-        ours: plain[squash(theirs)]
-        for ours, theirs in chosen.items()
-        if squash(theirs) in plain and (ours in _NAMES or ours in MEASURES)
+    own = [name for name in available if not name.startswith(COUNTER_PREFIX)]
+    wanted = {
+        ours: theirs for ours, theirs in chosen.items() if theirs and (ours in _NAMES or ours in MEASURES)
     }
+    matched = {ours: name for ours, theirs in wanted.items() if (name := first_named(own, squash(theirs)))}
     usual = dict(_NAMES)
     if is_youtube(available):
         # There "Content" is the id, and "Subscribers" are those that a video won.
-        usual |= {"cascade": "content video 内容 视频", "subscribers": ""}
+        usual |= {"cascade": _YOUTUBE_IDS, "subscribers": ""}
     for ours, names in usual.items():
-        found = (plain.get(squash(name)) for name in names.split() if ours not in matched)
-        if chosen.get(ours) != "" and (free := [n for n in found if n and n not in matched.values()]):
-            matched[ours] = free[0]
+        free = [name for name in own if name not in matched.values()]
+        if ours not in matched and chosen.get(ours) != "" and (found := first_named(free, names)):
+            matched[ours] = found
     spare = [name for name in available if name not in matched.values()]
     # Beside a date, only an hour adds to it.
     ages = [name for name in spare if (is_among(name, "hour 小时") if "date" in matched else unit_of(name))]
@@ -150,8 +152,8 @@ def match(available: Sequence[str], options: ReadOptions) -> dict[str, str]:
     if "cascade" not in matched and "link" in matched and not {"title", "post_time"} <= set(matched):
         matched["cascade"] = matched["link"]
     matched = _with_counters(matched, spare, options)
-    kept = {POST_PREFIX + name: plain[squash(name)] for name in options.keep if squash(name) in plain}
-    kept = {ours: theirs for ours, theirs in kept.items() if theirs not in matched.values()}
+    free = [name for name in own if name not in matched.values()]
+    kept = {POST_PREFIX + name: found for name in options.keep if (found := first_named(free, squash(name)))}
     return matched | kept | {name: name for name in available if name.startswith(POST_PREFIX)}
 
 
@@ -175,11 +177,14 @@ def counters_in(matched: Mapping[str, str]) -> list[str]:
     return [ours for ours in matched if counter_of(ours)]
 
 
+def key_in(matched: Mapping[str, str]) -> str:
+    """The column that tells the post, or an empty string."""
+    return matched.get("cascade") or matched.get("title", "")
+
+
 def is_youtube(columns: Sequence[str]) -> bool:
     """Whether these are the columns of an export from YouTube Studio."""
-    return any(is_among(name, "video_publish_time 视频发布时间") for name in columns) and any(
-        is_among(name, "content video 内容 视频") for name in columns
-    )
+    return all(first_named(columns, names) for names in ("video_publish_time 视频发布时间", _YOUTUBE_IDS))
 
 
 def is_in_beijing_time(columns: Sequence[str]) -> bool:

@@ -19,7 +19,7 @@ from ripplecast.io.parsing.times import INSTANT, as_span, as_times
 from ripplecast.io.parsing.values import as_text, is_blank
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import names
-from ripplecast.io.totals.dates import end_of_day, is_bare, is_midnight
+from ripplecast.io.totals.dates import end_of_day, is_bare, is_midnight, lacks_years, with_years
 
 _BARE = "\0bare"
 _SUMMARIES = f"{SUM_WORDS} subtotal average 全部 小计 汇总 平均 平均值"
@@ -44,6 +44,8 @@ class Plan:
     """When the table was read, if its rows do not say."""
     latest_post: date | None = None
     """Among the first rows. It gives the year to a file named 3月4日."""
+    last_day: date | None = None
+    """The latest day of reading, where the rows leave out the year."""
     counted_since: int | None = None
     """The start of the period that the table's totals cover, if it is not the life of each post."""
 
@@ -140,6 +142,10 @@ def _with_time(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFram
     time = batch["time"]
     if plan.unit is None:
         is_exact = getattr(time.dtype, "time_zone", None) or "date" in batch.columns
+        for column in batch.select(pl.selectors.by_name("time", "post_time", require_all=False)):
+            if plan.last_day and lacks_years(column):
+                with reading.placing(batch[LINE], plan.columns[column.name]):
+                    batch = batch.with_columns(with_years(column, plan.last_day, reading).alias(column.name))
         return batch if is_exact else batch.with_columns(is_bare(time).alias(_BARE))
     with reading.placing(batch[LINE], plan.columns["time"]):
         number = as_numbers(time)

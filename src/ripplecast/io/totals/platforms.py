@@ -1,4 +1,4 @@
-"""Posts with their counters, as the APIs of WeChat, X, Bluesky, Mastodon and YouTube return them."""
+"""Posts with their counters, as the platforms' APIs return them."""
 
 import html
 import json
@@ -92,6 +92,22 @@ PLATFORMS = (
             "quotes": "quotes_count",
         },
     ),
+    # CrowdTangle: each post has a history of readings.
+    Platform(
+        "timestep",
+        {
+            "cascade": "platformId",
+            "time": "date",
+            "post_time": "post.date",
+            "title": "message title",
+            "publisher": "account.name",
+            "shares": "actual.shareCount",
+            "likes": "actual.likeCount actual.favoriteCount",
+            "comments": "actual.commentCount",
+        },
+    ),
+    # Wikimedia: what each article gained on one day.
+    Platform("granularity", {"cascade": "article", "time": "timestamp", "views": "views"}, "new"),
     Platform(
         "statistics",
         {
@@ -109,7 +125,7 @@ PLATFORMS = (
 _MARKS = re.compile("|".join(f'"{platform.mark}"' for platform in PLATFORMS))
 _WRAPPERS = ("data", "items", "posts", "feed", "post", "statuses", "list", "response", "result", "body")
 _X_EPOCH = 1_288_834_974_657
-_DAYS = ("details", "detail_list")
+_DAYS = ("details", "detail_list", "history")
 
 
 def platform_table(source: Source, *, despite_reposts: bool) -> tuple[Table, Platform] | None:
@@ -143,6 +159,9 @@ def platform_table(source: Source, *, despite_reposts: bool) -> tuple[Table, Pla
         number = pl.col("cascade").cast(pl.Int64, strict=False)
         made = pl.when(number >= 2**45).then(pl.from_epoch(number // 2**22 + _X_EPOCH, "ms"))
         frame = frame.with_columns(pl.col("post_time").fill_null(made.dt.to_string("%FT%T%.3fZ")))
+    if platform.mark == "granularity":
+        # A day is written 2026030400, which would pass for an epoch time.
+        frame = frame.with_columns(pl.col("time").str.head(8))
     if platform.mark == "reblogs_count":
         text = frame["title"].str.replace_all("</p>|<br ?/?>", " ").str.replace_all("<[^>]*>", "")
         frame = frame.with_columns(
@@ -171,7 +190,7 @@ def _posts(value: Any, outer: Record) -> Iterator[Record]:
         if users := _field(value, "includes.users", raw=True):
             outer["users"] = {user.get("id"): user for user in users}
         if days := next((value[key] for key in _DAYS if isinstance(value.get(key), list)), None):
-            yield from (value | day for day in days if isinstance(day, dict))
+            yield from (value | day | {"post": value} for day in days if isinstance(day, dict))
         elif inner:
             yield from _posts(inner, outer)
         else:
@@ -187,9 +206,15 @@ def _is_repost(post: Record) -> bool:
 
 def _fits(post: Record, platform: Platform) -> bool:
     counters = " ".join(platform.fields.get(name, "") for name in ("shares", "views"))
-    return platform.mark in post and None not in (
-        _field(post, platform.fields["cascade"]),
-        _field(post, counters),
+    daily = post.get("granularity", "daily") == "daily"
+    return (
+        daily
+        and platform.mark in post
+        and None
+        not in (
+            _field(post, platform.fields["cascade"]),
+            _field(post, counters),
+        )
     )
 
 

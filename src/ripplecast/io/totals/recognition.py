@@ -1,7 +1,6 @@
 """Decide from its names and a sample of its rows whether a table holds readings, or single events."""
 
 import re
-from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
 
@@ -9,69 +8,45 @@ import polars as pl
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import counter_column
-from ripplecast.io.formats.tables import Table
+from ripplecast.io.formats.tables import Table, frame_table
 from ripplecast.io.options import BEIJING, Reading
 from ripplecast.io.parsing import values
-from ripplecast.io.parsing.columns import (
-    INCREASE,
-    ORIGINAL_NAMES,
-    counter_of,
-    first_named,
-    is_among,
-    match_columns,
-    squash,
-    words_of,
-)
+from ripplecast.io.parsing.columns import INCREASE, ORIGINAL_NAMES, is_among, match_columns, squash
 from ripplecast.io.parsing.events import renamed
-from ripplecast.io.parsing.numbers import COUNTED
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import evidence, names
+from ripplecast.io.totals.columns import match_by_values
+from ripplecast.io.totals.dates import is_bare
 from ripplecast.io.totals.plan import Plan
-from ripplecast.io.totals.timing import TIME_OF_DAY, settle_times
+from ripplecast.io.totals.timing import settle_times
 
 _SAMPLE_ROWS, _MOST_SPARE_COLUMNS = 20_000, 50
 _OF_EVENTS = re.compile(
     r"(retweet|repost)(id|ed.)|^reblogid|referenced(tweets|posts)|^parent|from(uid|user)|^(share|repost"
     r"|retweet|forward|event)d?(time|at)$|(转发|分享|评论)时间|commentid|评论id|来源用户|上级"
 )
-_A_COUNT = rf"^\W{{0,3}}\d[\d\W]*(\w\W*|[eE]\+\d+)?{COUNTED}?$"
-_A_DATE = r"^\d{1,4}[-/.年]\d\d?[-/.月]\d"
-_PUBLISHED = "(?i)publi|post|creat|sent|live|releas|upload|[发發上推刊]"
-_OTHER = "\0other "
-"""Marks a column of the sample that is looked at, and is none of ours."""
 
 
-def plan_of(table: Table, reading: Reading, *, dated: bool, workbook: bool = False) -> Plan | None:
-    """How to read the table as readings, or None if it holds something else.
-
-    `dated` says that a time of reading is known from outside the table.
-    """
+def plan_of(table: Table, reading: Reading, *, workbook: bool) -> Plan | None:
+    """How to read the table as readings, or None if it holds something else."""
     options, forced = reading.options, reading.options.format is not None
     columns, of_events = names.match(table.columns, options), match_columns(table.columns, options.columns)
     actors = {ours: theirs for ours, theirs in of_events.items() if ours in ("user", "action")}
-    if dated and names.counters_in(columns) and not actors and not _links_events(table):
-        columns = _facts_by_values(table, columns, options.columns or {}) | columns
     taken = {*columns.values(), *of_events.values()}
     spare = [name for name in table.columns if name not in taken][:_MOST_SPARE_COLUMNS]
     could_count = names.counters_in(columns) or (spare and "time" in columns and (forced or not actors))
-    if not (could_count and {"cascade", "title"} & set(columns)) or (_links_events(table) and not forced):
+    if not could_count or (_links_events(table) and not forced):
         return None
-
-    trial = _trial(reading)
-    looked_at = columns | {_OTHER + name: name for name in [*spare, *actors.values()]}
-    sample = next((rows.head(_SAMPLE_ROWS) for rows in renamed(table, looked_at, trial) if len(rows)), None)
+    columns = match_by_values(table, options)
+    if not names.key_in(columns):
+        return None
+    trial, spare = _trial(reading), [name for name in spare if name not in columns.values()]
+    sample = _sample(table, [*columns.values(), *spare, *actors.values()], trial)
     if sample is None:
         return Plan(columns) if names.counters_in(columns) and not actors else None
-    held = {theirs: name for name, theirs in looked_at.items()}
-    stated = "action" in columns and (values.as_text(sample["action"]).str.to_lowercase() == "reading").all()
-    columns = {ours: theirs for ours, theirs in columns.items() if _fits(ours, sample[ours])}
-    if not {"time", "post_time"} & set(options.columns or ()) and {"cascade", "title"} & set(columns):
-        columns |= _time_by_values(columns, sample, spare)
-    day = first_named(spare, names.POST_DATES)
-    if day and "post_time" in sample and values.as_text(sample["post_time"]).str.contains(TIME_OF_DAY).any():
-        columns["post_date"] = day
+    action = sample.get_column(actors.get("action", LINE))
+    stated = not action.dtype.is_nested() and (values.as_text(action).str.to_lowercase() == "reading").all()
     plan = Plan(columns, BEIJING if names.is_in_beijing_time(table.columns) else "UTC", options.counts)
-    sample = sample.with_columns(sample[held[theirs]].alias(ours) for ours, theirs in columns.items())
     if not (forced or stated) and _names_actors(sample, actors, plan):
         return None
     if names.is_youtube(table.columns):
@@ -79,7 +54,7 @@ def plan_of(table: Table, reading: Reading, *, dated: bool, workbook: bool = Fal
     elif stated or INCREASE in columns:
         plan.counts = plan.counts or "total"
     try:
-        rows = settle_times(sample, plan, trial, dated=dated, workbook=workbook)
+        rows = settle_times(table, sample, plan, trial, workbook=workbook)
     except RipplecastError:
         # The same fault stops the real reading, unless the other files settle it.
         return plan if names.counters_in(columns) else None
@@ -88,29 +63,22 @@ def plan_of(table: Table, reading: Reading, *, dated: bool, workbook: bool = Fal
     if named and not (forced or stated or _are_readings(table, rows, sample, plan, of_events)):
         return None
     if spare and "time" in columns and len(rows):
-        spare = [name for name in spare if name not in columns.values()]
         others = rows.select(LINE).join(sample.unique(LINE), on=LINE, maintain_order="left")
-        if named or forced or options.counts or evidence.is_polled(rows):
-            found = evidence.counting_columns(
-                rows, [others[_OTHER + name].alias(name) for name in spare], named
-            )
-            if found and not (named or forced or options.counts):
+        found = evidence.counting_columns(rows, [others[name] for name in spare], only_rising=named)
+        if found and not (named or forced or options.counts):
+            if evidence.is_polled(rows):
                 raise _events_or_readings(table, found[0])
-            columns |= {counter_column(name): name for name in found}
+            return None
+        columns |= {counter_column(name): name for name in found}
     return plan if names.counters_in(columns) else None
 
 
-def _facts_by_values(table: Table, columns: dict[str, str], chosen: Mapping[str, str]) -> dict[str, str]:
-    """In an export with unknown headers, the title is the one column of texts, and the post time of dates."""
-    wanted = {"title": {"cascade", "title"}, "post_time": {"time", "post_time"}}
-    if not (lacking := [ours for ours, known in wanted.items() if not known & {*columns, *chosen}]):
-        return {}
-    spare = [each.drop_nulls() for each in table.sample if each.count() and each.name not in columns.values()]
-    dates = [each.name for each in spare if each.str.contains(_A_DATE).all()]
-    worded = [each for each in spare if each.name not in dates and not each.str.contains(_A_COUNT).all()]
-    texts = [each.name for each in worded if each.n_unique() > 0.7 * len(table.sample)]
-    found = {"title": texts, "post_time": [name for name in dates if re.search(_PUBLISHED, name)]}
-    return {ours: found[ours][0] for ours in lacking if len(found[ours]) == 1}
+def _sample(table: Table, wanted: list[str], trial: Reading) -> pl.DataFrame | None:
+    """The first rows with their own types, and without empty ones."""
+    if table.frame is not None:
+        table = frame_table(table.frame.lazy().head(_SAMPLE_ROWS).collect(), table.name, 1)
+    batches = renamed(table, {name: name for name in wanted}, trial)
+    return next((rows.head(_SAMPLE_ROWS) for rows in batches if len(rows)), None)
 
 
 def _links_events(table: Table) -> bool:
@@ -129,53 +97,9 @@ def _trial(reading: Reading) -> Reading:
     )
 
 
-def _fits(ours: str, sample: pl.Series) -> bool:
-    """Whether a column's values fit its name: "comments" may as well hold their text."""
-    if sample.dtype.is_nested() or ours == "action":
-        return False
-    if ours == INCREASE:
-        return values.as_text(sample).str.to_lowercase().is_in(("true", "false")).all()
-    if ours == "time" and sample.dtype == pl.String:
-        # Meta's exports say "Lifetime" there.
-        return sample.str.contains(r"\d").any() or not sample.count()
-    if not counter_of(ours) or sample.dtype.is_numeric():
-        return True
-    given = values.as_text(sample).filter(~values.is_blank(sample))
-    return 2 * given.str.contains(_A_COUNT).sum() >= len(given)
-
-
-def _time_by_values(columns: dict[str, str], sample: pl.DataFrame, spare: list[str]) -> dict[str, str]:
-    """Changes to the match, where the time of reading has an unknown name or stands beside a plain "time"."""
-    key = "cascade" if "cascade" in columns else "title"
-
-    def varies(name: str) -> bool:
-        return sample.n_unique([key, name]) > 1.5 * sample.n_unique(key)
-
-    if "time" not in columns:
-        flat = [name for name in spare if not sample[_OTHER + name].dtype.is_nested()]
-        dates = [name for name in flat if _holds_dates(values.as_text(sample[_OTHER + name]), name)]
-        found = [name for name in dates if varies(_OTHER + name)]
-        return (
-            {"time": found[0]}
-            if len(found) == 1 and not ("post_time" in columns and varies("post_time"))
-            else {}
-        )
-    if "date" in columns and "post_time" not in columns and varies("time") and not varies("date"):
-        whole = values.as_text(sample["time"]).str.contains(_A_DATE).all()
-        return {"post_time": columns["date"]} if whole and sample["date"].n_unique() > 1 else {}
-    plain = not is_among(columns["time"], names.READ_TIMES) and not {"post_time", "date"} & set(columns)
-    read = [name for name in spare if is_among(name, names.READ_TIMES)]
-    return {"time": read[0], "post_time": columns["time"]} if plain and read and not varies("time") else {}
-
-
-def _holds_dates(text: pl.Series, name: str) -> bool:
-    epoch = r"|^1\d{9}(\d{3})?$" * bool(re.search(r"\b(at|on|ts|time)$", words_of(name)))
-    return text.str.contains(_A_DATE + epoch).all()
-
-
 def _names_actors(sample: pl.DataFrame, actors: dict[str, str], plan: Plan) -> bool:
     """Whether rows say what was done or who did it, as only events do."""
-    if "action" in actors and not (written := sample[_OTHER + actors["action"]]).dtype.is_nested():
+    if "action" in actors and not (written := sample[actors["action"]]).dtype.is_nested():
         actions = values.as_actions(written).drop_nulls()
         # A list of posts may have a "type", and every type of post is a post.
         telling = is_among(actors["action"], "action") or (actions != "post").any()
@@ -184,7 +108,7 @@ def _names_actors(sample: pl.DataFrame, actors: dict[str, str], plan: Plan) -> b
     if "user" not in actors:
         return False
     if "cascade" in plan.columns:
-        pairs = pl.DataFrame({"post": sample["cascade"], "user": sample[_OTHER + actors["user"]]})
+        pairs = pl.DataFrame({"post": sample[plan.columns["cascade"]], "user": sample[actors["user"]]})
         repeated = pairs.filter(pl.col("post").is_duplicated())
         users = repeated.group_by("post").agg(pl.col("user").drop_nulls().n_unique())["user"]
         if len(users):
@@ -205,9 +129,8 @@ def _are_readings(
         return True
     # A count on a post's own row, or the same on each of its events, is a fact about the post.
     if posts == len(rows):
-        return (
-            posts > 0 and sample.get_column("cascade", default=rows["cascade"]).drop_nulls().is_unique().all()
-        )
+        ids = sample[plan.columns["cascade"]] if "cascade" in plan.columns else rows["cascade"]
+        return posts > 0 and ids.drop_nulls().is_unique().all()
     if plan.counts or plan.stating("new") or evidence.is_polled(rows.drop_nulls(counters[0])):
         return True
     changes = evidence.Changes.of(rows, counters)
@@ -220,6 +143,9 @@ def _are_readings(
         return True
     elif (rows["time"].to_physical() == 0).sum() >= posts or "degree" in of_events:
         return False
+    elif evidence.is_polled(rows.unique(["cascade", "time"])) and is_bare(sample[time]).all():
+        # Each day is given in parts, which the reading itself then names.
+        return True
     raise _events_or_readings(table, plan.columns[counters[0]])
 
 

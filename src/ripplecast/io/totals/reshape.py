@@ -2,71 +2,60 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast.io.formats.tables import BATCH_ROWS, OnBroken, Table, frame_table
+from ripplecast.io.formats.tables import BATCH_ROWS, OnBroken, Table
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.columns import is_among, match_columns, squash
+from ripplecast.io.parsing.columns import first_named, is_among, match_columns, squash
 from ripplecast.io.parsing.values import as_text
 from ripplecast.io.report import LINE
-from ripplecast.io.totals import names
-from ripplecast.io.totals.dates import dates_in
+from ripplecast.io.totals import names, sheets
+from ripplecast.io.totals.dates import WRITTEN_DAY, days_in
 
-_DATE = re.compile(
-    r"(?:\d{4}[-_./年 ]\d\d?[-_./月 ]\d\d?日?|\d\d?[-./]\d\d?[-./]\d{2,4}|20\d{6}|\d\d?月\d\d?日"
-    r"|[a-z]{3,9}\.? \d\d?, \d{4}|\d\d?[ -][a-z]{3,9}[ -]\d{2,4})(?:[T ]\d\d?:\d\d\S*)?",
-    re.IGNORECASE,
-)
 _NUMBERED = re.compile(r"(?:ts|t|slice)[ _]?(\d+)", re.IGNORECASE)
 _UCI_SLICE = 1_200
 """The seconds in a slice of the News Popularity set (Moniz and Torgo, 2018), whose ids are under IDLink."""
 _METRIC = "metric metric_name measure counter action event event_type type 指标 行为 类型"
 
 
-def to_long(table: Table, reading: Reading) -> Table:
-    """The table with a row for each reading and a column for each counter. Most are so already."""
-    return _spread_metrics(_stack_slices(_fill_merged(table, reading), reading))
+def to_long(table: Table, reading: Reading, *, among_alike: bool) -> Table:
+    """The table with a row for each reading and a column for each counter. Most are so already.
+
+    `among_alike` says that another sheet of its workbook has the same header.
+    """
+    long, matched = table, names.match(table.columns, reading.options)
+    if names.counters_in(matched):
+        shapes = [sheets.with_merged_cells, sheets.with_days_above, sheets.with_blocks_dated]
+        reshaped = (shape(table, matched) for shape in shapes + [sheets.with_sheet_as_post] * among_alike)
+        long = next((each for each in reshaped if each is not table), table)
+    elif len(table.columns) > 2 and set(matched | match_columns(table.columns, reading.options.columns)) == {
+        "time"
+    }:
+        long = sheets.with_posts_stacked(table, matched, _counter_in_name(table))
+    long = _spread_metrics(_stack_slices(long, reading))
+    return table if long is table else replace(long, caption=table.caption)
 
 
-def _fill_merged(table: Table, reading: Reading) -> Table:
-    """A sheet may name each post or each day once, in cells that are merged over its rows."""
-    if not isinstance(rows := table.frame, pl.DataFrame) or set(rows.dtypes) != {pl.String} or not len(rows):
-        return table
-    matched = names.match(table.columns, reading.options)
-    facts = {matched[ours] for ours in ("cascade", "title", "post_time") if ours in matched}
-    if not (facts and "time" in matched and (counters := names.counters_in(matched))):
-        return table
-    counted = rows[matched[counters[0]]].is_not_null()
-    for merged in (pl.selectors.by_name(facts), pl.selectors.by_name(matched["time"])):
-        given = rows.select(pl.any_horizontal(merged.is_not_null())).to_series()
-        heads = rows.filter(given).select(merged)
-        if given[0] and 2 * len(heads) <= counted.sum() and heads.is_unique().all():
-            filled = rows.with_columns(
-                pl.when(counted).then(column).alias(column.name) for column in heads[given.cum_sum() - 1]
-            )
-            return frame_table(
-                filled, table.name, next(table.batches(table.columns, lambda _lines: None))[LINE][0]
-            )
-    return table
+def _counter_in_name(table: Table) -> str:
+    return next(filter(names.counter_named, re.split(r"[\W_\d]+", table.name.rpartition("/")[2])), "count")
 
 
 def _slice_of(column: str, table: Table, measure: str | None) -> tuple[str | float, str] | None:
     """When a column's counts were read, as a date or an age in seconds, and the name of their counter."""
     when: str | float
-    if found := _DATE.search(column):
-        when = next(iter(dates_in(re.sub(r"^(\d+) (\d+) ", r"\1-\2-", found[0]))), found[0]).removesuffix(
-            " 00:00:00"
-        )
-        rest = column.replace(found[0], "")
+    if found := WRITTEN_DAY.search(column):
+        when, rest = days_in(column)[0], column.replace(found[0], "")
     elif age := names.age_in(column):
         when, rest = age[0] * age[1], age[2]
     elif (found := _NUMBERED.fullmatch(column)) and any(is_among(name, "id_link") for name in table.columns):
         when, rest = int(found[1]) * _UCI_SLICE, ""
     else:
         return None
+    rest = re.sub(r"(?i)\b(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?\b|(周|星期).", "", rest)
     rest = re.sub(r"^[\W_]+|(?:[\W_]+(?:at|after|on|by))?[\W_]*$", "", rest)
     return (
         (when, rest)
@@ -102,8 +91,7 @@ def _stack_slices(table: Table, reading: Reading) -> Table:
         and table.sample[matched["cascade"]].drop_nulls().is_duplicated().any()
     ):
         return table
-    words = re.split(r"[\W_\d]+", table.name.rpartition("/")[2])
-    unnamed = "count" if by_metric else next(filter(names.counter_named, words), "count")
+    unnamed = "count" if by_metric else _counter_in_name(table)
     # Each row's own time, if it has one, is that of the post.
     renames = {matched["time"]: "post_time"} if "time" in matched and "post_time" not in matched else {}
     facts = [name for name in facts if name in renames or name != matched.get("time")]
@@ -140,9 +128,15 @@ def _stack_slices(table: Table, reading: Reading) -> Table:
 
 
 def _spread_metrics(table: Table) -> Table:
-    metric = next((name for name in table.columns if is_among(name, _METRIC)), None)
-    value = next((name for name in table.columns if is_among(name, f"{names.UNNAMED} metric_value")), None)
-    if metric is None or value is None or "user" in match_columns(table.columns):
+    value = first_named(table.columns, f"{names.UNNAMED} metric_value")
+    if value is None or "user" in match_columns(table.columns):
+        return table
+    naming = (
+        each.name
+        for each in table.sample
+        if each.count() and all(map(names.counter_named, each.drop_nulls().head(200)))
+    )
+    if (metric := first_named(table.columns, _METRIC) or next(naming, None)) is None:
         return table
     found = {
         word for batch in table.batches([metric], lambda _: None) for word in as_text(batch[metric]).unique()

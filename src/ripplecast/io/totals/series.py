@@ -22,6 +22,11 @@ def agree(exports: Sequence[tuple[Table, Plan]], reading: Reading) -> None:
     for table, plan in exports:
         if plan.columns.get("time") in posted and may_be_dated(table):
             take_for_post_time(plan.columns)
+    # Exports with one header are read alike, as the fullest shows: a counter may be empty in one of them.
+    fullest: dict[tuple[object, ...], Plan] = {}
+    for table, plan in sorted(exports, key=lambda pair: -len(pair[0].sample)) if len(exports) > 1 else ():
+        best = fullest.setdefault((*table.columns, *reading.chosen(table.name).items()), plan)
+        plan.columns, plan.unit = dict(best.columns), best.unit
     titled = [(table, plan.columns) for table, plan in exports if {"cascade", "title"} <= set(plan.columns)]
     if (
         len(titled) > 1

@@ -1,20 +1,21 @@
 """Tell from a sample what a table's times are: the post's or the reading's, dates or ages."""
 
 import re
+from contextlib import suppress
+from datetime import date
 
 import polars as pl
 
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
+from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import is_among, squash
-from ripplecast.io.parsing.times import INSTANT
-from ripplecast.io.parsing.values import as_text
+from ripplecast.io.parsing.times import INSTANT, as_times
+from ripplecast.io.parsing.values import BadValue, as_text
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import names
-from ripplecast.io.totals.dates import is_midnight
+from ripplecast.io.totals.dates import TIME_OF_DAY, dates_of, is_midnight, lacks_years, last_day, may_be_dated
 from ripplecast.io.totals.plan import Plan, typed_readings
-
-TIME_OF_DAY = r"^(1899-\S+ )?\d\d?:"
 
 _OLDEST_AGE = 19e6
 """Larger numbers may be dates, such as 20260304."""
@@ -22,20 +23,31 @@ _SPREADSHEET_DAYS = (36_526, 54_789)
 
 
 def settle_times(
-    sample: pl.DataFrame, plan: Plan, trial: Reading, *, dated: bool, workbook: bool
+    table: Table, sample: pl.DataFrame, plan: Plan, trial: Reading, *, workbook: bool
 ) -> pl.DataFrame:
     """Complete the plan by what the times turn out to be, and return the sample's typed rows."""
     columns = plan.columns
-    written = {theirs: sample[ours] for ours, theirs in columns.items()}
+    dated = trial.options.read_at is not None or may_be_dated(table)
+    if "time" in columns and lacks_years(days := sample[columns["time"]]):
+        # The latest post tells the year or, where the posts lack theirs too, the table's own date.
+        own = pl.Series(
+            [str(trial.options.read_at)] if trial.options.read_at else dates_of(table), dtype=pl.String
+        )
+        known = (sample.get_column(columns.get("post_time", ""), default=own), own)
+        near = next(
+            filter(None, (_latest_day(as_times(each, trial, dated=True), trial) for each in known)), None
+        )
+        plan.last_day = near
+        # Where the order of day and month is open, the real reading asks for it.
+        with suppress(BadValue):
+            plan.last_day = near and last_day(days, near, trial)
 
     def typed() -> pl.DataFrame:
-        plan.unit = _unit(written[columns["time"]], columns["time"], trial) if "time" in columns else None
-        if "date" in columns and not ("time" in columns and _is_time_of_day(written[columns["time"]], plan)):
+        plan.unit = _unit(sample[columns["time"]], columns["time"], trial) if "time" in columns else None
+        if "date" in columns and not ("time" in columns and _is_time_of_day(sample[columns["time"]], plan)):
             del columns["date"]
-        batch = pl.DataFrame(
-            [sample[LINE], *(written[theirs].alias(ours) for ours, theirs in columns.items())]
-        )
-        return typed_readings(batch, plan, trial)
+        named = (sample[theirs].alias(ours) for ours, theirs in columns.items())
+        return typed_readings(pl.DataFrame([sample[LINE], *named]), plan, trial)
 
     rows = typed()
     if not {"time", "post_time"} & set(trial.options.columns or ()) and _rematch(columns, rows, dated):
@@ -46,29 +58,23 @@ def settle_times(
         plan.from_zero = too_early and (plan.unit or 0) >= HOUR and "date" not in columns
         named_date = re.search("date$|day|日期", squash(columns["time"])) is not None
         plan.midnights_are_dates = (too_early or workbook or named_date) and _are_local_midnights(
-            written[columns["time"]], rows["time"], trial
+            sample[columns["time"]], rows["time"], trial
         )
     # Another export may yet show that "time" is the post's.
     posted = "post_time" if "post_time" in rows else "time"
     if posted in columns and rows[posted].dtype == INSTANT:
-        plan.latest_post = rows.select(
-            pl.col(posted).dt.convert_time_zone(trial.timezone).dt.date().max()
-        ).item()
+        plan.latest_post = _latest_day(rows[posted], trial)
     return rows
+
+
+def _latest_day(times: pl.Series, trial: Reading) -> date | None:
+    return times.dt.convert_time_zone(trial.timezone).dt.date().sort().last()  # type: ignore[return-value]
 
 
 def _rematch(columns: dict[str, str], rows: pl.DataFrame, dated: bool) -> bool:
     """Correct which column is the reading's time and which the post's. Returns whether anything changed."""
-    if "time" not in columns:
-        # A database of snapshots has the time of each under "created_at".
-        if "post_time" not in rows or rows.n_unique(["cascade", "post_time"]) <= 1.5 * rows.n_unique(
-            "cascade"
-        ):
-            return False
-        columns["time"] = columns.pop("post_time")
-        return True
-    name = columns["time"]
-    if not dated or is_among(name, names.READ_TIMES) or not rows["cascade"].is_unique().all():
+    name = columns.get("time", "")
+    if not (name and dated) or is_among(name, names.READ_TIMES) or not rows["cascade"].is_unique().all():
         return False
     # This is one export, whose own time is known from outside.
     times = rows["time"].to_physical()
@@ -119,7 +125,8 @@ def _unit(time: pl.Series, name: str, trial: Reading) -> float | None:
         return None
     numbers = time.cast(pl.Float64, strict=False)
     if 2 * numbers.count() <= time.count():
-        return unit if as_text(time).str.contains(r"(?i)^\d+ ?[mhd][a-z]*$|^day ?\d+$").all() else None
+        ages = (names.age_in(text) for text in as_text(time).drop_nulls().head(100))
+        return unit if all(age and not age[2].strip() for age in ages) else None
     # The reader of times asks whether such numbers are a spreadsheet's days or seconds.
     unclear = numbers.is_between(*_SPREADSHEET_DAYS).all() or (numbers.quantile(0.5) or 0) >= _OLDEST_AGE
     return None if unclear and kind is None else unit

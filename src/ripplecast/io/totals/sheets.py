@@ -1,0 +1,127 @@
+"""Sheets that are kept by hand, where a day or a post is written once for the cells beneath it."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import polars as pl
+
+from ripplecast.io.formats.tables import OnBroken, Table
+from ripplecast.io.options import ReadOptions
+from ripplecast.io.report import LINE
+from ripplecast.io.totals import names
+from ripplecast.io.totals.columns import COUNT, DATE, mostly
+from ripplecast.io.totals.dates import days_in
+
+
+def remade(table: Table, columns: Sequence[str], change: Callable[[pl.DataFrame], pl.DataFrame]) -> Table:
+    """A table with these columns, which `change` makes of all the rows at once."""
+
+    def batches(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
+        yield change(pl.concat(table.batches(table.columns, on_broken)))[LINE, *wanted]
+
+    return Table(table.name, columns, batches)
+
+
+def with_merged_cells(table: Table, matched: Mapping[str, str]) -> Table:
+    """Each post or each day may be named once, in cells that are merged over its rows."""
+    rows, counter = table.sample, matched[names.counters_in(matched)[0]]
+    facts = {matched[ours] for ours in ("cascade", "title", "post_time") if ours in matched}
+    if not (len(rows) and facts and {*facts, counter, matched.get("time")} <= set(rows.columns)):
+        return table
+
+    def given(cells: set[str]) -> pl.Expr:
+        return pl.any_horizontal(pl.selectors.by_name(cells).is_not_null())
+
+    def is_merged(cells: set[str]) -> bool:
+        heads = rows.filter(given(cells)).select(pl.selectors.by_name(cells))
+        return (
+            rows.select(given(cells)).item(0, 0)
+            and 2 * len(heads) <= rows[counter].count()
+            and heads.is_unique().all()
+        )
+
+    if not (merged := next(filter(is_merged, (facts, {matched["time"]})), None)):
+        return table
+    head = pl.when(given(merged)).then(pl.int_range(pl.len())).forward_fill()
+    filled = pl.when(given({counter})).then(pl.selectors.by_name(merged).gather(head))
+    return remade(table, table.columns, lambda rows: rows.with_columns(filled))
+
+
+def with_blocks_dated(table: Table, matched: Mapping[str, str]) -> Table:
+    """Each day's export may be pasted below the last, under a row that holds only its date."""
+    if "read_at" in table.columns or not (repeats_posts(table, matched) and _headings(table.sample).count()):
+        return table
+    counter = matched[names.counters_in(matched)[0]]
+    first = pl.lit(next(reversed(days_in(table.caption)), None), pl.String)
+
+    def dated(rows: pl.DataFrame) -> pl.DataFrame:
+        day = _headings(rows.drop(LINE))
+        rows = rows.with_columns(read_at=pl.lit(day).forward_fill().fill_null(first))
+        return rows.filter(day.is_null() & rows[counter].cast(pl.String).ne_missing(counter))
+
+    return remade(table, ["read_at", *table.columns], dated)
+
+
+def repeats_posts(table: Table, matched: Mapping[str, str]) -> bool:
+    """Whether many rows are of a post that another row is of, at the same time if they give one."""
+    post = [matched[ours] for ours in ("cascade", "title", "post_time", "time") if ours in matched]
+    rows = table.sample.select(pl.selectors.by_name(post, require_all=False)).drop_nulls()
+    return len(rows) > 0 and rows.is_duplicated().sum() > len(rows) / 2
+
+
+def _headings(rows: pl.DataFrame) -> pl.Series:
+    """The date on each row that holds nothing else, and null on the others."""
+    cells = pl.all().cast(pl.String).replace("", None)
+    alone = rows.select(
+        pl.when(pl.sum_horizontal(cells.is_not_null()) == 1).then(pl.coalesce(cells))
+    ).to_series()
+    days = {text: found[-1] for text in alone.drop_nulls().unique() if (found := days_in(text))}
+    return alone.replace_strict(days, default=None, return_dtype=pl.String)
+
+
+def with_days_above(table: Table, matched: Mapping[str, str]) -> Table:
+    """A row of dates may stand above a header that repeats its counters for each."""
+    repeats: dict[str, list[str]] = {}
+    for name in table.columns:
+        repeats.setdefault(re.sub("( again)+$", "", name), []).append(name)
+    days = days_in(table.caption)
+    dated = {
+        name: f"{day} {counter}"
+        for counter, alike in repeats.items()
+        if len(alike) == len(days) > 1
+        for day, name in zip(days, alike, strict=True)
+    }
+    columns = [dated.get(name, name) for name in table.columns]
+    return remade(table, columns, lambda rows: rows.rename(dated)) if dated else table
+
+
+def only_counts(table: Table, matched: Mapping[str, str]) -> bool:
+    """Whether the table is a series: a row for each date, and nothing but counts beside it."""
+    if names.key_in(matched) or (time := matched.get("time")) not in table.sample.columns:
+        return False
+    times, others = table.sample[time].drop_nulls(), table.sample.drop(time)
+    counts = all(mostly(column, COUNT, 0.5) or not column.count() for column in others)
+    return mostly(times, DATE) and times.is_unique().all() and counts
+
+
+def with_sheet_as_post(table: Table, matched: Mapping[str, str]) -> Table:
+    """One of a workbook's like sheets, which holds the series of the post that it is named for."""
+    if not only_counts(table, matched):
+        return table
+    post = pl.when(pl.col(matched["time"]).is_not_null()).then(pl.lit(table.name.partition(" sheet ")[2]))
+    return remade(table, ["cascade", *table.columns], lambda rows: rows.with_columns(cascade=post))
+
+
+def with_posts_stacked(table: Table, matched: Mapping[str, str], counter: str) -> Table:
+    """A series with a column for each post. Its first row may say when each was published."""
+    if not only_counts(table, matched):
+        return table
+    time = matched["time"]
+    timed = "post_time" in names.match([table.sample[time][0] or ""], ReadOptions())
+
+    def stacked(rows: pl.DataFrame) -> pl.DataFrame:
+        long = rows.slice(timed).unpivot(index=[LINE, time], variable_name="cascade", value_name=counter)
+        posted = pl.col("cascade").replace_strict(rows.drop(LINE, time).row(0, named=True))
+        return long.drop_nulls(counter).with_columns(**{"post_time": posted} if timed else {})
+
+    return remade(table, ["cascade", time, counter, *["post_time"] * timed], stacked)

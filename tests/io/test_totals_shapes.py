@@ -1,0 +1,51 @@
+"""The same counters give the same log, whichever tool wrote them."""
+
+import pytest
+
+import ripplecast as rc
+from tests.io.logs import read_text, readings
+from tests.io.shapes import POSTS, by_hand, tools
+
+SHAPES = tools.SHAPES | by_hand.SHAPES
+DAY = 86_400
+
+
+@pytest.mark.parametrize("name", [name for name, shape in SHAPES.items() if not shape.refused])
+def test_each_shape_gives_the_same_readings(tmp_path, name):
+    shape = SHAPES[name]
+    log = rc.read(rc.read(**shape.save(tmp_path)), measure=shape.measure)
+    assert sorted(readings(log).values()) == shape.expected()
+
+
+@pytest.mark.parametrize("name", [name for name, shape in SHAPES.items() if shape.refused])
+def test_a_shape_that_cannot_be_read_is_refused_with_its_cause(tmp_path, name):
+    with pytest.raises(rc.RipplecastError, match=SHAPES[name].refused):
+        rc.read(**SHAPES[name].save(tmp_path))
+
+
+@pytest.mark.parametrize("days", ["Dec 30,Dec 31,Jan 1", "30/12,31/12,1/1", "12月30日,12月31日,1月1日"])
+def test_days_without_a_year_run_over_new_year(days):
+    log = read_text(f"title,published,{days}\na,2025-12-30 12:00,5,8,9\nb,2026-01-01 00:00,,,4\n")
+    assert list(readings(log).values()) == [[(DAY / 2, 5), (1.5 * DAY, 8), (2.5 * DAY, 9)], [(DAY, 4)]]
+
+
+def test_days_without_a_year_may_be_ambiguous():
+    text = "title,published,3/4,3/5\na,2026-03-04 00:00,5,8\n"
+    with pytest.raises(rc.RipplecastError, match="day or the month"):
+        read_text(text)
+    assert list(readings(read_text(text, dates="month-first")).values()) == [[(DAY, 5), (2 * DAY, 8)]]
+
+
+def test_a_counter_means_the_same_in_each_export(tmp_path):
+    header, video = "id,published,Views,Impressions\n", "v,2026-03-04 00:00,7,{}\n"
+    (tmp_path / "2026-03-04.csv").write_text(header + video.format(100))
+    (tmp_path / "2026-03-05.csv").write_text(
+        header + video.format(150) + "a,2026-03-05 00:00,,30\nb,2026-03-05 00:00,,40\n"
+    )
+    assert readings(rc.read(tmp_path))["v"] == [(DAY, 100), (2 * DAY, 150)]
+
+
+def test_the_one_column_in_words_is_the_title(tmp_path):
+    log = rc.read(**SHAPES["instagram"].save(tmp_path))
+    assert log.posts["title"].to_list() == [title for title, *_ in POSTS]
+    assert log.report.columns["comments"] == "Comments"
