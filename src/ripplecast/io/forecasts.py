@@ -10,7 +10,7 @@ from ripplecast._core.durations import WEEK, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats.tables import Table, naming
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.columns import match_columns, squash
+from ripplecast.io.parsing.columns import first_named, match_columns
 from ripplecast.io.parsing.events import renamed
 from ripplecast.io.parsing.numbers import as_amounts
 from ripplecast.io.parsing.values import BadValue, as_ids, as_text, refuse, shorten
@@ -24,12 +24,12 @@ _SCHEMA = {
 }
 
 _NAMES = {
-    "model": ("model", "method"),
-    "age": ("age", "ageseconds", "at"),
-    "horizon": ("horizon",),
-    "forecast": ("forecast", "prediction", "predicted", "yhat"),
-    "low": ("low", "lower"),
-    "high": ("high", "upper"),
+    "model": "model method",
+    "age": "age age_seconds at",
+    "horizon": "horizon",
+    "forecast": "forecast prediction predicted yhat",
+    "low": "low lower",
+    "high": "high upper",
 }
 _NEEDED = ("cascade", "age", "forecast")
 _KEY = ("model", "cascade", "age")
@@ -76,15 +76,9 @@ def read_forecasts(source: Any, horizon: float = WEEK) -> pl.DataFrame:
 
 
 def _match(table: Table) -> dict[str, str]:
-    available = {squash(name): name for name in reversed(table.columns)}
-    matched = {
-        ours: theirs
-        for ours, theirs in match_columns(table.columns, key="cascade").items()
-        if ours == "cascade"
-    }
-    for ours, names in _NAMES.items():
-        if found := [available[name] for name in names if name in available]:
-            matched[ours] = found[0]
+    found = {ours: first_named(table.columns, names) for ours, names in _NAMES.items()}
+    found["cascade"] = match_columns(table.columns, key="cascade").get("cascade")
+    matched = {ours: theirs for ours, theirs in found.items() if theirs}
     if missing := [name for name in _NEEDED if name not in matched]:
         raise RipplecastError(
             "forecast_columns",
@@ -128,14 +122,9 @@ def _ages(raw: pl.Series) -> pl.Series:
     spelled = text.str.contains(r"(?i)\d\s*[smhdw]").fill_null(False)
     ages = as_amounts(raw.set(spelled, None))
     refuse((ages < 0) | ages.is_infinite(), raw, "which is not an age")
-    lengths = {}
     for duration in text.filter(spelled).unique():
         try:
-            lengths[duration] = seconds(duration)
+            ages = ages.set((text == duration).fill_null(False), seconds(duration))
         except RipplecastError:
             refuse(text == duration, raw, "which is not an age. Write it like 600, 10m or 1h")
-    return (
-        ages.fill_null(text.replace_strict(lengths, default=None, return_dtype=pl.Float64))
-        if lengths
-        else ages
-    )
+    return ages

@@ -24,7 +24,7 @@ from ripplecast.io.formats.tables import Table, naming, prefetched
 from ripplecast.io.layouts import totals
 from ripplecast.io.layouts.events import is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
-from ripplecast.io.options import Reading
+from ripplecast.io.options import Reading, ReadOptions
 from ripplecast.io.parsing.events import side_of
 from ripplecast.io.posts import completeness_note, select
 from ripplecast.io.report import ReadReport
@@ -95,25 +95,11 @@ def read(
         >>> rc.read("examples/shares.csv", posts="examples/posts.csv")
         Cascades(160 posts, 4,994 shares, simulated)
     """
-    reading = Reading.of(
-        report,
-        first_row=first_row,
-        overlap=overlap,
-        messages=messages,
-        measure=measure or (source.measure if isinstance(source, Cascades) else None),
-        counts=counts,
-        read_at=read_at,
-        format=format,
-        columns=columns,
-        timezone=timezone or (source.timezone if isinstance(source, Cascades) else None),
-        dates=dates,
-        numeric_times=numeric_times,
-        repeated_hour=repeated_hour,
-        encoding=encoding,
-        sheet=sheet,
-        keep=[*([keep] if isinstance(keep, str) else keep), *(where or ())],
-        strict=strict,
-    )
+    options = {name: value for name, value in locals().items() if name in ReadOptions.__annotations__}
+    options["keep"] = [*([keep] if isinstance(keep, str) else keep), *(where or ())]
+    if isinstance(source, Cascades):
+        options |= {"measure": measure or source.measure, "timezone": timezone or source.timezone}
+    reading = Reading.of(report, **options)
     if isinstance(source, Cascades) and users is None and posts is None:
         log = replace(source, timezone=reading.timezone) if timezone else source
         log = totals.with_measure(log, measure)
@@ -173,27 +159,18 @@ def typed_batches(
     reading.posts += own[1]
 
 
-def _paths(source: Any) -> list[str | Path] | None:
-    items = list(source) if isinstance(source, list | tuple | set) else [source]
-    return list(map(os.fspath, items)) if all(isinstance(item, str | os.PathLike) for item in items) else None
-
-
 def _sources(source: Any, reading: Reading, scratch: Path) -> list[Source]:
     if isinstance(source, IOBase):
         content = source.read()
         source = content.encode() if isinstance(content, str) else content
-    source = list(source) if isinstance(source, Iterator) else source
-    paths = _paths(source)
     if isinstance(source, bytes):
         (scratch / "data").write_bytes(source)
         return [Source(scratch / "data", "The data", reading, scratch)]
-    if paths is not None:
-        return [each for path in paths for each in find(path, reading, scratch)]
+    items = list(source) if isinstance(source, list | tuple | set | Iterator) else [source]
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        return [each for path in items for each in find(os.fspath(path), reading, scratch)]
     with naming([]):
-        return [
-            InMemory(table, reading, scratch)
-            for table in (source if isinstance(source, list | tuple) else [source])
-        ]
+        return [InMemory(table, reading, scratch) for table in items]
 
 
 def _events(source: Any, reading: Reading, scratch: Path) -> Iterator[pl.DataFrame]:

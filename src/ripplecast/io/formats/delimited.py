@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from ripplecast.io.formats.header import HEADER_WITHIN, best_header, column_names
-from ripplecast.io.formats.tables import OnBroken, Table, blocks
+from ripplecast.io.formats.tables import OnBroken, Table, blocks, count_of
 from ripplecast.io.options import Reading
 from ripplecast.io.report import LINE
 from ripplecast.io.write import FORMULA
@@ -38,12 +38,12 @@ def text_table(path: Path, name: str, head: str, reading: Reading) -> Table:
     def stream(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
         first = origin + header + 2
         for block in blocks(path, header + 1, quoted=True):
-            rows = _rows(block, mark, width, padded)
-            line = pl.int_range(first, first + len(rows))
-            first += len(rows)
-            if b'"' in block and (inner := block.count(b"\n", 0, -1) + 1 - len(rows)):
+            count = count_of(b"\n", block) + (not block.endswith(b"\n"))
+            rows = _rows(block, mark, width, count, padded)
+            line, first = pl.int_range(first, first + len(rows)), first + count
+            if len(rows) < count:
                 breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-                line, first = line + breaks.cum_sum() - breaks, first + inner
+                line += breaks.cum_sum() - breaks
             places, broken = rows.select(line.alias(LINE), _OVERFLOWS)
             on_broken(places.filter(broken))
             cells = (_unguarded(rows[:, columns.index(name)]).alias(name) for name in wanted)
@@ -56,21 +56,18 @@ def _cells(line: str, mark: str) -> list[str]:
     return next(csv.reader([line], delimiter=mark, skipinitialspace=mark != " ")) or [""]
 
 
-def _rows(block: bytes, mark: str, width: int, padded: bool) -> pl.DataFrame:
+def _rows(block: bytes, mark: str, width: int, lines: int, padded: bool) -> pl.DataFrame:
     """A row for each record, broken ones included. Polars takes nothing but standard CSV in UTF-8."""
     header = mark.join(map(str, range(width + 2))).encode() + b"\n"
 
     def read(content: bytes) -> pl.DataFrame:
         return pl.read_csv(header + content, separator=mark, infer_schema=False, truncate_ragged_lines=True)
 
-    quoted = b'"' in block
-    if not (quoted and (padded or b'\\"' in block)):
+    if not padded and not (b"\\" in block and b'\\"' in block):
         with suppress(pl.exceptions.ComputeError):
             rows = read(block)
-            if not quoted or block.count(b"\n", 0, -1) < len(rows):
-                return rows
             swallowed = pl.any_horizontal(_encloses_rows(pl.all(), mark, width), _OVERFLOWS)
-            if not rows.select(swallowed.any()).item():
+            if len(rows) == lines or not rows.select(swallowed.any()).item():
                 return rows
     return read(_standard(block, mark, width))
 

@@ -19,7 +19,7 @@ from xopen import xopen
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats import delimited, documents, records, sheets
-from ripplecast.io.formats.tables import Table, frame_table, memory_table, naming
+from ripplecast.io.formats.tables import Table, frame_table, memory_table, naming, prefetched
 from ripplecast.io.options import Reading
 
 _HEAD_BYTES = 1 << 18
@@ -131,11 +131,11 @@ class Source:
         """The first records of a JSON file."""
         if self.kind != "json":
             return []
-        lines = next(self.lines(), pl.DataFrame(schema=[records.TEXT]))[records.TEXT]
+        lines = next(records.lines(self.text, 0), pl.DataFrame(schema=[records.TEXT]))[records.TEXT]
         return list(filter(None, map(records.parse, lines.head(100))))
 
     def lines(self) -> Iterator[pl.DataFrame]:
-        return records.lines(self.text, self.origin)
+        return prefetched(records.lines(self.text, self.origin))
 
     @cached_property
     def tables(self) -> list[Table]:

@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
@@ -68,17 +69,25 @@ def naming(files: Iterable[str], *also: type[Exception]) -> Iterator[None]:
 
 
 def blocks(path: Path, skip: int = 0, *, quoted: bool = False) -> Iterator[bytes]:
-    """A file after `skip` lines, in pieces of whole lines that end outside any `quoted` text."""
+    """A file after `skip` lines, in pieces of whole lines that end outside any `quoted` text.
+
+    The first is small, as it serves to recognise the file.
+    """
     with path.open("rb") as file:
         deque(islice(file, skip), maxlen=0)
         size = _FIRST_BLOCK_BYTES
-        while block := file.read(size):
-            pieces, size = [block, file.readline()], _BLOCK_BYTES
-            quotes = sum(piece.count(b'"') for piece in pieces if quoted and b'"' in piece)
-            while quotes % 2 and pieces[-1] and len(pieces) < _LINES_IN_A_ROW:
-                pieces.append(file.readline())
-                quotes += pieces[-1].count(b'"')
-            yield b"".join(pieces)
+        while block := file.read(size) + file.readline():
+            rest, size = [], _BLOCK_BYTES
+            quotes = count_of(b'"', block) if quoted else 0
+            while quotes % 2 and len(rest) < _LINES_IN_A_ROW and (line := file.readline()):
+                rest.append(line)
+                quotes += line.count(b'"')
+            yield b"".join([block, *rest])
+
+
+def count_of(byte: bytes, block: bytes) -> int:
+    """As `bytes.count`, but several times as fast."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(byte))) if byte in block else 0
 
 
 def batches(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:

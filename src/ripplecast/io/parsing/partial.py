@@ -10,7 +10,8 @@ from ripplecast.cascades import ACTION
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import words_of
 from ripplecast.io.parsing.numbers import as_numbers
-from ripplecast.io.parsing.times import INSTANT, as_span, as_times, parse_moment
+from ripplecast.io.parsing.spellings import MONTH
+from ripplecast.io.parsing.times import EXCEL_1970, INSTANT, are_serial_days, as_span, as_times, parse_moment
 from ripplecast.io.parsing.values import as_text, refuse
 
 _UNITS = {
@@ -31,7 +32,9 @@ _TIMEDELTA = r"^(\d+) days?,? (\d+):(\d\d):(\d\d(?:\.\d+)?)$"
 _AGO = r"^(?:(?<count>\d+) ?(?<unit>[a-z]+|秒|分钟|小时|天) ?(?:前|ago)|刚刚|just now)$"
 _DAYS_BACK = {"今天": 0, "today": 0, "昨天": 1, "yesterday": 1, "前天": 2}
 _NAMED_DAY = rf"^({'|'.join(_DAYS_BACK)})(?: at|,)? ?(\D*\d.*)$"
-_YEARLESS = r"^(\d\d?)[月-](\d\d?)(?:日 ?| |$)(\D*\d\d?:.*)?$"
+_YEARLESS = (
+    rf"^(?<day>\d\d?[月/-]\d\d?|{MONTH} \d\d?|\d\d? {MONTH})(?:日 ?|,? (?:at )?|$)(?<clock>\D*\d\d?:.*)?$"
+)
 
 
 def names_age(name: str) -> bool:
@@ -51,6 +54,11 @@ def with_whole_times(batch: pl.DataFrame, name: str, reading: Reading) -> pl.Dat
     if "date" in batch.columns:
         batch = with_date(batch, packed=not since)
     time = batch["time"]
+    if "post_time" in batch and not (kind or since):
+        if "beside posts" not in reading.settled:
+            reading.settled["beside posts"] = "excel" if _are_serial_dates(batch.head(100), reading) else None
+        if kind := reading.settled["beside posts"]:
+            reading.settled["numbers"] = kind
     if time.dtype == pl.String and time.head(1).str.contains(_TIMEDELTA).any():
         # As pandas writes a span: "0 days 00:05:00".
         days, hours, minutes, seconds = time.str.extract_groups(_TIMEDELTA).struct.unnest().cast(pl.Float64)
@@ -73,6 +81,14 @@ def with_whole_times(batch: pl.DataFrame, name: str, reading: Reading) -> pl.Dat
         action = pl.when(age.to_physical() == 0).then(None).otherwise(pl.lit("share", ACTION))
         batch = batch.with_columns(implied=action)
     return batch
+
+
+def _are_serial_dates(rows: pl.DataFrame, reading: Reading) -> bool:
+    """Whether the times, taken for a spreadsheet's days, fall in the year after their posts."""
+    if rows["time"].dtype.is_temporal() or not are_serial_days(rows["time"]):
+        return False
+    posted = as_times(rows["post_time"], reading, dated=True).cast(INSTANT).dt.epoch("d") + EXCEL_1970
+    return (as_numbers(rows["time"]) - posted).is_between(-1, 366).any()
 
 
 def with_date(batch: pl.DataFrame, *, packed: bool) -> pl.DataFrame:
@@ -118,10 +134,19 @@ def completed(written: pl.Series, events: pl.DataFrame, reading: Reading) -> pl.
     back = pl.when(ago & count.is_null()).then(0.0).otherwise(pl.lit(count).cast(pl.Float64) * seconds)
     day, clock = text.str.extract_groups(_NAMED_DAY).struct.unnest()
     date = local.dt.date() - pl.duration(days=pl.lit(day.replace_strict(_DAYS_BACK, return_dtype=pl.Int64)))
-    rest = pl.lit(text.set(~yearless, None).str.replace(_YEARLESS, "-${1}-${2} ${3}"))
     step = 1 if reading.options.read_at is None else -1
-    near, far = (read((local.dt.year() + years).cast(pl.String) + rest) for years in (0, step))
+    near, far = (read(_in_year(text, local.dt.year() + years)) for years in (0, step))
     wrong_side = (near - anchor).to_physical() * step < -DAY * 1e6
     dated = pl.when(wrong_side).then(far).otherwise(near)
     on_day = read(date.cast(pl.String) + " " + pl.lit(clock))
     return pl.select(pl.coalesce(times, pl.lit(anchor) - as_span(back), on_day, dated)).to_series()
+
+
+def _in_year(text: pl.Series, year: pl.Expr) -> pl.Expr:
+    """Yearless dates with the year where their spelling has it: 2026-3月5, 3/5/2026, mar 5 2026."""
+    parts = pl.lit(text.str.extract_groups(_YEARLESS)).struct
+    day, clock = parts["day"], parts["clock"].fill_null("")
+    mark = day.str.extract("(/)").fill_null(" ")
+    leads = day.str.contains("[月-]")
+    date = pl.when(leads).then(pl.format("{}-{}", year, day)).otherwise(pl.format("{}{}{}", day, mark, year))
+    return date + " " + clock

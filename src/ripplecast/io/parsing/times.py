@@ -12,7 +12,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message, Option
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.numbers import as_numbers
-from ripplecast.io.parsing.spellings import date_parts
+from ripplecast.io.parsing.spellings import date_parts, local_times
 from ripplecast.io.parsing.values import BadValue, as_text, beyond_the_calendar, refuse
 
 INSTANT = pl.Datetime("us", "UTC")
@@ -31,7 +31,7 @@ _ROUNDED = Message(
 _EPOCH_SIZED = 1e9
 """As seconds since 1970 this is 2001; as an age it is 31 years."""
 _BEFORE_THE_WEB = 6e8
-_EXCEL_1970 = 25_569
+EXCEL_1970 = 25_569
 _EXCEL_DAYS = (36_526, 54_789)  # The years 2000 to 2049.
 _LATEST = 7_258_118_400 * MICROSECONDS  # The year 2200.
 
@@ -106,24 +106,19 @@ def _from_text(text: pl.Series, reading: Reading, dated: bool) -> pl.Series:
 
 def _from_iso(text: pl.Series, reading: Reading) -> pl.Series:
     """The quick way, for the values that are ISO times with the same ending as the first."""
-    first = text.drop_nulls().first()
-    shape = _ISO.fullmatch(str(first))
+    shape = _ISO.fullmatch(str(text.drop_nulls().first()))
     if shape is None:
         return pl.repeat(None, len(text), dtype=INSTANT, eager=True)
     between, ending, hours, minutes = shape.groups()
-    whole = pl.col("text").str.head(19)
-    fraction = pl.col("text").str.slice(19).str.strip_suffix(ending)
-    extra = pl.when(fraction == "").then(0.0).when(fraction.str.starts_with("."))
-    local = (
-        text.to_frame("text")
-        .select(
-            pl.when(pl.col("text").str.ends_with(ending)).then(
-                whole.str.to_datetime(f"%Y-%m-%d{between}%H:%M:%S", time_unit="us", strict=False, cache=False)
-                + _microseconds(extra.then(fraction.cast(pl.Float64, strict=False))).cast(SPAN)
-            )
+    written, pattern = pl.col("text"), f"%Y-%m-%d{between}%H:%M:%S"
+    parsed = written.str.head(19).str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+    if not (text.str.len_bytes() == 19 + len(ending)).all():
+        # Polars is several times slower with a fraction in the pattern.
+        fraction = written.str.slice(19).str.strip_suffix(ending)
+        parsed += as_span(
+            pl.when(fraction == "").then(pl.lit("0")).when(fraction.str.starts_with(".")).then(fraction)
         )
-        .to_series()
-    )
+    local = text.to_frame("text").select(pl.when(written.str.ends_with(ending)).then(parsed)).to_series()
     if not ending:
         return _localise(local, text, reading)
     offset = int(hours) * 3600 + int(hours[0] + (minutes or "0")) * 60 if hours else 0
@@ -169,12 +164,8 @@ def _from_numbers(values: pl.Series, reading: Reading, dated: bool) -> pl.Series
     if numbers.count() == 0:
         return pl.repeat(None, len(values), dtype=INSTANT, eager=True)
     kind = reading.options.numeric_times or reading.settled.get("numbers")
-    if dated and kind != "excel" and _is_compact(numbers):
-        kind = "compact"
-    elif dated and kind not in ("excel", "recent epoch"):
-        if reading.options.numeric_times is None:
-            _refuse_days(numbers)
-        kind = "recent epoch" if _middle(numbers) >= _EPOCH_SIZED else "epoch"
+    if dated and kind != "excel":
+        kind = _kind_of_dates(numbers, kind)
     elif kind is None:
         kind = reading.settled["numbers"] = _kind_of_numbers(numbers, reading)
     number = pl.lit(numbers).cast(pl.Float64)
@@ -184,7 +175,7 @@ def _from_numbers(values: pl.Series, reading: Reading, dated: bool) -> pl.Series
             return pl.select(_microseconds(age)).to_series().cast(SPAN)
         case "excel":
             # A day's fraction is good to about a microsecond, which would part times that are equal.
-            local = pl.select(_microseconds(((number - _EXCEL_1970) * DAY).round(3))).to_series()
+            local = pl.select(_microseconds(((number - EXCEL_1970) * DAY).round(3))).to_series()
             return _localise(local.cast(_LOCAL), values, reading)
         case "compact":
             return _from_spelling(numbers.cast(pl.Int64, strict=False).cast(pl.String), reading)
@@ -200,6 +191,22 @@ def _is_compact(numbers: pl.Series) -> bool:
     return any(1995 * size <= _middle(numbers) < 2100 * size for size in (1e4, 1e8, 1e10))
 
 
+def are_serial_days(values: pl.Series) -> bool:
+    """Whether all the values could be a spreadsheet's dates, which count days."""
+    numbers = as_numbers(values).cast(pl.Float64)
+    return numbers.count() > 0 and numbers.is_between(*_EXCEL_DAYS).all()
+
+
+def _kind_of_dates(numbers: pl.Series, known: str | None) -> str:
+    """For numbers that cannot be spans. `known` is the kind of the log's other numbers."""
+    if _is_compact(numbers):
+        return "compact"
+    if known != "epoch" and are_serial_days(numbers):
+        # As seconds, they would all lie in one morning of 1970.
+        return "excel"
+    return "recent epoch" if known == "recent epoch" or _middle(numbers) >= _EPOCH_SIZED else "epoch"
+
+
 def _kind_of_numbers(numbers: pl.Series, reading: Reading) -> str:
     middle = _middle(numbers)
     if middle < _EPOCH_SIZED and not (middle > 0 and (numbers == 0).any()):
@@ -211,22 +218,18 @@ def _kind_of_numbers(numbers: pl.Series, reading: Reading) -> str:
         return "recent epoch"
     if middle < _BEFORE_THE_WEB and (numbers == 0).any():
         return "relative"
-    _refuse_days(numbers)
-    return "epoch"
-
-
-def _middle(numbers: pl.Series) -> float:
-    return numbers.cast(pl.Float64).quantile(0.5, "higher") or 0.0
-
-
-def _refuse_days(numbers: pl.Series) -> None:
-    if numbers.cast(pl.Float64).is_between(*_EXCEL_DAYS).all():
+    if are_serial_days(numbers):
         problem = Message(
             "days_or_seconds",
             "which could be a spreadsheet's days or could be seconds. Choose {@numeric_times:excel}, "
             "{@numeric_times:epoch} or {@numeric_times:relative}",
         )
         refuse(numbers.is_not_null(), numbers, problem)
+    return "epoch"
+
+
+def _middle(numbers: pl.Series) -> float:
+    return numbers.cast(pl.Float64).quantile(0.5, "higher") or 0.0
 
 
 def _all_times(these: pl.Series, reading: Reading) -> Iterable[pl.Series]:
@@ -239,45 +242,17 @@ def _all_times(these: pl.Series, reading: Reading) -> Iterable[pl.Series]:
 
 def _from_epoch(numbers: pl.Series) -> pl.Series:
     """Each value's unit follows from its own size."""
-    size = pl.lit(numbers).cast(pl.Float64)
-    nanoseconds = pl.lit(numbers).cast(pl.Int64, strict=False)
-    scale = pl.when(size < 1e11).then(1.0).when(size < 1e14).then(1e-3).otherwise(1e-6)
-    microseconds = (
-        pl.when(size >= 1e17)
-        .then(nanoseconds // 1000)
-        .otherwise((size * (scale * MICROSECONDS).round()).round().cast(pl.Int64, strict=False))
-    )
-    return pl.select(microseconds).to_series().cast(INSTANT)
+    size, whole = pl.lit(numbers).cast(pl.Float64), pl.lit(numbers).cast(pl.Int64, strict=False)
+    scale = pl.when(size < 1e11).then(1e6).when(size < 1e14).then(1e3).otherwise(1.0)
+    scaled = (size * scale).round().cast(pl.Int64, strict=False)
+    return pl.select(pl.when(size < 1e17).then(scaled).otherwise(whole // 1000)).to_series().cast(INSTANT)
 
 
 def _from_spelling(text: pl.Series, reading: Reading) -> pl.Series:
     written = text.unique(maintain_order=True)
     parts = date_parts(written)
-    a, b, c, hour = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("hour").fill_null(0)
     try:
-        order = _date_order(parts, written, reading)
-        year_first = pl.col("year_first") | (order == "year-first")
-        month_first = ~year_first & (order == "month-first")
-        year = pl.when(year_first).then(a).otherwise(c)
-        month = pl.when(month_first).then(a).otherwise(b)
-        day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
-        digits = pl.when(year < 100).then(year + 2000).otherwise(year) * 10_000 + month * 100 + day
-        half = pl.coalesce(
-            "half", pl.col("lead").str.replace("凌晨|早上|上午", "a").str.replace("下午|晚上", "p")
-        )
-        minute, second = pl.col("minute").fill_null(0), pl.col("second").fill_null(0)
-        clock = pl.when(half == "p").then(hour % 12 + 12).when(half == "a").then(hour % 12).otherwise(hour)
-        sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
-        local, offset = parts.select(
-            pl.when(hour <= 24, minute < 60, second < 61, day < 32).then(
-                digits.cast(pl.String).str.to_date("%Y%m%d", strict=False).cast(_LOCAL)
-                + _microseconds(clock * 3600 + minute * 60 + second).cast(SPAN)
-            ),
-            offset=pl.coalesce(
-                sign * (pl.col("hours") * 3600 + pl.col("minutes").fill_null(0) * 60),
-                pl.when(pl.col("utc").is_not_null()).then(0),
-            ),
-        )
+        local, offset = local_times(parts, _date_order(parts, written, reading))
         zoned = _localise(local.set(offset.is_not_null(), None), written, reading)
     except BadValue as error:
         raise BadValue(text.index_of(written[error.row]) or 0, error.message) from None
