@@ -33,6 +33,7 @@ def epoch(*times, **options):
             "04.03.2026 09:00",
             "2026.3.4 9:00",
         ),
+        *("2026-03-03 20:00:00 EST", "March 3, 2026 6:00 PM PDT", "2026-03-04 11:00 AEST"),
         *("Wed Mar 04 09:00:00 +0800 2026", "Wed, 04 Mar 2026 01:00:00 GMT", "March 4, 2026 9:00 AM"),
         *(
             "4 March 2026 09:00",
@@ -89,6 +90,29 @@ def test_spreadsheet_days_and_rounded_epochs_are_not_guessed():
     assert epoch(46085.375, numeric_times="excel", timezone="+08:00") == [NINE]
     with pytest.raises(rc.RipplecastError, match="rounded"):
         epoch("1.77259E+12")
+
+
+@pytest.mark.parametrize("posted", [46085.375, "46085.375", "2026-03-04 09:00"])
+@pytest.mark.parametrize(
+    ("name", "time", "age"),
+    [
+        ("time", 46085.5, 10_800),
+        ("time", "2026-03-04 12:00", 10_800),
+        ("time", 40_000, 40_000),
+        ("delay", 46_085, 46_085),
+    ],
+)
+def test_the_time_of_the_post_shows_whether_numbers_are_spreadsheet_days(posted, name, time, age):
+    log = rc.read(pl.DataFrame({"cascade": "p", "post_time": [posted], name: time}), timezone="+08:00")
+    assert (log.start[0], log.age.tolist()) == (NINE * 10**6, [0, age])
+
+
+@pytest.mark.parametrize(
+    "time", ["03-14 09:00", "3月14日9:00", "3/14 9:00", "14/3 9:00", "Mar 14, 9:00 AM", "14 March at 09:00"]
+)
+def test_a_date_without_a_year_is_the_first_after_its_post(time):
+    log = rc.read(pl.DataFrame({"cascade": "p", "post_time": "2025-12-14 09:00", "Time": [time]}))
+    assert log.age.tolist() == [0, 90 * 86_400]
 
 
 def test_a_zero_among_epoch_times_is_no_time_rather_than_a_post_in_1970():

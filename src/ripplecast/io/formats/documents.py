@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -28,7 +29,9 @@ def document_lines(content: bytes) -> Iterable[bytes]:
 
 
 def record_lines(documents: Iterable[Any]) -> Iterator[bytes]:
-    return (f"{json.dumps(record)}\n".encode() for document in documents for record in records_in(document))
+    """A line for each record. The half of an emoji that ends a shortened text is dropped."""
+    for record in chain.from_iterable(map(records_in, documents)):
+        yield json.dumps(record, ensure_ascii=False).encode(errors="ignore") + b"\n"
 
 
 def _documents(text: str) -> Iterator[Any]:

@@ -77,12 +77,12 @@ def blocks(path: Path, skip: int = 0, *, quoted: bool = False) -> Iterator[bytes
         deque(islice(file, skip), maxlen=0)
         size = _FIRST_BLOCK_BYTES
         while block := file.read(size) + file.readline():
-            rest, size = [], _BLOCK_BYTES
+            pieces, size = [block], _BLOCK_BYTES
             quotes = count_of(b'"', block) if quoted else 0
-            while quotes % 2 and len(rest) < _LINES_IN_A_ROW and (line := file.readline()):
-                rest.append(line)
+            while quotes % 2 and len(pieces) < _LINES_IN_A_ROW and (line := file.readline()):
+                pieces.append(line)
                 quotes += line.count(b'"')
-            yield b"".join([block, *rest])
+            yield b"".join(pieces)
 
 
 def count_of(byte: bytes, block: bytes) -> int:
