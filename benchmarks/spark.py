@@ -65,8 +65,12 @@ def main() -> None:
                 report(
                     f"{name}, {kind}: processor time against one machine's",
                     ratio,
-                    at_most=3 if rows is table else None,
+                    at_most=3,
                 )
+            scan = tables["Spark, any other table"].write.format("noop").mode("overwrite").save
+            scan()
+            ratio = measure("Spark's scan of that table alone", scan, events) / local["forecast"]
+            report("Spark's scan of that table alone: processor time against one machine's forecast", ratio)
         finally:
             session.stop()
 

@@ -141,6 +141,8 @@ def test_the_order_of_day_and_month_is_settled_by_the_whole_table(on_spark, capl
 def test_what_cannot_be_used_is_refused_on_the_driver(on_spark, table):
     with pytest.raises(rc.RipplecastError, match='no "time" column'):
         spark.trees(table.drop("time"))
+    with pytest.raises(rc.RipplecastError, match="Join or filter"):
+        spark.rank(table, posts="posts.csv")
     with pytest.raises(rc.RipplecastError, match="degree cannot be negative"):
         spark.trees(on_spark(pl.DataFrame({"cascade": ["a"], "time": [OPENING], "degree": [-5]})))
     with pytest.raises(rc.RipplecastError, match="layout messages"):

@@ -76,7 +76,7 @@ def test_two_logs_are_compared_in_one_figure(cli, logs, tmp_path):
         "-o",
         tmp_path / "both.csv",
     )
-    assert "_$deep$ spreads more virally than Flat" in run.out
+    assert '"_$deep$" spreads more virally than "Flat"' in run.out
     assert "_$deep$, 60 simulated trees at equal sizes" in (tmp_path / "both.svg").read_text(encoding="utf-8")
     assert set(pl.read_csv(tmp_path / "both.csv")["group"]) == {"_$deep$", "Flat"}
 

@@ -214,7 +214,7 @@ def test_a_comparison_of_logs_names_the_more_viral_and_leaves_out_what_it_cannot
         for name, theta in (("A", 1.3), ("B", 0.8))
     }
     comparison = rc.fit_rrt(logs | {"C": replace(logs["A"], parent=None)})
-    assert comparison.verdict.startswith("B spreads more virally than A")
+    assert comparison.verdict.startswith('"B" spreads more virally than "A"')
     assert comparison.differences["low"].item() < 0.5 < comparison.differences["high"].item()
     assert 'Left out "C"' in caplog.text
     with pytest.raises(rc.RipplecastError, match='no column "topic"'):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -29,27 +28,32 @@ _BASELINE_LINES = dict(zip(BASELINES, [(MUTED, "--"), (MUTED, ":"), (INK, ":"), 
 
 
 def plot_scores(summary: pl.DataFrame, top: int) -> Figure:
-    """Median APE and breakout coverage by age, a line per model."""
+    """Median APE and breakout coverage by age, a line per model. At a single age, a bar per model."""
     ages = summary["age"].unique().sort()
     with figure(2, panel=(4.4, 3)) as (drawn, (errors, coverage)):
         for number, ((model,), rows) in enumerate(summary.group_by("model", maintain_order=True)):
-            baseline = model in BASELINES
             color, line = _BASELINE_LINES.get(model, (COLORS[number % len(COLORS)], "-"))
-            look: dict[str, Any] = {
-                "color": color,
-                "marker": "" if baseline and len(ages) > 1 else MARKERS[number % len(MARKERS)],
-                "linestyle": line,
-            }
-            errors.plot(rows["median_ape"], label=literal(model), **look)
-            coverage.plot(rows["breakout_coverage"], **look)
+            marker = "" if model in BASELINES else MARKERS[number % len(MARKERS)]
+            for axes, score in ((errors, "median_ape"), (coverage, "breakout_coverage")):
+                if len(ages) > 1:
+                    axes.plot(rows[score], color=color, marker=marker, linestyle=line, label=literal(model))
+                else:
+                    axes.bar(
+                        literal(model), rows[score].clip(upper_bound=2), color=MUTED if not marker else color
+                    )
         highest = np.max(summary["median_ape"].to_numpy().clip(0.05, 1.2))
         errors.set(title="Median error (lower is better)", ylabel="Median APE", ylim=(0, highest * 1.05))
         coverage.set(title=f"True top {top} found (higher is better)", ylabel="Coverage", ylim=(0, 1.02))
         for axes in (errors, coverage):
-            _label_ages(axes, ages)
+            if len(ages) > 1:
+                _label_ages(axes, ages)
+            else:
+                axes.set_xlabel(f"At the age of {format_duration(ages[0])}")
+                axes.tick_params("x", labelrotation=90)
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
             axes.grid(axis="y")
-        drawn.legend(loc="outside right center")
+        if len(ages) > 1:
+            drawn.legend(*errors.get_legend_handles_labels(), loc="outside right center")
     return drawn
 
 
@@ -100,7 +104,8 @@ def _model_panels(panels: list[Axes], table: pl.DataFrame) -> Iterator[tuple[Axe
     for axes, rows in zip(panels, models, strict=False):
         yield axes, rows
         axes.set_title(literal(rows["model"][0]))
-        _label_ages(axes, rows["age"].unique().sort(), rotation=90)
+        ages = rows["age"].unique().sort()
+        _label_ages(axes, ages, rotation=90 * (len(ages) > 3))
 
 
 def _label_ages(axes: Axes, ages: pl.Series, rotation: float = 0) -> None:

@@ -30,6 +30,7 @@ from ripplecast.structure.trees.selection import kind
 FEWEST_IN_BIN = 3
 """The trees that a size bin needs for a model's curve to be drawn there."""
 
+_SHORT_TAIL = "Too short a tail to show a power law"
 _SIZE = "Cascade size (users)"
 _CURVE_NAMES = ("Structural virality", "Degree standard deviation")
 _POINTS: dict[str, Any] = {"markeredgecolor": "white", "markeredgewidth": 0.4, "markersize": 5, "zorder": 4}
@@ -141,6 +142,8 @@ def plot_rrt_comparison(comparison: RrtComparison, path: FigurePath | None) -> F
         _draw_thetas(panels[2], comparison, dict(zip(shown, COLORS, strict=False)))
         label_panels(panels)
         legend_below(drawn, panels[0], columns=2)
+        if misfits := [f'"{group_label(name)}"' for name in shown if not comparison.compared[name].fits_well]:
+            drawn.suptitle(f"No θ describes the trees of {', '.join(misfits)}.", wrap=True)
     return drawn
 
 
@@ -174,6 +177,7 @@ def plot_rrt_by_cascade(fit: RrtByCascade, path: FigurePath | None) -> Figure:
 def plot_sizes(fit: SizeFit, path: FigurePath | None) -> Figure:
     with figure(path=path, panel=(3.5, 3.4)) as (drawn, (axes,)):
         draw_sizes(axes, fit.distribution, label=f"{fit.cascades:,} {'simulated ' * fit.simulated}cascades")
+        axes.set_title(_SHORT_TAIL if fit.short_tail else "")
         lines = {
             "power law": (f"Likelihood, {_exponent(fit.likelihood)}", "-"),
             "slope": (f"Binned slope, {_exponent(fit.slope)}", "--"),
@@ -193,6 +197,7 @@ def plot_size_comparison(comparison: SizeComparison, path: FigurePath | None) ->
             label = f"{group_label(name)}{' (simulated)' * fit.simulated}, {_exponent(fit.likelihood)}"
             draw_sizes(axes, fit.distribution, label=label, color=color, marker=marker)
             _draw_density(axes, fit, "power law", color=color, linestyle="-", label=None)
+        axes.set_title(_SHORT_TAIL if any(fit.short_tail for fit in comparison.fits.values()) else "")
         finish_size_panel(axes)
         legend_below(drawn, axes, columns=1)
     return drawn

@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame
 from ripplecast import forecasting, ranking
 from ripplecast._core.durations import WEEK, Duration, each_in_seconds
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.messages import Option
 from ripplecast._core.progress import muted, note
 from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades, Cutoffs
@@ -32,6 +33,7 @@ READING_OPTIONS = (
     *("measure", "counts", "read_at", "format", "columns", "timezone"),
     *("dates", "numeric_times", "repeated_hour", "first_row", "strict"),
 )
+_DONE_IN_SPARK = ("posts", "users", "where")
 
 Work = Callable[[Cascades, Model, Now], pl.DataFrame]
 
@@ -99,9 +101,9 @@ def trees(
     **reading: Any,
 ) -> DataFrame:
     """The table of `ripplecast.trees`, in no order. `reading` holds options of `ripplecast.read`."""
-    if unknown := set(reading) - set(READING_OPTIONS):
+    if unknown := set(reading) - {*READING_OPTIONS, *_DONE_IN_SPARK}:
         raise TypeError(f"Unknown option {min(unknown)!r}. Choose from {', '.join(READING_OPTIONS)}.")
-    log = SparkLog(events, reading)
+    log = SparkLog(events, _take_reading(reading))
     if log.reader.plan:
         raise RipplecastError(NO_SINGLE_EVENTS)
     if not has_links(log.reader.empty_log()):
@@ -123,6 +125,12 @@ def train(events: DataFrame, *, now: Now = None, sample: int = SAMPLE_ROWS, **op
 
 def _take_reading(options: dict[str, Any]) -> dict[str, Any]:
     """Take the reading options out of `options`. The columns to learn from are to be kept."""
+    if given := [name for name in _DONE_IN_SPARK if name in options]:
+        raise RipplecastError(
+            "join_on_spark",
+            "Spark does not take {option}. Join or filter the table first, so that it holds every column.",
+            option=Option(given[0]),
+        )
     features = options.get("features") or []
     reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
     return reading | {"keep": [features] if isinstance(features, str) else list(features)}

@@ -71,7 +71,7 @@ class RrtComparison:
             found = [
                 Message(
                     "more_viral",
-                    "{viral} spreads more virally than {broadcast}: "
+                    '"{viral}" spreads more virally than "{broadcast}": '
                     "its θ by likelihood is lower by {gap:.3f} ({low:.3f} to {high:.3f}).",
                     viral=viral,
                     broadcast=broadcast,
@@ -95,7 +95,7 @@ class RrtComparison:
                     "groups_misfit",
                     "No θ describes the trees of {groups}, so θ only roughly orders the groups. "
                     "`compare` sets their shapes side by side without a model.",
-                    groups=misfits,
+                    groups=[f'"{name}"' for name in misfits],
                 ),
             )
         return found + [INFERRED] * any(fit.inferred for fit in self.fits.values())
