@@ -49,3 +49,23 @@ def test_the_one_column_in_words_is_the_title(tmp_path):
     log = rc.read(**SHAPES["instagram"].save(tmp_path))
     assert log.posts["title"].to_list() == [title for title, *_ in POSTS]
     assert log.report.columns["comments"] == "Comments"
+
+
+def test_days_without_a_year_may_come_long_after_the_post():
+    log = read_text("title,published,Oct 20,Oct 21\na,2026-03-04 00:00,5,8\n")
+    assert list(readings(log).values()) == [[(231 * DAY, 5), (232 * DAY, 8)]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("time,src,dst\n2026-03-04 09:00:11,1,2\n2026-03-04 09:03:40,2,3\n", 'no "cascade"'),
+        (
+            "id,time,published,views\na,2026-03-04 10:00,2026-03-04,5\nb,,2026-03-04,6\nc,,2026-03-04,7\n",
+            "no time",
+        ),
+    ],
+)
+def test_other_tables_are_not_bent_into_a_shape(text, cause):
+    with pytest.raises(rc.RipplecastError, match=cause):
+        read_text(text)

@@ -45,7 +45,7 @@ WRITTEN_DAY = re.compile(
 """A date as it stands in a cell or a header, where it may lack its year."""
 _WITHOUT_YEAR = rf"(?i)^\s*({_DAY_ALONE})(,? \d\d?:.*|\s*)$"
 _DAYS_AFTER_A_POST = 21
-_HALF_A_YEAR = timedelta(182)
+_TEN_MONTHS = timedelta(305)
 _EXPORTED = re.compile(r"(?i)(?:导出|截至|截止|生成|export|generated|download|as of|end date).*")
 _CLOCK = r"[0-9][:时点]|[0-9][Tt _][0-9]{4,6}([^0-9]|$).*|^\s*[0-9]{9,}"
 
@@ -128,8 +128,8 @@ def lacks_years(written: pl.Series) -> bool:
 
 
 def last_day(written: pl.Series, near: date, reading: Reading) -> date | None:
-    """The last of the days that lack a year: the one before their widest gap, within six months of `near`."""
-    days = with_years(written, near + _HALF_A_YEAR, reading).dt.date().drop_nulls().unique().sort().to_list()
+    """The last of the days that lack a year: that before their widest gap, from two months before `near`."""
+    days = with_years(written, near + _TEN_MONTHS, reading).dt.date().drop_nulls().unique().sort().to_list()
     gaps = [(after - day).days % 365 for day, after in zip(days, days[1:] + days[:1], strict=True)]
     return days[gaps.index(max(gaps))] if days else None
 

@@ -62,13 +62,10 @@ _WORDS = {word: (ours, rank) for ours, words in _COUNTERS.items() for rank, word
 _NEW = "new|daily|hourly|delta|gained|increase|新增|当日|今日|昨日|每日|增量"
 _TOTAL = "total|cumulative|cum|lifetime|sofar|总|累计"
 _COUNTER = re.compile(
-    rf"(?:{_NEW}|{_TOTAL}|data|(?:public)?metrics|statistics|stats?|numberof|num|n|video|post|public|"
-    r"视频|作品|笔记|文章|图文页?|添加的)*"
+    rf"(?:{_NEW}|{_TOTAL}|data|public|metrics|statistics|stats?|insights|counts|numberof|num|n|"
+    r"video|post|视频|作品|笔记|文章|图文页?|添加的)*"
     rf"(?P<word>{'|'.join(sorted(_WORDS, key=len, reverse=True))})s?"
     rf"(?:{_NEW}|{_TOTAL}|counts?|cnt|num|added|summary|次数|次數|数量|量|数|數|次|条|(?P<people>人数?|users?))*"
-)
-_OF_ANOTHER = re.compile(
-    r"(?i)^\w*(user|author|owner|creator|account|channel|quoted|parent|avg|expected)|\. "
 )
 MULTIPLE = re.compile(r"[(（]([万千kK])[次人]?[)）]\s*$")
 """The unit of a column such as 阅读量（万）."""
@@ -97,10 +94,7 @@ def counter_named(column: str) -> Counter | None:
     if column.startswith(COUNTER_PREFIX):
         return Counter("", None, (False, False, 0))
     name = squash(MULTIPLE.sub("", column))
-    # A field may lie in any object, such as "insights", unless that describes something else.
-    own = "" if _OF_ANOTHER.search(column) else squash(column.partition(".")[2])
-    found = _COUNTER.fullmatch(name) or _COUNTER.fullmatch(own)
-    if column.startswith(POST_PREFIX) or "%" in column or not found:
+    if column.startswith(POST_PREFIX) or "%" in column or not (found := _COUNTER.fullmatch(name)):
         return None
     measure, rank = _WORDS[found["word"]]
     kind = "new" if re.search(_NEW, name) else "total" if re.search(_TOTAL, name) else None

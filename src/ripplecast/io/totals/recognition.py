@@ -62,13 +62,12 @@ def plan_of(table: Table, reading: Reading, *, workbook: bool) -> Plan | None:
     named = bool(names.counters_in(columns))
     if named and not (forced or stated or _are_readings(table, rows, sample, plan, of_events)):
         return None
-    if spare and "time" in columns and len(rows):
+    counted = named or forced or options.counts
+    if spare and "time" in columns and len(rows) and (counted or evidence.is_polled(rows)):
         others = rows.select(LINE).join(sample.unique(LINE), on=LINE, maintain_order="left")
         found = evidence.counting_columns(rows, [others[name] for name in spare], only_rising=named)
-        if found and not (named or forced or options.counts):
-            if evidence.is_polled(rows):
-                raise _events_or_readings(table, found[0])
-            return None
+        if found and not counted:
+            raise _events_or_readings(table, found[0])
         columns |= {counter_column(name): name for name in found}
     return plan if names.counters_in(columns) else None
 
@@ -125,7 +124,7 @@ def _are_readings(
     """Whether rows with a post, a time and counts, and nobody who acted, are readings and not events."""
     counters, time = names.counters_in(plan.columns), plan.columns.get("time", "")
     posts = rows["cascade"].n_unique()
-    if not time or is_among(time, names.READ_TIMES) or "cascade" not in of_events:
+    if not time or is_among(time, names.READ_TIMES) or (posts == len(rows) and "cascade" not in of_events):
         return True
     # A count on a post's own row, or the same on each of its events, is a fact about the post.
     if posts == len(rows):

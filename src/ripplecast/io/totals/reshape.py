@@ -83,6 +83,8 @@ def _stack_slices(table: Table, reading: Reading) -> Table:
     # Beside a plain "views", a column such as "views_7d" holds the last seven days.
     if any(getattr(names.counter_named(name), "measure", "") in matched for name in named):
         return table
+    if names.counters_in(matched) and is_among(matched.get("time", ""), names.READ_TIMES):
+        return table
     by_metric = any(is_among(name, _METRIC) for name in facts)
     # Timed rows that repeat their post are events, and the slices are facts about that post.
     if (

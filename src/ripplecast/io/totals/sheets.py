@@ -29,16 +29,16 @@ def with_merged_cells(table: Table, matched: Mapping[str, str]) -> Table:
     if not (len(rows) and facts and {*facts, counter, matched.get("time")} <= set(rows.columns)):
         return table
 
+    in_workbook = isinstance(table.frame, pl.DataFrame) and set(table.frame.dtypes) == {pl.String}
+
     def given(cells: set[str]) -> pl.Expr:
         return pl.any_horizontal(pl.selectors.by_name(cells).is_not_null())
 
     def is_merged(cells: set[str]) -> bool:
         heads = rows.filter(given(cells)).select(pl.selectors.by_name(cells))
-        return (
-            rows.select(given(cells)).item(0, 0)
-            and 2 * len(heads) <= rows[counter].count()
-            and heads.is_unique().all()
-        )
+        # Outside a workbook, one filled cell above empty ones is too little to go by.
+        enough = 2 - in_workbook <= len(heads) <= rows[counter].count() / 2
+        return enough and heads.is_unique().all() and rows.select(given(cells)).item(0, 0)
 
     if not (merged := next(filter(is_merged, (facts, {matched["time"]})), None)):
         return table
@@ -101,7 +101,9 @@ def only_counts(table: Table, matched: Mapping[str, str]) -> bool:
         return False
     times, others = table.sample[time].drop_nulls(), table.sample.drop(time)
     counts = all(mostly(column, COUNT, 0.5) or not column.count() for column in others)
-    return mostly(times, DATE) and times.is_unique().all() and counts
+    # Times to the second are those of events.
+    dated = mostly(times, DATE, 0.5) and not mostly(times, r":\d\d:(0[1-9]|[1-5])", 0.5)
+    return dated and times.is_unique().all() and counts
 
 
 def with_sheet_as_post(table: Table, matched: Mapping[str, str]) -> Table:
