@@ -19,8 +19,9 @@ def log():
 def test_the_top_is_that_of_forecasting_every_post(log, model, sort, top, monkeypatch):
     everything = rc.forecast(log, model=model)
     monkeypatch.setattr("ripplecast.ranking._BLOCK", 100)
+    monkeypatch.setattr("ripplecast.ranking._FEW_MATCHES", 50)
     engine = TopK.at(resolve_model(model), log, log.end, Question())
-    for among in (None, np.arange(len(log)) % 3 == 0):
+    for among in (None, np.arange(len(log)) % 3 == 0, np.arange(len(log)) % 9 == 0):
         expected = ranked(everything if among is None else everything.filter(among), top, sort)
         assert engine.best(top, sort, among)["cascade"].equals(expected["cascade"])
 

@@ -47,6 +47,8 @@ SORTS = {
 DEFAULT_SORT = "to-come"
 
 _FIRST_TRIED = 4
+# To forecast so many at once is quicker than to prune them in two rounds.
+_FEW_MATCHES = 2_000
 # Taken from the sort key of a post whose age is unknown, to put it after any other.
 _DEMOTION = 2.0**42
 _BLOCK = 1 << 16
@@ -215,6 +217,8 @@ class TopK:
 
     def best(self, top: int, sort: str = "forecast", among: NDArray[np.bool_] | None = None) -> pl.DataFrame:
         """The top candidates in order: `rank`, `row`, `cascade`, `age` and sizes. `among` is a filter."""
+        if among is not None and np.count_nonzero(among) <= _FEW_MATCHES:
+            return ranked(self._scores_of(np.flatnonzero(among)), top, sort)
         bound = self._key_bounds(sort)
 
         def reaching(least: float) -> Rows:

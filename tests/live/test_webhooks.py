@@ -47,6 +47,7 @@ def test_each_service_gets_the_alert_and_post_text_mentions_nobody(alerting, ser
     (text,) = chat.messages
     assert re.match("Ripplecast( alert: | 预警：)Big news Ripplecast", text)
     assert ("转发数已超过 10" if service in ("wecom", "feishu", "dingtalk") else "passed 10 shares") in text
+    assert re.search(r"\n(Forecast for the age of 7d: |发布后 7天的预测：)\d", text)
     assert text.endswith("\nhttps://a.example/%40ann/%3C!here%3E")
     assert not re.search(r"[<>@]|\]\(", text)
     assert ("&amp; b" in text) == (service == "slack")

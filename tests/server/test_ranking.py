@@ -153,6 +153,19 @@ def test_the_replay_of_totals_shows_each_rise_when_it_was_read():
     assert client.get("/api/ranking").json()["now"] == DAY
 
 
+def test_the_replay_does_not_count_an_old_posts_history_as_new_in_the_first_export():
+    readings = pl.DataFrame(
+        {
+            "cascade": ["old", "old", "new", "new"],
+            "post_time": ["2026-02-20 08:00"] * 2 + ["2026-03-04 08:00"] * 2,
+            "time": ["2026-03-04 09:00", "2026-03-05 09:00"] * 2,
+            "views": [9_000, 9_010, 40, 100],
+        }
+    )
+    calendar = serve(rc.read(readings)).get("/api/ranking/replay").json()["calendar"]
+    assert [bar["shares"] for bar in calendar] == [40, 70]
+
+
 def test_an_error_names_the_option_that_settles_it_as_the_page_does(totals):
     answer = serve(totals).get("/api/ranking?measure=saves").json()
     assert "Choose “Measure” from" in answer["error"]

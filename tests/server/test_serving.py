@@ -75,3 +75,8 @@ def test_serve_answers_parallel_requests_with_a_model_file_and_stops_cleanly(tmp
             server.send_signal(signal.SIGINT)
         assert "Traceback" not in server.stderr.read()
     assert server.returncode == 0
+
+
+def test_an_empty_webhook_as_from_an_unset_variable_is_refused(cli, tmp_path):
+    run = cli("serve", "--store", tmp_path / "store", "--port", 0, "--no-open", "--webhook", "")
+    assert "must be an address" in run.err

@@ -142,9 +142,9 @@ def serve(
                 measure=reading.get("measure", "shares" if feed else None),
                 top=top,
                 rules=[AlertRule.parse(text) for text in alert or ()],
-                webhook=Webhook(webhook, webhook_format, webhook_secret, webhook_language)
-                if webhook
-                else None,
+                webhook=None
+                if webhook is None
+                else Webhook(webhook, webhook_format, webhook_secret, webhook_language),
                 retention=stores.follow_retention(store, kept, question.horizon + DAY) if feed else kept,
                 quiet_after=None if quiet_after is None else seconds(quiet_after),
             )
@@ -153,7 +153,7 @@ def serve(
             cascades, question = prepared(
                 read(log, keep=features, **reading), [], question, None, list(features)
             )
-            source = Files(", ".join(Path(path).name for path in log), cascades)
+            source = Files.named([Path(path).name for path in log], cascades)
             workspace = Workspace(source, chosen, question, parameters)
         if Path(model).is_file():
             workspace = replace(workspace, model_file=Path(model).name)

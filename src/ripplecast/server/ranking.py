@@ -181,7 +181,8 @@ def _rank(workspace: Workspace, choice: Choice) -> Ranked:
     engine = workspace.recent("engines", partial(_engine, workspace), _KEPT_ENGINES)(name, now)
     growing = engine.candidates.codes
     among = matching(log, choice.search, {column: getattr(choice, column) for column in FILTERS})
-    among = None if among is None else among.take(growing)
+    if among is not None and len(growing) < len(log):
+        among = among.take(growing)
     best = engine.best(choice.length, choice.sort, among)
     passing = choice.passing
     if passing is None:

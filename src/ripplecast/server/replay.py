@@ -13,6 +13,7 @@ from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE
 from ripplecast._core.parallel import map_ranges
 from ripplecast.cascades import Cascades, Cutoffs, to_microseconds
 from ripplecast.live.days import span_of
+from ripplecast.models.checkpoints import first_seen
 from ripplecast.server.replies import Moment, reply
 from ripplecast.server.workspace import Current, Workspace
 
@@ -113,10 +114,14 @@ def opening_moment(workspace: Workspace) -> int:
 def _activity_of(workspace: Workspace) -> pl.DataFrame:
     """`shares` in the step that ends at each `moment`, for the steps that have any."""
     log = workspace.log
+    # The first export of totals holds all that its older posts had gathered before.
+    watched_from = first_seen(log).min() - DAY * MICROSECONDS if len(log) else 0
 
     def count(first: int, last: int) -> pl.DataFrame:
         offsets = log.counts.offsets[first : last + 1]
         ages, rises = _rises(log, offsets)
+        older = (log.start[first:last] < watched_from) & (np.diff(offsets) > 1)
+        rises[offsets[:-1][older] + 1 - offsets[0]] = 0
         times = np.repeat(log.start[first:last], np.diff(offsets)) + to_microseconds(ages)
         steps = pl.DataFrame({"moment": -(-times // STEP) * STEP, "shares": rises}).lazy()
         within = pl.col("moment") < workspace.snapshot.now + STEP

@@ -52,6 +52,11 @@ class Files:
     id: str = field(default_factory=lambda: secrets.token_hex(4))
     live = False
 
+    @classmethod
+    def named(cls, files: list[str], log: Cascades) -> "Files":
+        """Many files go by the last in order of name, which for daily exports is the newest."""
+        return cls(", ".join(files) if len(files) < 3 else f"{max(files)} +{len(files) - 1}", log)
+
     @cached_property
     def now(self) -> int:
         return resolve_now(self.log, None)

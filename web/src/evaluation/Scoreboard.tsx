@@ -14,6 +14,7 @@ export function Scoreboard({ scores }: { scores: Score[] }) {
   const ages = agesOf(scores);
   const age = ages.find((each) => each >= (numberParam("age") ?? HOUR)) ?? ages[0];
   const rows = scores.filter((score) => score.age === age);
+  const complete = rows.filter((row) => row.no_forecast === min(rows, (other) => other.no_forecast));
   return (
     <section class="card scoreboard">
       <CardHead
@@ -47,10 +48,15 @@ export function Scoreboard({ scores }: { scores: Score[] }) {
                 </th>
                 {MEASURES.map((measure) => {
                   const value = row[measure];
-                  const best = (measure === "breakout_coverage" ? max : min)(rows, (other) => other[measure]);
+                  // MSLE leaves missing forecasts out, which flatters a model that makes few.
+                  const rivals = measure === "msle" ? complete : rows;
+                  const best = (measure === "breakout_coverage" ? max : min)(
+                    rivals,
+                    (other) => other[measure],
+                  );
                   return (
                     <td key={measure} class="number" data-value={measure}>
-                      <span class={value === best ? "best" : ""}>
+                      <span class={value === best && rivals.includes(row) ? "best" : ""}>
                         {measure === "msle" ? (value?.toFixed(2) ?? "–") : percent(value ?? Infinity)}
                       </span>
                     </td>

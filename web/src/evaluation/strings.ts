@@ -35,8 +35,8 @@ export const t = strings({
   no_forecast: ["No forecast", "无预测"],
   scores: ["Scores at {age}", "发布 {age}后的得分"],
   scoresHint: [
-    "{posts|post|posts}. The best is marked; ∞ comes from missing forecasts.",
-    "共 {posts} 篇。每列最优值已标出；∞ 源于缺失的预测。",
+    "{posts|post|posts}. The best is marked; missing forecasts give ∞, and MSLE leaves them out.",
+    "共 {posts} 篇。每列最优值已标出；缺失的预测记为 ∞，且不计入 MSLE。",
   ],
 
   bins: ["How far off, by age and model", "各时长、各模型的误差分布"],

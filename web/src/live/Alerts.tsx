@@ -59,6 +59,7 @@ export function Alerts({ feed }: { feed: Feed }) {
       </form>
       {error && <p role="alert">{error}</p>}
       {feed.rules.length > 0 && !feed.alerts.length && <p class="muted">{t("noAlerts")}</p>}
+      {feed.rules.length > 0 && !feed.webhook && <p class="muted">{t("hereOnly")}</p>}
       <ul class="live-list">
         {feed.alerts.map((alert) => (
           <AlertItem key={alert.id} alert={alert} webhook={feed.webhook} />

@@ -51,7 +51,7 @@ export const t = strings({
   publisher: ["Publisher", "发布者"],
   every_category: ["All categories", "全部类别"],
   every_publisher: ["All publishers", "全部发布者"],
-  flaggedOnly: ["Flagged", "仅看有标记"],
+  flaggedOnly: ["Flagged", "仅看异常"],
   sort: ["Sort by", "排序"],
   forecast: ["Forecast", "预测"],
   "to-come": ["Still to come", "预计新增"],
@@ -92,7 +92,7 @@ export const t = strings({
     "每次转发带来不止一次新的转发，因此该模型的预测为无穷大。",
   ],
   shown: ["{shown} of {matching|post|posts}", "{matching} 篇中的 {shown} 篇"],
-  shownFlagged: ["{shown} flagged among the first {triaged}", "前 {triaged} 篇中有 {shown} 篇被标记"],
+  shownFlagged: ["{shown} flagged among the first {triaged}", "前 {triaged} 篇中有 {shown} 篇有异常提示"],
   noneGrowing: [
     "No post was under {horizon} old at this moment. Choose another above.",
     "此刻没有发布不足 {horizon}的帖子，请在上方另选时刻。",
@@ -105,7 +105,7 @@ export const t = strings({
   ],
   flagsNeed: [
     "Some flags need columns that this log lacks: {flags}.",
-    "部分标记需要此日志缺少的列：{flags}。",
+    "部分异常提示需要此日志缺少的列：{flags}。",
   ],
 
   deep_tree: ["Deep tree", "层级很深"],

@@ -104,9 +104,15 @@ def text_of(alert: Json, language: str) -> str:
             age=alert["age"],
         ),
     ]
-    if alert["low"] is not None and alert["high"] is not None and alert.get("unknown") != "post time":
-        sizes = {name: round(alert[name]) for name in ("forecast", "low", "high")}
-        lines.append(Message("alert_forecast", "Forecast: {forecast} ({low} to {high}).", **sizes))
+    figures = {name: alert.get(name) for name in ("horizon", "forecast", "low", "high")}
+    if None not in figures.values() and alert.get("unknown") != "post time":
+        lines.append(
+            Message(
+                "alert_forecast",
+                "Forecast for the age of {horizon:duration}: {forecast:,.0f} ({low:,.0f} to {high:,.0f}).",
+                **figures,
+            )
+        )
     if alert.get("simulated"):
         lines.append(Message("alert_simulated", "The data is simulated."))
     link = quote(alert.get("link") or "", safe="/:?#=&%+,;!$'*~")

@@ -126,7 +126,7 @@ def switch(request: Request, workspace: Current, held: Held, corrections: Correc
     log = held.attempts.get(corrections.model_dump_json(), lambda: held.read(corrections)).outcome
     if isinstance(log, Message):
         return reply(held.without_paths(Problem.of(log).model_dump()), 400)
-    source = Files(", ".join(held.roles(corrections)), log)
+    source = Files.named(list(held.roles(corrections)), log)
     request.app.state.workspace = replace(workspace, source=source, cache=Cache())
     request.app.state.upload = None
     request.app.state.on_open(request.app)

@@ -27,7 +27,7 @@ PACE_FRACTIONS = np.array([1 / 2, 3 / 4, 7 / 8, 1])
 _FRACTIONS = np.sort([1 / 64, *SIXTEENTHS, 63 / 64])
 _BATCH = 8_192
 # Each batch spends some milliseconds in Python, whatever its size.
-_GRAIN, _GRAIN_OF_FEW = 250_000, 2_000_000
+_GRAIN, _GRAIN_OF_FEW = 250_000, 1_000_000
 _FINEST_READINGS = 1 / 64
 
 _other_counts: WeakKeyDictionary[Cascades, dict[str, Counts]] = WeakKeyDictionary()
