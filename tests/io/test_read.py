@@ -177,7 +177,7 @@ def test_unusable_rows_are_counted_by_reason_or_refused_when_strict():
         ("cascade,time\n", {}, "is empty"),
         ("cascade,time\np,2026-03-04\np,昨天\n", {}, 'line 3: "time" holds "昨天", which is not a date'),
         ("cascade,time,degree\np,0,5\np,1,-3\n", {}, 'line 3: "degree" holds "-3".*negative'),
-        ("cascade,time,type\np,0,video\n", {}, "unknown action.*leave it out"),
+        ("cascade,time,type\np,0,bookmark\n", {}, "unknown action.*leave it out"),
         ("cascade,time\np,0\n", {"columns": {"degree": "fans"}}, 'no column "fans"'),
         ("cascade,time\np,0\n", {"columns": {"sent": "time"}}, "none of ours"),
         ("cascade,time\np,0\n", {"timezone": "Mars"}, "not a time zone"),

@@ -4,9 +4,10 @@ import polars as pl
 import pytest
 
 import ripplecast as rc
+from ripplecast.io.parsing.actions import as_actions
 from ripplecast.io.parsing.numbers import as_counts, as_numbers
 from ripplecast.io.parsing.times import parse_moment
-from ripplecast.io.parsing.values import as_actions, as_ids
+from ripplecast.io.parsing.values import as_ids
 from ripplecast.io.report import ReadReport
 from tests.io.logs import NINE, event_table
 

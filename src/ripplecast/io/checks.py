@@ -12,7 +12,7 @@ from ripplecast._core.messages import Message
 from ripplecast.cascades import UNKNOWN, Cascades
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import VAGUE_PARENT_NAMES, is_among, squash, words_of
-from ripplecast.io.parsing.events import NO_ACTION, UNKNOWN_ACTION, UNREADABLE_TIME
+from ripplecast.io.parsing.events import NO_ACTION, NO_POST_ID, UNKNOWN_ACTION, UNREADABLE_TIME
 from ripplecast.io.report import REPEATED_ROW, TAKEN_ID, THE_TABLE, ColumnError, ReadReport, key_of
 from ripplecast.io.tally import Tally
 
@@ -20,6 +20,7 @@ from ripplecast.io.tally import Tally
 _MANY_TAKEN_IDS, _MANY_TAKEN_PART = 5, 0.05
 _TOO_MANY_UNREADABLE = 0.2
 """A few unreadable times are damage. This many are a spelling that we do not know."""
+_OF_OTHER_EVENTS = (NO_ACTION, UNKNOWN_ACTION, NO_POST_ID)
 _NAMES_ORIGINAL = re.compile(
     r"(retweet|repost|reblog|reshar|forward|orig|root|parent).*\b[mu]?id\b|[原源父].*id"
 )
@@ -83,7 +84,11 @@ def check_usable(report: ReadReport) -> None:
             count=unreadable.count,
             rows=report.rows,
         )
-    if report.unusable * 2 > report.rows:
+    # Most of what a tracker records, such as visits and sign-ups, is about no post.
+    is_tracker = "event" in report.columns.get("action", "").lower() or "event" in report.unmatched
+    others = (each.count for each in report.set_aside.values() if each.reason in _OF_OTHER_EVENTS)
+    excused = sum(others) if is_tracker and report.unusable < report.rows else 0
+    if 2 * (report.unusable - excused) > report.rows - excused:
         worst = max(report.set_aside.values(), key=lambda finding: finding.count)
         advice = Message(
             "leave_out_actions", " If that column holds no actions, leave it out with {@columns:action=}"

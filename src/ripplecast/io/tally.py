@@ -7,7 +7,7 @@ import polars as pl
 
 from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast.cascades import UNKNOWN, Cascades
-from ripplecast.io.parsing.matching import REPOST_TEXT
+from ripplecast.io.parsing.acceptance import REPOST_TEXT
 
 _YEAR_1975 = 5 * 365 * DAY * MICROSECONDS
 

@@ -1,4 +1,4 @@
-"""Bluesky's Jetstream, in both versions. Times are the server's, since clients' clocks may be wrong."""
+"""Bluesky's Jetstream, in both versions, and its feeds. Times are the server's, not the clients'."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,6 +8,7 @@ import polars as pl
 from ripplecast._core.messages import Message
 from ripplecast.io.formats.records import TEXT, decode
 from ripplecast.io.formats.sources import Source
+from ripplecast.io.layouts.message_columns import is_spread
 from ripplecast.io.layouts.snowflakes import record_key_times, with_claimed
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POST_PREFIX, POSTER
@@ -27,18 +28,37 @@ _COMMIT: dict[str, Any] = {
 _ACCOUNT: dict[str, Any] = {"did": pl.String, "account": pl.Struct({"status": pl.String})}
 _VERSION_1 = {**_ACCOUNT, "time_us": pl.String, "commit": pl.Struct(_COMMIT)}
 _VERSION_2 = {"payload": pl.Struct({**_ACCOUNT, "time": pl.String, **_COMMIT})}
+_AUTHOR = pl.Struct({"did": pl.String})
+_FEED_ITEM: dict[str, Any] = {
+    "post": pl.Struct(
+        {"uri": pl.String, "author": _AUTHOR, "record": pl.Struct({"text": pl.String})}
+        | dict.fromkeys(("indexedAt", "repostCount"), pl.String)
+    ),
+    "reason": pl.Struct({"by": _AUTHOR, "indexedAt": pl.String}),
+}
 _OTHER = Message("other_record", "neither a new post nor a new repost")
 
 
 def recognises(source: Source) -> bool:
     head = source.head if source.kind == "json" else ""
-    return ('"did"' in head and '"time_us"' in head) or '"network.bsky.jetstream.' in head
+    return ('"did"' in head and '"time_us"' in head) or '"network.bsky.jetstream.' in head or _is_feed(source)
+
+
+def _is_feed(source: Source) -> bool:
+    """Whether the file holds the items of feeds, in which posts spread. Otherwise it holds their totals."""
+    if source.kind != "json" or "#reasonRepost" not in source.head:
+        return False
+    items = decode(next(source.lines()), _FEED_ITEM, lambda _lines: None)
+    spread = is_spread(items["post"].struct["uri"], items["reason"].struct["by"].struct["did"])
+    return spread or source.reading.options.format == "bluesky"
 
 
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     # Most of the stream is likes and follows, which are not worth decoding.
     kinds = list(_ACTIONS)[: 3 if (reading.options.measure or "").lower() == "likes" else 2]
-    for lines in (lines for source in sources for lines in source.lines()):
+    for lines in (lines for source in sources if _is_feed(source) for lines in source.lines()):
+        yield _feed(decode(lines, _FEED_ITEM, reading.broken), reading)
+    for lines in (lines for source in sources if not _is_feed(source) for lines in source.lines()):
         text = lines[TEXT]
         wanted = text.str.contains(f'"({"|".join(kinds)}|deleted)"') | ~text.str.ends_with("}")
         reading.skip(_OTHER, lines[LINE].filter(~wanted))
@@ -50,6 +70,23 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
         if (wanted & framed).any():
             records = decode(lines.filter(wanted & framed), _VERSION_2, reading.broken)
             yield _events(records.unnest("payload"), kinds, reading)
+
+
+def _feed(items: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    """Each item is a post, and for a repost also says who made that, and when."""
+    post, reason = pl.col("post").struct, pl.col("reason").struct
+    rows = items.select(
+        LINE,
+        post["author"].struct["did"].alias(POSTER),
+        cascade=post["uri"],
+        time=pl.coalesce(reason["indexedAt"], post["indexedAt"]),
+        user=pl.coalesce(reason["by"], post["author"]).struct["did"],
+        action=pl.when(reason["by"].is_null()).then(pl.lit("post")).otherwise(pl.lit("share")),
+        post_time=post["indexedAt"],
+        title=post["record"].struct["text"],
+        reported=post["repostCount"],
+    )
+    return typed(rows, reading)
 
 
 def _events(records: pl.DataFrame, kinds: list[str], reading: Reading) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """The event table in any form, with any tables of users and posts that lie beside it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
@@ -8,8 +9,17 @@ import polars as pl
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import OnBroken, Table
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.columns import POST_COLUMNS, match_columns
-from ripplecast.io.parsing.events import events_of, holds_views, side_of
+from ripplecast.io.parsing.actions import action_of
+from ripplecast.io.parsing.columns import (
+    IS_SHARE_NAMES,
+    ORIGINAL_NAMES,
+    POST_COLUMNS,
+    first_named,
+    match_columns,
+)
+from ripplecast.io.parsing.events import as_flags, events_of, holds_views, side_of
+from ripplecast.io.parsing.matching import Matcher
+from ripplecast.io.parsing.samples import constant_within, repeats
 from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"
@@ -17,6 +27,36 @@ TIMEZONE = "UTC"
 
 def recognises(source: Source) -> bool:
     return any(role(table, source.reading) for table in source.tables)
+
+
+def holds_reposts(source: Source) -> bool:
+    """Whether most rows are marked as reposts, or share the same addresses, as in a search for a link."""
+    return any(_are_marked(table) or _share_links(table, source.reading) for table in source.tables)
+
+
+def _are_marked(table: Table) -> bool:
+    flag = first_named(table.columns, IS_SHARE_NAMES)
+    return (
+        flag is not None
+        and flag in table.sample
+        and 2 * as_flags(table.sample[flag]).sum() > len(table.sample)
+    )
+
+
+def _share_links(table: Table, reading: Reading) -> bool:
+    chosen = reading.chosen(table.name)
+    matched = match_columns(table.columns, chosen)
+    if not {"link"} & {*matched, *match_columns([chosen.get("cascade", "")])}:
+        return False
+    if not set(matched.values()) <= set((rows := table.sample).columns):
+        return False
+    if "cascade" in chosen:
+        return "user" in matched and constant_within(rows, matched.get("cascade"), matched["user"]) is False
+    # Readings of a post repeat its own id, and a few repeated links do not make a log of shares.
+    if "cascade" in matched and repeats(rows[matched["cascade"]]):
+        return False
+    shared = Matcher(rows, table.name, matched, chosen).shared()
+    return any(repeats(rows[name]) > 0.5 and name != matched.get("title") for name in shared)
 
 
 def is_side_table(source: Source) -> bool:
@@ -47,17 +87,21 @@ def role(table: Table, reading: Reading) -> str | None:
             return "events"
     if _is_one_cascade(table, reading):
         return "events"
-    if "cascade" in of_posts and _facts(of_posts) and "user" not in matched:
+    # In a database's table of posts, the user is the author.
+    by_author = "cascade" not in matched and "post_time" in of_posts and _kind(table.name) == "post"
+    if "cascade" in of_posts and (by_author or (_facts(of_posts) and "user" not in matched)):
         return "cascade"
     of_users = match_columns(table.columns, chosen, key="user")
     return "user" if "user" in of_users and len(of_users) > 1 and "cascade" not in matched else None
 
 
 def _is_one_cascade(table: Table, reading: Reading) -> bool:
-    """Whether a table with no column that could name a post has parents, or times that start at 0."""
+    """Whether a table with no column that could name a post has parents, times from 0 or an id for a name."""
     matched = match_columns(table.columns, reading.chosen(table.name))
     if "cascade" in matched or "time" not in matched or matched["time"] not in table.sample.columns:
         return False
+    if re.fullmatch(r"\d{15,}", _stem(table.name)) and not first_named(table.columns, ORIGINAL_NAMES):
+        return True
     rows = table.sample.filter(table.sample[matched["time"]].is_not_null())
     spare = (column for column in rows if column.name not in matched.values())
     if any(2 * column.count() > len(rows) and column.is_duplicated().any() for column in spare):
@@ -71,7 +115,7 @@ def _named(table: Table, reading: Reading) -> Table:
     """A file that holds one cascade gives it its name."""
     if not _is_one_cascade(table, reading):
         return table
-    name = PurePath(table.name).name.partition(".")[0]
+    name = _stem(table.name)
 
     def batches(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
         for batch in table.batches([column for column in wanted if column != "cascade"], on_broken):
@@ -81,6 +125,15 @@ def _named(table: Table, reading: Reading) -> Table:
     return Table(table.name, ["cascade", *table.columns], batches)
 
 
+def _stem(table: str) -> str:
+    return PurePath(table.rpartition(" sheet ")[2].strip('"')).name.partition(".")[0]
+
+
+def _kind(table: str) -> str | None:
+    """The action that a file or a sheet is named after, as `likes_2026.csv` and `post_views.csv` are."""
+    return action_of(re.sub(r"\d+", " ", _stem(table)))
+
+
 def _facts(matched: dict[str, str]) -> set[str]:
     return set(matched) & set(POST_COLUMNS) - {"post_time", "simulated"}
 
@@ -88,13 +141,16 @@ def _facts(matched: dict[str, str]) -> set[str]:
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     tables = [_named(table, reading) for table in event_tables(sources, reading)]
 
-    def action_of(table: Table) -> str:
-        return "view" if holds_views(match_columns(table.columns, reading.chosen(table.name))) else "share"
-
-    if "view" not in map(action_of, tables):
-        return events_of(tables, reading)
-    # Where views have a table of their own, so have shares, and neither holds the post.
-    return events_of(tables, reading, action_of)
+    # Where views or likes have a table of their own, so have shares, and none of them holds the post.
+    kinds = {table.name: _kind(table.name) for table in tables}
+    if {*kinds.values()} > {"share"} and {*kinds.values()} & {"view", "like", "comment"}:
+        return events_of(tables, reading, lambda table: kinds[table.name] or "share")
+    views = [
+        table for table in tables if holds_views(match_columns(table.columns, reading.chosen(table.name)))
+    ]
+    return events_of(
+        tables, reading, (lambda table: "view" if table in views else "share") if views else None
+    )
 
 
 def event_tables(sources: list[Source], reading: Reading) -> list[Table]:

@@ -11,19 +11,29 @@ from ripplecast.cascades import ACTION
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.layouts.events import take_side_tables
-from ripplecast.io.layouts.message_columns import CHAIN, NO_ID, match, original_fields
+from ripplecast.io.layouts.message_columns import (
+    CHAIN,
+    is_apart,
+    is_spread,
+    match,
+    original_fields,
+    with_scopes,
+)
 from ripplecast.io.layouts.snowflakes import with_post_times
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing import values
-from ripplecast.io.parsing.columns import POST_PREFIX, POSTER, first_named, is_among
+from ripplecast.io.parsing.acceptance import accept
+from ripplecast.io.parsing.actions import as_actions
+from ripplecast.io.parsing.columns import NO_ID, POST_PREFIX, POSTER, first_named, is_among
 from ripplecast.io.parsing.events import as_flags, matched_batches, typed
-from ripplecast.io.parsing.matching import accept, refuse_zeroed, share_among
+from ripplecast.io.parsing.samples import refuse_zeroed, share_among
 from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"
 
 _OF_POSTS = ("title", "link", "category", "length", "publisher")
 _REDDIT_KIND = r"^t[1-6]_"
+_ADDRESS_ON_X = r"^https?://(?:\w+\.)?(?:twitter|x)\.com/.*/status(?:es)?/(\d+).*"
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&amp;": "&"}
 
 
@@ -34,7 +44,12 @@ def recognises(source: Source) -> bool:
 def holds_reposts(source: Source) -> bool:
     """Whether rows may name originals. Readings of a counter are by nobody, and name no other row."""
     for table in source.tables:
-        if matched := match(table, source.reading):
+        matched = match(table, source.reading)
+        if "scope" in matched:
+            return is_spread(
+                with_scopes(table.sample, matched)[matched["cascade"]], table.sample[matched["scope"]]
+            )
+        if matched:
             originals, by_somebody = table.sample[matched["cascade"]], {"user", "title"} & set(matched)
             if by_somebody and (original_fields(table.columns) or (~originals.is_in(NO_ID)).any()):
                 return True
@@ -60,9 +75,9 @@ def events_in(tables: Sequence[Table], reading: Reading, screen_names: str = "")
             matched["name"] = name
         accept(table, matched, ["cascade", "time"], reading)
         for ours in sorted({"cascade", "message"} & set(matched) - set(reading.chosen(table.name))):
-            refuse_zeroed(table, matched[ours])
+            refuse_zeroed(table.sample, matched[ours], table.name)
     for batch, names in matched_batches(found, reading):
-        yield as_events(batch, names, reading)
+        yield as_events(with_scopes(batch, {ours: ours for ours in names}), names, reading)
 
 
 def as_events(
@@ -74,7 +89,7 @@ def as_events(
     own = pl.col("cascade").is_null() | pl.col("cascade").eq_missing(message)
     action = pl.when(own).then(pl.lit("post", ACTION)).otherwise(pl.lit("share", ACTION))
     if "action" in batch.columns:
-        stated = pl.lit(values.as_actions(batch["action"]))
+        stated = pl.lit(as_actions(batch["action"]))
         action = pl.when(own | (stated == "post")).then(action).otherwise(pl.coalesce(stated, action))
     if "is_share" in batch.columns:
         # A repost that names no original is no post of its own.
@@ -84,7 +99,9 @@ def as_events(
     facts = _facts(batch, own, inherited=of_x or "retweet" in names.get("reported", "").lower())
     if {"name", "title"} <= set(batch.columns) and not {"parent", "parent_message"} & set(batch.columns):
         # A repost with no name in its text came from the post itself.
-        named = pl.when(~own).then(pl.col("title").str.extract(CHAIN))
+        named = pl.when(~own).then(
+            pl.col("title").str.extract(CHAIN, 0).str.strip_chars("/@:： \t\n\u3000\xa0")
+        )
         facts |= {"parent_name": named, "parent_message": pl.when(~own, named.is_null()).then("cascade")}
     batch = batch.with_columns(**facts, cascade=cascade, action=action)
     if reading.options.messages and "message" in batch.columns and "name" not in batch.columns:
@@ -92,7 +109,7 @@ def as_events(
             pl.coalesce(_column(batch, "parent_message"), "cascade")
         )
         batch = batch.with_columns(pl.col("cascade").alias(POSTER), user="message", parent=parent)
-    spent = ["kind", "is_share", "original_title", "original_reported"]
+    spent = ["kind", "scope", "original_scope", "is_share", "original_title", "original_reported"]
     spent += [
         column.name for column in batch if not column.count() and column.name not in (LINE, "cascade", "time")
     ]
@@ -121,19 +138,20 @@ def _with_ids(batch: pl.DataFrame, names: Mapping[str, str], reading: Reading) -
     for name in (name for name in ("message", "cascade", "parent_message") if name in batch.columns):
         with reading.placing(batch[LINE], names.get(name, name)):
             ids = values.as_ids(batch[name])
-        if ids.str.starts_with("t").any():
+        if ids.str.starts_with("t1_").any() or ids.str.starts_with("t3_").any():
             ids = ids.str.replace(_REDDIT_KIND, "")
-        blank = ids.is_in(NO_ID)
-        if name != "message" and blank.any():
+        if ids.str.starts_with("http").any():
+            ids = ids.str.replace(_ADDRESS_ON_X, "${1}")
+        if name != "message" and (blank := ids.is_in(NO_ID)).any():
             # Where rows are counted from 0, that is an id like any other.
             ids = ids.set(
                 blank & ~ids.is_in(batch.get_column("message", default=ids.clear()).implode()), None
             )
         batch = batch.with_columns(ids)
     original = pl.coalesce("cascade", _column(batch, "parent_message"))
-    # A reply or a quote is a post of its own.
-    apart = _column(batch, "kind").cast(pl.String).str.contains("(?i)repl|quot").fill_null(False)
-    return batch.with_columns(cascade=pl.when(~apart).then(original))
+    return batch.with_columns(
+        cascade=pl.when(~is_apart(batch["kind"])).then(original) if "kind" in batch else original
+    )
 
 
 def _with_plain_text(batch: pl.DataFrame) -> pl.DataFrame:

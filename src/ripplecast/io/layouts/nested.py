@@ -7,16 +7,18 @@ import polars as pl
 
 from ripplecast.io.formats import records
 from ripplecast.io.formats.sources import Source
+from ripplecast.io.formats.tables import frame_table
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.columns import EVENT_COLUMNS, first_named, match_columns
+from ripplecast.io.parsing.columns import EVENT_COLUMNS, LINK_COLUMNS, first_named, match_columns
 from ripplecast.io.parsing.events import typed
+from ripplecast.io.parsing.matching import match
 from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"
 
 Record = dict[str, Any]
 
-_LISTS = "reposts retweets shares reshares reblogs forwards events cascade comments replies"
+_LISTS = "reposts retweets shares reshares reblogs forwards events cascade comments replies notes"
 
 
 def recognises(source: Source) -> bool:
@@ -31,38 +33,49 @@ def recognises(source: Source) -> bool:
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     for source in sources:
         chosen = reading.chosen(source.name)
-        first = next((event for post in source.sample for event in _events(post)), {})
-        names = match_columns(list(_flat(first)), chosen)
-        reading.report.columns |= chosen | names
+        names: dict[str, str] = {}
         for lines in source.lines():
-            posts = list(map(records.parse, lines[records.TEXT]))
-            reading.broken(lines[LINE].filter([post is None for post in posts]))
-            rows = [
-                row | {LINE: line}
-                for post, line in zip(posts, lines[LINE], strict=True)
-                if post
-                for row in _rows(post, chosen)
+            posts = dict(zip(lines[LINE], map(records.parse, lines[records.TEXT]), strict=True))
+            reading.broken(lines[LINE].filter([post is None for post in posts.values()]))
+            own = {line: _own_row(post, chosen) for line, post in posts.items() if post}
+            events = [
+                _flat(event) | {LINE: line, "cascade": row["cascade"]}
+                for line, row in own.items()
+                for event in _events(posts[line] or {})
             ]
-            schema = {name: pl.Int64 if name == LINE else pl.String for row in rows for name in row}
+            names = names or (_match(_frame(events), source) if events else {})
+            rows = [row | {LINE: line} for line, row in own.items() if "time" in row]
+            rows += [
+                {LINE: event[LINE]}
+                | {ours: event.get(theirs) for ours, theirs in names.items()}
+                | {"action": event.get(names.get("action", "")) or "share"}
+                for event in events
+            ]
             if rows:
-                yield typed(pl.DataFrame(rows, schema), reading, names)
+                yield typed(_frame(rows), reading, names)
 
 
-def _rows(post: Record, chosen: dict[str, str]) -> Iterator[Record]:
-    """The post's own row, if it has a time, and one for each event."""
-    own, events = _flat(post), list(map(_flat, _events(post)))
+def _match(events: pl.DataFrame, source: Source) -> dict[str, str]:
+    """The items are matched as any table of events is, but say nothing of the post."""
+    matched = match(frame_table(events.drop(LINE), source.name, 0), source.reading) | {"cascade": "cascade"}
+    names = {ours: theirs for ours, theirs in matched.items() if ours in (*EVENT_COLUMNS, *LINK_COLUMNS)}
+    source.reading.report.columns |= source.reading.chosen(source.name) | names
+    return names
+
+
+def _frame(rows: list[Record]) -> pl.DataFrame:
+    return pl.DataFrame(rows, {name: pl.Int64 if name == LINE else pl.String for row in rows for name in row})
+
+
+def _own_row(post: Record, chosen: dict[str, str]) -> Record:
+    """The post's id and, if it has a time, its row."""
+    own = _flat(post)
     facts = match_columns(list(own), chosen, key="cascade")
-    cascade = {"cascade": own.get(facts.get("cascade", ""))}
-    if "post_time" in facts:
-        names = match_columns(list(own), {"cascade": "", "time": facts["post_time"]})
-        yield {ours: own[theirs] for ours, theirs in names.items()} | cascade | {"action": "post"}
-    for event in events:
-        names = match_columns(list(event), chosen)
-        yield (
-            {"action": "share"}
-            | {ours: event[theirs] for ours, theirs in names.items() if ours in EVENT_COLUMNS}
-            | cascade
-        )
+    row = {"cascade": own.get(facts.get("cascade", "")), "action": "post"}
+    if "post_time" not in facts:
+        return row
+    names = match_columns(list(own), {"cascade": "", "date": "", "time": facts["post_time"]})
+    return {ours: own[theirs] for ours, theirs in names.items()} | row
 
 
 def _events(post: Record) -> list[Record]:

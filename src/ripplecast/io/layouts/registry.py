@@ -16,12 +16,15 @@ LAYOUTS = (
     "twitter15",
     "deephawkes",
     "bluesky",
+    "nostr",
+    "ga4",
     "nested",
+    "snap",
     "totals",
+    "vk",
     "weibo",
     "x",
     "twarc",
-    "snap",
     "wechat-h5",
     "wechat",
     "messages",
@@ -62,5 +65,5 @@ def recognise(source: Source, without: str = "") -> str | None:
 
 
 def _holds_reposts(source: Source) -> bool:
-    modules = (import_module(f"{__package__}.{name}") for name in ("x", "weibo", "messages"))
+    modules = (import_module(f"{__package__}.{name}") for name in ("x", "vk", "weibo", "messages", "events"))
     return source.kind not in ("folder", "zip") and any(module.holds_reposts(source) for module in modules)

@@ -16,9 +16,8 @@ from ripplecast.io.assembly.codes import at_codes
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.columns import match_columns
+from ripplecast.io.parsing.columns import has_names, match_columns
 from ripplecast.io.parsing.events import fixed_columns, typed
-from ripplecast.io.parsing.matching import has_columns
 from ripplecast.io.parsing.numbers import as_amounts, as_counts, as_numbers
 from ripplecast.io.parsing.times import as_span
 from ripplecast.io.parsing.values import refuse
@@ -33,6 +32,9 @@ _DAY_0 = datetime(2011, 10, 7, tzinfo=UTC)
 
 
 def recognises(source: Source) -> bool:
+    if source.kind == "json" and not any(name in source.head for name in (_INDEX["first"], _DATA["time"])):
+        # The columns of a JSON file are known only once all of it has been read.
+        return False
     return bool(_tables([source], _INDEX)) or any(
         len(table.columns) < 4 and "cascade" not in match_columns(table.columns)
         for table in _tables([source], _DATA)
@@ -40,7 +42,9 @@ def recognises(source: Source) -> bool:
 
 
 def _tables(sources: list[Source], names: dict[str, str]) -> list[Table]:
-    return [table for source in sources for table in source.tables if has_columns(table, names.values())]
+    return [
+        table for source in sources for table in source.tables if has_names(table.columns, names.values())
+    ]
 
 
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:

@@ -8,8 +8,8 @@ from ripplecast._core.messages import Message
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.options import BEIJING, Reading
 from ripplecast.io.parsing import values
+from ripplecast.io.parsing.columns import has_names
 from ripplecast.io.parsing.events import fixed_columns, typed
-from ripplecast.io.parsing.matching import has_columns
 from ripplecast.io.report import LINE
 
 TIMEZONE = BEIJING
@@ -18,7 +18,7 @@ _NEEDED = {"cascade": "WEBID", "parent": "PUBLERID", "user": "VIEWERID", "action
 
 
 def recognises(source: Source) -> bool:
-    return any(has_columns(table, _NEEDED.values()) for table in source.tables)
+    return any(has_names(table.columns, _NEEDED.values()) for table in source.tables)
 
 
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:

@@ -41,8 +41,6 @@ _FLAT = {
 }
 _FOLLOWERS = pl.col("author").struct["public_metrics"].struct["followers_count"]
 _COUNT = pl.col("public_metrics").struct["retweet_count"]
-_IS_RETWEET = pl.element().struct["type"].str.contains("(?i)re(tweet|post)ed")
-_RETWEETED = pl.col("referenced_tweets").list.filter(_IS_RETWEET).list.first()
 _OWN: dict[str, Any] = {
     "message": "id",
     "time": "created_at",
@@ -68,12 +66,15 @@ def recognises(source: Source) -> bool:
 
 
 def holds_reposts(source: Source) -> bool:
-    return recognises(source) and re.search(r'"type"\s*:\s*"re(tweet|post)ed"', source.head) is not None
+    return (
+        recognises(source)
+        and re.search(r'"type"\s*:\s*"(re(tweet|post)ed|[ｒＲ]|\\uff)', source.head) is not None
+    )
 
 
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     for lines in (lines for source in sources for lines in source.lines()):
-        if lines[TEXT].str.contains('"referenced_posts"|"repost_count"').any():
+        if lines[TEXT].str.contains('_posts"|post_count"').any():
             lines = lines.with_columns(pl.col(TEXT).str.replace_many(_RENAMED))
         opening = lines[TEXT].str.extract(r'"data"\s*:\s*([\[{])')
         for mark, data in (("[", pl.List(_TWEET)), ("{", _TWEET)):
@@ -84,10 +85,18 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
                 yield as_events(_responses(pages.unnest("includes")), _NAMES, reading, of_x=True)
         if opening.has_nulls():
             tweets = decode(lines.filter(opening.is_null()), _FLAT, reading.broken).drop_nulls("id")
-            originals = tweets.select(_RETWEETED).unnest("referenced_tweets")
+            originals = tweets.select(_retweeted(tweets)).unnest("referenced_tweets")
             rows = tweets.select(LINE, **_OWN, degree=_FOLLOWERS)
             rows = rows.hstack(originals.select(**_ORIGINAL, cascade="id", subscribers=_FOLLOWERS))
             yield as_events(rows, _NAMES, reading, of_x=True)
+
+
+def _retweeted(tweets: pl.DataFrame) -> pl.Expr:
+    """The reference of each retweet to its original, however its type is spelled."""
+    kinds = tweets["referenced_tweets"].explode().struct["type"].unique()
+    kinds = kinds.filter(kinds.str.normalize("NFKC").str.contains("(?i)re(tweet|post)ed"))
+    is_retweet = pl.element().struct["type"].is_in(kinds.to_list())
+    return pl.col("referenced_tweets").list.filter(is_retweet).list.first()
 
 
 def _responses(pages: pl.DataFrame) -> pl.DataFrame:
@@ -108,7 +117,8 @@ def _responses(pages: pl.DataFrame) -> pl.DataFrame:
             .join(users, on=[LINE, "author_id"], how="left", maintain_order="left")
         )
 
-    rows = posts("data").select(LINE, **_OWN, degree="followers", cascade=_RETWEETED.struct["id"])
+    tweets = posts("data")
+    rows = tweets.select(LINE, **_OWN, degree="followers", cascade=_retweeted(tweets).struct["id"])
     originals = posts("tweets").select(LINE, **_ORIGINAL, cascade="id", subscribers="followers")
     return rows.join(
         originals.unique([LINE, "cascade"]), on=[LINE, "cascade"], how="left", maintain_order="left"

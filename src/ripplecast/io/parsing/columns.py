@@ -25,22 +25,30 @@ MESSAGE_NAMES = """id_str idstr comment_id tweet_id status_id message_id msg_id 
     post_id content_id id _id event_id share_id node_id uri"""
 ORIGINAL_NAMES = """root_id root_mid original_id original_post_id original_tweet_id retweeted_id
     retweeted_status_id source_tweet_id 原微博id 原帖id"""
+IS_SHARE_NAMES = "is_retweet is_repost is_share is_reshare is_reblog is_rt is_forward 是否转发"
+IS_POST_NAMES = "is_original is_post is_root is_source 是否原创"
+NO_ID = ("0", "-1", "NA", "nan", "NaN", "None", "null", "false", "False", "-", "无", "root", "ROOT")
+"""What stands for the original or the parent of a row that has none."""
 VIEW_TIME_NAMES = "read_time view_time 阅读时间 浏览时间"
 VAGUE_PARENT_NAMES = "parent_id referrer via from source 来源"
 """These may as well hold an app, a site or a message."""
 _AGE_NAMES = "relative_time relative_time_second seconds delay elapsed"
 
-WRAPPER = r"^(data|payload|_source|value|mblog|node)\."
+# Objects that only wrap a record's fields, as in "properties.time" and "user_results.result.legacy.name".
+_WRAPPERS = re.compile(
+    r"(^|(?<=\.))(data|payload|_source|value|mblog|node|(event_)?properties|legacy|core|result)\.|_results?(?=\.)"
+    r"|\.\$(oid|date|numberLong)\b"
+)
 _REMARKS = re.compile(
-    rf"(?i){WRAPPER}|[(（\[].*[)）\]]\s*$"
-    r"|[_ ](in[_ ])?(ms|s|secs?|seconds|mins?|minutes|h|hours|days)$"
+    r"(?i)[(（\[].*[)）\]]\s*$|[_ ](in[_ ])?(ms|s|secs?|seconds|mins?|minutes|h|hours|days)$"
 )
 # Best first. Case, spaces and punctuation do not count.
 _NAMES = {
     "cascade": f"""cascade cascade_id {ORIGINAL_NAMES} article_id post_id page_id story_id content_id
         item_id message_id msg_id news_id video_id tweet_id weibo_id mid article post story item
         级联 级联id 文章id 文章编号 帖子id 帖子编号 内容id 消息id 微博id 文章 帖子""",
-    "time": f"""time event_time share_time shared_at repost_time retweet_time forward_time read_time view_time
+    "time": f"""time event_time event_timestamp
+        share_time shared_at repost_time retweet_time forward_time read_time view_time
         retweeted_at reposted_at forwarded_at timestamp_share 完整日期 created_utc timestamp_utc
         timestamp datetime created_at created_time create_time created time_stamp ts epoch unix_time time_ms
         timestamp_ms time_utc {_AGE_NAMES} t
@@ -49,14 +57,15 @@ _NAMES = {
     "user": """user user_id uid to_uid to_user to_user_id sharer sharer_id shared_by retweeted_by
         reposted_by user_id_str account_id retweeter retweeter_id reposter
         actor actor_id viewer viewer_id reader openid author_id author_channel_id username
-        user_screen_name author_name author_display_name handle screen_name nickname account
-        child target to author by
+        user_screen_name author_name author_display_name handle screen_name blog_name nickname account
+        child target to dst receiver receiver_id recipient recipient_id vertex_1 author by
         用户 用户id 用户编号 转发者 转发者id 转发人 转发用户 分享者 分享人 分享用户 读者
         用户名 用户昵称 昵称""",
     "parent": f"""parent parent_user parent_user_id parent_uid from_uid from_user from_user_id source_user
-        source_user_id shared_from referrer_id 来源用户 来源用户id 上级用户 上级用户id 上级 上游用户
+        source_user_id shared_from referrer_id sender sender_id
+        来源用户 来源用户id 上级用户 上级用户id 上级 上游用户
         父节点 父用户 转发自 转发来源 {VAGUE_PARENT_NAMES}""",
-    "action": """action action_type event_type event behavior behaviour activity type kind
+    "action": """action action_type event_name event_type event behavior behaviour activity type kind
         行为 行为类型 动作 操作 操作类型 事件类型 事件 类型""",
     "degree": """degree followers followers_count follower_count number_of_followers num_followers n_followers
         user_followers user_followers_count author_followers_count account_followers_count magnitude
@@ -87,6 +96,7 @@ _SIDE_NAMES = {
     "cascade": {
         "cascade": "id 编号",
         **dict.fromkeys(POST_COLUMNS, ""),
+        "title": "text body",
         "publisher": "author author_id 作者",
         "post_time": "time created_at created_utc create_time timestamp date 时间",
     },
@@ -99,9 +109,14 @@ def squash(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+@lru_cache(maxsize=4096)
 def words_of(name: str) -> str:
     """A name in lower case, with a space between its words."""
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
+
+
+def unwrapped(name: str) -> str:
+    return _WRAPPERS.sub("", name)
 
 
 def first_named(available: Iterable[str], names: str) -> str | None:
@@ -114,7 +129,7 @@ def first_named(available: Iterable[str], names: str) -> str | None:
 def _by_spelling(available: tuple[str, ...]) -> dict[str, str]:
     """The columns by name, also without a remark, as in "time (UTC)", or a wrapper, as in "data.id"."""
     names = [name for name in reversed(available) if not name.startswith(POST_PREFIX)]
-    plain = {squash(_REMARKS.sub("", name[:200])): name for name in names}
+    plain = {squash(_REMARKS.sub("", unwrapped(name[:200]))): name for name in names}
     return plain | {squash(name): name for name in names}
 
 
@@ -128,6 +143,10 @@ def counter_of(column: str) -> str | None:
 def is_among(name: str, names: str) -> bool:
     """Whether a column's name is one of these, which are parted by spaces."""
     return squash(name) in map(squash, names.split())
+
+
+def has_names(available: Iterable[str], names: Iterable[str]) -> bool:
+    return set(map(squash, names)) <= set(map(squash, available))
 
 
 def _spellings(extra: Mapping[str, str]) -> dict[str, list[str]]:

@@ -1,5 +1,6 @@
-"""Step one of reading: any table becomes the typed event table, row by row."""
+"""Any table becomes the typed event table, row by row."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
@@ -14,18 +15,22 @@ from ripplecast.io.formats.header import literal
 from ripplecast.io.formats.tables import Table, merged
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing import values
+from ripplecast.io.parsing.acceptance import accept, missing_columns
+from ripplecast.io.parsing.actions import as_actions
 from ripplecast.io.parsing.columns import (
     INCREASE,
     LINK_COLUMNS,
+    NO_ID,
     POST_PREFIX,
     POSTER,
+    VAGUE_PARENT_NAMES,
     VIEW_TIME_NAMES,
     counter_of,
     is_among,
     match_columns,
     squash,
 )
-from ripplecast.io.parsing.matching import accept, match, missing_columns
+from ripplecast.io.parsing.matching import match
 from ripplecast.io.parsing.numbers import as_counts, as_totals
 from ripplecast.io.parsing.partial import completed, with_whole_times
 from ripplecast.io.parsing.times import INSTANT, SPAN, as_times
@@ -45,6 +50,7 @@ EVENT_SCHEMA: dict[str, Any] = {
 Matches = Sequence[tuple[Table, dict[str, str]]]
 
 UNREADABLE_TIME = Message("unreadable_time", "an unreadable time")
+NO_POST_ID = Message("no_post_id", "no post id")
 NO_ACTION = Message("no_action", "no action")
 UNKNOWN_ACTION = Message("unknown_action", "an unknown action")
 # The columns that a row needs: the reason for a blank cell, that for an unreadable one, and what is wrong.
@@ -54,12 +60,12 @@ _NEEDED = {
         UNREADABLE_TIME,
         Message("not_date_or_time", "which is not a date or a time"),
     ),
-    "cascade": (Message("no_post_id", "no post id"), None, None),
     "action": (
         NO_ACTION,
         UNKNOWN_ACTION,
         Message("not_an_action", "which is not post, share, view, like or comment"),
     ),
+    "cascade": (NO_POST_ID, None, None),
 }
 SUM_WORDS = "total totals grand_total 合计 总计"
 _WORDS = {
@@ -94,7 +100,10 @@ def events_of(
 
     for action, alike in groupby(found, lambda pair: implied(*pair)):
         for batch, matched in matched_batches(list(alike), reading, among=found):
-            if len(events := typed(_with_action(batch, action), reading, matched)):
+            batch = _with_action(batch, action)
+            if "action" not in batch and not reading.options.first_row:
+                batch = _with_shares(batch, matched)
+            if len(events := typed(_without_tracking(batch, matched), reading, matched)):
                 yield events
 
 
@@ -105,6 +114,24 @@ def _with_action(batch: pl.DataFrame, implied: str | None) -> pl.DataFrame:
             action = pl.when(as_flags(batch[flag])).then(pl.lit(yes, ACTION)).otherwise(pl.lit(no, ACTION))
             return batch.drop(flag).with_columns(action=action)
     return batch.with_columns(action=pl.lit(implied, ACTION)) if implied and "action" not in batch else batch
+
+
+def _with_shares(batch: pl.DataFrame, matched: Mapping[str, str]) -> pl.DataFrame:
+    """In a list of edges, a row that names the user whom it came from is never the post."""
+    doubtful = "parent" if is_among(matched.get("user", ""), "target to") else f"parent {VAGUE_PARENT_NAMES}"
+    if "user" not in batch or is_among(matched.get("parent", "parent"), doubtful):
+        return batch
+    user, parent = (values.as_text(batch[name]) for name in ("user", "parent"))
+    return batch.with_columns(
+        implied=pl.when(~parent.is_in(NO_ID) & (parent != user)).then(pl.lit("share", ACTION))
+    )
+
+
+def _without_tracking(batch: pl.DataFrame, matched: Mapping[str, str]) -> pl.DataFrame:
+    """Where a post is known by its address, the marks of a campaign or a click do not make it another."""
+    if batch["cascade"].dtype != pl.String or not re.search("(?i)url|link|location|链接", matched["cascade"]):
+        return batch
+    return batch.with_columns(values.without_tracking(batch["cascade"]))
 
 
 def as_flags(raw: pl.Series) -> pl.Series:
@@ -216,7 +243,7 @@ def _with_readings(batch: pl.DataFrame) -> pl.DataFrame:
     counters = [name for name in batch.columns if counter_of(name)]
     if not counters or not (stated := values.as_text(batch["action"]).str.to_lowercase() == "reading").any():
         return batch.drop(*counters, INCREASE, strict=False)
-    action = pl.when(stated).then(pl.lit("reading", ACTION)).otherwise(values.as_actions(batch["action"]))
+    action = pl.when(stated).then(pl.lit("reading", ACTION)).otherwise(as_actions(batch["action"]))
     return batch.with_columns(pl.when(stated).then(pl.selectors.by_name(counters)), action=action)
 
 
@@ -236,7 +263,7 @@ def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl
         case "time":
             return as_times(raw, reading)
         case "action":
-            return raw if raw.dtype == ACTION else values.as_actions(raw)
+            return raw if raw.dtype == ACTION else as_actions(raw)
         case "channel" | "parent_channel" | "gender" | "region":
             return values.as_labels(raw, _WORDS.get(raw.name, {}))
         case "simulated" | "post_added" | "inferred" | "increase":

@@ -1,43 +1,50 @@
 """Match a table's columns to ours. Names give a first match, which the values then correct."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 
+from ripplecast._core.durations import DAY, HOUR, MINUTE
 from ripplecast._core.errors import RipplecastError
-from ripplecast._core.messages import Message, Option
+from ripplecast._core.messages import Option
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing import values
+from ripplecast.io.parsing.actions import action_of
 from ripplecast.io.parsing.columns import (
+    IS_POST_NAMES,
+    IS_SHARE_NAMES,
     MESSAGE_NAMES,
-    POST_PREFIX,
     first_named,
+    is_among,
     match_columns,
-    squash,
     words_of,
 )
 from ripplecast.io.parsing.partial import names_age
-from ripplecast.io.parsing.times import as_times
-from ripplecast.io.report import ColumnError, TableMatch
-
-REPOST_TEXT = r"^RT @\w+|//\s?@[^:：\s]+[:：]|^(转发微博|轉發微博|Repost)。?$"
-
-_DATE_AND_TIME = r"^(\d+[-/.年]\w+[-/.月]\d+|\w{3}.*\d{4}|\w{3} \w{3} \d\d)\D{0,5}\d\d?[:时点]\d"
-_TIME_NAME = re.compile(r"time|date|stamp|\b(at|on|ts|utc|when|created)\b|时间|日期")
-_OTHER_TIME = re.compile(
-    r"crawl|scrap|collect|fetch|retriev|insert|ingest|updat|modif|edit|index|load|export|regist|join|birth"
-    r"|user|author|account|抓取|采集|爬取|更新|注册|入库|导出"
+from ripplecast.io.parsing.samples import (
+    constant_within,
+    holds_numbers,
+    holds_times,
+    is_before,
+    lag,
+    refuse_zeroed,
+    repeats,
+    share_among,
 )
-_USER_NAME = re.compile(
-    r"(\b(by|user|uid|account|sharer|retweeter|reposter|reader|viewer|author|member|person|node)|用户|[者人])"
-    r"( ?(id|did|name|handle))?$"
+from ripplecast.io.parsing.values import without_tracking
+
+# Patterns for the words of a name. A join of two tables numbers the names that both have.
+_USER = (
+    r"(userid|\b(by|user|uid|owner|account|member|person|node|author|sharer|retweeter|reposter|reader|viewer|voter"
+    r"|visitor|customer|pseudo|distinct|anonymous)|用户|[者人])"
+    r"( ?(id|did|name|handle|昵称))?( (\d|x|y|again))?$"
 )
-_PARENT_NAME = re.compile(r"parent|from|via|prev|upstream|refer|source|repl|mention|quot|父|上级|上一")
-IS_SHARE_NAMES = "is_retweet is_repost is_share is_reshare is_reblog is_rt is_forward 是否转发"
-_IS_POST_NAMES = "is_original is_post is_root is_source 是否原创"
+_FOLLOWERS = r"((followers|fans)( count| num)?( at \w+)?|follower ?count|粉丝数?)$"
+_OF_ANOTHER = r"parent|from|via|prev|upstream|refer|source|src|repl|mention|quot|父|上级|上一"
+_ADDRESS = r"^(?!.*(refer|source|image|photo|avatar|media|profile|site)).*(url|link|location|链接|网址)"
+_THING = r"^((\w+ )?(product|note|status|doc|document|media|object|asset|entry|tweet|page)( id)?)$"
+_KINDS_OF_POST = r"(?i)^(photo|image|video|link|text|status|directed)$"
+"""A column of such types holds no actions. Gephi calls each edge "Directed"."""
 
 
 def match(table: Table, reading: Reading) -> dict[str, str]:
@@ -46,93 +53,135 @@ def match(table: Table, reading: Reading) -> dict[str, str]:
     key = (*table.columns, *chosen.items())
     if key not in reading.matches:
         matched = match_columns(table.columns, chosen)
-        spare = [name for name in table.columns if name not in matched.values()]
-        if "user" in matched and "cascade" not in {*matched, *chosen}:
-            matched |= _what_was_shared(table.sample, matched.get("link"))
-        if "cascade" in matched and (spare or any(ours != theirs for ours, theirs in matched.items())):
-            if "cascade" not in chosen:
-                refuse_zeroed(table, matched["cascade"])
-            MatchCorrector(table, matched, chosen).correct()
+        is_ours = all(matched.get(name) == name for name in table.columns) and "cascade" in matched
+        if not is_ours and set(matched.values()) <= set(table.sample.columns):
+            matcher = Matcher(table.sample, table.name, matched, chosen)
+            matcher.settle("cascade", "action", "time", "post_time", "user", "degree", "parent")
         reading.matches[key] = matched
     return dict(reading.matches[key])
 
 
-def _what_was_shared(rows: pl.DataFrame, link: str | None) -> dict[str, str]:
-    """Without a post's id: an address that repeats, or a title or message that most rows have in common."""
-    if link in rows.columns and rows[link].drop_nulls().is_duplicated().any():
-        return {"cascade": link}
-    name = first_named(rows.columns, "status_id note_id title headline article_title 标题 文章标题")
-    common = name and not rows[name].has_nulls() and 3 * rows[name].n_unique() <= len(rows)
-    return {"cascade": name} if name and common else {}
+class Matcher:
+    """Corrects a match by a sample of the rows. Each of our names has a method that settles it."""
 
+    def __init__(self, rows: pl.DataFrame, table: str, matched: dict[str, str], chosen: Mapping[str, str]):
+        self.rows, self.table, self.matched, self.chosen = rows, table, matched, chosen
+        self._filled = [column.name for column in rows if column.count()]
 
-class MatchCorrector:
-    """Corrects a match by the table's first rows, but never one that the user has chosen."""
-
-    def __init__(self, table: Table, matched: dict[str, str], chosen: Mapping[str, str]) -> None:
-        self.table, self.rows, self.matched, self.chosen = table, table.sample, matched, chosen
-
-    def correct(self) -> None:
-        if set(self.matched.values()) <= set(self.rows.columns):
-            self._cascade()
-            self.settle_time_and_user()
-            self._action()
-            self._parent()
-
-    def settle_time_and_user(self) -> None:
-        for ours, settle in (("time", self._time), ("post_time", self._post_time), ("user", self._user)):
+    def settle(self, *names: str) -> None:
+        """Settle each of our names, but never one that the user has chosen."""
+        for ours in names:
             if ours not in self.chosen:
-                settle()
+                getattr(self, f"_{ours}")()
 
-    def _spare(self) -> list[str]:
-        return [each.name for each in self.rows if each.count() and each.name not in self.matched.values()]
+    def _spare(self, pattern: str = "", test: Callable[[pl.Series], object] | None = None) -> list[str]:
+        """The unused columns with this pattern in the words of their name, whose values pass the test."""
+        names = (name for name in self._filled if name not in self.matched.values())
+        named = [name for name in names if re.search(pattern, words_of(name))]
+        return [name for name in named if not test or test(self.rows[name])]
 
-    def _constant(self, name: str) -> bool | None:
-        return constant_within(self.rows, self.matched["cascade"], name)
+    def _constant(self, name: str, within: str = "cascade") -> bool | None:
+        return constant_within(self.rows, self.matched.get(within), name)
 
-    def _times(self) -> list[str]:
-        return [name for name in self._spare() if holds_times(self.rows[name])]
+    def _varying(self, names: Sequence[str]) -> list[str]:
+        """Those that are about the event, and neither about its post nor about another user."""
+        own = (name for name in names if not re.search(_OF_ANOTHER, name.lower()))
+        return [name for name in own if self._constant(name) is False]
+
+    def _someone(self) -> str | None:
+        """A column of users, before that is settled."""
+        return self.matched.get("user") or next(iter(self._spare(_USER)), None)
 
     def _cascade(self) -> None:
-        """In a forum, each row has a post id of its own, and the cascade is its thread."""
-        thread = first_named(self._spare(), "thread_id topic_id discussion_id")
-        reposts = any(re.search("retweet|repost|reblog", name.lower()) for name in self.table.columns)
-        if (
-            thread
-            and not reposts
-            and "cascade" not in self.chosen
-            and self.rows[self.matched["cascade"]].is_unique().all()
-        ):
-            self.matched |= {"cascade": thread} if self.rows[thread].is_duplicated().any() else {}
+        """Where no id is common to several rows, the cascade is their thread, or what their users share."""
+        named = self.matched.get("cascade")
+        if named:
+            refuse_zeroed(self.rows, named, self.table)
+        if named and is_among(named, "message_id msg_id") and not self._someone():
+            _refuse_numbered(self._varying(self._spare("(chat|channel|peer) id$")), named, self.table)
+        if named == "cascade" or (named and repeats(self.rows[named])):
+            return
+        is_forum = named and not self._spare("retweet|repost|reblog") and "reported" not in self.matched
+        found = self._spare(r"^(thread|topic|discussion) ?id$", repeats) if is_forum else []
+        if found := found or self.shared():
+            self.matched["cascade"] = found[0]
+            self.matched.pop("reported", None)
+
+    def shared(self) -> list[str]:
+        """The columns that could say what users shared: an item, an address or a title. Best first."""
+        user, link, title = self._someone(), self.matched.get("link"), self.matched.get("title")
+        addresses = self._spare(_ADDRESS, lambda each: each.str.starts_with("http").any())
+        # The part of the rows that must have a value in common with another.
+        least = dict.fromkeys(filter(None, [link, *addresses]), 0.5)
+        if is_among(self.matched.get("cascade", "message_id"), "message_id"):
+            least = dict.fromkeys(self._spare(_THING), 0.5) | least
+        if "cascade" not in self.matched:
+            least |= {name: part for name, part in ((link, 0), (title, 0.9)) if name}
+        rows = self.rows = self.rows.with_columns(without_tracking(self.rows[name]) for name in least)
+        common = (name for name, part in least.items() if repeats(rows[name]) > part)
+        return [name for name in common if user and constant_within(rows, name, user) is False]
+
+    def _action(self) -> None:
+        """The column that says which rows are shares, whatever its name, or else a flag."""
+        named = self.matched.get("action")
+        likely = dict.fromkeys(filter(None, [named, *self._spare(r"\baction$")]))
+        found = [name for name in likely if _shares(self.rows[name])] or self._spare(test=_holds_actions)
+        if found:
+            _refuse_steps(_shares(self.rows[found[0]]), self.table)
+            self.matched["action"] = found[0]
+            return
+        if named:
+            labels = self.rows[named].drop_nulls().unique()
+            of_post = labels.str.contains(_KINDS_OF_POST).any() or (len(labels) > 1 and self._constant(named))
+            if any(map(action_of, labels)) or not of_post:
+                return
+            del self.matched["action"]
+        for ours, names in (("is_share", IS_SHARE_NAMES), ("is_post", IS_POST_NAMES)):
+            if flag := first_named(self._spare(), names):
+                self.matched[ours] = flag
+                return
 
     def _time(self) -> None:
-        """A time that is constant within a post is the post's, and one that varies is the event's."""
+        """A time that is constant within a post is the post's, and within a user, the account's."""
         time, posted = self.matched.get("time"), self.matched.get("post_time")
-        others = self._times()
+        others = self._spare(test=holds_times)
         if posted and "post_time" not in self.chosen and self._constant(posted) is False:
-            others.append(posted)
             if time and self._constant(time) is False:
                 raise which_column(self.table, "time", [time, posted])
-        if time is None or (self._constant(time) and "date" not in self.matched):
-            others += [name for name in self._spare() if names_age(name) and _is_numeric(self.rows[name])]
-            varying = [name for name in others if self._constant(name) is False]
-            others = others if time is None else []
-            if len(found := varying or others) > 1:
-                raise which_column(self.table, "time", found)
-            if found:
-                if posted in found:
-                    del self.matched["post_time"]
-                self.matched["time"] = found[0]
+            others.append(posted)
+        if time and "date" in self.matched:
+            return
+        found = [
+            name for name in others if self._constant(name) is False and not self._constant(name, "user")
+        ]
+        if time and not self._constant(time) and not (found and self._constant(time, "user")):
+            found = [time, *(name for name in found if self._rivals(name, time))]
+        elif not found:
+            ages = [name for name in self._spare(test=holds_numbers) if names_age(name)]
+            found = self._varying(ages) or ([time] if time else others or ages)
+        # Many exports write one time in several ways.
+        found = found[:1] + [name for name in found[1:] if not _is_offset(lag(self.rows, name, found[0]))]
+        if len(found) > 1:
+            raise which_column(self.table, "time", found)
+        if found:
+            self.matched["time"] = found[0]
+            if posted == found[0]:
+                del self.matched["post_time"]
+
+    def _rivals(self, other: str, time: str) -> bool:
+        """Whether a time with a vague name may be that of the crawl or of the account, beside the `other`."""
+        if not re.fullmatch(r"time ?stamp|date ?time|created?( at| time)?|ts", words_of(time)):
+            return False
+        later = lag(self.rows, other, time)
+        return later < -365 * DAY or (later > HOUR and "time" in match_columns([other]))
 
     def _post_time(self) -> None:
         time, posted = self.matched.get("time"), self.matched.get("post_time")
         if posted and self._constant(posted) is False:
             del self.matched["post_time"]
         elif time and not posted:
-            found = [
-                name for name in self._times() if self._constant(name) and is_before(self.rows, name, time)
-            ]
-            if len(found) == 1:
+            fixed = [name for name in self._spare(test=holds_times) if self._constant(name)]
+            if len(found := [name for name in fixed if is_before(self.rows, name, time)]) == 1:
                 self.matched["post_time"] = found[0]
 
     def _user(self) -> None:
@@ -142,47 +191,34 @@ class MatchCorrector:
             self.matched.setdefault("publisher", author)
         if user == "user" or (user and not self._constant(user)):
             return
-        named = [name for name in self._spare() if _USER_NAME.search(words_of(name))]
-        found = [
-            name for name in named if self._constant(name) is False and not _PARENT_NAME.search(name.lower())
-        ]
-        authored = user is not None and re.search("author|作者", user.lower())
-        if user and not (found or authored) and self.rows.height > 3:
-            others = [name for name in self._spare() if self._constant(name) is False]
-            if others := [
-                name for name in others if not (holds_times(self.rows[name]) or name.lower() == "id")
-            ]:
-                raise which_column(self.table, "user", [*others, user])
-        if user and (found or authored):
+        found = self._varying(self._spare(_USER))
+        if user and (found or re.search("author|作者", user.lower())):
             self.matched.setdefault("publisher", self.matched.pop("user"))
+        elif user:
+            others = self._varying(self._spare("^(?!id$)", lambda each: not holds_times(each)))
+            if others and len(self.rows) > 3:
+                raise which_column(self.table, "user", [*others, user])
+        elif not found and re.match("(?i)from|sender", self.matched.get("parent", "")):
+            # With nobody to receive it, the sender is who acted.
+            found = [] if "parent" in self.chosen else [self.matched.pop("parent")]
         if found:
-            self.matched["user"] = max(found, key=lambda name: name.lower().endswith("id"))
+            self.matched["user"] = max(found, key=lambda name: words_of(name).endswith("id"))
 
-    def _action(self) -> None:
-        if "action" in self.chosen:
-            return
-        if named := self.matched.get("action"):
-            kinds = self.rows[named].drop_nulls().unique()
-            if len(kinds) < 2 or values.as_actions(kinds).count() or not self._constant(named):
-                return
-            # A "type" such as photo or video describes the post.
-            del self.matched["action"]
-        for name in self._spare():
-            actions = values.as_actions(self.rows[name].head(200))
-            if not actions.has_nulls() and "share" in actions and actions.n_unique() > 1:
-                self.matched["action"] = name
-                return
-        for ours, names in (("is_share", IS_SHARE_NAMES), ("is_post", _IS_POST_NAMES)):
-            if flag := first_named(self._spare(), names):
-                self.matched[ours] = flag
-                return
+    def _degree(self) -> None:
+        """Followers that are the same for all the users of a post are its author's."""
+        degree, user = self.matched.get("degree"), self.matched.get("user")
+        fixed = degree not in (None, "degree") and self._constant(degree) and self.rows[degree].n_unique() > 1
+        if fixed and user and self._constant(user) is False:
+            self.matched.setdefault("subscribers", self.matched.pop("degree"))
+        if found := "degree" not in self.matched and self._varying(self._spare(_FOLLOWERS, holds_numbers)):
+            self.matched["degree"] = found[0]
 
     def _parent(self) -> None:
         """A parent is named by the id of a user, or by that of another row."""
-        if "user" not in self.matched or "parent" in self.chosen:
+        if "user" not in self.matched:
             return
         own = self.matched.get("message") or first_named(self._spare(), MESSAGE_NAMES)
-        named = [name for name in self._spare() if _PARENT_NAME.search(name.lower()) and name != own]
+        named = [name for name in self._spare(_OF_ANOTHER) if name != own]
         for name in [self.matched["parent"]] if "parent" in self.matched else named:
             as_users = share_among(self.rows[name], self.rows[self.matched["user"]])
             as_rows = share_among(self.rows[name], self.rows[own]) if own else 0
@@ -190,128 +226,57 @@ class MatchCorrector:
                 self.matched.pop("parent", None)
                 self.matched |= {"message": own, "parent_message": name}
                 return
-            if as_users > 0.5 and not re.search("count|num|数", name.lower()):
+            # Where posts have no rows, their authors are parents but not users.
+            is_sharer = re.search(f"^(?!.*(repl|mention|quot)).*({_USER}|^src$)", words_of(name))
+            least = 0 if is_sharer and self._constant(name) is False else 0.5
+            if as_users > least and not re.search("count|num|数", name.lower()):
                 self.matched["parent"] = name
                 return
 
 
-def constant_within(rows: pl.DataFrame, key: str, name: str) -> bool | None:
-    """Whether a column has one value for each `key`; None where no key has two different rows."""
-    pairs = pl.DataFrame({"key": rows[key], "value": rows[name], "row": rows.hash_rows()}).drop_nulls()
-    groups = pairs.group_by("key").agg(pl.n_unique("value", "row")).filter(pl.col("row") > 1)
-    return (
-        bool(groups.filter(pl.col("value") == 1)["row"].sum() >= 0.7 * int(groups["row"].sum()))
-        if len(groups)
-        else None
-    )
+def _shares(labels: pl.Series) -> list[str]:
+    return sorted(label for label in labels.drop_nulls().unique() if action_of(label) == "share")
 
 
-def _is_numeric(column: pl.Series) -> bool:
-    return column.cast(pl.Float64, strict=False).count() > 0.8 * column.count()
+def _holds_actions(column: pl.Series) -> bool:
+    """Whether a column has an action on every row, of which some are shares and some are not."""
+    labels = set(column.head(200))
+    actions = {label and action_of(label) for label in labels} if len(labels) < 10 else set()
+    return all(actions) and actions > {"share"}
 
 
-def share_among(column: pl.Series, others: pl.Series) -> float:
-    """The part of a column's values that `others` holds too."""
-    return int(column.is_in(others.implode()).sum()) / max(column.count(), 1)
+def _is_offset(seconds: float) -> bool:
+    """Whether two times differ by no more than their zones do."""
+    return abs(seconds) < 15 * HOUR and (seconds + MINUTE) % (15 * MINUTE) < 2 * MINUTE
 
 
-def holds_times(column: pl.Series) -> bool:
-    """Whether a column holds times of day with their dates, other than those of a crawl or an account."""
-    name, text = words_of(column.name), column.drop_nulls().head(50)
-    pattern = _DATE_AND_TIME + r"|^1\d{9}(\d{3})*(\.\d+)?$" * bool(_TIME_NAME.search(name))
-    return not _OTHER_TIME.search(name) and text.str.contains(pattern).sum() > 0.8 * len(text)
-
-
-def is_before(rows: pl.DataFrame, earlier: str, later: str) -> bool:
-    """Whether one column's times are never after another's."""
-    with suppress(RipplecastError):
-        first, second = (as_times(rows[name].head(200), Reading()) for name in (earlier, later))
-        return first.dtype != second.dtype or (first > second).sum() <= 0.05 * first.count()
-    return True
-
-
-def refuse_zeroed(table: Table, name: str) -> None:
-    """A spreadsheet keeps 15 digits of a number, and writes zeros for the rest."""
-    ids = table.sample.get_column(name, default=pl.Series(dtype=pl.String)).unique().sort()
-    long = ids.filter(ids.str.contains(r"^\d{16,}$"))
-    if (
-        len(long) > 3
-        and long.str.contains(r"^\d{15}0+$").all()
-        and not long.str.contains(r"^\d{14}0+$").all()
-    ):
+def _refuse_numbered(chats: Sequence[str], message: str, table: str) -> None:
+    if chats:
         raise RipplecastError(
-            "zeroed_ids",
-            '{table}: every id in "{column}", such as {id}, has only zeros after its 15th digit. A '
-            "spreadsheet "
-            "has rounded them, so different ids can no longer be told apart. Export the file again with the "
-            "ids as text.",
-            table=table.name,
-            column=name,
-            id=long[0],
+            "numbered_by_chat",
+            'In {table}, the same "{message}" stands in several of "{chat}". If each numbers its messages '
+            "for itself, a column must name each one's original. If not, give {@columns:cascade={message}}.",
+            table=table,
+            message=message,
+            chat=chats[0],
         )
 
 
-def which_column(table: Table, ours: str, names: Sequence[str]) -> RipplecastError:
+def _refuse_steps(shares: Sequence[str], table: str) -> None:
+    if 0 < sum("click" in label.lower() for label in shares) < len(shares):
+        raise RipplecastError(
+            "steps_of_a_share",
+            "{table} holds the events {labels}, which would count one share twice. Keep only one of them.",
+            table=table,
+            labels=shares,
+        )
+
+
+def which_column(table: str, ours: str, names: Sequence[str]) -> RipplecastError:
     return RipplecastError(
         "which_column",
         "In {table}, several columns could be the {ours}. Choose from {options}.",
-        table=table.name,
+        table=table,
         ours=ours,
         options=[Option("columns", f"{ours}={name}") for name in names],
     )
-
-
-def has_columns(table: Table, names: Iterable[str]) -> bool:
-    return set(map(squash, names)) <= set(map(squash, table.columns))
-
-
-def accept(
-    table: Table, matched: dict[str, str], needed: Sequence[str], reading: Reading, role: str = "log"
-) -> dict[str, str]:
-    """Put a match in the report, and refuse it if it lacks a needed column. Adds those to be kept."""
-    report, chosen = reading.report, reading.chosen(table.name)
-    if role == "log":
-        spare = {squash(name): name for name in table.columns if name not in matched.values()}
-        matched |= {
-            POST_PREFIX + name: spare.pop(squash(name))
-            for name in set(reading.options.keep)
-            if squash(name) in spare
-        }
-        report.unmatched = list(dict.fromkeys([*report.unmatched, *spare.values()]))
-    shown = {ours: theirs for ours, theirs in matched.items() if role == "log" or POST_PREFIX not in ours}
-    report.columns = shown | report.columns
-    report.tables.append(TableMatch(table.name, role, list(table.columns), shown))
-    wanted = {ours: chosen.get(ours) if role == "log" else None for ours in needed}
-    missing = [
-        ours
-        for ours, name in wanted.items()
-        if ours not in matched or squash(name or matched[ours]) != squash(matched[ours])
-    ]
-    if missing == ["cascade"] and role == "log" and not wanted["cascade"]:
-        texts = table.sample.select(pl.any_horizontal(False, pl.all().str.contains(REPOST_TEXT))).to_series()
-        if texts.any():
-            message = Message(
-                "names_no_original",
-                "{table} holds reposts, but no column is seen to name their original. Export it again with "
-                "the original's id, or choose that with {@columns:cascade=NAME}. Its columns are: {columns}.",
-                table=table.name,
-                columns=[values.shorten(name) for name in table.columns[:30]],
-            )
-            raise ColumnError(message, missing, table.columns, matched)
-    if missing:
-        raise missing_columns(table, missing, [wanted[ours] or ours for ours in missing], matched)
-    return matched
-
-
-def missing_columns(
-    table: Table, missing: Sequence[str], wanted: Sequence[str], matched: Mapping[str, str]
-) -> ColumnError:
-    message = Message(
-        "missing_columns",
-        "{table} has no {wanted} column. Its columns are: {columns}. Choose with {options}.",
-        table=table.name,
-        wanted=[f'"{name}"' for name in wanted],
-        columns=[values.shorten(name) for name in table.columns[:30]],
-        options=[Option("columns", f"{ours}=NAME") for ours in missing],
-    )
-    return ColumnError(message, missing, table.columns, matched)

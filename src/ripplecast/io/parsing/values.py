@@ -1,4 +1,4 @@
-"""Ids, numbers, actions and labels, as people and their tools write them."""
+"""Ids, text and labels, as people and their tools write them."""
 
 import numpy as np
 import polars as pl
@@ -6,7 +6,6 @@ import polars as pl
 from ripplecast._core.durations import DAY
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
-from ripplecast.cascades import ACTION, ACTIONS
 
 BLANKS = ("", "-", "--", "—", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
 
@@ -25,26 +24,6 @@ def _words(meanings: dict[str, str]) -> dict[str, str]:
     return {word: meaning for meaning, words in meanings.items() for word in (meaning, *words.split())}
 
 
-ACTION_WORDS = _words(
-    {
-        "post": """posts posted publish published original origin root tweet create
-            发布 发表 原创 发帖 发文 原帖""",
-        "share": """shares shared reshare reshared repost reposts reposted retweet retweets retweeted rt
-            forward forwarded reblog boost quote quoted 转发 分享 转载 转推 轉發""",
-        "view": """views viewed read reads reading open opened click visit pageview
-            阅读 浏览 查看 点击 打开 閱讀""",
-        "like": "likes liked favorite favorited favourite favourited fav upvote upvoted 点赞 赞 喜欢 點讚",
-        "comment": "comments commented reply replies replied 评论 留言 回复 評論",
-    }
-)
-# Trackers name the thing too, as in "Article Shared" and "share_post".
-ACTION_WORDS |= {
-    name: action
-    for word, action in ACTION_WORDS.items()
-    for thing in ("article", "post", "story", "video", "content", "page")
-    for name in (f"{thing}_{word}", f"{word}_{thing}")
-    if word != "post"
-}
 CHANNEL_WORDS = _words(
     {
         "moments": "timeline 1154 朋友圈",
@@ -175,14 +154,9 @@ def refuse_rounded(rounded: pl.Series, ids: pl.Series) -> None:
     )
 
 
-def as_actions(values: pl.Series) -> pl.Series:
-    """The action of an event; null for any other word. Without counters, a "reading" is a view."""
-    text = values if values.dtype == pl.String else as_text(values)
-    # Most logs hold our own first three words alone, and comparing is quicker than a cast.
-    post, share, view = (text == action for action in ACTIONS[:3])
-    if (post | share | view).all():
-        return (share.cast(pl.UInt8) + 2 * view.cast(pl.UInt8)).cat.to(ACTION)
-    return as_labels(text, ACTION_WORDS).cast(ACTION, strict=False)
+def without_tracking(links: pl.Series) -> pl.Series:
+    """Addresses without the parameters that mark a campaign or a click."""
+    return links.str.replace_all(r"\b(utm_\w+|fbclid|gclid)=[^&#]*&?", "").str.strip_chars_end("?&")
 
 
 def as_labels(values: pl.Series, words: dict[str, str]) -> pl.Series:

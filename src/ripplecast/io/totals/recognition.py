@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from ripplecast.io.parsing.actions import as_actions
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import counter_column
 from ripplecast.io.formats.tables import Table, frame_table
@@ -99,7 +100,7 @@ def _trial(reading: Reading) -> Reading:
 def _names_actors(sample: pl.DataFrame, actors: dict[str, str], plan: Plan) -> bool:
     """Whether rows say what was done or who did it, as only events do."""
     if "action" in actors and not (written := sample[actors["action"]]).dtype.is_nested():
-        actions = values.as_actions(written).drop_nulls()
+        actions = as_actions(written).drop_nulls()
         # A list of posts may have a "type", and every type of post is a post.
         telling = is_among(actors["action"], "action") or (actions != "post").any()
         if telling and 2 * len(actions) >= written.count() > 0:

@@ -1,0 +1,65 @@
+"""What was done, from the words that platforms and trackers have for it."""
+
+import unicodedata
+
+import polars as pl
+
+from ripplecast.cascades import ACTION
+from ripplecast.io.parsing.columns import words_of
+from ripplecast.io.parsing.values import as_text
+
+_WORDS = {
+    "post": """posts posted publish published original origin root tweet tweets create created
+        发布 发表 原创 发帖 发文 原帖""",
+    "share": """shares shared reshare reshared repost reposts reposted retweet retweets retweeted rt
+        forward forwarded reblog reblogs boost announce recast renote
+        quote quoted 转发 分享 转载 转推 轉發""",
+    "view": """views viewed read reads reading open opened click clicked visit pageview
+        阅读 浏览 查看 点击 打开 閱讀""",
+    "like": "likes liked favorite favorited favourite favourited fav upvote upvoted 点赞 赞 喜欢 點讚",
+    "comment": "comments commented reply replies replied 评论 留言 回复 評論",
+}
+_ACTIONS = {word: action for action, words in _WORDS.items() for word in (action, *words.split())}
+# Any other word may turn the meaning round, as in "Share Cancelled".
+_NEUTRAL = frozenset(
+    [
+        "article",
+        "story",
+        "video",
+        "content",
+        "page",
+        "item",
+        "product",
+        "link",
+        "news",
+        "note",
+        "message",
+        "social",
+        "button",
+        "to",
+        "complete",
+        "completed",
+        "success",
+    ]
+)
+
+
+def action_of(label: str) -> str | None:
+    """The action in a word, or in a tracker's name for an event, such as "Article Shared"."""
+    words = [word for word in words_of(unicodedata.normalize("NFKC", label)).split() if word not in _NEUTRAL]
+    if words in (["share", "click"], ["share", "clicked"]):
+        return "share"
+    actions = {_ACTIONS.get(word) for word in words}
+    # Beside another word, "post" and "created" say no more than "article" does.
+    actions = actions - {"post"} or actions
+    return actions.pop() if len(actions) == 1 else None
+
+
+def as_actions(labels: pl.Series) -> pl.Series:
+    """The action of each event, or null. Without counters, a "reading" is a view."""
+    text = labels if labels.dtype == pl.String else as_text(labels)
+    actions = text.cast(ACTION, strict=False)
+    if actions.null_count() == text.null_count() and not (actions == "reading").any():
+        return actions
+    meant = {label: action_of(label) for label in text.drop_nulls().unique()}
+    return text.replace_strict(meant, return_dtype=pl.String).cast(ACTION)
