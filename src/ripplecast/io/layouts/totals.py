@@ -16,8 +16,8 @@ from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.layouts.events import take_side_tables
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.columns import counter_of, is_among, squash
 from ripplecast.io.parsing.acceptance import accept, missing_columns
+from ripplecast.io.parsing.columns import counter_of, is_among, squash
 from ripplecast.io.parsing.times import INSTANT, parse_moment
 from ripplecast.io.report import LINE, ColumnError
 from ripplecast.io.totals import dates, evidence, names, series, sheets

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from ripplecast.io.parsing.actions import as_actions
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import counter_column
 from ripplecast.io.formats.tables import Table, frame_table
 from ripplecast.io.options import BEIJING, Reading
 from ripplecast.io.parsing import values
+from ripplecast.io.parsing.actions import as_actions
 from ripplecast.io.parsing.columns import INCREASE, ORIGINAL_NAMES, is_among, match_columns, squash
 from ripplecast.io.parsing.events import renamed
 from ripplecast.io.report import LINE
