@@ -22,7 +22,7 @@ from ripplecast.io.checks import checked
 from ripplecast.io.formats.sources import InMemory, Source, find
 from ripplecast.io.formats.tables import Table, naming, prefetched
 from ripplecast.io.layouts import totals
-from ripplecast.io.layouts.events import is_side_table, take_side_tables
+from ripplecast.io.layouts.events import exported_again, is_side_table, take_side_tables
 from ripplecast.io.layouts.registry import layout, recognise
 from ripplecast.io.options import Reading, ReadOptions
 from ripplecast.io.parsing.events import side_of
@@ -207,6 +207,9 @@ def _by_layout(named: list[Source], reading: Reading) -> tuple[dict[str, list[So
                 groups.setdefault(forced or name or "events", []).append(source)
             elif source.path.suffix.lower() in _DATA_SUFFIXES and source.tables:
                 unrecognised.append(source)
+    shared = [] if forced or reading.options.columns else groups.get("events", [])
+    if shared[1:] and exported_again(shared) and all(map(totals.recognises, shared)):
+        groups.setdefault("totals", []).extend(groups.pop("events"))
     if len(groups) > 1:
         # Beside events, a list of posts describes them, and its counts are those that the source reports.
         for source in [source for source in groups.get("totals", ()) if totals.lists_posts(source)]:

@@ -29,13 +29,12 @@ _ACCOUNT: dict[str, Any] = {"did": pl.String, "account": pl.Struct({"status": pl
 _VERSION_1 = {**_ACCOUNT, "time_us": pl.String, "commit": pl.Struct(_COMMIT)}
 _VERSION_2 = {"payload": pl.Struct({**_ACCOUNT, "time": pl.String, **_COMMIT})}
 _AUTHOR = pl.Struct({"did": pl.String})
-_FEED_ITEM: dict[str, Any] = {
-    "post": pl.Struct(
-        {"uri": pl.String, "author": _AUTHOR, "record": pl.Struct({"text": pl.String})}
-        | dict.fromkeys(("indexedAt", "repostCount"), pl.String)
-    ),
-    "reason": pl.Struct({"by": _AUTHOR, "indexedAt": pl.String}),
+_VIEW: dict[str, Any] = {
+    **dict.fromkeys(("uri", "indexedAt", "repostCount"), pl.String),
+    "author": _AUTHOR,
+    "record": pl.Struct({"text": pl.String}),
 }
+_FEED_ITEM = {"post": pl.Struct(_VIEW), "reason": pl.Struct({"by": _AUTHOR, "indexedAt": pl.String})}
 _OTHER = Message("other_record", "neither a new post nor a new repost")
 
 

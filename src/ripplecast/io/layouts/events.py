@@ -34,6 +34,20 @@ def holds_reposts(source: Source) -> bool:
     return any(_are_marked(table) or _share_links(table, source.reading) for table in source.tables)
 
 
+def exported_again(sources: list[Source]) -> bool:
+    """Whether files of posts that share links hold the same posts, as repeated readings of their counts do."""
+    tables = [table for source in sources for table in source.tables if _share_links(table, source.reading)]
+    if len(tables) < 2:
+        return False
+    posts = []
+    for table in tables:
+        matched = match_columns(table.columns)
+        posts.append(
+            table.sample.select(matched[ours] for ours in ("link", "user") if ours in matched).unique()
+        )
+    return repeats(pl.concat([each.hash_rows() for each in posts])) > 0.5
+
+
 def _are_marked(table: Table) -> bool:
     flag = first_named(table.columns, IS_SHARE_NAMES)
     return (
@@ -46,7 +60,7 @@ def _are_marked(table: Table) -> bool:
 def _share_links(table: Table, reading: Reading) -> bool:
     chosen = reading.chosen(table.name)
     matched = match_columns(table.columns, chosen)
-    if not {"link"} & {*matched, *match_columns([chosen.get("cascade", "")])}:
+    if reading.options.counts or "link" not in {*matched, *match_columns([chosen.get("cascade", "")])}:
         return False
     if not set(matched.values()) <= set((rows := table.sample).columns):
         return False
