@@ -93,7 +93,7 @@ def test_spreadsheet_days_and_rounded_epochs_are_not_guessed():
         epoch("1.77259E+12")
 
 
-@pytest.mark.parametrize("posted", [46085.375, "46085.375", "2026-03-04 09:00"])
+@pytest.mark.parametrize("posted", [46085.375, "46085.375", "2026-03-04 09:00", NINE])
 @pytest.mark.parametrize(
     ("name", "time", "age"),
     [

@@ -4,31 +4,51 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from ripplecast.io.formats.records import DECODER
+from ripplecast._core.errors import RipplecastError
+from ripplecast.io.formats.records import DECODER, parse
 from ripplecast.io.parsing.columns import MESSAGE_NAMES, first_named, is_among, match_columns
 from ripplecast.io.totals.names import READ_TIMES
 
+_LARGEST_DOCUMENT = 1 << 30
+"""A document is held in memory whole, at several times its size."""
+_DOCUMENT = re.compile(r"\s*(\[|\{\s*\n|.*\[\s*\n)")
+"""The start of JSON whose lines are not its records."""
 _WRAPPERS = "data statuses reposts items list posts messages response result"
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _POST_ID = re.compile(r"(?!page|part|batch|day)\S*\d")
 _BETWEEN = re.compile(r"[\s,\]]*")
 
 
-def document_lines(content: bytes) -> Iterable[bytes]:
-    """As JSON Lines, the records of a document or of several that follow one another."""
+def as_lines(path: Path, name: str, head: str) -> Iterable[bytes] | None:
+    """The records of a JSON file that starts with `head`, as JSON Lines; None if it is that already."""
+    # The first lines of a capture may be broken.
+    opening = () if _DOCUMENT.match(head) else islice(_parsed_lines(path), 3)
+    if first := next(filter(None, opening), None):
+        return None if records_in(first) == [first] else _record_lines(_parsed_lines(path))
+    if path.stat().st_size > _LARGEST_DOCUMENT:
+        raise RipplecastError(
+            "huge_document", "{name} is one JSON document of over 1 GB. Save it as JSON Lines.", name=name
+        )
+    content = path.read_bytes()
     with suppress(msgspec.DecodeError):
         # The items of an array need not be decoded.
         flat = msgspec.json.format(content, indent=-1) if b"\n" in content else content
         return [b"\n".join(msgspec.json.decode(flat, type=list[msgspec.Raw]))]
-    return record_lines(_documents(content.decode("utf-8-sig", "replace")))
+    return _record_lines(_documents(content.decode("utf-8-sig", "replace")))
 
 
-def record_lines(documents: Iterable[Any]) -> Iterator[bytes]:
+def _parsed_lines(path: Path) -> Iterator[dict[str, Any] | None]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        yield from map(parse, filter(str.strip, file))
+
+
+def _record_lines(documents: Iterable[Any]) -> Iterator[bytes]:
     """A line for each record. The half of an emoji that ends a shortened text is dropped."""
     for record in chain.from_iterable(map(records_in, documents)):
         yield json.dumps(record, ensure_ascii=False).encode(errors="ignore") + b"\n"

@@ -105,7 +105,9 @@ def json_table(
 
     def meet(names: list[str]) -> bool:
         several = (pl.sum_horizontal(pl.exclude(LINE).is_not_null()) > 1).any()
-        return any(read(batch, names, len).select(several).item() for batch in lines(path, origin))
+        return any(
+            read(batch, names, lambda _lines: None).select(several).item() for batch in lines(path, origin)
+        )
 
     free = [name for name in paths if types[paths[name]] and not is_among(name, " ".join(chosen))]
     groups = {} if known else synonyms(free)
@@ -146,10 +148,7 @@ def _unusable(rows: pl.DataFrame, batch: pl.DataFrame, ids: Mapping[str, str]) -
 
 
 def _field_types(path: Path) -> dict[Steps, Any]:
-    """The type to read each field as, and None for one that is never filled.
-
-    Text keeps long ids whole. Floats stay floats, so that an id rounded to one is noticed.
-    """
+    """The type to read each field as, and None for one that is never filled."""
     found: dict[Steps, set[Any]] = {}
     for batch in lines(path, 0):
         for steps, dtype in chain(*map_threads(_fields_in, _runs(batch))):
@@ -158,15 +157,14 @@ def _field_types(path: Path) -> dict[Steps, Any]:
         # A stray object in its place must not hide the column.
         found = {steps: kinds for steps, kinds in found.items() if steps[0] != "cascade" or not steps[1:]}
     objects = {steps[:depth] for steps in found for depth in range(1, len(steps))}
-    return {
-        steps: pl.Float64
-        if pl.Float64 in kinds and pl.String not in kinds
-        else pl.String
-        if kinds - {pl.Null}
-        else None
-        for steps, kinds in found.items()
-        if steps not in objects
-    }
+    return {steps: _type_of(kinds) for steps, kinds in found.items() if steps not in objects}
+
+
+def _type_of(kinds: set[Any]) -> Any:
+    """Text keeps long ids whole. Floats stay floats, so that an id rounded to one is noticed."""
+    if pl.Float64 in kinds and pl.String not in kinds:
+        return pl.Float64
+    return pl.String if kinds - {pl.Null} else None
 
 
 def _fields_in(run: pl.DataFrame) -> Iterable[tuple[Steps, Any]]:

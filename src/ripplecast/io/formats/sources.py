@@ -5,16 +5,16 @@ import glob
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 from zipfile import ZipFile
 
 import polars as pl
+from chardet import detect
 from xopen import xopen
 
 from ripplecast._core.errors import RipplecastError
@@ -26,8 +26,6 @@ _HEAD_BYTES = 1 << 18
 _MOST_EXPANSION = 500
 """Logs compress about tenfold."""
 _ALWAYS_EXPANDED = 1 << 28
-_LARGEST_DOCUMENT = 1 << 30
-"""A JSON document is held in memory whole, at several times its size."""
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
 _TELLING_LINES = re.compile(rb"(?:[\x01-\x7f]*+[^\n]++){0,3}")
 """The text up to the third line that is not ASCII. Given more, chardet takes a few Chinese words that keep
@@ -41,8 +39,6 @@ _KINDS = {
 }
 # JSON Lines cut out of a stream may start in mid-line.
 _JSON = re.compile(r'\s*(\{|\[\s*[{\]])|.*\n\s*\{".*(\}\s*\n|$)')
-_DOCUMENT = re.compile(r"\s*(\[|\{\s*\n|.*\[\s*\n)")
-"""The start of JSON whose lines are not its records."""
 
 
 @dataclass(eq=False)
@@ -80,7 +76,8 @@ class Source:
         """folder, zip, workbook, parquet, arrow, arrow stream, json or text."""
         if self.path.is_dir():
             return "folder"
-        kind = next((kind for mark, kind in _KINDS.items() if self._start.startswith(mark)), None)
+        start = _start(self.plain, 8)
+        kind = next((kind for mark, kind in _KINDS.items() if start.startswith(mark)), None)
         if kind == "zip":
             with naming([self.name], Exception), ZipFile(self.plain) as archive:
                 return "workbook" if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()) else kind
@@ -91,27 +88,12 @@ class Source:
         """The content as UTF-8, and as a record on each line if it is JSON."""
         if self.kind != "json":
             return self._utf8
-        with (
-            self._utf8.open(encoding="utf-8-sig", errors="replace") as file,
-            naming([self.name], ValueError, RecursionError),
-        ):
-            lines = filter(str.strip, file)
-            opening = () if _DOCUMENT.match(self._utf8_head) else islice(lines, 3)
-            if first := next(filter(None, map(records.parse, opening)), None):
-                if documents.records_in(first) == [first]:
-                    return self._utf8
-                file.seek(0)
-                converted: Iterable[bytes] = documents.record_lines(map(records.parse, lines))
-            elif self._utf8.stat().st_size <= _LARGEST_DOCUMENT:
-                converted = documents.document_lines(self._utf8.read_bytes())
-            else:
-                raise RipplecastError(
-                    "huge_document",
-                    "{name} is one JSON document of over 1 GB. Save it as JSON Lines.",
-                    name=self.name,
-                )
+        with naming([self.name], ValueError, RecursionError):
+            lines = documents.as_lines(self._utf8, self.name, self._utf8_head)
+            if lines is None:
+                return self._utf8
             with self._temporary().open("wb") as copy:
-                copy.writelines(converted)
+                copy.writelines(lines)
         return Path(copy.name)
 
     @cached_property
@@ -176,20 +158,17 @@ class Source:
         ]
 
     @cached_property
-    def _start(self) -> bytes:
-        with self.plain.open("rb") as file:
-            return file.read(_HEAD_BYTES)
-
-    @cached_property
     def _utf8_head(self) -> str:
         return _head(self._utf8)
 
     @cached_property
     def _utf8(self) -> Path:
         """The text in UTF-8, with lines that Polars can split."""
-        encoding = self.reading.options.encoding or _encoding(self._start)
-        if codecs.lookup(encoding).name.startswith("utf-8") and not re.match(
-            rb"[^\n]*\r[^\r\n]", self._start
+        start = _start(self.plain)
+        encoding = self.reading.options.encoding or _encoding(start)
+        if (
+            codecs.lookup(encoding).name.startswith("utf-8")
+            and b"\r" not in start.partition(b"\n")[0].rstrip()
         ):
             return self.plain
         target = self._temporary()
@@ -248,18 +227,18 @@ class InMemory(Source):
         )
 
 
-def _head(path: Path) -> str:
+def _start(path: Path, size: int = _HEAD_BYTES) -> bytes:
     with path.open("rb") as file:
-        return file.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace")
+        return file.read(size)
+
+
+def _head(path: Path) -> str:
+    return _start(path).decode("utf-8-sig", errors="replace")
 
 
 def _encoding(start: bytes) -> str:
-    import chardet
-
     sample = _TELLING_LINES.match(start)[0]  # type: ignore[index]
-    found = chardet.detect(
-        sample, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, no_match_encoding=None
-    )
+    found = detect(sample, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, no_match_encoding=None)
     return found["encoding"] or "utf-8"
 
 

@@ -164,7 +164,7 @@ def _from_numbers(values: pl.Series, reading: Reading, dated: bool) -> pl.Series
     if numbers.count() == 0:
         return pl.repeat(None, len(values), dtype=INSTANT, eager=True)
     kind = reading.options.numeric_times or reading.settled.get("numbers")
-    if dated and kind != "excel":
+    if dated:
         kind = _kind_of_dates(numbers, kind)
     elif kind is None:
         kind = reading.settled["numbers"] = _kind_of_numbers(numbers, reading)
@@ -201,10 +201,12 @@ def _kind_of_dates(numbers: pl.Series, known: str | None) -> str:
     """For numbers that cannot be spans. `known` is the kind of the log's other numbers."""
     if _is_compact(numbers):
         return "compact"
-    if known != "epoch" and are_serial_days(numbers):
+    if _middle(numbers) >= _EPOCH_SIZED:
+        return "recent epoch"
+    if known == "excel" or (known != "epoch" and are_serial_days(numbers)):
         # As seconds, they would all lie in one morning of 1970.
         return "excel"
-    return "recent epoch" if known == "recent epoch" or _middle(numbers) >= _EPOCH_SIZED else "epoch"
+    return known if known == "recent epoch" else "epoch"
 
 
 def _kind_of_numbers(numbers: pl.Series, reading: Reading) -> str:

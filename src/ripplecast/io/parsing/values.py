@@ -129,10 +129,14 @@ def _marks(ids: pl.Series) -> set[str]:
 
     One look at all the bytes is far quicker than a pattern per row, and most ids need no more.
     """
-    letters = ids.str.join("").cast(pl.Binary).item()
-    lowest = np.frombuffer(letters, np.int8).min(initial=127)
-    marks = {mark for mark in " \t\r\n\"'.,+N" if ord(mark) >= lowest and mark.encode() in letters}
-    return marks | {"wide"} if lowest < 0 else marks
+    marks = set()
+    for chunk in ids.get_chunks() if ids.n_chunks() < 10 else [ids]:
+        _validity, _offsets, content = chunk.to_arrow().buffers()
+        letters = np.frombuffer(content or b"", np.int8)
+        lowest = letters.min(initial=127)
+        marks |= {mark for mark in " \t\r\n\"'.,+N" if ord(mark) >= lowest and ord(mark) in letters}
+        marks |= {"wide"} if lowest < 0 else set()
+    return marks
 
 
 def _spell_out(ids: pl.Series) -> pl.Series:
