@@ -258,6 +258,19 @@ def test_a_bucket_of_lone_posts_is_no_fault_and_repairs_are_counted_over_all(on_
     assert_same(found, rc.forecast(rows, model="prior"), "cascade")
 
 
+def test_a_stand_in_for_a_model_is_named_on_the_driver(on_spark, caplog):
+    spark.forecast(on_spark(_shares()), model=growth_factor())
+    assert caplog.text.count("a stand-in made those forecasts") == 1
+
+
+def test_parents_that_only_name_the_poster_are_found_though_no_bucket_has_stars_enough(on_spark, caplog):
+    poster = pl.col("user").first().over("cascade")
+    rows = _shares(11).with_columns(parent=pl.when(pl.col("user") != poster).then(poster))
+    found = spark.trees(on_spark(rows))
+    assert caplog.text.count("the trees have no shapes") == 1
+    assert found.filter("depth IS NULL").count() == 11
+
+
 def test_a_column_that_names_no_user_is_not_taken_for_the_parent(on_spark):
     rows = _shares().with_columns(via=pl.format("app{}", pl.int_range(200) % 3))
     assert_same(spark.trees(on_spark(rows)), rc.trees(rows), "cascade")

@@ -5,9 +5,9 @@ import weakref
 import numpy as np
 import pytest
 
-from ripplecast._core.progress import note, task
+from ripplecast._core.progress import collecting_notes, note, task
 from ripplecast.server import cache
-from ripplecast.server.cache import Cache, collecting_notes
+from ripplecast.server.cache import Cache
 from ripplecast.server.replies import Refusal
 
 

@@ -197,7 +197,7 @@ def test_the_command_writes_the_means_the_tests_and_the_figure(cli, tmp_path):
     result = json.loads(cli("compare", *paths, "--json", *files).out)
     assert result["verdict"] == rc.compare(logs).verdict
     means = pl.read_csv(tmp_path / "means.csv")
-    assert means.columns == ["measure", "group", "matched", "value", "low", "high"]
+    assert means.columns == ["measure", "group", "matched", "value", "low", "high", "trees"]
     assert set(means["measure"]) <= set(rc.trees(logs["deep"]).columns)
     assert row(pl.read_csv(tmp_path / "tests.csv"), "structural_virality", True)["clear"]
     assert "deep, 200 simulated trees" in (tmp_path / "both.svg").read_text(encoding="utf-8")

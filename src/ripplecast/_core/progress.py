@@ -1,7 +1,7 @@
 """Notes and progress from long work, shown by whichever front is listening."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
@@ -12,23 +12,38 @@ Reporter = Callable[[str, float | None], AbstractContextManager[Advance]]
 
 logger = logging.getLogger("ripplecast")
 _reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
-_muted: ContextVar[bool] = ContextVar("muted", default=False)
+_notes: ContextVar[list[Message] | None] = ContextVar("notes", default=None)
 
 
 def note(code: str | Message, template: str = "", /, **values: object) -> None:
     """Tell the user something about a result: a `Message`, or the arguments of one, goes to the logger."""
-    if not _muted.get():
-        logger.warning(code if isinstance(code, Message) else Message(code, template, **values))
+    message, notes = code if isinstance(code, Message) else Message(code, template, **values), _notes.get()
+    if notes is None:
+        logger.warning(message)
+    elif message not in notes:
+        notes.append(message)
 
 
 @contextmanager
-def muted() -> Iterator[None]:
-    """Drop the notes of inner work that would only repeat itself."""
-    token = _muted.set(True)
+def collecting_notes() -> Iterator[list[Message]]:
+    """Gather the notes of inner work, in place of logging them."""
+    notes: list[Message] = []
+    token = _notes.set(notes)
     try:
-        yield
+        yield notes
     finally:
-        _muted.reset(token)
+        _notes.reset(token)
+
+
+def repeat(notes: Iterable[Message]) -> None:
+    """Give the notes of a kept result again, but only to whoever is collecting them."""
+    for message in notes if _notes.get() is not None else ():
+        note(message)
+
+
+def muted() -> AbstractContextManager[object]:
+    """Drop the notes of inner work that would only repeat itself."""
+    return collecting_notes()
 
 
 @contextmanager

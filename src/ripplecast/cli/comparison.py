@@ -102,7 +102,7 @@ def compare(
     )
     show_fit(result, as_json, plot, [output, tests])
     labelled = {"inferred": True} if result.inferred else {}
-    for table, path in ((result.table.drop("trees"), output), (result.differences, tests)):
+    for table, path in ((result.table, output), (result.differences, tests)):
         if path is not None:
             present(table.with_columns(**labelled), path)
 

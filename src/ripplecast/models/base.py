@@ -98,6 +98,15 @@ class History:
 class Model:
     """The base of every model, built in or your own. Write `forecast`, and `learn` if it learns.
 
+    Attributes:
+        needs_events: Whether it needs single events, so that totals will not do.
+        gives_probability: Whether it answers `question.passing` with a column `probability`.
+        gives_curve: Whether it forecasts any horizon without learning anew.
+        pretrained: Whether it learned from some other log, and so is checked against the one in hand.
+        features: Columns of the posts that it needs.
+        until: The time up to which it has learned, in microseconds since 1970 UTC.
+        training_note: What it learned from. Its column `learned_from` says that in English.
+
     Example:
         >>> import ripplecast as rc
         >>> class Double(rc.Model):
@@ -109,19 +118,12 @@ class Model:
     """
 
     needs_events = False
-    """Whether it needs single events, so that totals will not do."""
     gives_probability = False
-    """Whether it answers `question.passing` with a column `probability`."""
     gives_curve = False
-    """Whether it forecasts any horizon without learning anew."""
     pretrained = False
-    """Whether it learned from some other log, and so is checked against the one in hand."""
     features: tuple[str, ...] = ()
-    """Columns of the posts that it needs."""
     until: int | None = None
-    """The time up to which it has learned, in microseconds since 1970 UTC."""
     training_note: Message | None = None
-    """What it learned from. Its column `learned_from` says that in English."""
     _causal = False
     """Set by the built-in models, which are tested never to read past a cut-off, and so need no copy."""
 

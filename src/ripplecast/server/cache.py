@@ -1,12 +1,10 @@
 """Keep results between requests, and run slow work in the background while the page polls for it."""
 
-import logging
 import sys
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -16,7 +14,7 @@ from fastapi import Response
 from pydantic import BaseModel
 
 from ripplecast._core.messages import Message
-from ripplecast._core.progress import Advance, logger, reporting
+from ripplecast._core.progress import Advance, collecting_notes, repeat, reporting
 from ripplecast.cascades import Cascades
 from ripplecast.server.replies import Refusal, reply
 
@@ -28,28 +26,6 @@ _MOST_BYTES = 1 << 30
 _PATIENCE = 0.4
 
 _job_slots = threading.BoundedSemaphore(MOST_JOBS)
-_notes: ContextVar[list[Message] | None] = ContextVar("notes", default=None)
-
-
-@contextmanager
-def collecting_notes() -> Iterator[list[Message]]:
-    """Gather the library's notes for the page, instead of printing them on every request."""
-    notes: list[Message] = []
-    token = _notes.set(notes)
-    try:
-        yield notes
-    finally:
-        _notes.reset(token)
-
-
-def _divert(record: logging.LogRecord) -> bool:
-    notes = _notes.get()
-    if notes is not None and isinstance(record.msg, Message) and record.msg not in notes:
-        notes.append(record.msg)
-    return notes is None
-
-
-logger.addFilter(_divert)
 
 
 class Progress(BaseModel):
@@ -175,8 +151,7 @@ class Cache:
         if entry.future.exception() is not None:
             with self._lock:
                 self._drop(key)
-        if (notes := _notes.get()) is not None:
-            notes += [note for note in entry.notes if note not in notes]
+        repeat(entry.notes)
         return entry.future.result()
 
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from ripplecast._core.durations import DAY, HOUR, WEEK
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
-from ripplecast._core.progress import note
+from ripplecast._core.progress import collecting_notes, note
 from ripplecast.cascades import Cascades
 from ripplecast.evaluation.backtest import REPORT_AGES, backtest
 from ripplecast.evaluation.result import Backtest
@@ -21,7 +21,7 @@ from ripplecast.evaluation.scores import APE_BINS
 from ripplecast.evaluation.selection import fair_start, finished_posts, usable_horizon
 from ripplecast.io.clock import complete_until
 from ripplecast.models.base import LONGEST_HORIZON, SHORTEST_HORIZON, Model
-from ripplecast.server.cache import POLLED, collecting_notes
+from ripplecast.server.cache import POLLED
 from ripplecast.server.workspace import Current, Workspace
 
 router = APIRouter(prefix="/api/evaluation", tags=["evaluation"])

@@ -8,8 +8,8 @@ from contextlib import suppress
 from fastapi import FastAPI
 
 from ripplecast._core.durations import HOUR, MICROSECONDS
+from ripplecast._core.progress import collecting_notes
 from ripplecast.server import ranking
-from ripplecast.server.cache import collecting_notes
 from ripplecast.server.post import routes as post
 from ripplecast.server.replay import replay
 from ripplecast.server.search import mentions

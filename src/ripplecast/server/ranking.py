@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from ripplecast._core.messages import Message
 from ripplecast._core.parallel import map_threads
+from ripplecast._core.progress import collecting_notes
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.explain import triage
 from ripplecast.forecasting import forecast_table, note_caveats
@@ -18,7 +19,6 @@ from ripplecast.io.clock import resolve_now
 from ripplecast.live.ranking import StoreSize
 from ripplecast.models.base import Model
 from ripplecast.ranking import TopK
-from ripplecast.server.cache import collecting_notes
 from ripplecast.server.downloads import Format, download
 from ripplecast.server.replay import opening_moment
 from ripplecast.server.replies import Moment, reply

@@ -27,7 +27,7 @@ def unpack(block: bytes) -> pl.DataFrame:
 
 @contextmanager
 def in_worker() -> Iterator[None]:
-    """Around a task's work. Its notes are dropped, as the driver gives those on the whole table."""
+    """Around a task's work. Notes would only reach the executor's log, and are dropped."""
     with muted():
         yield
     _freeze_imports(len(sys.modules))

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pyspark.sql import DataFrame
 
 from ripplecast import forecasting, ranking
 from ripplecast._core.durations import WEEK, Duration, each_in_seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Option
-from ripplecast._core.progress import muted, note
+from ripplecast._core.progress import muted
 from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.io.clock import Now, resolve_now
@@ -24,8 +25,8 @@ from ripplecast.models.ripple.training.train import train as train_locally
 from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.spark.blocks import Merge
 from ripplecast.spark.log import SparkLog
-from ripplecast.structure.trees.forest import NO_PARENTS, NO_SINGLE_EVENTS, has_links
-from ripplecast.structure.trees.tables import TO_DEPTH, TO_USERS, tree_table
+from ripplecast.structure.trees.forest import NO_SINGLE_EVENTS, ONLY_POSTERS, count_links, missing_links
+from ripplecast.structure.trees.tables import TO_DEPTH, TO_USERS, shaped_forest, tree_table
 
 SAMPLE_ROWS = 10_000_000
 """About how many events or readings one executor learns from."""
@@ -106,12 +107,18 @@ def trees(
     log = SparkLog(events, _take_reading(reading))
     if log.reader.plan:
         raise RipplecastError(NO_SINGLE_EVENTS)
-    if not has_links(log.reader.empty_log()):
-        note(NO_PARENTS)
-    has_views = "view" in log.reader.summary.actions
-    return log.map(
-        lambda part: tree_table(part, views=views, has_views=has_views, to_depth=to_depth, to_users=to_users)
-    )
+    has_views, empty = views and "view" in log.reader.summary.actions, log.reader.empty_log()
+
+    def measured(links: NDArray[np.int64]) -> Callable[[Cascades], pl.DataFrame]:
+        return lambda part: tree_table(
+            shaped_forest(part, views=views, links=links), has_views, to_depth, to_users
+        )
+
+    # Only the whole table shows whether its parents merely name the posters. Mostly they do not.
+    table, links = log.map(measured(count_links(empty)), beside=count_links)
+    if missing_links(empty, counts=(whole := np.sum(links, axis=0))) == ONLY_POSTERS:
+        table, _ = log.map(measured(whole))
+    return table
 
 
 def train(events: DataFrame, *, now: Now = None, sample: int = SAMPLE_ROWS, **options: Any) -> Trained:
@@ -170,10 +177,10 @@ def _with_model(
         work(empty, model, now)
     if learner.needs_events:
         empty.require_events(learner.name)
+    asked = Question(horizons[-1], options.get("level", 0.8), ages=tuple(ages or ()))
     if learner.learns and empty.dated:
         last = resolve_now(empty, now)
         span = [last if ages is None else np.iinfo(np.int64).min, last]
-        asked = Question(horizons[-1], options.get("level", 0.8), ages=tuple(ages or ()))
 
         def learn(part: Cascades) -> Model:
             part, question = forecasting.prepared(part, [learner], asked, None, options.get("features"))
@@ -184,4 +191,19 @@ def _with_model(
             return _ByHorizon(models) if len(set(models.values())) > 1 else models[horizons[0]]
 
         model = log.on_sample(learn, sample)
-    return log.map(lambda part: work(part, model, now), merge)
+
+    def run(part: Cascades) -> pl.DataFrame:
+        if not learner.learns:
+            return work(part, model, now)
+        # The caveats are those of the learner, and not of the fixed model that it has become.
+        with muted():
+            table = work(part, model, now)
+        forecasting.note_caveats(
+            learner,
+            part,
+            table,
+            replace(asked, passing=options.get("passing"), features=tuple(reading["keep"])),
+        )
+        return table
+
+    return log.map(run, merge)[0]

@@ -6,6 +6,7 @@ its files, so later steps read the buckets and never the source.
 
 import math
 import pickle
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,7 +17,8 @@ from pyspark import RDD, StorageLevel, cloudpickle
 from pyspark.sql import DataFrame
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast._core.progress import note
+from ripplecast._core.messages import Message
+from ripplecast._core.progress import collecting_notes, note
 from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades
 from ripplecast.io import checks
@@ -37,16 +39,19 @@ _RESULTS_PER_TASK = 10
 _SUMMARY = -1
 """The key of each task's summary. It falls to the last partition, which holds no bucket."""
 
+Made = tuple[Any, bytes | None]
+"""A small result for the driver, and any block that stays on the executor."""
+
 
 class _Outcome(NamedTuple):
     """What a bucket was found to hold, and what some work made of it."""
 
     tally: Tally
     report: ReadReport
+    notes: list[Message]
     result: Any
     """Or the error that refused the bucket."""
-    block: bytes | None = None
-    """A table that was made stays on the executor, and `result` has only its columns."""
+    block: bytes | None
 
 
 class SparkLog:
@@ -71,7 +76,7 @@ class SparkLog:
         self.reader = _completed(reader, _unless_refused(parts), self._reading.report)
 
         if reader.coarse is None:
-            found = self._run(lambda _log: None, self._sample(_ROWS_PER_BUCKET)).collect()
+            found = self._run(lambda _log: (None, None), self._sample(_ROWS_PER_BUCKET)).collect()
             self._reading.report.warnings += [each for part in found for each in part.report.warnings]
             self.reader = replace(self.reader, coarse=Resolution.found_in(self._reading.report))
         if checks.has_false_parents(
@@ -91,20 +96,32 @@ class SparkLog:
         end = max(ends)
         return empty.as_times(np.array([end])).item() if given is None else with_day(given, empty, end)
 
-    def map(self, work: Callable[[Cascades], pl.DataFrame], merge: Merge | None = None) -> DataFrame:
-        """`work` on every bucket, as one table. With `merge`, one last task makes it of all their rows.
+    def map(
+        self,
+        work: Callable[[Cascades], pl.DataFrame],
+        merge: Merge | None = None,
+        beside: Callable[[Cascades], Any] = lambda _log: None,
+    ) -> tuple[DataFrame, list[Any]]:
+        """`work` on every bucket as one table, and what `beside` makes of each bucket.
 
-        The work is done now, since the table's columns depend on what it finds.
+        With `merge`, one last task makes the table of all their rows. The rest is done now, since the
+        table's columns depend on what the work finds.
         """
+
+        def run(log: Cascades) -> Made:
+            table = for_spark(work(log))
+            return (table.clear(), beside(log)), pack(table)
+
         # Unlike a cached table, a cached RDD is dropped once nothing refers to it.
-        outcomes = self._run(work, self._blocks).persist(StorageLevel.MEMORY_AND_DISK)
+        outcomes = self._run(run, self._blocks).persist(StorageLevel.MEMORY_AND_DISK)
         results = self._results(outcomes, whole=True)
         # That no post of one bucket had been read by an age says nothing of the others.
-        blanks = _unless_refused([each for each in results if not _is_too_early(each)] or results)
+        results = _unless_refused([each for each in results if not _is_too_early(each)] or results)
+        blanks, values = zip(*results, strict=True)
         cores = self._session.sparkContext.defaultParallelism
         tasks = 1 if merge else max(cores, outcomes.getNumPartitions() // _RESULTS_PER_TASK)
         blocks = outcomes.coalesce(tasks).map(lambda outcome: outcome.block).filter(bool)
-        return spark_table(self._session, blocks, blanks, merge)
+        return spark_table(self._session, blocks, blanks, merge), list(values)
 
     def on_sample(self, work: Callable[[Cascades], Any], rows: int) -> Any:
         """What `work` makes, on one executor, of a random sample of whole cascades with about `rows`."""
@@ -115,7 +132,11 @@ class SparkLog:
                 "Learning from a random {percent:.2g}% of the cascades. {@sample} sets how many rows.",
                 percent=share * 100,
             )
-        if not (results := self._results(self._run(work, self._sample(rows)), whole=share >= 1)):
+        if not (
+            results := self._results(
+                self._run(lambda log: (work(log), None), self._sample(rows)), whole=share >= 1
+            )
+        ):
             raise RipplecastError(
                 "empty_sample", "A sample of {rows} rows holds no whole cascade. Raise {@sample}.", rows=rows
             )
@@ -124,10 +145,12 @@ class SparkLog:
     def check(self) -> None:
         """Refuse a log that makes no sense. The first work that sees all of it does so too."""
         if not self._checked:
-            self._results(self._run(lambda _log: None, self._blocks), whole=True)
+            self._results(self._run(lambda _log: (None, None), self._blocks), whole=True)
 
     def _each(self, work: Callable[[Cascades], Any]) -> list[Any]:
-        return _unless_refused(self._results(self._run(work, self._blocks), whole=False))
+        return _unless_refused(
+            self._results(self._run(lambda log: (work(log), None), self._blocks), whole=False)
+        )
 
     def _sample(self, rows: int) -> "RDD[Record]":
         """Whole cascades with about so many rows, as one bucket."""
@@ -142,7 +165,7 @@ class SparkLog:
 
         return self._blocks.mapPartitions(draw).partitionBy(1, int)
 
-    def _run(self, work: Callable[[Cascades], Any], blocks: "RDD[Record]") -> "RDD[_Outcome]":
+    def _run(self, work: Callable[[Cascades], Made], blocks: "RDD[Record]") -> "RDD[_Outcome]":
         reader = self.reader
 
         def run(records: Iterable[Record]) -> Iterator[_Outcome]:
@@ -165,6 +188,8 @@ class SparkLog:
                 totals.check_post_times(tally.untimed_posts, self._reading)
             for message in self._reading.report.notes():
                 note(message)
+        for message in _usual_notes(found):
+            note(message)
         return [outcome.result for outcome in found]
 
 
@@ -184,17 +209,30 @@ def _deal(frames: Iterator[pl.DataFrame], reader: Reader, buckets: int) -> Itera
             yield _SUMMARY, cloudpickle.dumps(summary)
 
 
-def _outcome(work: Callable[[Cascades], Any], reader: Reader, blocks: list[bytes]) -> _Outcome:
+def _outcome(work: Callable[[Cascades], Made], reader: Reader, blocks: list[bytes]) -> _Outcome:
     report = ReportWithoutLines()
     log = reader.log_of(map(unpack, blocks), report)
-    tally = Tally.of(log)
-    try:
-        result = work(log)
-    except RipplecastError as error:
-        return _Outcome(tally, report, error)
-    if not isinstance(result, pl.DataFrame):
-        return _Outcome(tally, report, result)
-    return _Outcome(tally, report, for_spark(result.clear()), pack(for_spark(result)))
+    with collecting_notes() as notes:
+        try:
+            made = work(log)
+        except RipplecastError as error:
+            made = error, None
+    return _Outcome(Tally.of(log), report, notes, *made)
+
+
+def _usual_notes(outcomes: list[_Outcome]) -> Iterator[Message]:
+    """Those that at least half of the buckets gave. A note from fewer is not true of the table."""
+    by_code = defaultdict(list)
+    for outcome in outcomes:
+        for code, message in {message.code: message for message in outcome.notes}.items():
+            by_code[code].append(message)
+    for alike in by_code.values():
+        if len(outcomes) == 1 or (len(alike) == len(outcomes) and not alike[0].values):
+            yield alike[0]
+        elif 2 * len(alike) >= len(outcomes):
+            yield Message(
+                "in_one_bucket", "In one of {count} buckets: {note}", count=len(outcomes), note=alike[0]
+            )
 
 
 def _completed(reader: Reader, parts: Iterable[Summary], report: ReadReport) -> Reader:

@@ -81,18 +81,32 @@ def has_links(log: Cascades) -> bool:
     return log.user is not None and log.parent is not None
 
 
-def missing_links(log: Cascades, fewest: int = _FEWEST_STARS) -> Message | None:
-    """Why the log tells no shapes, if it does not. It takes `fewest` stars to show that parents are false."""
-    if log.user is None or log.parent is None:
+def missing_links(
+    log: Cascades, fewest: int = _FEWEST_STARS, counts: NDArray[np.int64] | None = None
+) -> Message | None:
+    """Why the log tells no shapes, if it does not. It takes `fewest` stars to show that parents are false.
+
+    For a part of a log, `counts` is the sum of `count_links` over all parts.
+    """
+    if not has_links(log):
         return NO_PARENTS
+    stars, further, elsewhere = count_links(log) if counts is None else counts
+    # A lone link can only name the poster, and a few real trees can come close to stars.
+    allowed = _STRAY_LINKS * further * (stars >= _FEWEST_STARS)
+    return ONLY_POSTERS if stars >= fewest and elsewhere <= allowed else None
+
+
+def count_links(log: Cascades) -> NDArray[np.int64]:
+    """The trees large enough to be stars, the links beyond each tree's first, and those to non-posters."""
+    if log.user is None or log.parent is None:
+        return np.zeros(3, np.int64)
     roots = log.offsets[:-1]
     named = (log.parent != UNKNOWN) & ((log.action == forwarding_action(log)) | (log.action == VIEW))
     links = np.add.reduceat(named, roots, dtype=np.int64)
-    to_poster = np.count_nonzero(named & (log.parent == np.repeat(log.user[roots], log.sizes)))
-    stars, total = np.count_nonzero(links >= _STAR_LINKS), links.sum()
-    # A lone link can only name the poster, and a few real trees can come close to stars.
-    allowed = _STRAY_LINKS * (total - np.count_nonzero(links)) * (stars >= _FEWEST_STARS)
-    return ONLY_POSTERS if stars >= fewest and total - to_poster <= allowed else None
+    elsewhere = np.count_nonzero(named & (log.parent != np.repeat(log.user[roots], log.sizes)))
+    return np.array(
+        [np.count_nonzero(links >= _STAR_LINKS), links.sum() - np.count_nonzero(links), elsewhere]
+    )
 
 
 def forwarding_action(log: Cascades) -> int:

@@ -64,16 +64,13 @@ def trees(
         (3, 2, 2.0)
     """
     log = tree_log(log, measure=measure, finished=finished, at=at, messages=messages)
-    return tree_table(log, views=views, has_views=log.has_views, to_depth=to_depth, to_users=to_users)
+    return tree_table(shaped_forest(log, views=views), views and log.has_views, to_depth, to_users)
 
 
-def tree_table(
-    log: Cascades, *, views: bool, has_views: bool, to_depth: int = TO_DEPTH, to_users: int = TO_USERS
-) -> pl.DataFrame:
-    """The table of `trees`, for a log that is ready. `has_views` tells of the whole of which it is a part."""
+def tree_table(forest: Forest, has_views: bool, to_depth: int, to_users: int) -> pl.DataFrame:
+    """The table of `trees`. `has_views` tells of the whole log, of which the forest may be a part."""
     to_depth, to_users = check_int("to_depth", to_depth), check_int("to_users", to_users, least=2)
-    forest = shaped_forest(log, views=views)
-    table = measure_trees(forest, has_views=views and has_views, to_depth=to_depth, to_users=to_users)
+    table = measure_trees(forest, has_views=has_views, to_depth=to_depth, to_users=to_users)
     if forest.linked and (unlinked := table["depth"].null_count()):
         note(
             "some_without_parents",
@@ -81,15 +78,18 @@ def tree_table(
             count=unlinked,
             total=len(table),
         )
-    own = log.posts.drop("cascade", "post_added", strict=False).rename(
+    own = forest.log.posts.drop("cascade", "post_added", strict=False).rename(
         lambda name: f"post_{name}" if name in table else name
     )
     return table.hstack(own.get_columns())
 
 
-def shaped_forest(log: Cascades, *, views: bool = True) -> Forest:
-    """The forest, without parents that tell nothing. The user is told why shapes are missing or unsure."""
-    missing = missing_links(log)
+def shaped_forest(log: Cascades, *, views: bool = True, links: NDArray[np.int64] | None = None) -> Forest:
+    """The forest, without parents that tell nothing. The user is told why shapes are missing or unsure.
+
+    For a part of a log, `links` are the whole's, as in `missing_links`.
+    """
+    missing = missing_links(log, counts=links)
     forest = build_forest(replace(log, parent=None) if missing else log, views=views)
     if warning := missing or false_stars_note(forest):
         note(warning)
