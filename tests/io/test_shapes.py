@@ -1,6 +1,7 @@
 """Two invented cascades, as many tools export them and as people tabulate them."""
 
 import json
+import shutil
 
 import polars as pl
 import pytest
@@ -128,6 +129,13 @@ def test_each_shape_gives_the_same_cascades(name):
 def test_a_shape_that_cannot_be_read_is_refused_with_the_cause(name):
     with pytest.raises(rc.RipplecastError, match=REFUSED[name]):
         rc.read(SHAPES / name)
+
+
+def test_a_log_that_only_its_values_show_is_found_beside_its_users(tmp_path):
+    shutil.copy(SHAPES / "segment_warehouse.csv", tmp_path)
+    (tmp_path / "users.csv").write_text("user_id,followers\nahe,310")
+    log = rc.read(tmp_path)
+    assert (seconds(log, "share"), column(log, "degree").count(310)) == (SHARES, 2)
 
 
 def test_a_trackers_views_are_kept_and_its_other_events_set_aside():

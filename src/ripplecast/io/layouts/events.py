@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import PurePath
 
 import polars as pl
 
+from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import OnBroken, Table
 from ripplecast.io.options import Reading
@@ -18,7 +20,7 @@ from ripplecast.io.parsing.columns import (
     match_columns,
 )
 from ripplecast.io.parsing.events import as_flags, events_of, holds_views, side_of
-from ripplecast.io.parsing.matching import Matcher
+from ripplecast.io.parsing.matching import Matcher, match
 from ripplecast.io.parsing.samples import constant_within, repeats
 from ripplecast.io.report import LINE
 
@@ -35,7 +37,7 @@ def holds_reposts(source: Source) -> bool:
 
 
 def exported_again(sources: list[Source]) -> bool:
-    """Whether files of posts that share links hold the same posts, as repeated readings of their counts do."""
+    """Whether files of posts that share links hold the same posts, as readings of their counts do."""
     tables = [table for source in sources for table in source.tables if _share_links(table, source.reading)]
     if len(tables) < 2:
         return False
@@ -99,7 +101,7 @@ def role(table: Table, reading: Reading) -> str | None:
         lists_posts = matched["time"] == of_posts.get("post_time") and matched["time"] != "time"
         if not lists_posts or {"user", "parent", "action"} & set(matched) or not _facts(of_posts):
             return "events"
-    if _is_one_cascade(table, reading):
+    if _is_one_cascade(table, reading) or _shows_events(table, reading):
         return "events"
     # In a database's table of posts, the user is the author.
     by_author = "cascade" not in matched and "post_time" in of_posts and _kind(table.name) == "post"
@@ -107,6 +109,15 @@ def role(table: Table, reading: Reading) -> str | None:
         return "cascade"
     of_users = match_columns(table.columns, chosen, key="user")
     return "user" if "user" in of_users and len(of_users) > 1 and "cascade" not in matched else None
+
+
+def _shows_events(table: Table, reading: Reading) -> bool:
+    """Whether the values show what the names do not: several users of each post, each at a time."""
+    with suppress(RipplecastError):
+        matched = match(table, reading)
+        if {"cascade", "time", "user"} <= set(matched) and matched["cascade"] in table.sample:
+            return repeats(table.sample[matched["cascade"]]) > 0.5
+    return False
 
 
 def _is_one_cascade(table: Table, reading: Reading) -> bool:
