@@ -4,8 +4,9 @@ import pytest
 
 import ripplecast as rc
 from ripplecast.models.base import Question
+from ripplecast.models.bounds import most_to_come
 from ripplecast.models.registry import resolve_model
-from ripplecast.ranking import Candidates, TopK, _last_place, ranked
+from ripplecast.ranking import TopK, _last_place, ranked
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +19,7 @@ def log():
 @pytest.mark.parametrize("top", [1, 10, 1_000])
 def test_the_top_is_that_of_forecasting_every_post(log, model, sort, top, monkeypatch):
     everything = rc.forecast(log, model=model)
-    monkeypatch.setattr("ripplecast.ranking._BLOCK", 100)
+    monkeypatch.setattr("ripplecast._core.parallel._BLOCK", 100)
     monkeypatch.setattr("ripplecast.ranking._FEW_MATCHES", 50)
     engine = TopK.at(resolve_model(model), log, log.end, Question())
     for among in (None, np.arange(len(log)) % 3 == 0, np.arange(len(log)) % 9 == 0):
@@ -31,9 +32,8 @@ def test_the_grid_never_undercuts_the_models_own_bound(quantile):
     rng, model = np.random.default_rng(0), resolve_model("prior")
     count = np.r_[np.arange(40), np.exp(rng.uniform(0, 20, 5_000)).astype(np.int64)]
     age = np.r_[np.arange(40.0), np.exp(rng.uniform(0, 13, 5_000))]
-    engine = TopK(model, Candidates(np.arange(len(age)), age, count, age, list), Question())
     exact = model.bound(count * 1.0, age, Question(), quantile)
-    assert (count + engine.most_to_come(quantile) >= exact).all()
+    assert (count + most_to_come(model, count, age, Question(), quantile) >= exact).all()
 
 
 def test_a_post_long_at_its_cap_ranks_after_one_that_is_rising():

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ripplecast._core.durations import Duration, seconds
 from ripplecast._core.errors import RipplecastError
-from ripplecast._core.parallel import map_threads
+from ripplecast._core.parallel import fill_in_blocks
 from ripplecast._core.progress import note, task
 from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades, Cutoffs
@@ -31,6 +31,7 @@ from ripplecast.forecasting import (
 )
 from ripplecast.io.clock import Now, resolve_now
 from ripplecast.models.base import Model, Question, Values, read_by
+from ripplecast.models.bounds import most_to_come
 from ripplecast.models.checkpoints import as_at
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.models.seismic.parameters import Edges, SeismicParameters
@@ -51,11 +52,7 @@ _FIRST_TRIED = 4
 _FEW_MATCHES = 2_000
 # Taken from the sort key of a post whose age is unknown, to put it after any other.
 _DEMOTION = 2.0**42
-_BLOCK = 1 << 16
 _STRIDE = 64
-# Finer steps give tighter bounds, from a larger grid. With 8, under 7 % more posts are forecast.
-_STEPS_PER_DOUBLING = 8
-_ROUNDING = 1 + 1e-6
 _BREAKOUTS = 10
 _SIZES = {"observed": pl.Int64, "forecast": pl.Float64, "to_come": pl.Float64}
 _NO_SCORES = pl.DataFrame(schema={"row": pl.Int64, "cascade": pl.String, "age": pl.Float64, **_SIZES})
@@ -171,7 +168,7 @@ class Candidates:
         return cls(
             cutoffs.cascade,
             cutoffs.age,
-            _in_blocks(lambda rows: counts.by(cutoffs[rows]), np.empty(len(cutoffs), np.int64)),
+            fill_in_blocks(np.empty(len(cutoffs), np.int64), lambda rows: counts.by(cutoffs[rows])),
             counts.known_until(cutoffs),
             lambda rows: [Part(rows, log, cutoffs[rows])],
         )
@@ -185,7 +182,8 @@ class TopK:
 
     def __init__(self, model: Model, candidates: Candidates, question: Question) -> None:
         self.model, self.candidates, self.question = model, candidates, question
-        self._most_to_come, self._scores = self.most_to_come(), _NO_SCORES
+        self._most_to_come = most_to_come(model, candidates.count, candidates.counted_at, question)
+        self._scores = _NO_SCORES
 
     @classmethod
     def at(cls, model: Model, log: Cascades, now: int, question: Question) -> "TopK":
@@ -200,20 +198,6 @@ class TopK:
     def scored(self) -> int:
         """How many candidates have had to be forecast."""
         return len(self._scores)
-
-    def most_to_come(self, quantile: float = 0.5) -> Values:
-        """An upper bound on this quantile of what each candidate has still to come.
-
-        The bound rises with the count and falls with the age. So the model is asked only for a grid of
-        both, in which each count is rounded up and each age down.
-        """
-        count, age = self.candidates.count, self.candidates.counted_at
-        counts, ages = np.meshgrid(np.floor(_step_edges(count)[1:]), _step_edges(age)[:-1], indexing="ij")
-        bounds = self.model.bound(counts.ravel(), ages.ravel(), self.question, quantile)
-        table, width = bounds * _ROUNDING - counts.ravel(), ages.shape[1]
-        return _in_blocks(
-            lambda rows: table[_step(count[rows]) * width + _step(age[rows])], np.empty(len(age))
-        )
 
     def best(self, top: int, sort: str = "forecast", among: NDArray[np.bool_] | None = None) -> pl.DataFrame:
         """The top candidates in order: `rank`, `row`, `cascade`, `age` and sizes. `among` is a filter."""
@@ -291,23 +275,6 @@ def growing_at(log: Cascades, now: int, horizon: float) -> Cutoffs:
 def _key(table: pl.DataFrame, sort: str) -> pl.Expr:
     key = SORTS[_checked(sort)]
     return key - _DEMOTION * pl.col("unknown").eq_missing("post time") if "unknown" in table else key
-
-
-def _step(values: NDArray[Any]) -> Rows:
-    """Each value's place on a logarithmic scale that starts at 0."""
-    return (np.log2(values + 1.0) * _STEPS_PER_DOUBLING).astype(np.int64)
-
-
-def _step_edges(values: NDArray[Any]) -> Values:
-    """The edges of the steps, from 0 to beyond the largest of these values."""
-    return np.exp2(np.arange(int(_step(values.max(initial=0))) + 2) / _STEPS_PER_DOUBLING) - 1
-
-
-def _in_blocks(function: Callable[[slice], NDArray[Any]], result: NDArray[Any]) -> NDArray[Any]:
-    """`result`, filled on all cores in blocks that fit the processor's cache."""
-    blocks = (slice(first, first + _BLOCK) for first in range(0, len(result), _BLOCK))
-    map_threads(lambda rows: np.copyto(result[rows], function(rows)), blocks)
-    return result
 
 
 def _checked(sort: str) -> str:

@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 
 _SMALLEST_SPLIT = 20_000
 _PIECES_PER_THREAD = 8
+_BLOCK = 1 << 16
 
 
 def jit(function: Function) -> Function:
@@ -61,3 +62,10 @@ def map_ranges(
     marks = np.linspace(offsets[0], offsets[-1], pieces + 1)[1:-1]
     cuts = np.unique([0, *np.searchsorted(offsets, marks.astype(np.int64)), groups]).tolist()
     return map_threads(lambda run: function(*run), pairwise(cuts))
+
+
+def fill_in_blocks(result: NDArray[Any], function: Callable[[slice], NDArray[Any]]) -> NDArray[Any]:
+    """`result`, filled with `function(rows)` on all cores, in blocks that fit the processor's cache."""
+    blocks = (slice(first, first + _BLOCK) for first in range(0, len(result), _BLOCK))
+    map_threads(lambda rows: np.copyto(result[rows], function(rows)), blocks)
+    return result

@@ -35,7 +35,7 @@ export const t = strings({
   no_forecast: ["No forecast", "无预测"],
   scores: ["Scores at {age}", "发布 {age}后的得分"],
   scoresHint: [
-    "{posts|post|posts}. The best is marked; missing forecasts give ∞, and MSLE leaves them out.",
+    "{posts|post|posts}. The best is marked; a missing forecast is ∞, except in MSLE.",
     "共 {posts} 篇。每列最优值已标出；缺失的预测记为 ∞，且不计入 MSLE。",
   ],
 

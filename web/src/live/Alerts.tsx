@@ -26,7 +26,10 @@ export function Alerts({ feed }: { feed: Feed }) {
   };
   return (
     <section class="card live-alerts" aria-label={t("alerts")}>
-      <CardHead title={t("alerts")} hint={t(feed.rules.length ? "alertsHint" : "noRules")} />
+      <CardHead
+        title={t("alerts")}
+        hint={t(!feed.rules.length ? "noRules" : feed.webhook ? "alertsHint" : "hereOnly")}
+      />
       <div class="row">
         {(feed.rules as Rule[]).map((rule) => {
           const text = t("rule", { level: percent(rule.level), size: count(rule.size) });
@@ -59,7 +62,6 @@ export function Alerts({ feed }: { feed: Feed }) {
       </form>
       {error && <p role="alert">{error}</p>}
       {feed.rules.length > 0 && !feed.alerts.length && <p class="muted">{t("noAlerts")}</p>}
-      {feed.rules.length > 0 && !feed.webhook && <p class="muted">{t("hereOnly")}</p>}
       <ul class="live-list">
         {feed.alerts.map((alert) => (
           <AlertItem key={alert.id} alert={alert} webhook={feed.webhook} />

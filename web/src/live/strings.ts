@@ -65,8 +65,8 @@ export const t = strings({
   delivered: ["Sent", "已发送"],
   failed: ["Not sent", "发送失败"],
   hereOnly: [
-    "Alerts show only here. For a chat, start the server with --webhook.",
-    "预警仅在此显示。如需发到群聊，请用 --webhook 启动服务。",
+    "Raised once for a post, and shown only here. For a chat, start the server with --webhook.",
+    "每篇帖子触发一次，仅在此显示。如需发到群聊，请用 --webhook 启动服务。",
   ],
   noWebhook: ["The server was started without a webhook.", "服务启动时未设置 Webhook。"],
   lastError: ["The webhook failed after {n|try|tries}: {error}", "Webhook 已尝试 {n} 次，均失败：{error}"],

@@ -14,6 +14,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.forecasting import predict
 from ripplecast.live.journal import record, timestamp
 from ripplecast.live.ranking import RunningRanking, plain_rows
+from ripplecast.models.bounds import most_to_come
 from ripplecast.models.ripple.prior import PRIOR
 from ripplecast.ranking import Candidates, Part, Rows, TopK
 from ripplecast.store.writer import Store
@@ -123,7 +124,9 @@ class Alerts:
         return sum(raised)
 
     def _raise(self, posts: Candidates, engine: TopK, rule: AlertRule) -> int:
-        likely = posts.count + engine.most_to_come(max(0.6, 1 - 0.9 * rule.level)) + 1 >= rule.size
+        quantile = max(0.6, 1 - 0.9 * rule.level)
+        most = most_to_come(engine.model, posts.count, posts.counted_at, engine.question, quantile)
+        likely = posts.count + most + 1 >= rule.size
         if not likely.any():
             return 0
         question = replace(engine.question, passing=rule.size)
