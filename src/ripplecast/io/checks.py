@@ -11,7 +11,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.cascades import UNKNOWN, Cascades
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.columns import VAGUE_PARENT_NAMES, is_among, squash, words_of
+from ripplecast.io.parsing.columns import TRACKED, VAGUE_PARENT_NAMES, is_among, squash, words_of
 from ripplecast.io.parsing.events import NO_ACTION, NO_POST_ID, UNKNOWN_ACTION, UNREADABLE_TIME
 from ripplecast.io.report import REPEATED_ROW, TAKEN_ID, THE_TABLE, ColumnError, ReadReport, key_of
 from ripplecast.io.tally import Tally
@@ -85,7 +85,7 @@ def check_usable(report: ReadReport) -> None:
             rows=report.rows,
         )
     # Most of what a tracker records, such as visits and sign-ups, is about no post.
-    is_tracker = "event" in report.columns.get("action", "").lower() or "event" in report.unmatched
+    is_tracker = TRACKED.search(report.columns.get("action", "")) or "event" in report.unmatched
     others = (each.count for each in report.set_aside.values() if each.reason in _OF_OTHER_EVENTS)
     excused = sum(others) if is_tracker and report.unusable < report.rows else 0
     if 2 * (report.unusable - excused) > report.rows - excused:

@@ -8,6 +8,7 @@ import polars as pl
 
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
+from ripplecast.io.parsing.acceptance import missing_columns
 from ripplecast.io.parsing.columns import (
     IS_SHARE_NAMES,
     MESSAGE_NAMES,
@@ -85,7 +86,9 @@ def _match(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
     named = given.get("cascade") if chosen.get("cascade") else fields.get("cascade")
     if any(name and name not in rows.columns for name in (named, given.get("message"))):
         return {}
-    if named and not chosen.get("cascade") and _is_misnamed(rows, named, first_named(names, MESSAGE_NAMES)):
+    if named and not chosen.get("cascade") and _is_misnamed(rows, named, names):
+        if named == given.get("cascade"):
+            raise missing_columns(table, ["cascade"], ["cascade"], given)
         named, fields = None, {}
     matched = _ids(table, names, named, fields, given, chosen)
     if not matched:
@@ -115,15 +118,19 @@ def _match(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
     return matched if "time" in matched else {}
 
 
-def _is_misnamed(rows: pl.DataFrame, original: str, own: str | None) -> bool:
+def _is_misnamed(rows: pl.DataFrame, original: str, names: Sequence[str]) -> bool:
     """Whether a column is named like the original's id, but does not make the table one of reposts."""
     if original.startswith("crosspost"):
         # Any list of Reddit's posts holds a few.
         return 3 * rows[original].count() < len(rows)
-    # Beside ids that are numbers, a "forwarded_from" of words names an author.
-    says_from = re.search(r"\bfrom( id)?$", words_of(original))
-    is_id = rows[original].str.contains(r"^(http|[-\d]+$)").any() or not rows[original].count()
-    return bool(says_from and own and holds_numbers(rows[own]) and not is_id)
+    own, user = first_named(names, MESSAGE_NAMES), match_columns(names).get("user")
+    named = rows[original].filter(~rows[original].is_in(NO_ID)).str.strip_prefix("@")
+    if not own or not named.count() or share_among(named, rows[own]):
+        return False
+    # It may name the original's author: by a user's id, or by a word where the messages have numbers.
+    is_user = user and share_among(named, rows[user]) and (_is_dated(rows[own]) or not _is_short(named))
+    is_word = holds_numbers(rows[own]) and not named.str.contains(r"^(http|[-\d]+$|t\d_)").any()
+    return bool(is_user or (is_word and re.search(r"\b(of|from( id)?)$", words_of(original))))
 
 
 def _ids(
@@ -141,7 +148,7 @@ def _ids(
         return {"cascade": named, "message": own, "scope": scope, "original_scope": fields["original_scope"]}
     # Beside a post's id that repeats, a "retweet_id" that never does is the retweet's own.
     is_own = named and rows[named].drop_nulls().n_unique() == len(rows) and not ("action" in given or chosen)
-    if named and is_own and post and post in names and _is_dated(rows[post]):
+    if named and is_own and post and post in names and repeats(rows[post]) and _is_dated(rows[post]):
         return {"cascade": post, "message": named}
     own = given.get("message") if "message" in chosen else _own_id(rows, names, named)
     parent = given.get("parent_message") or first_named(names, _PARENT_NAMES)
@@ -277,8 +284,8 @@ def _refers(rows: pl.DataFrame, name: str, own: str | None) -> bool:
 
 
 def _is_dated(ids: pl.Series) -> bool:
-    """Whether ids repeat, and are long enough to hold the time of their post."""
-    return bool(repeats(ids) and ids.str.contains(r"^\d{15,}$").all())
+    """Whether ids are long enough to hold the time of their message."""
+    return ids.str.contains(r"^\d{15,}$").all()
 
 
 def _is_short(ids: pl.Series) -> bool:

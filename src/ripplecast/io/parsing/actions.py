@@ -1,5 +1,6 @@
 """What was done, from the words that platforms and trackers have for it."""
 
+import re
 import unicodedata
 
 import polars as pl
@@ -14,7 +15,7 @@ _WORDS = {
     "share": """shares shared reshare reshared repost reposts reposted retweet retweets retweeted rt
         forward forwarded reblog reblogs boost announce recast renote
         quote quoted 转发 分享 转载 转推 轉發""",
-    "view": """views viewed read reads reading open opened click clicked visit pageview
+    "view": """views viewed read reads reading open opened click clicked visit pageview pv
         阅读 浏览 查看 点击 打开 閱讀""",
     "like": "likes liked favorite favorited favourite favourited fav upvote upvoted 点赞 赞 喜欢 點讚",
     "comment": "comments commented reply replies replied 评论 留言 回复 評論",
@@ -42,11 +43,13 @@ _NEUTRAL = frozenset(
         "success",
     ]
 )
+_NEUTRAL_IN_CHINESE = "文章|内容|视频|帖子|页面|成功"
 
 
 def action_of(label: str) -> str | None:
     """The action in a word, or in a tracker's name for an event, such as "Article Shared"."""
-    words = [word for word in words_of(unicodedata.normalize("NFKC", label)).split() if word not in _NEUTRAL]
+    label = re.sub(_NEUTRAL_IN_CHINESE, "", unicodedata.normalize("NFKC", label))
+    words = [word for word in words_of(label).split() if word not in _NEUTRAL]
     if words in (["share", "click"], ["share", "clicked"]):
         return "share"
     actions = {_ACTIONS.get(word) for word in words}

@@ -27,8 +27,10 @@ ORIGINAL_NAMES = """root_id root_mid original_id original_post_id original_tweet
     retweeted_status_id source_tweet_id 原微博id 原帖id"""
 IS_SHARE_NAMES = "is_retweet is_repost is_share is_reshare is_reblog is_rt is_forward 是否转发"
 IS_POST_NAMES = "is_original is_post is_root is_source 是否原创"
-NO_ID = ("0", "-1", "NA", "nan", "NaN", "None", "null", "false", "False", "-", "无", "root", "ROOT")
+NO_ID = ("0", "-1", "NA", "nan", "NaN", "None", "null", "false", "False", "-", "无")
 """What stands for the original or the parent of a row that has none."""
+TRACKED = re.compile("(?i)event|behavio|事件|行为")
+"""In the name of a tracker's column of actions, which holds many that are about no post."""
 VIEW_TIME_NAMES = "read_time view_time 阅读时间 浏览时间"
 VAGUE_PARENT_NAMES = "parent_id referrer via from source 来源"
 """These may as well hold an app, a site or a message."""
@@ -128,7 +130,7 @@ def first_named(available: Iterable[str], names: str) -> str | None:
 @lru_cache(maxsize=256)
 def _by_spelling(available: tuple[str, ...]) -> dict[str, str]:
     """The columns by name, also without a remark, as in "time (UTC)", or a wrapper, as in "data.id"."""
-    names = [name for name in reversed(available) if not name.startswith(POST_PREFIX)]
+    names = [name for name in reversed(available) if name == "post.id" or not name.startswith(POST_PREFIX)]
     plain = {squash(_REMARKS.sub("", unwrapped(name[:200]))): name for name in names}
     return plain | {squash(name): name for name in names}
 
@@ -186,7 +188,9 @@ def match_columns(
                 if other in matched and other not in chosen:
                     matched["time"] = matched.pop(other)
                     break
-        matched |= {name: name for name in available if name.startswith(POST_PREFIX)}
+        # Where the post is an object within each record, its fields are columns like any other.
+        if matched.get("cascade") != "post.id":
+            matched |= {name: name for name in available if name.startswith(POST_PREFIX)}
         if "action" in matched:
             # For the rows whose action is "reading".
             matched |= {name: name for name in available if counter_of(name) or name == INCREASE}

@@ -20,17 +20,15 @@ from ripplecast.io.parsing.actions import as_actions
 from ripplecast.io.parsing.columns import (
     INCREASE,
     LINK_COLUMNS,
-    NO_ID,
     POST_PREFIX,
     POSTER,
-    VAGUE_PARENT_NAMES,
     VIEW_TIME_NAMES,
     counter_of,
     is_among,
     match_columns,
     squash,
 )
-from ripplecast.io.parsing.matching import match
+from ripplecast.io.parsing.matching import match, names_another
 from ripplecast.io.parsing.numbers import as_counts, as_totals
 from ripplecast.io.parsing.partial import completed, with_whole_times
 from ripplecast.io.parsing.times import INSTANT, SPAN, as_times
@@ -100,31 +98,24 @@ def events_of(
 
     for action, alike in groupby(found, lambda pair: implied(*pair)):
         for batch, matched in matched_batches(list(alike), reading, among=found):
-            batch = _with_action(batch, action)
-            if "action" not in batch and not reading.options.first_row:
-                batch = _with_shares(batch, matched)
-            if len(events := typed(_without_tracking(batch, matched), reading, matched)):
+            batch = _without_tracking(_with_action(batch, matched, action, reading), matched)
+            if len(events := typed(batch, reading, matched)):
                 yield events
 
 
-def _with_action(batch: pl.DataFrame, implied: str | None) -> pl.DataFrame:
-    """Rows with their action, where a flag or the table gives it."""
+def _with_action(
+    batch: pl.DataFrame, matched: Mapping[str, str], implied: str | None, reading: Reading
+) -> pl.DataFrame:
+    """Rows with their action, where a flag, a parent or the table gives it."""
+    if "is_share" in matched and matched["is_share"] == matched.get("parent"):
+        batch, is_share = batch.drop("is_share"), names_another(batch["parent"], batch["user"])
+        if not (implied or reading.options.first_row):
+            return batch.with_columns(implied=pl.when(is_share).then(pl.lit("share", ACTION)))
     for flag, yes, no in (("is_share", "share", "post"), ("is_post", "post", "share")):
         if flag in batch.columns:
             action = pl.when(as_flags(batch[flag])).then(pl.lit(yes, ACTION)).otherwise(pl.lit(no, ACTION))
             return batch.drop(flag).with_columns(action=action)
     return batch.with_columns(action=pl.lit(implied, ACTION)) if implied and "action" not in batch else batch
-
-
-def _with_shares(batch: pl.DataFrame, matched: Mapping[str, str]) -> pl.DataFrame:
-    """In a list of edges, a row that names the user whom it came from is never the post."""
-    doubtful = "parent" if is_among(matched.get("user", ""), "target to") else f"parent {VAGUE_PARENT_NAMES}"
-    if "user" not in batch or is_among(matched.get("parent", "parent"), doubtful):
-        return batch
-    user, parent = (values.as_text(batch[name]) for name in ("user", "parent"))
-    return batch.with_columns(
-        implied=pl.when(~parent.is_in(NO_ID) & (parent != user)).then(pl.lit("share", ACTION))
-    )
 
 
 def _without_tracking(batch: pl.DataFrame, matched: Mapping[str, str]) -> pl.DataFrame:

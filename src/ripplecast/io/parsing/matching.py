@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from typing import cast
 
 import polars as pl
 
@@ -15,6 +16,7 @@ from ripplecast.io.parsing.columns import (
     IS_POST_NAMES,
     IS_SHARE_NAMES,
     MESSAGE_NAMES,
+    NO_ID,
     first_named,
     is_among,
     match_columns,
@@ -31,11 +33,11 @@ from ripplecast.io.parsing.samples import (
     repeats,
     share_among,
 )
-from ripplecast.io.parsing.values import without_tracking
+from ripplecast.io.parsing.values import as_text, without_tracking
 
 # Patterns for the words of a name. A join of two tables numbers the names that both have.
 _USER = (
-    r"(userid|\b(by|user|uid|owner|account|member|person|node|author|sharer|retweeter|reposter|reader|viewer|voter"
+    r"(userid|\b(by|user|uid|owner|creator|account|member|person|node|author|sharer|retweeter|reposter|reader|viewer|voter"
     r"|visitor|customer|pseudo|distinct|anonymous)|用户|[者人])"
     r"( ?(id|did|name|handle|昵称))?( (\d|x|y|again))?$"
 )
@@ -43,6 +45,8 @@ _FOLLOWERS = r"((followers|fans)( count| num)?( at \w+)?|follower ?count|粉丝�
 _OF_ANOTHER = r"parent|from|via|prev|upstream|refer|source|src|repl|mention|quot|父|上级|上一"
 _ADDRESS = r"^(?!.*(refer|source|image|photo|avatar|media|profile|site)).*(url|link|location|链接|网址)"
 _THING = r"^((\w+ )?(product|note|status|doc|document|media|object|asset|entry|tweet|page)( id)?)$"
+_ACTION = r"\b(action|event|behaviou?r|activity)( (type|name))?$|事件|行为"
+_NO_PARENT = (*NO_ID, "none", "root", "direct", "self")
 _KINDS_OF_POST = r"(?i)^(photo|image|video|link|text|status|directed)$"
 """A column of such types holds no actions. Gephi calls each edge "Directed"."""
 
@@ -56,7 +60,7 @@ def match(table: Table, reading: Reading) -> dict[str, str]:
         is_ours = all(matched.get(name) == name for name in table.columns) and "cascade" in matched
         if not is_ours and set(matched.values()) <= set(table.sample.columns):
             matcher = Matcher(table.sample, table.name, matched, chosen)
-            matcher.settle("cascade", "action", "time", "post_time", "user", "degree", "parent")
+            matcher.settle("cascade", "action", "time", "post_time", "user", "degree", "parent", "is_share")
         reading.matches[key] = matched
     return dict(reading.matches[key])
 
@@ -119,20 +123,24 @@ class Matcher:
             least |= {name: part for name, part in ((link, 0), (title, 0.9)) if name}
         rows = self.rows = self.rows.with_columns(without_tracking(self.rows[name]) for name in least)
         common = (name for name, part in least.items() if repeats(rows[name]) > part)
-        return [name for name in common if user and constant_within(rows, name, user) is False]
+        if user:
+            return [name for name in common if constant_within(rows, name, user) is False]
+        return list(common) if "action" in self.matched and _shares(rows[self.matched["action"]]) else []
 
     def _action(self) -> None:
         """The column that says which rows are shares, whatever its name, or else a flag."""
         named = self.matched.get("action")
-        likely = dict.fromkeys(filter(None, [named, *self._spare(r"\baction$")]))
-        found = [name for name in likely if _shares(self.rows[name])] or self._spare(test=_holds_actions)
+        mixed = self._spare(_ACTION, lambda each: each.has_nulls() or self._constant(each.name) is False)
+        likely = [name for name in [named, *mixed] if name and _shares(self.rows[name])]
+        found = likely or self._spare(test=_holds_actions)
         if found:
             _refuse_steps(_shares(self.rows[found[0]]), self.table)
             self.matched["action"] = found[0]
             return
         if named:
             labels = self.rows[named].drop_nulls().unique()
-            of_post = labels.str.contains(_KINDS_OF_POST).any() or (len(labels) > 1 and self._constant(named))
+            is_fixed = (len(labels) > 1 or is_among(named, "event_name")) and self._constant(named)
+            of_post = is_fixed or labels.str.contains(_KINDS_OF_POST).any()
             if any(map(action_of, labels)) or not of_post:
                 return
             del self.matched["action"]
@@ -232,6 +240,26 @@ class Matcher:
             if as_users > least and not re.search("count|num|数", name.lower()):
                 self.matched["parent"] = name
                 return
+
+    def _is_share(self) -> None:
+        """In a list of edges, no row is the post: each post's first parent is a user who has no row."""
+        given = {"cascade", "user", "parent"}
+        if {"action", "is_share", "is_post"} & set(self.matched) or not given <= set(self.matched):
+            return
+        post, user, parent = (self.rows[self.matched[ours]] for ours in ("cascade", "user", "parent"))
+        if parent.name == "parent" or not (names_another(parent, user).all() and share_among(parent, user)):
+            return
+        roots = pl.DataFrame({"post": post, "root": parent}).filter(~parent.is_in(user.implode()))
+        # A word that stands for no parent is the same in most posts, or stands on one row of the only post.
+        spread = roots.unique()["root"].unique_counts().max() or 0
+        if 2 * cast(int, spread) <= post.n_unique() or (post.n_unique() == 1 and repeats(roots["root"])):
+            self.matched["is_share"] = parent.name
+
+
+def names_another(parents: pl.Series, users: pl.Series) -> pl.Series:
+    """Which rows have a parent other than their own user."""
+    parents, users = (as_text(each).str.to_lowercase().str.strip_suffix(".0") for each in (parents, users))
+    return (~parents.is_in(_NO_PARENT) & (parents != users)).fill_null(False)
 
 
 def _shares(labels: pl.Series) -> list[str]:

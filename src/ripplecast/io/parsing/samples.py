@@ -17,7 +17,7 @@ _EPOCH = r"^1\d{9}(\d{3})*(\.\d+)?$"
 _TIME_NAME = re.compile(r"time|date|stamp|\b(at|on|ts|utc|when|created)\b|时间|日期")
 _OTHER_TIME = re.compile(
     r"crawl|scrap|collect|fetch|retriev|insert|ingest|updat|modif|edit|index|load|export|process|regist|join"
-    r"|birth|user|author|account|page created|抓取|采集|爬取|更新|注册|入库|导出"
+    r"|birth|expir|until|user|author|creator|account|page created|抓取|采集|爬取|更新|注册|入库|导出"
 )
 
 
@@ -42,7 +42,7 @@ def share_among(column: pl.Series, others: pl.Series) -> float:
 
 
 def holds_numbers(column: pl.Series) -> bool:
-    return column.cast(pl.Float64, strict=False).count() > 0.8 * column.count()
+    return column.str.contains(r"^-?\d[\d.,\s]*([eE][-+]?\d+|[kKmM万])?$").sum() > 0.8 * column.count()
 
 
 def holds_times(column: pl.Series) -> bool:
