@@ -15,6 +15,8 @@ def test_each_shape_gives_the_same_readings(tmp_path, name):
     shape = SHAPES[name]
     log = rc.read(rc.read(**shape.save(tmp_path)), measure=shape.measure)
     assert sorted(readings(log).values()) == shape.expected()
+    # The grand total of Google Analytics has a cell too many.
+    assert len(log.report.set_aside) == (name == "ga4 by date")
 
 
 @pytest.mark.parametrize("name", [name for name, shape in SHAPES.items() if shape.refused])
@@ -64,6 +66,8 @@ def test_days_without_a_year_may_come_long_after_the_post():
             "id,time,published,views\na,2026-03-04 10:00,2026-03-04,5\nb,,2026-03-04,6\nc,,2026-03-04,7\n",
             "no time",
         ),
+        ("title,published,views,views,views\na,2026-03-04,5,6,7\n", "several columns called"),
+        ("Date,Views,Remarks\n2026-03-04,5,quiet day\n2026-03-05,9,busy day\n", 'no "cascade"'),
     ],
 )
 def test_other_tables_are_not_bent_into_a_shape(text, cause):

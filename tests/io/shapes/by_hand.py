@@ -28,7 +28,10 @@ SHAPES = {
     "days above counters": Shape(
         {
             "tracker.xlsx": wide(
-                ",," + "".join(f"{day:%F},," for day in DAYS) + "\nTitle,Published" + ",Views,Likes" * 6,
+                "Exported 2026-04-01\n,,"
+                + "".join(f"{day:%F},," for day in DAYS)
+                + "\nTitle,Published"
+                + ",Views,Likes" * 6,
                 "{views},{likes}",
             )
         }

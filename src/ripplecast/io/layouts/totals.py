@@ -25,7 +25,7 @@ from ripplecast.io.totals.columns import dividing_column
 from ripplecast.io.totals.plan import Plan, mark_increases, readings_of
 from ripplecast.io.totals.platforms import platform_table
 from ripplecast.io.totals.recognition import plan_of
-from ripplecast.io.totals.reshape import to_long
+from ripplecast.io.totals.reshape import long_tables
 
 TIMEZONE = "UTC"
 
@@ -64,10 +64,7 @@ def _exports_in(source: Source, reading: Reading) -> list[Export]:
         table, platform = listed
         plan = Plan(names.match(table.columns, options), platform.timezone, platform.counts)
         return [Export(table, plan)]
-    headers = [table.columns for table in source.tables]
-    tables = (
-        to_long(table, reading, among_alike=headers.count(table.columns) > 1) for table in source.tables
-    )
+    tables = long_tables(source.tables, reading)
     plans = ((table, plan_of(table, reading, workbook=source.kind == "workbook")) for table in tables)
     return [Export(table, plan) for table, plan in plans if plan]
 
@@ -82,7 +79,10 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
             lacking = ["views"] if {"cascade", "title", "link"} & set(columns) else ["cascade"]
             raise missing_columns(source.tables[0], lacking, lacking, columns)
         if source.kind != "json":
-            take_side_tables([table for table in source.tables if table.name not in taken], reading)
+            others = [table for table in source.tables if table.name not in taken]
+            take_side_tables(others, reading)
+            used = {match.name for match in reading.report.tables}
+            reading.report.passed_over += [table.name for table in others if table.name not in used]
         exports += found
     series.agree(exports, reading)
     _offer_times(exports, reading)

@@ -1,6 +1,7 @@
 """Match the columns of a table of totals. Their names propose, and the values of the first rows decide."""
 
 import re
+from collections.abc import Mapping
 from functools import partial
 
 import polars as pl
@@ -14,7 +15,8 @@ from ripplecast.io.totals import names
 from ripplecast.io.totals.dates import TIME_OF_DAY, is_bare
 
 COUNT = rf"^\W{{0,3}}\d[\d\W]*(\w\W*|[eE]\+\d+)?{COUNTED}?$"
-DATE = r"^\d{1,4}[-/.年]\d\d?[-/.月]\d|\p{L}{3}\.?( \d\d?,)? 20\d\d($|,? \d)"
+_DATE = r"^\d{1,4}[-/.年]\d\d?[-/.月]\d|\p{L}{3}\.?( \d\d?,)? 20\d\d($|,? \d)"
+_SECONDS = r":\d\d:(0[1-9]|[1-5])"
 _EPOCH = r"^1[3-9]\d{8}(\d{3})?$"
 _ADDRESS, _TOKEN = "^(https?:/)?/", "^[!-~]+$"
 _PICTURE = re.compile("thumb|image|cover|avatar|photo|封面|图")
@@ -33,6 +35,9 @@ def match_by_values(table: Table, options: ReadOptions) -> dict[str, str]:
     dates = [each.name for each in spare if _holds_dates(each)]
     if not {"title", "cascade"} & set(chosen):
         texts = [each for each in spare if each.name not in dates and not mostly(each, COUNT, 0.5)]
+        if is_series(rows, columns) and not dates and not any(mostly(each, _ADDRESS) for each in texts):
+            # Beside a row for each date, a text that never comes again is a remark.
+            texts = [each for each in texts if 1 < each.n_unique() <= len(rows) / 2 and not each.has_nulls()]
         times = [columns[ours] for ours in ("time", "date", "post_time") if ours in columns]
         columns = _names_of_posts(rows, texts, [*dates, *times], keyed="title" in columns) | columns
     timed_by_user = bool({"time", "post_time"} & set(chosen))
@@ -56,6 +61,14 @@ def match_by_values(table: Table, options: ReadOptions) -> dict[str, str]:
     if day and "post_time" in columns and mostly(rows[columns["post_time"]], TIME_OF_DAY, 0):
         columns["post_date"] = day
     return columns
+
+
+def is_series(rows: pl.DataFrame, columns: Mapping[str, str]) -> bool:
+    """Whether the rows name no post, and each has a date of its own. Times to the second are events'."""
+    if names.key_in(columns) or "post_time" in columns or columns.get("time") not in rows.columns:
+        return False
+    times = rows[columns["time"]].drop_nulls()
+    return times.is_unique().all() and mostly(times, _DATE, 0.5) and not mostly(times, _SECONDS, 0.5)
 
 
 def mostly(text: pl.Series, pattern: str, part: float = 0.8) -> bool:
@@ -99,7 +112,7 @@ def _spans(table: Table) -> set[str]:
 
 
 def _holds_dates(text: pl.Series) -> bool:
-    return mostly(text, DATE) or (mostly(text, _EPOCH) and not text.name.lower().endswith("id"))
+    return mostly(text, _DATE) or (mostly(text, _EPOCH) and not text.name.lower().endswith("id"))
 
 
 def _names_of_posts(
@@ -140,7 +153,7 @@ def _time(rows: pl.DataFrame, key: str, columns: dict[str, str], dates: list[str
     if not time:
         return {"time": varying[0]} if len(varying) == 1 and not varies(posted) else {}
     if date:
-        apart = not posted and varies(time) and not varies(date) and mostly(rows[time], DATE)
+        apart = not posted and varies(time) and not varies(date) and mostly(rows[time], _DATE)
         return {"post_time": date} if apart and rows[date].n_unique() > 1 else {}
     read = [name for name in dates if is_among(name, names.READ_TIMES)] or varying
     if len(read) != 1 or varies(time) or is_among(time, names.READ_TIMES):

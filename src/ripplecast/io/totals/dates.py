@@ -1,6 +1,7 @@
 """The dates in file names, titles and headers, the years that they lack, and the end of a bare date."""
 
 import re
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import PurePath
 
@@ -9,6 +10,7 @@ import polars as pl
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
+from ripplecast.io.parsing.partial import completed
 from ripplecast.io.parsing.spellings import MONTHS, SHORT_MONTHS
 from ripplecast.io.parsing.times import as_times, parse_moment
 from ripplecast.io.parsing.values import BadValue
@@ -43,7 +45,7 @@ WRITTEN_DAY = re.compile(
     re.IGNORECASE,
 )
 """A date as it stands in a cell or a header, where it may lack its year."""
-_WITHOUT_YEAR = rf"(?i)^\s*({_DAY_ALONE})(,? \d\d?:.*|\s*)$"
+_WITHOUT_YEAR = rf"(?i)^\s*({_DAY_ALONE}|{_MONTH}-{_DAY})(,? ?\d\d?:.*|\s*)$"
 _DAYS_AFTER_A_POST = 21
 _TEN_MONTHS = timedelta(305)
 _EXPORTED = re.compile(r"(?i)(?:导出|截至|截止|生成|export|generated|download|as of|end date).*")
@@ -66,6 +68,15 @@ def days_in(text: str) -> list[str]:
     """Each date in a cell or a header. Midnight is how a workbook shows a bare date."""
     found = (re.sub(r"^(\d+) (\d+) ", r"\1-\2-", day) for day in WRITTEN_DAY.findall(text))
     return [[*dates_in(day), day][0].removesuffix(" 00:00:00") for day in found]
+
+
+def days_above(table: Table) -> list[str]:
+    """The dates above a header, but for one among several that says when the file was exported."""
+    stamp = days_in(found[0])[:1] if (found := _EXPORTED.search(table.caption)) else []
+    days = days_in(table.caption)
+    for day in stamp if len(days) > 1 else ():
+        days.remove(day)
+    return days
 
 
 def _in_digits(found: re.Match[str]) -> str:
@@ -129,20 +140,18 @@ def lacks_years(written: pl.Series) -> bool:
 
 def last_day(written: pl.Series, near: date, reading: Reading) -> date | None:
     """The last of the days that lack a year: that before their widest gap, from two months before `near`."""
-    days = with_years(written, near + _TEN_MONTHS, reading).dt.date().drop_nulls().unique().sort().to_list()
+    days = as_of(written, near + _TEN_MONTHS, reading).dt.date().drop_nulls().unique().sort().to_list()
     gaps = [(after - day).days % 365 for day, after in zip(days, days[1:] + days[:1], strict=True)]
     return days[gaps.index(max(gaps))] if days else None
 
 
-def with_years(written: pl.Series, last: date, reading: Reading) -> pl.Series:
-    """Times, of which those without a year lie in the twelve months up to the day `last`."""
-    lacking = written.str.contains(_WITHOUT_YEAR)
-    spelled = written.str.replace(_WITHOUT_YEAR, f"${{1}} {last.year}${{2}}")
-    spelled = spelled.str.replace(r"^(\d+/\d+) (\d{4})", "${1}/${2}").str.replace(
-        r"^(.*日) (\d{4})", "${2}年${1}"
-    )
-    times = as_times(spelled, reading, dated=True).dt.convert_time_zone(reading.timezone)
-    return times.dt.offset_by("-1y").zip_with((lacking & (times.dt.date() > last)).fill_null(False), times)
+def as_of(written: pl.Series, moment: date | None, reading: Reading) -> pl.Series:
+    """Times in the local zone, with those such as "3 hours ago" or "Mar 4" counted back from `moment`."""
+    times = pl.DataFrame({"cascade": "", "time": as_times(written, reading, dated=True)})
+    anchored = replace(reading, options=replace(reading.options, read_at=moment))
+    # Excel shows a date as 4-Mar.
+    spaced = written.str.replace(r"^(\d\d?)-([A-Za-z]{3})$", "${1} ${2}")
+    return completed(spaced, times, anchored).dt.convert_time_zone(reading.timezone).alias(written.name)
 
 
 def is_bare(written: pl.Series) -> pl.Series:

@@ -1,7 +1,7 @@
 """How one table of totals is read, and its rows as typed readings."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 import polars as pl
@@ -14,12 +14,12 @@ from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import INCREASE, POST_PREFIX, is_among
 from ripplecast.io.parsing.events import SUM_WORDS, renamed, typed
 from ripplecast.io.parsing.numbers import as_numbers
-from ripplecast.io.parsing.partial import completed, with_date
+from ripplecast.io.parsing.partial import with_date
 from ripplecast.io.parsing.times import INSTANT, as_span, as_times
 from ripplecast.io.parsing.values import as_text, is_blank
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import names
-from ripplecast.io.totals.dates import end_of_day, is_bare, is_midnight, lacks_years, with_years
+from ripplecast.io.totals.dates import as_of, end_of_day, is_bare, is_midnight, lacks_years
 
 _BARE = "\0bare"
 _SUMMARIES = f"{SUM_WORDS} subtotal average 全部 小计 汇总 平均 平均值"
@@ -122,16 +122,14 @@ def _relative_post_times(batch: pl.DataFrame, plan: Plan, reading: Reading) -> l
     """The column of post times, if an export writes some as "3 hours ago" or "yesterday 09:00"."""
     if "time" in batch or batch.schema.get("post_time") != pl.String:
         return []
+    written = batch["post_time"]
+    # A file that is dated to the day tells which day was yesterday, but not what was 3 hours ago.
+    by_day = is_midnight(pl.Series([plan.read_at]).cast(INSTANT), reading.timezone).item()
+    unknown = by_day and written.str.contains("(?i)前$|ago$|刚刚|just now").any()
+    read_at = None if unknown else datetime.fromtimestamp(plan.read_at // MICROSECONDS - by_day, UTC)
     with reading.placing(batch[LINE], plan.columns["post_time"]):
-        times = as_times(batch["post_time"], reading, dated=True)
-        # A file that is dated to the day tells which day was yesterday, but not what was 3 hours ago.
-        by_day = is_midnight(pl.Series([plan.read_at]).cast(INSTANT), reading.timezone).item()
-        unknown = by_day and batch["post_time"].str.contains("(?i)前$|ago$|刚刚|just now").any()
-        read_at = None if unknown else datetime.fromtimestamp(plan.read_at // MICROSECONDS - by_day, UTC)
-        anchored = replace(reading, options=replace(reading.options, read_at=read_at))
-        whole = completed(batch["post_time"], pl.DataFrame({"cascade": "", "time": times}), anchored)
-    zone = reading.timezone
-    return [whole.dt.convert_time_zone(zone).alias("post_time")] if whole.count() > times.count() else []
+        whole = as_of(written, read_at, reading)
+        return [whole] if whole.count() > as_times(written, reading, dated=True).count() else []
 
 
 def _with_time(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFrame:
@@ -145,7 +143,7 @@ def _with_time(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFram
         for column in batch.select(pl.selectors.by_name("time", "post_time", require_all=False)):
             if plan.last_day and lacks_years(column):
                 with reading.placing(batch[LINE], plan.columns[column.name]):
-                    batch = batch.with_columns(with_years(column, plan.last_day, reading).alias(column.name))
+                    batch = batch.with_columns(as_of(column, plan.last_day, reading))
         return batch if is_exact else batch.with_columns(is_bare(time).alias(_BARE))
     with reading.placing(batch[LINE], plan.columns["time"]):
         number = as_numbers(time)

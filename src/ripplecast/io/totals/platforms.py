@@ -206,7 +206,7 @@ def _is_repost(post: Record) -> bool:
 
 def _fits(post: Record, platform: Platform) -> bool:
     counters = " ".join(platform.fields.get(name, "") for name in ("shares", "views"))
-    daily = post.get("granularity", "daily") == "daily"
+    daily = post.get("granularity") != "monthly"
     return (
         daily
         and platform.mark in post

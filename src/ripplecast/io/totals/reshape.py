@@ -14,6 +14,7 @@ from ripplecast.io.parsing.columns import first_named, is_among, match_columns, 
 from ripplecast.io.parsing.values import as_text
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import names, sheets
+from ripplecast.io.totals.columns import is_series
 from ripplecast.io.totals.dates import WRITTEN_DAY, days_in
 
 _NUMBERED = re.compile(r"(?:ts|t|slice)[ _]?(\d+)", re.IGNORECASE)
@@ -22,15 +23,19 @@ _UCI_SLICE = 1_200
 _METRIC = "metric metric_name measure counter action event event_type type 指标 行为 类型"
 
 
-def to_long(table: Table, reading: Reading, *, among_alike: bool) -> Table:
-    """The table with a row for each reading and a column for each counter. Most are so already.
+def long_tables(tables: Sequence[Table], reading: Reading) -> list[Table]:
+    """A file's tables with a row for each reading and a column for each counter. Most are so already."""
+    matches = [(table, names.match(table.columns, reading.options)) for table in tables]
+    # A lone series is that of the whole account.
+    by_sheet = len(tables) > 1 and sum(is_series(table.sample, matched) for table, matched in matches) > 1
+    return [_to_long(table, matched, reading, by_sheet=by_sheet) for table, matched in matches]
 
-    `among_alike` says that another sheet of its workbook has the same header.
-    """
-    long, matched = table, names.match(table.columns, reading.options)
+
+def _to_long(table: Table, matched: dict[str, str], reading: Reading, *, by_sheet: bool) -> Table:
+    long = table
     if names.counters_in(matched):
         shapes = [sheets.with_merged_cells, sheets.with_days_above, sheets.with_blocks_dated]
-        reshaped = (shape(table, matched) for shape in shapes + [sheets.with_sheet_as_post] * among_alike)
+        reshaped = (shape(table, matched) for shape in shapes + [sheets.with_sheet_as_post] * by_sheet)
         long = next((each for each in reshaped if each is not table), table)
     elif len(table.columns) > 2 and set(matched | match_columns(table.columns, reading.options.columns)) == {
         "time"

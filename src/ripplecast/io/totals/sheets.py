@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import polars as pl
 
+from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats.tables import OnBroken, Table
 from ripplecast.io.options import ReadOptions
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import names
-from ripplecast.io.totals.columns import COUNT, DATE, mostly
-from ripplecast.io.totals.dates import days_in
+from ripplecast.io.totals.columns import COUNT, is_series, mostly
+from ripplecast.io.totals.dates import days_above, days_in
 
 
 def remade(table: Table, columns: Sequence[str], change: Callable[[pl.DataFrame], pl.DataFrame]) -> Table:
@@ -52,12 +53,13 @@ def with_blocks_dated(table: Table, matched: Mapping[str, str]) -> Table:
     if "read_at" in table.columns or not (repeats_posts(table, matched) and _headings(table.sample).count()):
         return table
     counter = matched[names.counters_in(matched)[0]]
-    first = pl.lit(next(reversed(days_in(table.caption)), None), pl.String)
+    first = pl.lit(next(reversed(days_above(table)), None), pl.String)
 
     def dated(rows: pl.DataFrame) -> pl.DataFrame:
         day = _headings(rows.drop(LINE))
+        filled = pl.any_horizontal(pl.exclude(LINE, "read_at").is_not_null())
         rows = rows.with_columns(read_at=pl.lit(day).forward_fill().fill_null(first))
-        return rows.filter(day.is_null() & rows[counter].cast(pl.String).ne_missing(counter))
+        return rows.filter(filled, day.is_null(), rows[counter].cast(pl.String).ne_missing(counter))
 
     return remade(table, ["read_at", *table.columns], dated)
 
@@ -71,7 +73,7 @@ def repeats_posts(table: Table, matched: Mapping[str, str]) -> bool:
 
 def _headings(rows: pl.DataFrame) -> pl.Series:
     """The date on each row that holds nothing else, and null on the others."""
-    cells = pl.all().cast(pl.String).replace("", None)
+    cells = pl.all().cast(pl.String).str.strip_chars().replace("", None)
     alone = rows.select(
         pl.when(pl.sum_horizontal(cells.is_not_null()) == 1).then(pl.coalesce(cells))
     ).to_series()
@@ -84,10 +86,17 @@ def with_days_above(table: Table, matched: Mapping[str, str]) -> Table:
     repeats: dict[str, list[str]] = {}
     for name in table.columns:
         repeats.setdefault(re.sub("( again)+$", "", name), []).append(name)
-    days = days_in(table.caption)
+    days, counter = days_above(table), matched[names.counters_in(matched)[0]]
+    if "time" not in matched and len(days) != len(repeats.get(counter, ())) > 2:
+        raise RipplecastError(
+            "counters_without_dates",
+            '{table} has several columns called "{column}". Put the day of each in its header, or above it.',
+            table=table.name,
+            column=counter,
+        )
     dated = {
-        name: f"{day} {counter}"
-        for counter, alike in repeats.items()
+        name: f"{day} {header}"
+        for header, alike in repeats.items()
         if len(alike) == len(days) > 1
         for day, name in zip(days, alike, strict=True)
     }
@@ -95,20 +104,9 @@ def with_days_above(table: Table, matched: Mapping[str, str]) -> Table:
     return remade(table, columns, lambda rows: rows.rename(dated)) if dated else table
 
 
-def only_counts(table: Table, matched: Mapping[str, str]) -> bool:
-    """Whether the table is a series: a row for each date, and nothing but counts beside it."""
-    if names.key_in(matched) or (time := matched.get("time")) not in table.sample.columns:
-        return False
-    times, others = table.sample[time].drop_nulls(), table.sample.drop(time)
-    counts = all(mostly(column, COUNT, 0.5) or not column.count() for column in others)
-    # Times to the second are those of events.
-    dated = mostly(times, DATE, 0.5) and not mostly(times, r":\d\d:(0[1-9]|[1-5])", 0.5)
-    return dated and times.is_unique().all() and counts
-
-
 def with_sheet_as_post(table: Table, matched: Mapping[str, str]) -> Table:
-    """One of a workbook's like sheets, which holds the series of the post that it is named for."""
-    if not only_counts(table, matched):
+    """One of a workbook's several series, each of the post that its sheet is named for."""
+    if not is_series(table.sample, matched):
         return table
     post = pl.when(pl.col(matched["time"]).is_not_null()).then(pl.lit(table.name.partition(" sheet ")[2]))
     return remade(table, ["cascade", *table.columns], lambda rows: rows.with_columns(cascade=post))
@@ -116,14 +114,17 @@ def with_sheet_as_post(table: Table, matched: Mapping[str, str]) -> Table:
 
 def with_posts_stacked(table: Table, matched: Mapping[str, str], counter: str) -> Table:
     """A series with a column for each post. Its first row may say when each was published."""
-    if not only_counts(table, matched):
-        return table
     time = matched["time"]
+    posts = [each.name for each in table.sample if each.name != time and mostly(each, COUNT, 0.5)]
+    if len(posts) < max(2, len(table.columns) - 2) or not is_series(table.sample, matched):
+        return table
     timed = "post_time" in names.match([table.sample[time][0] or ""], ReadOptions())
 
     def stacked(rows: pl.DataFrame) -> pl.DataFrame:
-        long = rows.slice(timed).unpivot(index=[LINE, time], variable_name="cascade", value_name=counter)
-        posted = pl.col("cascade").replace_strict(rows.drop(LINE, time).row(0, named=True))
+        long = rows.slice(timed).unpivot(
+            posts, index=[LINE, time], variable_name="cascade", value_name=counter
+        )
+        posted = pl.col("cascade").replace_strict(rows[posts].row(0, named=True))
         return long.drop_nulls(counter).with_columns(**{"post_time": posted} if timed else {})
 
     return remade(table, ["cascade", time, counter, *["post_time"] * timed], stacked)

@@ -10,7 +10,7 @@ from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import is_among, squash
-from ripplecast.io.parsing.times import INSTANT, as_times
+from ripplecast.io.parsing.times import INSTANT, are_serial_days, as_times
 from ripplecast.io.parsing.values import BadValue, as_text
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import names
@@ -19,7 +19,6 @@ from ripplecast.io.totals.plan import Plan, typed_readings
 
 _OLDEST_AGE = 19e6
 """Larger numbers may be dates, such as 20260304."""
-_SPREADSHEET_DAYS = (36_526, 54_789)
 
 
 def settle_times(
@@ -128,7 +127,7 @@ def _unit(time: pl.Series, name: str, trial: Reading) -> float | None:
         ages = (names.age_in(text) for text in as_text(time).drop_nulls().head(100))
         return unit if all(age and not age[2].strip() for age in ages) else None
     # The reader of times asks whether such numbers are a spreadsheet's days or seconds.
-    unclear = numbers.is_between(*_SPREADSHEET_DAYS).all() or (numbers.quantile(0.5) or 0) >= _OLDEST_AGE
+    unclear = are_serial_days(numbers) or (numbers.quantile(0.5) or 0) >= _OLDEST_AGE
     return None if unclear and kind is None else unit
 
 
