@@ -53,6 +53,14 @@ def test_the_one_column_in_words_is_the_title(tmp_path):
     assert log.report.columns["comments"] == "Comments"
 
 
+@pytest.mark.parametrize("day", ["03-0{} 09:00", "Mar {} 9:00 AM", "3月{}日 09:00"])
+def test_an_exports_name_gives_the_year_of_its_posts(tmp_path, day):
+    (tmp_path / "2026-03-06.csv").write_text(
+        f"Title,Time,Views\na,{day.format(3)},30\nb,{day.format(5)},9\n", "utf-8"
+    )
+    assert readings(rc.read(tmp_path)) == {"a": [(3.625 * DAY, 30)], "b": [(1.625 * DAY, 9)]}
+
+
 def test_days_without_a_year_may_come_long_after_the_post():
     log = read_text("title,published,Oct 20,Oct 21\na,2026-03-04 00:00,5,8\n")
     assert list(readings(log).values()) == [[(231 * DAY, 5), (232 * DAY, 8)]]

@@ -21,7 +21,7 @@ _EPOCH = r"^1[3-9]\d{8}(\d{3})?$"
 _ADDRESS, _TOKEN = "^(https?:/)?/", "^[!-~]+$"
 _PICTURE = re.compile("thumb|image|cover|avatar|photo|封面|图")
 _PUBLISHED = re.compile("pub+li|post|creat|sent|live|releas|upload|öffentl|公開|投稿|[发發上推刊]")
-_OTHER_DATE = re.compile("user|author|account|channel|updat|edit|modif")
+_OTHER_DATE = re.compile("user|author|account|channel|updat|edit|modif|last|report|最后|最近")
 
 
 def match_by_values(table: Table, options: ReadOptions) -> dict[str, str]:
@@ -35,25 +35,19 @@ def match_by_values(table: Table, options: ReadOptions) -> dict[str, str]:
     dates = [each.name for each in spare if _holds_dates(each)]
     if not {"title", "cascade"} & set(chosen):
         texts = [each for each in spare if each.name not in dates and not mostly(each, COUNT, 0.5)]
-        if is_series(rows, columns) and not dates and not any(mostly(each, _ADDRESS) for each in texts):
-            # Beside a row for each date, a text that never comes again is a remark.
-            texts = [each for each in texts if 1 < each.n_unique() <= len(rows) / 2 and not each.has_nulls()]
-        times = [columns[ours] for ours in ("time", "date", "post_time") if ours in columns]
-        columns = _names_of_posts(rows, texts, [*dates, *times], keyed="title" in columns) | columns
-    timed_by_user = bool({"time", "post_time"} & set(chosen))
-    if (
-        not timed_by_user
-        and "time" not in columns
-        and _varies(rows, columns.get("post_time"), columns.get("cascade"))
-    ):
+        columns = _names_of_posts(rows, columns, texts, dates) | columns
+    if not (key := names.key_in(columns)):
+        return columns
+    open_ = not {"time", "post_time"} & set(chosen)
+    if open_ and "time" not in columns and _varies(rows, columns.get("post_time"), columns.get("cascade")):
         # A database of snapshots has the time of each under "created_at".
         columns["time"] = columns.pop("post_time")
     if "post_time" not in {*columns, *chosen}:
-        columns |= _post_time(rows, dates)
-    if (key := names.key_in(columns)) and not timed_by_user:
-        dates = [name for name in dates if name not in columns.values()]
-        columns |= _time(rows, key, columns, dates)
-        columns |= _with_hours(rows, columns, [name for name in dates if name not in columns.values()])
+        columns |= _post_time(
+            rows, [name for name in dates if not _varies(rows, name, columns.get("cascade"))]
+        )
+    for correct in (partial(_time, key=key), _with_hours) if open_ else ():
+        columns |= correct(rows, columns, [name for name in dates if name not in columns.values()])
     if "cascade" not in chosen and (post := _post_of_rows(rows, columns)):
         del columns["cascade"]
         columns |= {"cascade": post} if post == columns.get("link") else {}
@@ -116,11 +110,15 @@ def _holds_dates(text: pl.Series) -> bool:
 
 
 def _names_of_posts(
-    rows: pl.DataFrame, texts: list[pl.Series], times: list[str], *, keyed: bool
+    rows: pl.DataFrame, columns: dict[str, str], texts: list[pl.Series], dates: list[str]
 ) -> dict[str, str]:
     """Of the texts that tell posts apart, the one address is the id, and the one in words is the title."""
+    if is_series(rows, columns) and not dates and not any(mostly(each, _ADDRESS) for each in texts):
+        # Beside a row for each date, a text that never comes again is a remark.
+        texts = [each for each in texts if 1 < each.n_unique() <= len(rows) / 2 and not each.has_nulls()]
     most = max((each.n_unique() for each in texts), default=0)
-    times = [name for name in times if name in rows.columns]
+    named = [columns.get(ours, "") for ours in ("time", "date", "post_time")]
+    times = [name for name in [*dates, *named] if name in rows.columns]
     telling = [
         each
         for each in texts
@@ -129,7 +127,9 @@ def _names_of_posts(
     addresses = [each for each in telling if mostly(each, _ADDRESS)]
     others = [each for each in telling if not mostly(each, _ADDRESS)]
     found = {
-        "cascade": [each for each in addresses if not (keyed or _PICTURE.search(each.name.lower()))],
+        "cascade": [
+            each for each in addresses if not ("title" in columns or _PICTURE.search(each.name.lower()))
+        ],
         "title": [each for each in others if not mostly(each, _TOKEN)] or others,
     }
     return {ours: each[0].name for ours, each in found.items() if len(each) == 1}
@@ -144,10 +144,9 @@ def _post_time(rows: pl.DataFrame, dates: list[str]) -> dict[str, str]:
     return {"post_time": found[0]} if len(found) == 1 else {}
 
 
-def _time(rows: pl.DataFrame, key: str, columns: dict[str, str], dates: list[str]) -> dict[str, str]:
+def _time(rows: pl.DataFrame, columns: dict[str, str], dates: list[str], key: str) -> dict[str, str]:
     """A time that varies within a post is the reading's, and one that does not is the post's."""
     time, date, posted = (columns.get(ours, "") for ours in ("time", "date", "post_time"))
-
     varies = partial(_varies, rows, key=key)
     varying = list(filter(varies, dates))
     if not time:

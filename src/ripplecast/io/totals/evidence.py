@@ -13,7 +13,7 @@ from ripplecast.io.parsing.columns import counter_of, squash
 
 _SMALL_FALL = 0.1
 """Platforms take back spam and undone likes, which costs a total less than this part."""
-_POSTS_SAMPLED, _POSTS_PER_BATCH = 3_000, 300
+_POSTS_SAMPLED, _POSTS_PER_BATCH, _ROWS_SEARCHED = 3_000, 300, 20_000
 _ENOUGH_CHANGES, _ENOUGH_ROWS_PER_POST = 1_000, 6
 _NO_COUNTER = re.compile(
     r"id$|index|seq|^no$|row|unnamed|column|time|date|age|hour|day|minute|sec|delay|elapsed|depth|level|rank"
@@ -83,7 +83,7 @@ def look_ahead(
     held: list[pl.DataFrame] = []
     sampled: list[pl.DataFrame] = []
     batches = iter(batches)
-    posts = pl.Series(dtype=pl.String)
+    posts, judged = pl.Series(dtype=pl.String), 0
 
     def changes() -> Changes:
         rows = pl.concat(sampled, how="diagonal_relaxed")
@@ -94,15 +94,16 @@ def look_ahead(
     for batch in batches:
         held.append(batch)
         if len(posts) < _POSTS_SAMPLED:
-            ids = batch["cascade"].unique(maintain_order=True)
+            ids = batch["cascade"].gather_every(1 + len(batch) // _ROWS_SEARCHED).unique(maintain_order=True)
             posts = pl.concat([posts, ids.gather_every(1 + len(ids) // _POSTS_PER_BATCH)]).unique()
         sampled.append(
             batch.filter(pl.col("cascade").is_in(posts.implode())).with_columns(none=pl.lit(None, pl.Float64))
         )
-        # Looking again only as the batches double keeps a folder of many files from costing their square.
-        due = len(held).bit_count() == 1 and sum(map(len, sampled)) >= _ENOUGH_ROWS_PER_POST * len(posts)
-        if due and (found := changes()).count >= _ENOUGH_CHANGES:
-            break
+        # Looking again only as the sample doubles keeps a folder of many files from costing their square.
+        if (size := sum(map(len, sampled))) >= max(_ENOUGH_ROWS_PER_POST * len(posts), 2 * judged):
+            found, judged = changes(), size
+            if found.count >= _ENOUGH_CHANGES:
+                break
     else:
         found = changes() if held else Changes(0, 0, 0, 0, 0, 0)
     return found, chain((held.pop(0) for _ in range(len(held))), batches)

@@ -77,7 +77,7 @@ def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.Data
     for name in counters:
         if unit := names.MULTIPLE.search(plan.columns[name]):
             batch = batch.with_columns(as_text(batch[name]).str.replace(r"\d$", f"${{0}}{unit[1]}"))
-    for text in batch.select(pl.selectors.by_name(counters) & pl.selectors.string()):
+    for text in (batch[name] for name in counters if batch[name].dtype == pl.String):
         reason = Message("count_at_least", 'a count such as "999+" or "10万+", which is only a lower bound')
         reading.repaired(reason, batch[LINE].filter(text.str.ends_with("+")))
     relative = _relative_post_times(batch, plan, reading)
@@ -105,8 +105,9 @@ def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.Data
 
 def _without_summaries(batch: pl.DataFrame, key: str, reading: Reading) -> pl.DataFrame:
     """Without the rows that sum others up. Their word may stand in a column not read."""
-    untimed = batch.get_column("post_time", default=batch[LINE]).is_null().arg_true().head(_SUMMARY_ROWS)
-    ends = pl.concat([batch.head(_SUMMARY_ROWS), batch[untimed], batch.tail(_SUMMARY_ROWS)])
+    posted = batch.get_column("post_time", default=batch[LINE])
+    untimed = [batch.filter(posted.is_null()).head(_SUMMARY_ROWS)] if posted.has_nulls() else []
+    ends = pl.concat([batch.head(_SUMMARY_ROWS), *untimed, batch.tail(_SUMMARY_ROWS)])
     summary = pl.Series([is_among(str(cell), _SUMMARIES) for cell in ends[key]], dtype=pl.Boolean)
     if "time" not in batch and "post_time" in batch:
         summary |= is_blank(ends[key]) & is_blank(ends["post_time"])
@@ -140,8 +141,8 @@ def _with_time(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFram
     time = batch["time"]
     if plan.unit is None:
         is_exact = getattr(time.dtype, "time_zone", None) or "date" in batch.columns
-        for column in batch.select(pl.selectors.by_name("time", "post_time", require_all=False)):
-            if plan.last_day and lacks_years(column):
+        for column in batch:
+            if plan.last_day and column.name in ("time", "post_time") and lacks_years(column):
                 with reading.placing(batch[LINE], plan.columns[column.name]):
                     batch = batch.with_columns(as_of(column, plan.last_day, reading))
         return batch if is_exact else batch.with_columns(is_bare(time).alias(_BARE))
@@ -166,6 +167,6 @@ def mark_increases(rows: pl.DataFrame, plan: Plan, counts: str) -> Iterator[pl.D
     counters = [name for name in rows.columns if name in names.counters_in(plan.columns)]
     new = counters if counts == "new" else [] if plan.counts else plan.stating("new")
     if len(new) < len(counters):
-        yield rows.drop(new)
+        yield rows.drop(new) if new else rows
     if new:
         yield rows.drop(set(counters) - set(new)).with_columns(pl.lit(True).alias(INCREASE))
