@@ -8,7 +8,7 @@ import polars as pl
 from ripplecast._core.messages import Message
 from ripplecast.io.formats.records import TEXT, decode
 from ripplecast.io.formats.sources import Source
-from ripplecast.io.layouts.message_columns import is_spread
+from ripplecast.io.layouts.message_ids import is_spread
 from ripplecast.io.layouts.snowflakes import record_key_times, with_claimed
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POST_PREFIX, POSTER

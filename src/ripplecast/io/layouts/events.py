@@ -19,7 +19,7 @@ from ripplecast.io.parsing.columns import (
     first_named,
     match_columns,
 )
-from ripplecast.io.parsing.events import as_flags, events_of, holds_views, side_of
+from ripplecast.io.parsing.events import as_flags, events_of, side_of
 from ripplecast.io.parsing.matching import Matcher, match
 from ripplecast.io.parsing.samples import constant_within, repeats
 from ripplecast.io.report import LINE
@@ -166,16 +166,10 @@ def _facts(matched: dict[str, str]) -> set[str]:
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     tables = [_named(table, reading) for table in event_tables(sources, reading)]
 
-    # Where views or likes have a table of their own, so have shares, and none of them holds the post.
-    kinds = {table.name: _kind(table.name) for table in tables}
-    if {*kinds.values()} > {"share"} and {*kinds.values()} & {"view", "like", "comment"}:
-        return events_of(tables, reading, lambda table: kinds[table.name] or "share")
-    views = [
-        table for table in tables if holds_views(match_columns(table.columns, reading.chosen(table.name)))
-    ]
-    return events_of(
-        tables, reading, (lambda table: "view" if table in views else "share") if views else None
-    )
+    # Tables that are named after shares and after likes or the like hold just those.
+    kinds = {_kind(table.name) for table in tables}
+    are_apart = "share" in kinds and kinds & {"view", "like", "comment"}
+    return events_of(tables, reading, lambda table: (_kind(table.name) or "share") if are_apart else None)
 
 
 def event_tables(sources: list[Source], reading: Reading) -> list[Table]:

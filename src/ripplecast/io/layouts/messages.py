@@ -11,14 +11,8 @@ from ripplecast.cascades import ACTION
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.layouts.events import take_side_tables
-from ripplecast.io.layouts.message_columns import (
-    CHAIN,
-    is_apart,
-    is_spread,
-    match,
-    original_fields,
-    with_scopes,
-)
+from ripplecast.io.layouts.message_columns import CHAIN, is_apart, match, original_fields
+from ripplecast.io.layouts.message_ids import is_spread, with_scopes
 from ripplecast.io.layouts.snowflakes import with_post_times
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing import values
@@ -84,7 +78,8 @@ def as_events(
     batch: pl.DataFrame, names: Mapping[str, str], reading: Reading, *, of_x: bool = False
 ) -> pl.DataFrame:
     """Typed events from rows of messages, where `cascade` is the original's id, or null for a post."""
-    batch = _with_plain_text(_with_ids(batch, names, reading))
+    batch = _with_ids(batch, names, reading)
+    batch = batch if of_x else _with_plain_text(batch)
     message = _column(batch, "message")
     own = pl.col("cascade").is_null() | pl.col("cascade").eq_missing(message)
     action = pl.when(own).then(pl.lit("post", ACTION)).otherwise(pl.lit("share", ACTION))

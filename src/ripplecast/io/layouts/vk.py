@@ -7,7 +7,7 @@ import polars as pl
 
 from ripplecast.io.formats.records import decode
 from ripplecast.io.formats.sources import Source
-from ripplecast.io.layouts.message_columns import is_spread
+from ripplecast.io.layouts.message_ids import is_spread
 from ripplecast.io.layouts.messages import as_events
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POSTER

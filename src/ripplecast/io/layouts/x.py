@@ -119,6 +119,8 @@ def _responses(pages: pl.DataFrame) -> pl.DataFrame:
 
     tweets = posts("data")
     rows = tweets.select(LINE, **_OWN, degree="followers", cascade=_retweeted(tweets).struct["id"])
+    if not pages["tweets"].count():
+        return rows
     originals = posts("tweets").select(LINE, **_ORIGINAL, cascade="id", subscribers="followers")
     return rows.join(
         originals.unique([LINE, "cascade"]), on=[LINE, "cascade"], how="left", maintain_order="left"

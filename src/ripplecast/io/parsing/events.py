@@ -79,7 +79,7 @@ def type_of(name: str) -> Any:
 
 
 def events_of(
-    tables: Sequence[Table], reading: Reading, action_of: Callable[[Table], str | None] | None = None
+    tables: Sequence[Table], reading: Reading, action_of: Callable[[Table], str | None] = lambda _: None
 ) -> Iterator[pl.DataFrame]:
     """The typed rows of event tables, in batches. `action_of` serves tables without that column."""
     found = []
@@ -92,11 +92,14 @@ def events_of(
         chosen = [ours for ours in ("user", "parent", "action") if reading.chosen(table.name).get(ours)]
         found.append((table, accept(table, match(table, reading), ["cascade", "time", *chosen], reading)))
 
-    def implied(table: Table, matched: Mapping[str, str]) -> str | None:
-        action = action_of(table) if action_of else "view" if holds_views(matched) else None
-        return action or ("share" if reading.options.first_row == "share" else None)
+    # Where views have a table of their own, so have shares, and neither holds the post.
+    views = {table.name for table, matched in found if is_among(matched["time"], VIEW_TIME_NAMES)}
+    others = "share" if views or reading.options.first_row == "share" else None
 
-    for action, alike in groupby(found, lambda pair: implied(*pair)):
+    def implied(table: Table) -> str | None:
+        return action_of(table) or ("view" if table.name in views else others)
+
+    for action, alike in groupby(found, lambda pair: implied(pair[0])):
         for batch, matched in matched_batches(list(alike), reading, among=found):
             batch = _without_tracking(_with_action(batch, matched, action, reading), matched)
             if len(events := typed(batch, reading, matched)):
@@ -127,11 +130,6 @@ def _without_tracking(batch: pl.DataFrame, matched: Mapping[str, str]) -> pl.Dat
 
 def as_flags(raw: pl.Series) -> pl.Series:
     return values.as_text(raw).str.to_lowercase().is_in(("true", "1", "yes", "t", "y", "是"))
-
-
-def holds_views(matched: Mapping[str, str]) -> bool:
-    """Whether a table with these matched columns is timed by one such as `read_time`."""
-    return is_among(matched.get("time", ""), VIEW_TIME_NAMES)
 
 
 def matched_batches(
