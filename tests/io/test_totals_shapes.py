@@ -38,6 +38,19 @@ def test_days_without_a_year_may_be_ambiguous():
     assert list(readings(read_text(text, dates="month-first")).values()) == [[(DAY, 5), (2 * DAY, 8)]]
 
 
+def test_a_column_of_sums_is_not_the_measure_asked_for(tmp_path):
+    shape = SHAPES["wide with total and notes"]
+    assert sorted(readings(rc.read(**shape.save(tmp_path), measure="views")).values()) == shape.expected()
+
+
+@pytest.mark.parametrize("name", ["snapshot ids", "date once in column A"])
+def test_blank_lines_change_nothing(name):
+    (text,) = SHAPES[name].files.values()
+    header, first, rest = text.split("\n", 2)
+    log = read_text(f"{header}\n{first}\n  \n{rest}\n\n")
+    assert sorted(readings(log).values()) == SHAPES[name].expected()
+
+
 def test_a_counter_means_the_same_in_each_export(tmp_path):
     header, video = "id,published,Views,Impressions\n", "v,2026-03-04 00:00,7,{}\n"
     (tmp_path / "2026-03-04.csv").write_text(header + video.format(100))
@@ -73,6 +86,10 @@ def test_days_without_a_year_may_come_long_after_the_post():
         (
             "id,time,published,views\na,2026-03-04 10:00,2026-03-04,5\nb,,2026-03-04,6\nc,,2026-03-04,7\n",
             "no time",
+        ),
+        (
+            "id,fetched_at,views,creator.published\na,2026-03-04 09:00,5,2023-01-01 08:00\n",
+            "when each post was made",
         ),
         ("title,published,views,views,views\na,2026-03-04,5,6,7\n", "several columns called"),
         ("Date,Views,Remarks\n2026-03-04,5,quiet day\n2026-03-05,9,busy day\n", 'no "cascade"'),

@@ -165,7 +165,7 @@ def _offer_times(exports: Sequence[Export], reading: Reading) -> None:
 
     def all_times() -> Iterator[pl.Series]:
         for table, plan in exports:
-            yield pl.Series(dates.dates_of(table), dtype=pl.String)
+            yield pl.Series([day for day in dates.dates_of(table) if not day.isdigit()], dtype=pl.String)
             for name in {
                 plan.columns[ours] for ours in ("time", "date", "post_time") if ours in plan.columns
             }:

@@ -21,7 +21,10 @@ _EPOCH = r"^1[3-9]\d{8}(\d{3})?$"
 _ADDRESS, _TOKEN = "^(https?:/)?/", "^[!-~]+$"
 _PICTURE = re.compile("thumb|image|cover|avatar|photo|封面|图")
 _PUBLISHED = re.compile("pub+li|post|creat|sent|live|releas|upload|öffentl|公開|投稿|[发發上推刊]")
-_OTHER_DATE = re.compile("user|author|account|channel|updat|edit|modif|last|report|最后|最近")
+_OTHER_DATE = re.compile(
+    r"user|author|creator|owner|account|channel|updat|edit|modif|last|report|最后|最近|^(?!data|snippet)\w+\.\w"
+)
+"""Dates of somebody or something else, as those in most nested objects are."""
 
 
 def match_by_values(table: Table, options: ReadOptions) -> dict[str, str]:
@@ -176,7 +179,7 @@ def _with_hours(rows: pl.DataFrame, columns: dict[str, str], dates: list[str]) -
 def _post_of_rows(rows: pl.DataFrame, columns: dict[str, str]) -> str | None:
     """The link or title that tells the post, where the id is only that of each reading."""
     ids, time, posted = (columns.get(ours, "") for ours in ("cascade", "time", "post_time"))
-    if ids not in rows.columns or not rows[ids].is_unique().all():
+    if ids not in rows.columns or not rows[ids].drop_nulls().is_unique().all():
         return None
     post = columns.get("link") or columns.get("title")
     if posted:

@@ -48,7 +48,8 @@ WRITTEN_DAY = re.compile(
 _WITHOUT_YEAR = rf"(?i)^\s*({_DAY_ALONE}|{_MONTH}-{_DAY})(,? ?\d\d?:.*|\s*)$"
 _DAYS_AFTER_A_POST = 21
 _TEN_MONTHS = timedelta(305)
-_EXPORTED = re.compile(r"(?i)(?:导出|截至|截止|生成|export|generated|download|as of|end date).*")
+_MADE = "导出|生成|export|generated|download"
+_EXPORTED = re.compile(f"(?i)(?:{_MADE}|截至|截止|as of|end date).*")
 _CLOCK = r"[0-9][:时点]|[0-9][Tt _][0-9]{4,6}([^0-9]|$).*|^\s*[0-9]{9,}"
 
 
@@ -72,7 +73,7 @@ def days_in(text: str) -> list[str]:
 
 def days_above(table: Table) -> list[str]:
     """The dates above a header, but for one among several that says when the file was exported."""
-    stamp = days_in(found[0])[:1] if (found := _EXPORTED.search(table.caption)) else []
+    stamp = days_in(found[0])[:1] if (found := re.search(f"(?i)({_MADE}).*", table.caption)) else []
     days = days_in(table.caption)
     for day in stamp if len(days) > 1 else ():
         days.remove(day)

@@ -83,7 +83,7 @@ def _stack_slices(table: Table, reading: Reading) -> Table:
                 table=table.name,
             )
         return table
-    matched = names.match(facts, reading.options)
+    matched = names.match([name for name in facts if not is_among(name, names.UNNAMED)], reading.options)
     named = {counter for _, counter in slices.values()}
     # Beside a plain "views", a column such as "views_7d" holds the last seven days.
     if any(getattr(names.counter_named(name), "measure", "") in matched for name in named):

@@ -33,7 +33,9 @@ def with_merged_cells(table: Table, matched: Mapping[str, str]) -> Table:
     in_workbook = isinstance(table.frame, pl.DataFrame) and set(table.frame.dtypes) == {pl.String}
 
     def given(cells: set[str]) -> pl.Expr:
-        return pl.any_horizontal(pl.selectors.by_name(cells).is_not_null())
+        return pl.any_horizontal(
+            pl.selectors.by_name(cells).cast(pl.String).str.strip_chars() != ""
+        ).fill_null(False)
 
     def is_merged(cells: set[str]) -> bool:
         heads = rows.filter(given(cells)).select(pl.selectors.by_name(cells))
