@@ -25,6 +25,7 @@ from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"
 
+_MESSAGE_IDS = ("message", "cascade", "parent_message")
 _OF_POSTS = ("title", "link", "category", "length", "publisher")
 _REDDIT_KIND = r"^t[1-6]_"
 _ADDRESS_ON_X = r"^https?://(?:\w+\.)?(?:twitter|x)\.com/.*/status(?:es)?/(\d+).*"
@@ -110,7 +111,7 @@ def as_events(
     ]
     # X names the first post of a chain and no parent, so with a user, nothing more hangs on the row's id.
     spent += ["message"] * (of_x and "user" in batch and not batch["user"].has_nulls())
-    return with_post_times(typed(batch.drop(set(spent), strict=False), reading, names), of_x=of_x)
+    return with_post_times(typed(batch.drop(set(spent), strict=False), reading, names, ready=_MESSAGE_IDS), of_x=of_x)
 
 
 def _column(batch: pl.DataFrame, name: str) -> pl.Expr:
@@ -130,7 +131,7 @@ def _with_ids(batch: pl.DataFrame, names: Mapping[str, str], reading: Reading) -
             .str.extract(r"\bid\W+(\d+)")
         )
         batch = batch.with_columns(cascade=pl.when(listed).then(retweeted).otherwise("cascade"))
-    for name in (name for name in ("message", "cascade", "parent_message") if name in batch.columns):
+    for name in (name for name in _MESSAGE_IDS if name in batch.columns):
         with reading.placing(batch[LINE], names.get(name, name)):
             ids = values.as_ids(batch[name])
         if ids.str.starts_with("t1_").any() or ids.str.starts_with("t3_").any():

@@ -20,7 +20,7 @@ from ripplecast.io.parsing.columns import has_names, match_columns
 from ripplecast.io.parsing.events import fixed_columns, typed
 from ripplecast.io.parsing.numbers import as_amounts, as_counts, as_numbers
 from ripplecast.io.parsing.times import as_span
-from ripplecast.io.parsing.values import refuse
+from ripplecast.io.parsing.values import as_ids, refuse
 from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"
@@ -92,10 +92,11 @@ def _ranges(index: Table, reading: Reading) -> pl.DataFrame:
 
 
 def _labels(ids: pl.Series) -> pl.Series:
-    """Ids as written, but for `1.2e+17`, which is spelled out so that typing does not refuse it."""
+    """Ids as written, but for `1.2e+17`, which is spelled out so that it is not refused as rounded."""
     text = ids.cast(pl.String).str.strip_chars()
     rounded = text.str.contains(r"(?i)^[\d.]+e\+\d\d$").arg_true()
-    return text.scatter(rounded, pl.Series([f"{Decimal(cell):f}" for cell in text[rounded]], dtype=pl.String))
+    spelled = pl.Series([f"{Decimal(cell):f}" for cell in text[rounded]], dtype=pl.String)
+    return as_ids(text.scatter(rounded, spelled))
 
 
 def _events(ranges: pl.DataFrame, table: Table, reading: Reading) -> Iterator[pl.DataFrame]:
@@ -122,7 +123,7 @@ def _events(ranges: pl.DataFrame, table: Table, reading: Reading) -> Iterator[pl
             time=pl.lit(ranges["start"].gather(tweet)) + as_span(pl.lit(delay)),
             action=pl.Series(["share", "post"], dtype=ACTION).gather((row == first[tweet]).view(np.uint8)),
         )
-        yield typed(events, reading, names)
+        yield typed(events, reading, names, ready=["cascade"])
     reading.report.count(
         reading.report.skipped,
         Message("range_past_end", "a tweet whose rows run past the end of the data"),

@@ -195,10 +195,10 @@ def _is_empty(batch: pl.DataFrame) -> pl.Series:
     return empty.scatter(few, blank.select(pl.all_horizontal(pl.all().is_null())).to_series())
 
 
-def typed(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str] | None = None) -> pl.DataFrame:
+def typed(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str] | None = None, ready: Sequence[str] = ()) -> pl.DataFrame:
     """Rows under our column names, beside LINE, with our types and without those that cannot be used.
 
-    `names` gives the file's own name for each column, for messages.
+    `names` gives the file's own name for each column, for messages. The columns in `ready` are typed already.
     """
     names = names or {}
     reading.report.rows += len(batch)
@@ -207,7 +207,7 @@ def typed(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str] | None
             batch = with_whole_times(batch, names.get("time", ""), reading)
     if "action" in batch.columns and batch["action"].dtype != ACTION:
         batch = _with_readings(batch)
-    events = _convert(batch, reading, names)
+    events = _convert(batch, reading, names, ready)
     if events["time"].has_nulls() and events["time"].dtype == INSTANT and batch["time"].dtype == pl.String:
         with reading.placing(batch[LINE], names.get("time", "time")):
             events = events.with_columns(completed(batch["time"], events, reading).alias("time"))
@@ -236,12 +236,12 @@ def _with_readings(batch: pl.DataFrame) -> pl.DataFrame:
     return batch.with_columns(pl.when(stated).then(pl.selectors.by_name(counters)), action=action)
 
 
-def _convert(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str]) -> pl.DataFrame:
+def _convert(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str], ready: Sequence[str] = ()) -> pl.DataFrame:
     lines, columns = batch[LINE], []
     for raw in batch:
         name = names.get(raw.name, raw.name)
         with reading.placing(lines, name):
-            columns.append(_column(raw, name, lines, reading).alias(raw.name))
+            columns.append(raw if raw.name in ready else _column(raw, name, lines, reading).alias(raw.name))
     return pl.DataFrame(columns)
 
 
