@@ -41,8 +41,8 @@ _OPTIONS = [
         "format",
         str | None,
         "LAYOUT",
-        "events, totals, messages, nested, wechat, wechat-h5, weibo, twarc, x, bluesky, snap, deephawkes, "
-        "twitter15.",
+        "events, totals, messages, nested, wechat, wechat-h5, weibo, twarc, x, bluesky, vk, nostr, ga4, "
+        "snap, deephawkes, twitter15.",
     ),
     _option("columns", list[str] | None, "OURS=THEIRS", "Match a column, as in time=sent_at.", "--column"),
     _option("users", str | None, "FILE", "A table of users: degree, gender, age, region."),

@@ -111,7 +111,9 @@ def as_events(
     ]
     # X names the first post of a chain and no parent, so with a user, nothing more hangs on the row's id.
     spent += ["message"] * (of_x and "user" in batch and not batch["user"].has_nulls())
-    return with_post_times(typed(batch.drop(set(spent), strict=False), reading, names, ready=_MESSAGE_IDS), of_x=of_x)
+    return with_post_times(
+        typed(batch.drop(set(spent), strict=False), reading, names, ready=_MESSAGE_IDS), of_x=of_x
+    )
 
 
 def _column(batch: pl.DataFrame, name: str) -> pl.Expr:

@@ -112,9 +112,15 @@ def _events(ranges: pl.DataFrame, table: Table, reading: Reading) -> Iterator[pl
     watched = replace(table, batches=lambda wanted, _broken: table.batches(wanted, on_broken))
     done = 0
     for batch, names in fixed_columns([watched], _DATA, {}, reading):
-        row = np.arange(done + 1, done + len(batch) + 1) + np.searchsorted(broken, batch[LINE].to_numpy())
+        if batch.is_empty():
+            continue
+        row = np.arange(done + 1, done + len(batch) + 1)
+        if len(broken):
+            row += np.searchsorted(broken, batch[LINE].to_numpy())
         done += len(batch)
-        tweet = (np.searchsorted(first, row, side="right") - 1).astype(np.int32)
+        low, high = np.searchsorted(first, row[[0, -1]], side="right")
+        sizes = np.diff(np.searchsorted(row, first[low:high]), prepend=0, append=len(row))
+        tweet = np.repeat(np.arange(low - 1, high, dtype=np.int32), sizes)
         tweet[row > last[tweet]] = -1
         with reading.placing(batch[LINE], names["time"]):
             delay = as_numbers(batch["time"])

@@ -195,7 +195,9 @@ def _is_empty(batch: pl.DataFrame) -> pl.Series:
     return empty.scatter(few, blank.select(pl.all_horizontal(pl.all().is_null())).to_series())
 
 
-def typed(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str] | None = None, ready: Sequence[str] = ()) -> pl.DataFrame:
+def typed(
+    batch: pl.DataFrame, reading: Reading, names: Mapping[str, str] | None = None, ready: Sequence[str] = ()
+) -> pl.DataFrame:
     """Rows under our column names, beside LINE, with our types and without those that cannot be used.
 
     `names` gives the file's own name for each column, for messages. The columns in `ready` are typed already.
@@ -236,7 +238,9 @@ def _with_readings(batch: pl.DataFrame) -> pl.DataFrame:
     return batch.with_columns(pl.when(stated).then(pl.selectors.by_name(counters)), action=action)
 
 
-def _convert(batch: pl.DataFrame, reading: Reading, names: Mapping[str, str], ready: Sequence[str] = ()) -> pl.DataFrame:
+def _convert(
+    batch: pl.DataFrame, reading: Reading, names: Mapping[str, str], ready: Sequence[str] = ()
+) -> pl.DataFrame:
     lines, columns = batch[LINE], []
     for raw in batch:
         name = names.get(raw.name, raw.name)
