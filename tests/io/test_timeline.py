@@ -55,6 +55,25 @@ def test_strays_ahead_are_kept_and_do_not_move_now(ahead):
     assert [warning.code for warning in log.report.warnings] == ["stray_times"]
 
 
+def test_dozens_of_rows_by_a_clock_that_runs_a_day_ahead_do_not_move_now():
+    log = rc.read(with_rows(stream(), *(NINE + DAY + step * 1_700 for step in range(1, 51))))
+    assert resolve_now(log, None) == rc.read(stream()).end
+
+
+def test_an_outage_that_lets_the_odd_row_through_is_a_gap():
+    rows = stream().filter(~hours(12, 18) | (pl.col("time").hash(1) % 300 == 0))
+    assert 10 < len(rows.filter(hours(12, 18))) < 100
+    (gap,) = rc.read(rows).clock.gaps
+    assert (gap / SECOND - NINE) / HOUR == pytest.approx([12, 18], abs=0.02)
+
+
+def test_a_busy_log_that_dies_down_by_degrees_is_believed_to_its_end():
+    age = pl.col("time") - NINE - 12 * HOUR
+    rows = stream().filter((age < 0) | (pl.col("time").hash(1) % 10_000 < 10_000 * (-age / HOUR).exp() + 10))
+    log = rc.read(rows)
+    assert (resolve_now(log, None), len(log.clock.gaps)) == (log.end, 0)
+
+
 def test_a_stray_long_before_does_not_become_the_post():
     log = rc.read(with_rows(stream(), NINE - 365 * DAY).drop("action"))
     assert (log.start[0], log.report.unusable) == (NINE * SECOND, 1)

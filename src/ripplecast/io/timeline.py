@@ -21,6 +21,8 @@ _CONTEXT = 30
 """The pace of a log is the mean distance between so many minutes that hold a row."""
 _FEW = 20
 """The rows that may be strays together, and the events by which the start of a capture is judged."""
+_TRICKLE = 0.02
+"""Under this part of its rate, a log is as good as silent. No lull of the public sets is taken for one."""
 _COLUMNS = ("minute", "rows", "events", "first", "first_event", "last", "low", "high")
 
 
@@ -63,6 +65,7 @@ class Timeline:
             return Clock(0, 0, 0, False, np.empty((0, 2), np.int64))
         if wall is not None and table["first"][0] <= wall + _HOUR:
             table = table.filter(pl.col("first") <= wall + _HOUR)
+        table = table.filter(~_trickle(table, wall))
         rows, first, last = (table[name].to_numpy() for name in ("rows", "first", "last"))
         end = _before_strays(rows, first, last, 0, wall)
         # Long before the rest lie old posts too, so it takes more to be a stray there.
@@ -72,6 +75,30 @@ class Timeline:
         cut = busy and first[0] < began - _HOUR
         shares_only = table["rows"].equals(table["events"])
         return Clock(int(first[start]), int(last[end - 1]), began, bool(cut), _gaps(events), shares_only)
+
+
+def _trickle(minutes: pl.DataFrame, wall: int | None) -> NDArray[np.bool_]:
+    """The minutes with the odd row, between a busy log's sudden fall and its sudden return or its end."""
+    minute, rows, events = (minutes[name].to_numpy() for name in ("minute", "rows", "events"))
+    rate, falls = _falls(minute, rows, events)
+    returns = np.flatnonzero(np.append(_falls(-minute[::-1], rows[::-1], events[::-1])[1][::-1], True))
+    thin, before = np.zeros(len(minute), np.bool_), np.cumsum(rows)
+    for fall in np.flatnonzero(falls):
+        back = returns[np.searchsorted(returns, fall, "right")]
+        span, inside = minute[min(back, len(minute) - 1)] - minute[fall], before[back - 1] - before[fall]
+        vouched = wall is not None and abs(minute[-1] * _MINUTE - wall) < _HOUR
+        strays = span * _MINUTE > 3 * _HOUR and 100 * inside <= before[fall] and not vouched
+        if inside < _TRICKLE * rate[fall] * span and (back < len(minute) or strays):
+            thin[fall + 1 : back] |= rows[fall + 1 : back] <= max(2, rate[fall] / 10)
+    return thin
+
+
+def _falls(minute: Times, rows: Times, events: Times) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """The steady events a minute in the half hour up to each minute, and whether a trickle follows."""
+    edges = np.searchsorted(minute, minute + np.array([[-30], [-20], [-10], [0], [30]]), "right")
+    rate = np.diff(np.append(0, np.cumsum(events))[edges[:4]], axis=0).min(axis=0) / 10
+    following = np.diff(np.append(0, np.cumsum(rows))[edges[3:]], axis=0)[0]
+    return rate, (rate >= 2) & (following < _TRICKLE * 30 * rate)
 
 
 def _paces(first: Times) -> NDArray[np.float64]:
