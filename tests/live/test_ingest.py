@@ -114,3 +114,9 @@ def test_a_refused_stream_makes_no_store(tmp_path):
     with (tmp_path / "bad.csv").open() as file, pytest.raises(rc.RipplecastError):
         list(stdin.ingest_stream(file.fileno(), tmp_path / "new"))
     assert not (tmp_path / "new").exists()
+
+
+def test_input_that_cannot_be_read_is_an_error_and_no_hang(store):
+    # As under nohup, which leaves standard input open for writing only.
+    with Path(os.devnull).open("wb") as unreadable, pytest.raises(OSError, match="Bad file descriptor"):
+        list(stdin.ingest_stream(unreadable.fileno(), store))

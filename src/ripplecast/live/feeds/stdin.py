@@ -6,6 +6,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -70,22 +71,25 @@ def ingest_stream(
 
 def _blocks(descriptor: int) -> Iterator[tuple[str, bytes]]:
     """What has arrived each second, cut where a record ends, after its kind: lines, csv or whole."""
-    arrivals: queue.Queue[bytes] = queue.Queue(64)
+    arrivals: queue.Queue[bytes | OSError] = queue.Queue(64)
 
     def listen() -> None:
-        while chunk := os.read(descriptor, 1 << 20):
-            arrivals.put(chunk)
-        arrivals.put(b"")
+        try:
+            while chunk := os.read(descriptor, 1 << 20):
+                arrivals.put(chunk)
+            arrivals.put(b"")
+        except OSError as error:
+            arrivals.put(error)
 
     threading.Thread(target=listen, daemon=True).start()
     pending, kind, due, waited = bytearray(), "", time.monotonic() + _PAUSE, False
     while True:
-        try:
-            if not (chunk := arrivals.get(timeout=_PAUSE / 4)):
+        with suppress(queue.Empty):
+            if isinstance(chunk := arrivals.get(timeout=_PAUSE / 4), OSError):
+                raise chunk
+            if not chunk:
                 break
             pending += chunk
-        except queue.Empty:
-            pass
         if (
             kind == "whole"
             or (time.monotonic() < due and len(pending) < MOST_BYTES // 2)
