@@ -149,6 +149,13 @@ def test_deleted_text_leaves_the_store(store, path, deletion):
     assert store.query("SELECT * FROM deletions") == []
 
 
+def test_a_deleted_post_without_text_loses_its_link(store):
+    with StandIn([post(T, "ann", "a"), repost(T + 1, "bob", A), commit(T + 2, "ann", POST, "a")]) as server:
+        drain(server, store, V1)
+    erasure.erase(store)
+    assert not any(rows["link"].count() for rows in store.frames(EVENTS) if "link" in rows)
+
+
 def test_the_command_says_how_the_disk_is_bounded_and_ends_on_a_signal(cli, store):
     def end_when_stored():
         deadline = time.monotonic() + 120

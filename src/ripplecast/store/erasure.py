@@ -17,6 +17,7 @@ from ripplecast.store.catalogue import EVENTS, POSTS
 from ripplecast.store.writer import Change, Part, Statement, Store
 
 _TEXT = ("title", "link")
+_HAS_TEXT = pl.any_horizontal(pl.col(name).is_not_null() for name in _TEXT)
 _JSON_COLUMNS = (("alerts", "body"), ("days", "list"), ("days", "outcome"))
 _REST = {"hiding": 20, "erasing": 200}
 """Each step waits so many times as long as it last took."""
@@ -50,7 +51,7 @@ def erase(store: Store, *, closing: bool = False) -> list[str]:
 
 def _hide(store: Store, ids: list[str]) -> list[str]:
     wanted = pl.Series(ids).implode()
-    named = pl.col("title").is_not_null() & (pl.col("cascade").is_in(wanted) | pl.col("user").is_in(wanted))
+    named = _HAS_TEXT & (pl.col("cascade").is_in(wanted) | pl.col("user").is_in(wanted))
     found = (
         rows for kind in (EVENTS, POSTS) for rows in store.frames(kind, where=named, columns=["cascade"])
     )
@@ -68,7 +69,7 @@ def _erase(store: Store, posts: list[str]) -> list[str]:
 
     def changes() -> Iterator[Change]:
         for segment in (*store.segments(EVENTS), *store.segments(POSTS)):
-            if len(store.load(segment, where=named & pl.col("title").is_not_null(), columns=["cascade"])):
+            if len(store.load(segment, where=named & _HAS_TEXT, columns=["cascade"])):
                 rows = store.load(segment)
                 yield (
                     [segment],
