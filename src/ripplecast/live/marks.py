@@ -11,7 +11,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
 from ripplecast.live.journal import timestamp
 from ripplecast.live.ranking import RunningRanking
-from ripplecast.store.catalogue import EVENTS, POSTS
+from ripplecast.store.catalogue import EVENTS, MARK_CHECKSUM, POSTS, mark_checksum
 from ripplecast.store.writer import ConflictError, Store
 
 Mark = Literal["watch", "promote", "check", "dismissed"]
@@ -70,6 +70,7 @@ class Marks:
                 )
             if mark is None:
                 database.execute("DELETE FROM marks WHERE cascade = ?", [cascade])
+                database.execute("DELETE FROM settings WHERE name = ?", [MARK_CHECKSUM + cascade])
             elif present or len(post):
                 database.execute(
                     "INSERT INTO marks (cascade, mark, note, marked, created, edited) "
@@ -77,6 +78,7 @@ class Marks:
                     "ON CONFLICT (cascade) DO UPDATE SET mark = ?2, note = ?3, marked = ?4, edited = ?5",
                     [cascade, mark, note, timestamp(), now],
                 )
+                database.execute("REPLACE INTO settings VALUES (?, ?)", mark_checksum(cascade, mark, note))
                 database.executemany(*_describing(post))
             else:
                 raise RipplecastError(
@@ -85,19 +87,15 @@ class Marks:
 
     def update_titles(self) -> bool:
         """Copy the titles that have been stored since the last call, and say whether there were any."""
-        ends, marked = (
-            self._ranking.latest.ends,
-            [name for (name,) in self._store.query("SELECT cascade FROM marks")],
-        )
+        ends = self._ranking.latest.ends
+        marked = [name for (name,) in self._store.query("SELECT cascade FROM marks")]
         titled = pl.col("cascade").is_in(marked) & pl.col("title").is_not_null()
-        ids = {
-            name
-            for kind in (ends if marked else ())
-            for rows in self._store.frames(
-                kind, self._seen[kind], ends[kind], where=titled, columns=["cascade"]
-            )
-            for name in rows["cascade"]
-        }
+        ids: set[str] = set()
+        for kind, seen in self._seen.items():
+            if marked and (unseen := self._store.segments(kind, after=seen)):
+                # A segment is read from its start, since a retention may have left holes in its row numbers.
+                for rows in self._store.frames(kind, unseen[0].first, where=titled, columns=["cascade"]):
+                    ids.update(rows["cascade"])
         if ids:
             describing = _describing(self._ranking.tracker.cascades(list(ids)))
             with self._store.transaction() as database:

@@ -1,8 +1,10 @@
 """Verify a store, and copy it while it is in use."""
 
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from itertools import starmap
 from pathlib import Path
 from zlib import crc32
 
@@ -10,7 +12,16 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast._core.progress import task
 from ripplecast.store import disk
-from ripplecast.store.catalogue import CATALOGUE, SEGMENTS, Segment, StoreError, StoreReader, is_store
+from ripplecast.store.catalogue import (
+    CATALOGUE,
+    MARK_CHECKSUM,
+    SEGMENTS,
+    Segment,
+    StoreError,
+    StoreReader,
+    is_store,
+    mark_checksum,
+)
 from ripplecast.store.writer import check_folder, lock_in
 
 _CHECKSUM = "backup checksum"
@@ -29,7 +40,7 @@ class Outcome:
 
 
 def verify(store: StoreReader) -> Outcome:
-    """Check the catalogue's structure and every byte of every segment."""
+    """Check every byte of every segment, the marks, and the catalogue's structure."""
     outcome, done = Outcome(), set[Segment]()
     with task("Verifying"):
         # A file that vanishes was merged into one that the next round finds.
@@ -89,28 +100,40 @@ def back_up(store: StoreReader, target: Path) -> Outcome:
 
 
 def _snapshot(store: StoreReader) -> sqlite3.Connection:
-    """A sound copy of the catalogue, in memory."""
+    """A copy of the catalogue in memory, once it is found sound."""
     copy = sqlite3.connect(":memory:", isolation_level=None)
     with store.connect() as database:
         database.backup(copy)
-        problems = [line for (line,) in copy.execute("PRAGMA integrity_check") if line != "ok"]
-        ends = dict(copy.execute("SELECT kind, stored FROM counts"))
-        for segment in reversed(_segments(copy)):
-            if not segment.first + segment.rows <= segment.end <= ends.get(segment.kind, 0):
-                problems.append(segment.file)
-            ends[segment.kind] = segment.first
-        marks = dict(copy.execute("SELECT name, value FROM settings WHERE name LIKE 'backup %'"))
-        if "backup of" in marks and marks.get(_CHECKSUM) not in (None, _checksum(copy)):
-            problems.append("checksum")
-    if problems:
+        problem = next(_problems(copy), None)
+    if problem:
         copy.close()
         raise StoreError(
             "catalogue_damaged",
             "The catalogue of the store {path} is damaged ({reason}). Restore it from a backup.",
             path=store.path,
-            reason=problems[0],
+            reason=problem,
         )
     return copy
+
+
+def _problems(catalogue: sqlite3.Connection) -> Iterator[str | Message]:
+    yield from (line for (line,) in catalogue.execute("PRAGMA integrity_check") if line != "ok")
+    ends = dict(catalogue.execute("SELECT kind, stored FROM counts"))
+    for segment in reversed(_segments(catalogue)):
+        if not segment.first + segment.rows <= segment.end <= ends.get(segment.kind, 0):
+            yield segment.file
+        ends[segment.kind] = segment.first
+    settings = dict(catalogue.execute("SELECT name, value FROM settings"))
+    if "backup of" in settings and settings.get(_CHECKSUM) not in (None, _checksum(catalogue)):
+        yield "checksum"
+    marks = dict(starmap(mark_checksum, catalogue.execute("SELECT cascade, mark, note FROM marks")))
+    for name, checksum in settings.items():
+        if str(name).startswith(MARK_CHECKSUM) and marks.get(name) != checksum:
+            yield Message(
+                "mark_damaged",
+                'the mark on the post "{cascade}", which can also be mended by saving it again',
+                cascade=name.removeprefix(MARK_CHECKSUM),
+            )
 
 
 def _checksum(catalogue: sqlite3.Connection) -> int:

@@ -19,6 +19,8 @@ from ripplecast.store.schema import FORMAT
 
 CATALOGUE, SEGMENTS = "ripplecast.sqlite", "segments"
 EVENTS, POSTS = "events", "posts"
+MARK_CHECKSUM = "checksum of the mark on "
+"""With a post's id after it, the name of a setting."""
 
 _TIMEOUT = 60.0
 
@@ -55,6 +57,11 @@ class Gap(NamedTuple):
     first: int | None
     end: int | None
     reason: str
+
+
+def mark_checksum(cascade: str, mark: str, note: str) -> tuple[str, int]:
+    """The name and the value of the setting by which damage to a mark is noticed."""
+    return MARK_CHECKSUM + cascade, zlib.crc32(ascii((mark, note)).encode())
 
 
 def is_store(path: Path) -> bool:

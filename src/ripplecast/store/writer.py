@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
@@ -31,6 +32,7 @@ from ripplecast.store.catalogue import (
     StoreError,
     StoreReader,
     is_store,
+    mark_checksum,
 )
 
 Statement = tuple[str, Sequence[Any]]
@@ -136,6 +138,8 @@ class Store(StoreReader):
                     for statement in schema.TO_FORMAT_2:
                         database.execute(statement)
                     database.executemany("UPDATE segments SET checksum = ?2 WHERE file = ?1", files)
+                    marks = database.execute("SELECT cascade, mark, note FROM marks").fetchall()
+                    database.executemany("INSERT INTO settings VALUES (?, ?)", starmap(mark_checksum, marks))
 
     def lock(self, name: str) -> FileLock:
         """A lock among all threads and processes that use the store."""
