@@ -96,6 +96,16 @@ def test_a_brief_holds_every_mark_of_its_day_whole(client, live):
     assert sorted(found) == sorted(["yesterday", *(f"p{k}" for k in range(25))])
 
 
+def test_a_brief_tells_a_cap_and_a_last_reading_from_a_final_count(client, live):
+    def reading(cascade, days, views, posted=0):
+        return event(cascade, days * DAY + 60, post_time=event("", posted * DAY)["time"], views=views)
+
+    feed(live, [reading("capped", 0, 100_001), reading("dropped", 0, 777), reading("read", 0, 555)])
+    feed(live, [reading("read", day, 555) for day in range(1, 10)])
+    cells = re.findall(r'<td class="number">(.*?)</td>', client.get("/api/live/days/2026-03-04/brief").text)
+    assert [cells[::4], cells[3::4]] == [["100,000+", "777", "555"], ["100,000+", "777+", "555"]]
+
+
 def test_the_chinese_brief_has_no_english_but_names(client, live):
     feed(live, shares("1", 12) + shares("2", 0, posted=DAY))
     client.put("/api/live/marks", json={"cascade": "1", "mark": "check"})
