@@ -1,6 +1,7 @@
 import json
 import threading
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ import pytest
 from ripplecast._core.progress import collecting_notes, note, task
 from ripplecast.server import cache
 from ripplecast.server.cache import Cache
-from ripplecast.server.replies import Refusal
+from ripplecast.server.live.source import workspace_of
+from tests.live.feeds import wait_for
 
 
 def test_a_result_is_computed_once_and_repeats_its_notes():
@@ -49,7 +51,7 @@ def test_the_least_recently_used_results_go_when_memory_is_full(monkeypatch):
     assert kept.get("b", lambda: None) is None
 
 
-def test_slow_jobs_report_progress_block_nothing_and_are_limited(monkeypatch):
+def test_slow_jobs_report_progress_block_nothing_and_wait_for_a_free_slot(monkeypatch):
     monkeypatch.setattr(cache, "_job_slots", threading.BoundedSemaphore(1))
     kept, begun, release = Cache(), threading.Event(), threading.Event()
 
@@ -65,8 +67,27 @@ def test_slow_jobs_report_progress_block_nothing_and_are_limited(monkeypatch):
     waiting = kept.job("fit", slow, dict)
     assert (waiting.status_code, json.loads(waiting.body)) == (202, {"label": "Fitting", "fraction": 0.25})
     assert kept.get("other", lambda: 1) == 1
-    with pytest.raises(Refusal, match="slow jobs"):
-        kept.job("another", slow, dict)
+    assert kept.job("another", lambda: 1 / 0, dict).status_code == 202
     release.set()
     kept.get("fit", slow)
     assert json.loads(kept.job("fit", slow, dict).body) == {"beta": 0.3, "notes": []}
+
+
+def test_a_job_on_a_store_is_kept_for_a_while_from_its_end_however_long_it_took(live, monkeypatch):
+    clock, release, calls = [0.0], threading.Event(), []
+    monkeypatch.setattr(cache, "_WAIT", 0.01)
+    monkeypatch.setattr(cache, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+
+    def backtest():
+        calls.append(1)
+        return release.wait(60)
+
+    served = workspace_of(live)
+    assert served.job("backtest", backtest, lambda _: {}).status_code == 202
+    clock[0] += 3_600
+    assert served.job("backtest", backtest, lambda _: {}).status_code == 202
+    release.set()
+    assert (served.job_result("backtest", backtest), len(calls)) == (True, 1)
+    wait_for(lambda: not served.cache._running)
+    clock[0] += 3_600
+    assert (served.job_result("backtest", backtest), len(calls)) == (True, 2)

@@ -2,28 +2,31 @@
 
 import sys
 import threading
+import time
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any, Generic, TypeVar
 
 import polars as pl
-from cachetools import LRUCache
+from cachetools import TLRUCache
 from fastapi import Response
 from pydantic import BaseModel
 
 from ripplecast._core.messages import Message
 from ripplecast._core.progress import Advance, collecting_notes, repeat, reporting
 from ripplecast.cascades import Cascades
-from ripplecast.server.replies import Refusal, reply
+from ripplecast.server.replies import reply
 
 Result = TypeVar("Result")
 
 MOST_JOBS = 4
 _MOST_RESULTS = 256
 _MOST_BYTES = 1 << 30
-_PATIENCE = 0.4
+_WAIT = 0.4
+"""The seconds for which a request waits for its job before it is answered with 202."""
 
 _job_slots = threading.BoundedSemaphore(MOST_JOBS)
 
@@ -57,6 +60,7 @@ class _Task:
 
 @dataclass
 class _Entry(Generic[Result]):
+    ttl: float
     future: "Future[Result]" = field(default_factory=Future)
     notes: list[Message] = field(default_factory=list)
     tasks: list[_Task] = field(default_factory=list)
@@ -80,42 +84,49 @@ class _Entry(Generic[Result]):
 
 
 class Cache:
-    """The latest results by key. Requests for the same key share one computation; failures are not kept."""
+    """The latest results by key. Requests for the same key share one computation; failures are not kept.
+
+    A result is kept for at most `ttl` seconds from when it was ready.
+    """
 
     def __init__(self) -> None:
         self._revision = 0
         self._running: dict[Hashable, _Entry[Any]] = {}
-        self._done: LRUCache[Hashable, _Entry[Any]] = LRUCache(_MOST_BYTES, _weight)
+        self._done: TLRUCache[Hashable, _Entry[Any]] = TLRUCache(
+            _MOST_BYTES, lambda _, entry, now: now + entry.ttl, time.monotonic, _weight
+        )
         self._lock = threading.Lock()
 
-    def get(self, key: Hashable, compute: Callable[[], Result], revision: int | None = None) -> Result:
+    def get(
+        self, key: Hashable, compute: Callable[[], Result], revision: int | None = None, ttl: float = inf
+    ) -> Result:
         """The result for a key. One that belongs to a `revision` goes as soon as a later one is asked for."""
         if revision is not None:
             self._retire(revision)
             key = _Revised(revision, key)
-        entry, new = self._entry(key)
-        if new:
+        new = _Entry[Result](ttl)
+        with self._lock:
+            entry = self._done.get(key) or self._running.setdefault(key, new)
+        if entry is new:
             self._fill(key, entry, compute)
         return self._result(key, entry)
 
-    def job(self, key: Hashable, compute: Callable[[], Result], present: Callable[[Result], Any]) -> Response:
+    def job(
+        self, key: Hashable, compute: Callable[[], Result], present: Callable[[Result], Any], ttl: float = inf
+    ) -> Response:
         """The presented result if it is ready in a moment. Otherwise 202 with its progress: ask again."""
-        entry, new = self._entry(key, _take_job_slot)
-        if new:
-            # A daemon, so that a long fit never holds up the server's exit.
-            threading.Thread(target=self._work, args=(key, entry, compute), daemon=True).start()
-        if wait([entry.future], _PATIENCE).not_done:
+        with self._lock:
+            if not (entry := self._done.get(key) or self._running.get(key)):
+                if not _job_slots.acquire(blocking=False):
+                    return reply(Progress(label="", fraction=None), 202)
+                entry = self._running[key] = _Entry(ttl)
+                # A daemon, so that a long fit never holds up the server's exit.
+                threading.Thread(target=self._work, args=(key, entry, compute), daemon=True).start()
+        if wait([entry.future], _WAIT).not_done:
             return reply(entry.progress(), 202)
         with collecting_notes() as notes:
             content = present(self._result(key, entry))
         return reply({**content, "notes": notes})
-
-    def _entry(self, key: Hashable, admit: Callable[[], None] = lambda: None) -> tuple[_Entry[Any], bool]:
-        with self._lock:
-            if entry := self._done.get(key) or self._running.get(key):
-                return entry, False
-            admit()
-            return self._running.setdefault(key, _Entry()), True
 
     def _fill(self, key: Hashable, entry: _Entry[Result], compute: Callable[[], Result]) -> None:
         try:
@@ -153,16 +164,6 @@ class Cache:
                 self._drop(key)
         repeat(entry.notes)
         return entry.future.result()
-
-
-def _take_job_slot() -> None:
-    if not _job_slots.acquire(blocking=False):
-        raise Refusal(
-            "too_many_jobs",
-            "{jobs} slow jobs are running already. Try again when one has ended.",
-            jobs=MOST_JOBS,
-            status=429,
-        )
 
 
 def _weight(entry: _Entry[Any]) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from fastapi import Depends, Query, Request, Response
 
+from ripplecast._core.durations import MINUTE
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
 from ripplecast.io.clock import resolve_now
@@ -21,7 +22,7 @@ from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.server.cache import Cache, Result
 from ripplecast.server.replies import Refusal
 
-_LIVE_JOB_LIFE = 900
+_LIVE_JOB_TTL = 15 * MINUTE
 
 
 class LiveSource(Protocol):
@@ -155,15 +156,15 @@ class Workspace:
 
     def job(self, key: Hashable, compute: Callable[[], Result], present: Callable[[Result], Any]) -> Response:
         """Slow work that the page polls for. On a live source it outlasts new events for a while."""
-        return self.cache.job((self._period, key), compute, present)
+        return self.cache.job(key, compute, present, self._job_ttl)
 
     def job_result(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """What `job` presents, however long that takes."""
-        return self.cache.get((self._period, key), compute)
+        return self.cache.get(key, compute, ttl=self._job_ttl)
 
     @property
-    def _period(self) -> float:
-        return time.monotonic() // _LIVE_JOB_LIFE if self.opened.live else 0
+    def _job_ttl(self) -> float:
+        return _LIVE_JOB_TTL if self.opened.live else np.inf
 
     def for_request(self, measure: str | None = None) -> "Workspace":
         """A copy that has taken no snapshot yet. Each of a file's other measures has its own results."""

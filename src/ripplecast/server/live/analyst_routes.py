@@ -1,6 +1,5 @@
 """What an analyst does with a feed: set alerts, mark posts, and look back at each day's list."""
 
-import time
 from datetime import date
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ from fastapi import APIRouter, Query, Response
 from jinja2 import Environment, FileSystemLoader
 from pydantic import BaseModel, Field
 
+from ripplecast._core.durations import MINUTE
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import muted
 from ripplecast.live.alerts.raising import AlertRule
@@ -25,7 +25,7 @@ router = APIRouter(prefix="/api/live", tags=["live"])
 BRIEF_ROWS = 20
 
 _SMALL_STORE = 1_000_000
-_FRESH_FOR = 60
+"""From so many rows on, a day's list is made anew once a minute, and not at every change."""
 
 
 class MarkSeen(BaseModel):
@@ -135,5 +135,5 @@ def _day(source: StoreSource, day: date) -> Json:
                 raise Refusal("no_list", "No list was made for {day}.", day=str(day), status=404)
         return listed | {"revision": latest.number}
 
-    freshness = system.version if latest.events < _SMALL_STORE else time.monotonic() // _FRESH_FOR
-    return source.cache.get((day, system.days.today(), freshness), compute)
+    version = system.version if latest.events < _SMALL_STORE else None
+    return source.cache.get((day, system.days.today(), version), compute, ttl=MINUTE)
