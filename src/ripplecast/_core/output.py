@@ -12,7 +12,9 @@ from ripplecast._core.errors import RipplecastError
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".json", ".xlsx", ".csv.gz", ".jsonl.gz")
 
 
-def check_output(path: str | Path | None, suffixes: Collection[str] | None = TABLE_SUFFIXES) -> None:
+def check_output(
+    path: str | os.PathLike[str] | None, suffixes: Collection[str] | None = TABLE_SUFFIXES
+) -> None:
     """Refuse a path that could not be written, before any long work is done for it."""
     if path is None:
         return
@@ -49,7 +51,7 @@ def check_not_input(path: str | Path | None, inputs: Iterable[object]) -> None:
 
 
 @contextmanager
-def atomic(path: str | Path) -> Iterator[Path]:
+def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A temporary path with the same suffix, which replaces `path` if the block succeeds."""
     check_output(path, suffixes=None)
     target = Path(path).expanduser().resolve()

@@ -35,6 +35,7 @@ from ripplecast.models.ripple.features.extraction import (
     in_batches,
     log_hours,
     observe,
+    size_features,
 )
 from ripplecast.models.ripple.network import Correction, Matrix
 from ripplecast.models.ripple.reasons import explain, without_missing
@@ -127,7 +128,7 @@ class Trained(Model):
 
         def work(part: Cutoffs) -> Columns:
             seen = observe(log, part, self.context)
-            most = self._most_to_come(seen.count, counts.known_until(part), question.horizon)
+            most = self._growth_limit(seen.count, counts.known_until(part), question.horizon)
             distribution = self.distribution(seen, question.horizon).capped(most)
             wider = 1 + _STALE_WIDENING * (log_hours(part.age) - log_hours(seen.age))
             widened = distribution.scaled(1, wider, wider + _CAPPED_WIDENING * (seen.count >= counts.cap))
@@ -137,9 +138,9 @@ class Trained(Model):
                 hidden = self.distribution(seen, np.where(seen.count >= counts.cap, part.age, 0)).capped(most)
                 passed = hidden.further(self.calibration.score(0.5, seen.count))
                 columns["to_come"] = zero_below_half(columns["forecast"] - seen.count - passed)
-            return (
-                columns | self._evidence(seen, distribution, most, question) if question.reasons else columns
-            )
+            if question.reasons:
+                columns |= self._evidence(seen, total(distribution.central), question.horizon)
+            return columns
 
         columns = in_batches(log, cutoffs, work)
         table = pl.DataFrame({name: columns.pop(name) for name in _PUBLIC if name in columns})
@@ -160,46 +161,55 @@ class Trained(Model):
         return corrected(self.curve.distribution(seen, horizon), self.log_factors(seen))
 
     def bound(self, observed: Values, age: Values, question: Question, quantile: float = 0.5) -> Values:
-        lower = (np.minimum(observed, least - 1) for least in SIZE_CLASSES[1:])
-        most = np.max(
-            [self._most_to_come(count, age, question.horizon) for count in (*lower, observed)], axis=0
-        )
+        # A smaller size class may have a steeper limit, and the bound must not fall as the count rises.
+        counts = [observed, *(np.minimum(observed, least - 1) for least in SIZE_CLASSES[1:])]
+        most = np.max([self._growth_limit(count, age, question.horizon) for count in counts], axis=0)
         return observed + 1 + most * self.calibration.stretch(quantile)
 
-    def _most_to_come(self, observed: Values, age: Values, horizon: float) -> Values:
+    def _growth_limit(self, observed: Values, age: Values, horizon: float) -> Values:
+        """The largest central count to come that a post with so many by this age may be given."""
         steepest = np.choose(size_class(observed), [by_age(age, row) for row in self.steepest])
         return (observed + 1) * np.exp(steepest) * self.time_left(age, horizon)
 
     def time_left(self, age: Values, horizon: float) -> Values:
         """The part of the steepest growth that a post has time for before the horizon."""
-        return (
-            ((np.log(horizon / HOUR) - log_hours(age)) / self.ramp).clip(0, 1)
-            if self.ramp
-            else np.ones(len(age))
-        )
+        if not self.ramp:
+            return np.ones(len(age))
+        return ((np.log(horizon / HOUR) - log_hours(age)) / self.ramp).clip(0, 1)
 
-    def _evidence(
-        self, seen: Observation, distribution: GrowthDistribution, most: Values, question: Question
-    ) -> Columns:
+    def _evidence(self, seen: Observation, to_come: Values, horizon: float) -> Columns:
         """What `explain` needs. A factor's push is the count to come, over that with its usual values."""
         recent = (seen.features["momentum:part_in_last_quarter"] * (seen.count + 1) - 1 / 8).clip(0)
-        usual_count = by_age(seen.age, self.usual_counts) if len(self.usual_counts) else np.nan
         columns = {
-            "versus_usual": np.where(seen.unread, np.nan, (seen.count + 1) / (usual_count + 1)),
+            "versus_usual": np.where(seen.unread, np.nan, (seen.count + 1) / (self._usual_count(seen) + 1)),
             "recent_part": np.where(seen.paced & (seen.count >= SMALL), recent / seen.count.clip(1), np.nan),
         }
-        for code, names in self.factors.items():
-            usual = {
-                name: np.where(
-                    np.isnan(seen.features[name]), np.nan, by_age(seen.age, self.usual_features[name])
-                )
-                for name in names
-                if name in seen.features
-            }
-            other = self.distribution(replace(seen, features=seen.features | usual), question.horizon)
-            push = (total(distribution.central) + HALF) / (np.minimum(total(other.central), most) + HALF)
-            columns[code] = np.where({"size": ~seen.unread, "momentum": seen.paced}.get(code, True), push, 1)
+        for code in self.factors:
+            usual = self._with_usual(code, seen)
+            most = self._growth_limit(usual.count, usual.age, horizon)
+            usually_to_come = np.minimum(total(self.distribution(usual, horizon).central), most)
+            columns[code] = (to_come + HALF) / (usually_to_come + HALF)
+        if "momentum" in columns:
+            columns["momentum"][~seen.paced | (seen.count == 0)] = 1
         return columns
+
+    def _usual_count(self, seen: Observation) -> Values:
+        """NaN for the prior, which knows no usual post."""
+        known = len(self.usual_counts)
+        return by_age(seen.age, self.usual_counts) if known else np.full(len(seen.age), np.nan)
+
+    def _with_usual(self, factor: str, seen: Observation) -> Observation:
+        """The same posts, but with this factor at its usual level for their ages."""
+        if factor == "size":
+            count = self._usual_count(seen) if len(self.usual_counts) else seen.count
+            usual = size_features(count, seen.age, seen.features["momentum:last_quarter"])
+            return replace(seen, count=count, features=seen.features | usual)
+        usual = {
+            name: np.where(np.isnan(values), np.nan, by_age(seen.age, self.usual_features[name]))
+            for name in self.factors[factor]
+            if (values := seen.features.get(name)) is not None
+        }
+        return replace(seen, features=seen.features | usual)
 
     def to_json(self) -> str | None:
         """The text of a model file."""
@@ -207,5 +217,5 @@ class Trained(Model):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, for `load_model` and `model=`."""
-        with atomic(os.fspath(path)) as temporary:
-            temporary.write_text(str(Trained.to_json(self)), encoding="utf-8")
+        with atomic(path) as temporary:
+            temporary.write_text(to_json(self), encoding="utf-8")

@@ -22,6 +22,8 @@ WORDING = {
 MOST_FACTORS = 3
 
 _SMALLEST_PUSH = np.log(1.1)
+_BELOW_USUAL, _ABOVE_USUAL = 0.8, 1.25
+"""A count between these multiples of the usual one is called about usual."""
 _PHRASES = {
     "own": "its {name}",
     "above": "{}× the usual post at this age.",
@@ -53,7 +55,7 @@ def without_missing(
 
 def explain(evidence: pl.DataFrame, measure: str) -> pl.DataFrame:
     """Add `reason` and `factors` to `versus_usual` and `recent_part`, given each factor's `push`."""
-    figures = ["versus_usual", "recent_part"]
+    figures, evidence = ["versus_usual", "recent_part"], _without_contradictions(evidence)
     codes = pl.Series(evidence.drop(figures).columns, dtype=pl.String)
     pushes = evidence.drop(figures).to_numpy()
     strongest = np.argsort(-np.abs(np.log(pushes)), axis=1, kind="stable")[:, :MOST_FACTORS]
@@ -66,6 +68,24 @@ def explain(evidence: pl.DataFrame, measure: str) -> pl.DataFrame:
         pl.col(figures).fill_nan(None), factors=pl.concat_list(factors).list.filter(notable)
     )
     return table.insert_column(0, sentences(table, measure))
+
+
+def _without_contradictions(evidence: pl.DataFrame) -> pl.DataFrame:
+    """No push from size or pace against what the reason says of them.
+
+    In a log that holds only posts which grew large, for example, a small count does mean more to come.
+    """
+    ratio, recent = pl.col("versus_usual").fill_nan(1), pl.col("recent_part").fill_nan(1)
+    size, pace = pl.col("size"), pl.col("momentum")
+    pushes = {
+        "size": pl.when(ratio >= _ABOVE_USUAL)
+        .then(size.clip(lower_bound=1))
+        .when(ratio <= _BELOW_USUAL)
+        .then(size.clip(upper_bound=1))
+        .otherwise(1.0),
+        "momentum": pl.when((100 * recent).round() == 0).then(pace.clip(upper_bound=1)).otherwise(pace),
+    }
+    return evidence.with_columns(**{code: push for code, push in pushes.items() if code in evidence})
 
 
 def sentences(table: pl.DataFrame, measure: str, language: str = "en") -> pl.Series:
@@ -83,9 +103,9 @@ def sentences(table: pl.DataFrame, measure: str, language: str = "en") -> pl.Ser
 
     ratio, percent = pl.col("versus_usual"), (100 * pl.col("recent_part")).round().cast(pl.Int64)
     standing = (
-        pl.when(ratio >= 1.25)
+        pl.when(ratio >= _ABOVE_USUAL)
         .then(pl.format(say["above"], _times(ratio)))
-        .when(ratio <= 0.8)
+        .when(ratio <= _BELOW_USUAL)
         .then(pl.format(say["below"], (100 * ratio).ceil().cast(pl.Int64)))
         .when(ratio.is_not_null())
         .then(pl.lit(say["usual"]))

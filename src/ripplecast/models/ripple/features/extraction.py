@@ -70,6 +70,16 @@ def pace_of(counts: NDArray) -> Values:
     return np.log((counts[-1] - counts[:-1] + (1 - PACE_FRACTIONS[:-1, None]) / 2) / (counts[-1] + 1))
 
 
+def size_features(count: Values, age: Values, last_quarter: Values) -> Columns:
+    """The count, its Poisson noise, and a rough final size at the pace of the latest quarter of its life."""
+    to_come = (count + 1) * np.exp(last_quarter) * 2 * np.log1p(DAY / np.maximum(age, MINUTE))
+    return {
+        "size:count": np.log1p(count),
+        "size:noise": (count + 1) ** -0.5,
+        "size:projected": np.log1p(count + to_come),
+    }
+
+
 def observe(log: Cascades, cutoffs: Cutoffs, context: Context | None) -> Observation:
     """The features at these cut-offs. Without a context, only those of the count, which are O(log n) each."""
     counts = log.counts
@@ -182,14 +192,8 @@ def _of_the_count(age: Values, curve: Values) -> Columns:
         "part_in_last_eighth": np.exp(pace[2]),
         "part_in_first_eighth": _by(curve, 1 / 8) / (observed + 1),
     }
-    to_come = (observed + 1) * np.exp(pace[1]) * 2 * np.log1p(DAY / np.maximum(age, MINUTE))
-    return {
-        "age:age": log_hours(age),
-        "size:count": np.log1p(observed),
-        "size:noise": (observed + 1) ** -0.5,
-        "size:projected": np.log1p(observed + to_come),
-        **{f"momentum:{name}": values for name, values in momentum.items()},
-    }
+    features = {"age:age": log_hours(age), **size_features(observed, age, pace[1])}
+    return features | {f"momentum:{name}": values for name, values in momentum.items()}
 
 
 def _of_other_counters(log: Cascades, cutoffs: Cutoffs, curve: Values) -> dict[str, Columns]:
