@@ -99,3 +99,11 @@ def test_without_enough_peers_or_columns_nothing_is_flagged():
     assert rc.triage(
         rc.read(pl.concat(crowd(rng)).select("cascade", "time")), now=NOW, min_to_come=0
     ).is_empty()
+
+
+def test_a_model_gets_the_columns_that_it_needs_and_a_horizon_that_it_covers():
+    model = rc.train(rc.read("examples/shares.csv", posts="examples/posts.csv"), features=["length"])
+    with pytest.raises(rc.RipplecastError, match='needs the column "length"'):
+        rc.triage("examples/shares.csv", model=model)
+    with pytest.raises(rc.RipplecastError, match="from 1h to 30d"):
+        rc.triage("examples/shares.csv", horizon="90d")

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -44,6 +45,14 @@ def test_a_log_with_one_post_gets_no_interval(events):
     fit = rc.fit_kernel(log.take([log.sizes.argmax()]))
     assert fit.to_dict()["theta_low"] is None
     assert "no interval" in str(fit)
+
+
+def test_posts_whose_start_was_missed_are_left_out(events):
+    log = rc.read(events)
+    missed = pl.when(pl.int_range(pl.len()) >= 100).then(pl.lit("post time"))
+    marked = replace(log, posts=log.posts.with_columns(unknown=missed))
+    now = events["time"].max()
+    assert rc.fit_kernel(marked, now=now).kernel == rc.fit_kernel(log.take(range(100)), now=now).kernel
 
 
 def test_too_few_shares_are_refused():

@@ -228,7 +228,7 @@ def test_a_person_is_listed_once_and_left_out_with_all_their_shares(small):
     exploration = small("/timeframe", at=1000)["exploration"]
     (person,) = [one for one in exploration["strongest"] if one["user"] == "b"]
     (dot,) = [one["dot"] for one in exploration["dots"] if one["user"] == "b"]
-    expected = rc.forecast_without(small.log, ODD_ID, "b", 1200, model="prior")
+    expected = rc.forecast_without(small.log, ODD_ID, "b", 1200, now=LATER, model="prior")
     for selection in ({"event": person["event"]}, {"dots": dot}):
         result = small("/without", at=1000, model="prior", **selection)
         assert (result["shares"], column(result["named"], "user"), result["dots"]) == (2, ["b"], [dot])

@@ -98,6 +98,13 @@ class Cascades:
         added = self.posts.get_column("post_added", default=pl.repeat(False, len(self), eager=True))
         return added.fill_null(False).to_numpy()
 
+    @cached_property
+    def seen_from_start(self) -> NDArray[np.bool_]:
+        """Which cascades the log holds from their post on."""
+        if "unknown" not in self.posts:
+            return np.ones(len(self), np.bool_)
+        return self.posts["unknown"].is_null().to_numpy()
+
     @property
     def sizes(self) -> NDArray[np.int64]:
         """The number of events in each cascade, the post and views included."""

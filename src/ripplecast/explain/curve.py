@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from ripplecast._core.durations import MINUTE, Duration, seconds
+from ripplecast._core.durations import MICROSECONDS, MINUTE, Duration, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.forecasting import forecast_table, note_caveats, predict, prepared
@@ -88,20 +88,8 @@ def curve(
     log, question = prepared(log, [chosen], Question(as_horizon(horizon), level, passing), measure, features)
     position = log.index(cascade)
     moment = resolve_now(log, now) if at is None else complete_until(log, now)
-    age_now = float(log.ages_at(moment)[position])
-    age = age_now if at is None else seconds(at)
+    age = checked_age(log, position, at, moment)
     cutoff = Cutoffs.of([position], [age])
-    if 0 <= age_now < age:
-        raise RipplecastError(
-            "not_so_old",
-            '"{cascade}" is only {age:duration} old. Give an earlier {@at}.',
-            cascade=str(cascade),
-            age=age_now,
-        )
-    if age_now < 0 or not len(read_by(log, cutoff)):
-        raise RipplecastError(
-            "nothing_known_yet", 'Nothing was known of "{cascade}" by then.', cascade=str(cascade)
-        )
     table = post_curve(chosen, log, position, age, question)
     if len(table) == 1:
         raise RipplecastError(
@@ -114,12 +102,30 @@ def curve(
     note_caveats(chosen, log, forecast_table(chosen, log, cutoff, question), question, moment)
     if log.dated:
         times = log.times_of(Cutoffs.grid([position], table["age"].to_numpy()))
-        table = table.insert_column(1, log.as_times(times // 10**6 * 10**6).alias("time"))
+        table = table.insert_column(1, log.as_times(times - times % MICROSECONDS).alias("time"))
     past = Cutoffs.grid([position], np.linspace(0, age, _PAST_POINTS))
     past = Cutoffs.grid([position], np.unique(past.age if log.has_events else log.counts.known_until(past)))
     title = log.posts["title"][position] if "title" in log.posts else None
     seen = pl.DataFrame({"age": past.age, "observed": log.counts.by(past)})
     return Curve(str(cascade), title, log.measure, level, log.simulated, seen, table)
+
+
+def checked_age(log: Cascades, position: int, at: Duration | None, now: int) -> float:
+    """The age `at`, or else the post's age at `now`, if the log shows the post at that age."""
+    cascade, age_now = log.ids[position], float(log.ages_at(now)[position])
+    age = age_now if at is None else seconds(at)
+    if 0 <= age_now < age:
+        raise RipplecastError(
+            "not_so_old",
+            '"{cascade}" is only {age:duration} old. Give an earlier {@at}.',
+            cascade=cascade,
+            age=age_now,
+        )
+    if age_now < 0 or not len(read_by(log, Cutoffs.of([position], [age]))):
+        raise RipplecastError(
+            "nothing_known_yet", 'Nothing was known of "{cascade}" by then.', cascade=cascade
+        )
+    return age
 
 
 def post_curve(model: Model, log: Cascades, position: int, age: float, question: Question) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""Flag what is unusual about a post's spread, given its size and age, for those who check rumours.
+"""FlagRule what is unusual about a post's spread, given its size and age, for those who check rumours.
 
 A flag says where to look first. It is no verdict on whether a post is true.
 """
@@ -11,16 +11,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE, WEEK, Duration, seconds
+from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE, WEEK, Duration
 from ripplecast._core.messages import Message
 from ripplecast._core.progress import note, task
 from ripplecast._core.provenance import prose
 from ripplecast._core.validation import check_int, check_number
 from ripplecast.cascades import SHARE, Cascades, Cutoffs
-from ripplecast.forecasting import forecast_table, when
+from ripplecast.forecasting import forecast_table, note_caveats, prepared, when
 from ripplecast.io.clock import Now, resolve_now
-from ripplecast.io.read import read
-from ripplecast.models.base import Question
+from ripplecast.models.base import Question, as_horizon
 from ripplecast.models.patterns import PATTERNS, patterns
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.ranking import growing_at
@@ -28,7 +27,7 @@ from ripplecast.structure.trees.depths import depths_at
 from ripplecast.structure.trees.forest import has_links
 
 
-class Flag(NamedTuple):
+class FlagRule(NamedTuple):
     least: float
     """The least value of its measure that is worth a look, however rare it is."""
     reason: Callable[..., Message]
@@ -36,7 +35,7 @@ class Flag(NamedTuple):
 
 
 FLAGS = {
-    "deep_tree": Flag(
+    "deep_tree": FlagRule(
         4,
         lambda **values: Message(
             "flag_deep_tree",
@@ -44,13 +43,13 @@ FLAGS = {
             **values,
         ),
     ),
-    "second_wave": Flag(
+    "second_wave": FlagRule(
         1,
         lambda **values: Message(
             "flag_second_wave", "It died down and rose again. Of similar posts, {usual:.0%} did.", **values
         ),
     ),
-    "private_chat": Flag(
+    "private_chat": FlagRule(
         0.5,
         lambda **values: Message(
             "flag_private_chat",
@@ -58,7 +57,7 @@ FLAGS = {
             **values,
         ),
     ),
-    "narrow_audience": Flag(
+    "narrow_audience": FlagRule(
         0,
         lambda **values: Message(
             "flag_narrow_audience", "Its sharers are {value:.0%} alike, where {usual:.0%} is usual.", **values
@@ -89,7 +88,7 @@ def triage(
     """The posts to check first: those that spread in an unusual way, and are still spreading.
 
     Args:
-        log: Whatever `read` takes.
+        log: A log, or anything that `read` takes.
         top: How many to list, or None for all.
         min_to_come: Leave out posts with fewer shares still to come, as checking them would change little.
         now, model, horizon, measure: As in `forecast`.
@@ -103,19 +102,18 @@ def triage(
         >>> rc.triage("examples/shares.csv").columns[:8]
         ['rank', 'cascade', 'age', 'observed', 'forecast', 'to_come', 'flags', 'reason']
     """
-    question, chosen = Question(seconds(horizon)), resolve_model(model)
+    question, chosen = Question(as_horizon(horizon)), resolve_model(model)
     top, min_to_come = top if top is None else check_int("top", top), check_number("min_to_come", min_to_come)
-    log = read(log, measure=measure)
+    log, question = prepared(log, [chosen], question, measure, None)
     moment = resolve_now(log, now)
     with task("Flagging"):
-        cutoffs, peers = (
-            growing_at(log, moment, question.horizon),
-            peers_at(log, peer_checkpoint(log, moment)),
-        )
+        cutoffs = growing_at(log, moment, question.horizon)
+        peers = peers_at(log, peer_checkpoint(log, moment))
         cutoffs = cutoffs[log.counts.by(cutoffs) >= FEWEST_SHARES]
         found = flags(log, cutoffs, peers)
         flagged = found.list.len() > 0
         table = forecast_table(chosen, log, cutoffs[flagged.to_numpy()], question)
+    note_caveats(chosen, log, table, question, moment)
     own = pl.col("flags")
     queue = (
         table.with_columns(found.filter(flagged))

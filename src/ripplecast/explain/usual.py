@@ -24,9 +24,7 @@ class UsualPost:
 
 def usual_post(log: Cascades, post: Cascades, now: int, horizon: float) -> UsualPost:
     """From the other posts of `log` as known by `now`: the publisher's, if their curve goes half as far."""
-    others = (log.start <= now) & (log.ids != post.ids[0]).to_numpy()
-    if "unknown" in log.posts:
-        others &= log.posts["unknown"].is_null().to_numpy()
+    others = (log.start <= now) & (log.ids != post.ids[0]).to_numpy() & log.seen_from_start
     overall = _median(log, others, now, horizon, None)
     publisher = post.posts.row(0, named=True).get("publisher")
     if publisher is None or "publisher" not in log.posts or overall.curve.is_empty():

@@ -11,8 +11,10 @@ from ripplecast._core.durations import Duration, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import jit
 from ripplecast.cascades import MEASURES, UNKNOWN, Cascades, Cutoffs
+from ripplecast.explain.curve import checked_age
 from ripplecast.explain.timeline import events_of
 from ripplecast.forecasting import predict, prepared
+from ripplecast.io.clock import Now, complete_until
 from ripplecast.io.read import read
 from ripplecast.models.base import Model, Question, as_horizon
 from ripplecast.models.checkpoints import as_at
@@ -30,6 +32,7 @@ def what_if(
     cascade: str,
     at: Duration,
     *,
+    now: Now = None,
     by: Literal["event", "person"] = "event",
     measure: str | None = None,
     mean_degree: float | str = 140,
@@ -43,7 +46,8 @@ def what_if(
     Args:
         log: A log of single events, or anything that `read` takes.
         cascade: The post's id.
-        at: An age, such as "1h".
+        at: An age, such as "1h". A post that is younger at `now` is taken at its age then.
+        now: The moment up to which the log is complete. By default its end.
         by: "event" gives a row per share, in order. "person" gives a row per sharer, the strongest first,
             with all of their `events` up to `at` deleted together.
         measure: What is counted, such as "views". By default the log's own measure.
@@ -63,7 +67,12 @@ def what_if(
     if by not in ("event", "person"):
         raise RipplecastError("bad_what_if", '{@by} must be "event" or "person", not "{found}".', found=by)
     parameters = SeismicParameters.of(mean_degree, margin, kernel, timeframes, window)
-    frame = WhatIfs(events_of(read(log, measure=measure), cascade), seconds(at), parameters)
+    log = read(log, measure=measure)
+    post, age_now = (
+        events_of(log, cascade),
+        checked_age(log, log.index(cascade), None, complete_until(log, now)),
+    )
+    frame = WhatIfs(post, min(seconds(at), age_now), parameters)
     return frame.by_event() if by == "event" else frame.by_person()
 
 
@@ -73,6 +82,7 @@ def forecast_without(
     users: str | Iterable[str],
     at: Duration,
     *,
+    now: Now = None,
     model: ModelChoice = DEFAULT_MODEL,
     measure: str | None = None,
     features: list[str] | None = None,
@@ -89,8 +99,8 @@ def forecast_without(
         log: A log of single events, or anything that `read` takes.
         cascade: The post's id.
         users: The ids of those to leave out.
-        at: The age at which to forecast.
-        model, measure, features, horizon: As in `forecast`.
+        at: The age at which to forecast, which the post must have reached by `now`.
+        now, model, measure, features, horizon: As in `forecast`.
         mean_degree, margin, kernel, timeframes, window: The parameters of SEISMIC and WeSeer.
 
     Returns:
@@ -104,24 +114,22 @@ def forecast_without(
     """
     chosen = resolve_model(model, SeismicParameters.of(mean_degree, margin, kernel, timeframes, window))
     log, question = prepared(log, [chosen], Question(as_horizon(horizon)), measure, features)
-    post, cutoff = events_of(log, cascade), Cutoffs.grid([0], [seconds(at)])
-    rows = counted_rows(post, cutoff.age[0])[1:]
+    post, age = events_of(log, cascade), checked_age(log, log.index(cascade), at, complete_until(log, now))
+    rows = counted_rows(post, age)[1:]
     names = post.name_users(np.full(len(rows), UNKNOWN) if post.user is None else post.user[rows])
-    wanted = [
-        str(user)
-        for user in (users if isinstance(users, Iterable) and not isinstance(users, str) else [users])
-    ]
+    several = isinstance(users, Iterable) and not isinstance(users, str)
+    wanted = [str(user) for user in (users if several else [users])]
     if absent := sorted(set(wanted) - set(names)):
         raise RipplecastError(
             "not_among_users",
             'None of the post\'s {measure:word} by {age:duration} is from the user "{user}".',
             measure=log.measure,
-            age=cutoff.age[0],
+            age=age,
             user=absent[0],
         )
-    trained = {"": as_at(chosen, log, post.times_of(cutoff), question)}
+    trained = {"": as_at(chosen, log, post.times_of(Cutoffs.of([0], [age])), question)}
     theirs = rows[names.is_in(wanted).fill_null(False).to_numpy()]
-    return with_and_without(trained, post, cutoff.age[0], theirs, question).drop("model")
+    return with_and_without(trained, post, age, theirs, question).drop("model")
 
 
 def with_and_without(

@@ -64,9 +64,7 @@ def first_seen(log: Cascades) -> NDArray[np.int64]:
 
 def history_at(log: Cascades, now: int) -> History:
     """The posts that the log held by `now`, but for those whose start it missed."""
-    usable = first_seen(log) <= now
-    if "unknown" in log.posts:
-        usable &= log.posts["unknown"].is_null().to_numpy()
+    usable = (first_seen(log) <= now) & log.seen_from_start
     return History(log, np.flatnonzero(usable), now, quick=True)
 
 

@@ -31,9 +31,7 @@ def patterns(log: Cascades, cutoffs: Cutoffs) -> pl.Series:
     judged = (observed >= FEWEST_SHARES) & (observed < log.counts.cap)
     if not log.has_events:
         judged &= log.counts.last_row(cutoffs) - log.counts.offsets[cutoffs.cascade] >= _FEWEST_READINGS
-    if "unknown" in log.posts:
-        judged &= log.posts["unknown"].gather(cutoffs.cascade).is_null().to_numpy()
-    rows = np.flatnonzero(judged)
+    rows = np.flatnonzero(judged & log.seen_from_start[cutoffs.cascade])
     codes[rows] = pattern_codes(log, cutoffs[rows], log.counts.curve(cutoffs[rows], SIXTEENTHS))
     if not log.has_events:
         # Only an early reading tells a quick start from a slow one.

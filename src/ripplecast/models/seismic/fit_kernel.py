@@ -143,7 +143,8 @@ def fit_kernel(log: Any, *, now: Now = None, level: float = 0.95, rng: Seed = 0)
     log = read(log)
     log.require_events("fit kernel")
     moment = complete_until(log, now)
-    shares = log.counted().until(moment)
+    # The delays from a post whose start was missed are not known.
+    shares = log.counted().take(np.flatnonzero(log.seen_from_start)).until(moment)
     known = np.minimum(shares.ages_at(moment), WEEK)
     edges = _edges(shares)
     evidence = _from_parents(shares, known, edges, generator(seed)) if has_links(shares) else None

@@ -25,7 +25,7 @@ from ripplecast.structure.comparison.statistics import (
 )
 from ripplecast.structure.groups import members, prepare
 from ripplecast.structure.matching import Matching, match_sizes
-from ripplecast.structure.trees.selection import is_inferred, seen_from_start
+from ripplecast.structure.trees.selection import is_inferred
 from ripplecast.structure.trees.tables import TO_DEPTH, TO_USERS, measure_trees, shaped_forest
 
 # No stratum spans more than 26 % in size. Under 20 nodes, a single node changes a shape too much for that.
@@ -93,7 +93,7 @@ def compare(
             table = measure_trees(
                 shaped_forest(each, views=views), has_views=False, to_depth=to_depth, to_users=to_users
             )
-            table = table.drop("cascade").with_columns(seen=seen_from_start(each))
+            table = table.drop("cascade").with_columns(seen=each.seen_from_start)
             groups |= {group: table[rows] for group, rows in members(each, name, by, versus).items()}
         groups = _usable(groups, min_size)
         names, trees = pl.Series(list(groups)), pl.concat(groups.values())

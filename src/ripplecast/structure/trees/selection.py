@@ -42,13 +42,6 @@ def tree_log(
     return _messages_as_users(log) if messages else log
 
 
-def seen_from_start(log: Cascades) -> NDArray[np.bool_]:
-    """Whether the log holds each cascade from its post on."""
-    if "unknown" not in log.posts.columns:
-        return np.ones(len(log), dtype=np.bool_)
-    return log.posts["unknown"].is_null().to_numpy(writable=True)
-
-
 def is_inferred(log: Cascades) -> bool:
     """Whether any of its parents come from `infer_parents`."""
     return log.posts.schema.get("inferred") == pl.Boolean and log.posts["inferred"].any()
@@ -68,11 +61,8 @@ def finished_cascades(log: Cascades) -> Cascades:
             "Leave out {@finished}, or give each post's time.",
         )
     events = log.only(forwarding_action(log), VIEW)
-    keep = log.start + to_microseconds(events.age[events.offsets[1:] - 1]) + _SILENCE <= resolve_now(
-        log, None
-    )
-    keep &= seen_from_start(log)
-    keep &= _started_inside(log)
+    last_event = log.start + to_microseconds(events.age[events.offsets[1:] - 1])
+    keep = (last_event + _SILENCE <= resolve_now(log, None)) & log.seen_from_start & _started_inside(log)
     note(
         "finished_count",
         "{count} of {total} cascades start and end inside the log.",

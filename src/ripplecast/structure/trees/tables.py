@@ -21,7 +21,7 @@ from ripplecast.structure.trees.forest import (
     missing_links,
     require_links,
 )
-from ripplecast.structure.trees.selection import is_inferred, seen_from_start, tree_log
+from ripplecast.structure.trees.selection import is_inferred, tree_log
 from ripplecast.structure.trees.shapes import CHILDREN, DEPTH, SUBTREE, forest_shapes, node_measures
 
 TO_DEPTH, TO_USERS = 3, 10
@@ -133,7 +133,7 @@ def _age_of(forest: Forest, node: NDArray[np.int64] | int) -> pl.Series:
 
     No time is shorter than a step of the log's clock, where that gives only hours or dates.
     """
-    reached = (node < forest.sizes) & seen_from_start(forest.log)
+    reached = (node < forest.sizes) & forest.log.seen_from_start
     ages = np.full(len(forest), np.nan)
     ages[reached] = forest.log.age[forest.event[(forest.offsets[:-1] + node)[reached]]]
     return pl.Series(np.maximum(ages, forest.log.resolution), nan_to_null=True)
