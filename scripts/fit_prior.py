@@ -23,11 +23,11 @@ from ripplecast.models.ripple.distribution import SIZE_CLASSES, Calibration
 from ripplecast.models.ripple.features.extraction import Observation, observe_all
 from ripplecast.models.ripple.model import USUAL_AGES, Trained
 from ripplecast.models.ripple.training import fitting
-from ripplecast.models.ripple.training.descent import Effort
+from ripplecast.models.ripple.training.descent import Hyperparameters
 from ripplecast.models.ripple.training.examples import Examples, choose_examples
 
 PRIOR_FILE = Path(ripple.__file__).with_name("prior.json")
-EFFORT = Effort(members=1, steps=2_000, widths=(24, 16), decay=1.0, noise=0.3)
+HYPERPARAMETERS = Hyperparameters(members=1, steps=2_000, widths=(24, 16), decay=1.0, noise=0.3)
 WIDENING = 1.15
 """On a set that is left out, errors are about this much wider than on those that it was fitted to."""
 UNUSED = ("size:count", "size:projected", "momentum:peak", "momentum:peak_time", "momentum:roughness")
@@ -104,7 +104,7 @@ def fit_prior(parts: Iterable[Part]) -> Trained:
     )
     inputs = {name: values for name, values in features.items() if name not in UNUSED}
     prior = fitting.with_correction(
-        blank, examples, observation, inputs, posts % fitting.FOLDS, EFFORT, WIDENING
+        blank, examples, observation, inputs, posts % fitting.FOLDS, HYPERPARAMETERS, WIDENING
     )
     return replace(
         prior,

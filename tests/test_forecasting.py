@@ -121,7 +121,7 @@ def test_supercritical_cascades_rank_first():
         ({"kernel": "300"}, "not a memory kernel"),
         ({"kernel": (300, 0.23)}, "not a memory kernel"),
         ({"timeframes": "0"}, "at least one edge"),
-        ({"sort": "size"}, "Cannot sort"),
+        ({"sort": "size"}, "Choose from forecast"),
         ({"top": 0}, "1 or more"),
         ({"top": 2.5}, "whole number"),
     ],

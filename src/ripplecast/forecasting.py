@@ -11,19 +11,20 @@ from ripplecast._core.durations import MICROSECONDS, Duration, each_in_seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast._core.progress import note, task
-from ripplecast.cascades import Cascades, Cutoffs
+from ripplecast._core.validation import as_names
+from ripplecast.cascades import Cascades, Counts, Cutoffs
 from ripplecast.io.clock import Now, complete_until, resolve_now
 from ripplecast.io.posts import completeness, post_column
 from ripplecast.io.read import read
 from ripplecast.models.base import Model, Question, as_horizon, read_by
-from ripplecast.models.checkpoints import as_at, first_seen, unlearned
-from ripplecast.models.drift import drift
+from ripplecast.models.caveats import note_caveats
+from ripplecast.models.checkpoints import as_at, first_seen
 from ripplecast.models.patterns import patterns
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.models.seismic.parameters import Edges, SeismicParameters
 
 _SIZES = ("forecast", "low", "high")
-_READ_FIRST = (
+_LEADING = (
     "cascade",
     "age",
     "observed",
@@ -98,7 +99,7 @@ def prepared(
     log: Any, models: Iterable[Model], question: Question, measure: str | None, features: list[str] | None
 ) -> tuple[Cascades, Question]:
     """The log, read with every column that is to be learned from, and the question that names them."""
-    asked = [features] if isinstance(features, str) else list(features or ())
+    asked = as_names(features)
     needed = [name for model in models for name in model.features]
     log = read(log, keep=asked + needed, measure=measure)
     columns = (_feature(log, name, asked=name in asked) for name in asked + needed)
@@ -152,8 +153,7 @@ def require_readings(log: Cascades, cutoffs: Cutoffs) -> Cutoffs:
         raise RipplecastError(
             "age_finer_than_data",
             "No post had been read by the age of {age:duration}: the usual first reading is at "
-            "{usual:duration}. "
-            "Give a later {@at}.",
+            "{usual:duration}. Give a later {@at}.",
             age=cutoffs.age.max(),
             usual=usual,
         )
@@ -177,9 +177,7 @@ def by_horizon(tables: dict[float, pl.DataFrame], *, listed: bool) -> pl.DataFra
         return next(iter(tables.values()))
     parts = [
         table.clone()
-        .insert_column(
-            table.columns.index("age") + 1, pl.repeat(horizon, len(table), eager=True).alias("horizon")
-        )
+        .insert_column(table.columns.index("age") + 1, pl.lit(horizon).alias("horizon"))
         .with_row_index("row")
         for horizon, table in tables.items()
     ]
@@ -194,7 +192,6 @@ def predict(model: Model, log: Cascades, cutoffs: Cutoffs, question: Question) -
     """
     if model.needs_events:
         log.require_events(model.name)
-    observed = pl.Series(log.counts.by(cutoffs))
     growing = (cutoffs.age if log.has_events else log.counts.known_until(cutoffs)) < question.horizon
     asked = cutoffs if growing.all() else cutoffs[growing]
     if model.learns:
@@ -207,25 +204,28 @@ def predict(model: Model, log: Cascades, cutoffs: Cutoffs, question: Question) -
     }
     table = table.with_columns(**{name: lacking[name] for name in lacking if name not in table})
     if not growing.all():
-        table = table.select(
-            pl.all().gather(pl.Series(np.cumsum(growing) - 1).set(pl.Series(~growing), None))
-        )
-        known: dict[str, Any] = {name: observed for name in (*_SIZES, "expected") if name in table}
-        known["supercritical"] = False
-        if "probability" in table:
-            passed = observed > question.passing
-            # A counter at its cap does not tell whether a larger size was passed.
-            known["probability"] = passed.cast(pl.Float64).set(~passed & (observed >= log.counts.cap), None)
-        final = log.counts.outcome(Cutoffs(cutoffs.cascade, np.minimum(cutoffs.age, question.horizon)))
-        table = table.with_columns(
-            at_horizon=pl.Series(np.where(growing, np.nan, final), nan_to_null=True).cast(pl.Int64)
-        )
-        table = table.with_columns(
-            pl.when(pl.Series(growing)).then(name).otherwise(value).alias(name)
-            for name, value in known.items()
-        )
+        table = _with_finished(table, pl.Series(growing), log.counts, cutoffs, question)
     first = "observed", *_SIZES, "supercritical"
-    return table.with_columns(observed=observed).select(*first, pl.exclude(first))
+    return table.with_columns(observed=log.counts.by(cutoffs)).select(*first, pl.exclude(first))
+
+
+def _with_finished(
+    forecasts: pl.DataFrame, growing: pl.Series, counts: Counts, cutoffs: Cutoffs, question: Question
+) -> pl.DataFrame:
+    """The forecasts of the growing posts, and between them a row of known figures for each finished one."""
+    table = forecasts.select(pl.all().gather((growing.cum_sum().cast(pl.Int64) - 1).set(~growing, None)))
+    observed = pl.Series(counts.by(cutoffs))
+    known: dict[str, Any] = {name: observed for name in (*_SIZES, "expected") if name in table}
+    known["supercritical"] = False
+    if "probability" in table:
+        passed = observed > question.passing
+        # A counter at its cap does not tell whether a larger size was passed.
+        known["probability"] = passed.cast(pl.Float64).set(~passed & (observed >= counts.cap), None)
+    final = pl.Series(counts.final(cutoffs.cascade, question.horizon), nan_to_null=True).cast(pl.Int64)
+    return table.with_columns(
+        **{name: pl.when(growing).then(name).otherwise(value) for name, value in known.items()},
+        at_horizon=final.set(growing, None),
+    )
 
 
 def to_come(table: pl.DataFrame) -> pl.Expr:
@@ -250,53 +250,8 @@ def forecast_table(model: Model, log: Cascades, cutoffs: Cutoffs, question: Ques
         table = table.with_columns(at_least=pl.col("observed") >= log.counts.cap)
     if (crawled := completeness(log)) is not None:
         table = table.with_columns(crawled.gather(cutoffs.cascade))
-    readable = [name for name in _READ_FIRST if name in table]
-    return table.select(*readable, pl.exclude(readable))
-
-
-def note_caveats(
-    model: Model, log: Cascades, table: pl.DataFrame, question: Question, now: int | None = None
-) -> None:
-    """Say what a reader of this table could otherwise miss."""
-    for message in model.notes(log, table):
-        note(message)
-    if model.pretrained and (
-        warning := drift(model, log, complete_until(log, None) if now is None else now, question)
-    ):
-        note(warning)
-    if "unknown" in table and (count := table["unknown"].count()):
-        note(
-            "start_missed",
-            "The log misses the start of the post in {count:row|rows}, and `unknown` says what it lacks.",
-            count=count,
-        )
-    if "at_least" in table and (count := int(table["at_least"].sum())):
-        note(
-            "rows_at_cap",
-            "The counter stops at {cap:,.0f}, so in {count:row|rows} the count and its forecast are lower "
-            "bounds.",
-            cap=log.counts.cap,
-            count=count,
-        )
-    if question.features and not model.learns and not set(question.features) <= set(model.features):
-        note(
-            "features_unused", "{model} does not learn, so it makes no use of {@features}.", model=model.name
-        )
-    # A model with a fallback of its own is meant to start from that, though it then reads no features.
-    if (
-        model.learns
-        and (question.features or not model.fallback())
-        and (count := int(unlearned(table).sum()))
-    ):
-        note(
-            "too_little_history",
-            "{model} had too little to learn from for {count:row|rows}, so a stand-in made those forecasts. "
-            "It learns only from earlier posts, in a log with dates.",
-            model=model.name,
-            count=count,
-        )
-    if question.passing is not None and not model.gives_probability:
-        note("no_probability", "This model gives no probability of passing a size: `ripple` and `prior` do.")
+    leading = [name for name in _LEADING if name in table]
+    return table.select(*leading, pl.exclude(leading))
 
 
 def when(log: Cascades, moment: int) -> str | Message:

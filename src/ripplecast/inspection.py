@@ -53,7 +53,7 @@ class Inspection:
     """A sentence, where the source reports clearly more shares than the log holds."""
     links: dict[str, int]
     """How many links to a parent were not sound, by fault."""
-    false_stars: Message | str | None
+    false_stars: Message | None
     """A sentence, where most links are unknown."""
     report: ReadReport
 

@@ -14,24 +14,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import Duration, seconds
-from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import fill_in_blocks
 from ripplecast._core.progress import note, task
-from ripplecast._core.validation import check_int
-from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.forecasting import (
-    as_horizons,
-    by_horizon,
-    forecast_table,
-    note_caveats,
-    predict,
-    prepared,
-    to_come,
-    when,
-)
+from ripplecast._core.validation import check_choice, check_int
+from ripplecast.cascades import Cascades, Cutoffs, Values
+from ripplecast.forecasting import as_horizons, by_horizon, forecast_table, predict, prepared, to_come, when
 from ripplecast.io.clock import Now, resolve_now
-from ripplecast.models.base import Model, Question, Values, read_by
+from ripplecast.models.base import Model, Question, read_by
 from ripplecast.models.bounds import most_to_come
+from ripplecast.models.caveats import note_caveats
 from ripplecast.models.checkpoints import as_at
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.models.seismic.parameters import Edges, SeismicParameters
@@ -47,12 +38,13 @@ SORTS = {
 }
 DEFAULT_SORT = "to-come"
 
+# The first round forecasts so many candidates for each place. Their last place then rules out most others.
 _FIRST_TRIED = 4
-# To forecast so many at once is quicker than to prune them in two rounds.
+# Up to this many candidates, forecasting them all is quicker than pruning in two rounds.
 _FEW_MATCHES = 2_000
-# Taken from the sort key of a post whose age is unknown, to put it after any other.
+# Subtracted from the sort key of a post whose age is unknown, to put it after any other.
 _DEMOTION = 2.0**42
-_STRIDE = 64
+_SAMPLE_STEP = 64
 _BREAKOUTS = 10
 _SIZES = {"observed": pl.Int64, "forecast": pl.Float64, "to_come": pl.Float64}
 _NO_SCORES = pl.DataFrame(schema={"row": pl.Int64, "cascade": pl.String, "age": pl.Float64, **_SIZES})
@@ -106,11 +98,7 @@ def rank(
     moment = resolve_now(log, now)
     with task("Ranking"):
         engine = TopK.at(chosen, log, moment, question)
-        young = None
-        if max_age is not None:
-            young = engine.candidates.age <= oldest
-            if "unknown" in log.posts:
-                young &= log.posts["unknown"].ne_missing("post time").to_numpy()[engine.candidates.codes]
+        young = None if max_age is None else _known_younger(log, engine.candidates, oldest)
         table = engine.table(top, sort, young)
     if not len(table):
         note(
@@ -120,14 +108,27 @@ def rank(
             when=when(log, moment),
         )
     note_caveats(chosen, log, table, question, moment)
-    tables = {question.horizon: table}
-    for shorter in horizons[:-1]:
-        posts = log.ids.is_in(table["cascade"].implode()).arg_true().to_numpy()
-        rows = forecast_table(
-            chosen, log, Cutoffs.of(posts, log.ages_at(moment)[posts]), replace(question, horizon=shorter)
-        )
-        tables[shorter] = table.select("rank", "cascade").join(rows, on="cascade", maintain_order="left")
-    return by_horizon(tables, listed=isinstance(horizon, list | tuple))
+    tables = {
+        shorter: _same_posts(table, chosen, log, moment, replace(question, horizon=shorter))
+        for shorter in horizons[:-1]
+    }
+    return by_horizon({question.horizon: table} | tables, listed=isinstance(horizon, list | tuple))
+
+
+def _known_younger(log: Cascades, candidates: "Candidates", oldest: float) -> NDArray[np.bool_]:
+    young = candidates.age <= oldest
+    if "unknown" in log.posts:
+        young &= log.posts["unknown"].ne_missing("post time").to_numpy()[candidates.codes]
+    return young
+
+
+def _same_posts(
+    ranking: pl.DataFrame, model: Model, log: Cascades, now: int, question: Question
+) -> pl.DataFrame:
+    """The posts of a ranking, in its order, forecast for another question."""
+    posts = log.ids.is_in(ranking["cascade"].implode()).arg_true().to_numpy()
+    rows = forecast_table(model, log, Cutoffs.of(posts, log.ages_at(now)[posts]), question)
+    return ranking.select("rank", "cascade").join(rows, on="cascade", maintain_order="left")
 
 
 def ranked(table: pl.DataFrame, top: int | None, sort: str = "forecast") -> pl.DataFrame:
@@ -233,7 +234,7 @@ class TopK:
         return pl.concat(tables, how="diagonal_relaxed")
 
     def breakout_size(self) -> float:
-        """The first round size from the tenth largest forecast up, whose odds tell the leaders apart."""
+        """A size to give the chance of passing: the tenth largest forecast, rounded up to 1, 2 or 5 × 10ⁿ."""
         sizes = self.best(_BREAKOUTS).select(SORTS["forecast"].replace(np.inf, None).fill_null(_OBSERVED))
         size = max(min(sizes.to_series(), default=0), 10)
         decade = 10 ** math.floor(math.log10(size))
@@ -278,16 +279,12 @@ def _key(table: pl.DataFrame, sort: str) -> pl.Expr:
 
 
 def _checked(sort: str) -> str:
-    if (spelled := str(sort).replace("_", "-")) not in SORTS:
-        raise RipplecastError(
-            "bad_sort", 'Cannot sort by "{sort}". Choose from {sorts}.', sort=str(sort), sorts=[*SORTS]
-        )
-    return spelled
+    return check_choice("sort", str(sort).replace("_", "-"), SORTS)
 
 
 def _last_place(values: Values, top: int) -> float:
     """The smallest of the `top` largest values."""
-    if len(values) > _STRIDE * top:
+    if len(values) > _SAMPLE_STEP * top:
         # A sample's last place is no higher than the whole's, and rules out nearly all.
-        values = values[values >= _last_place(values[::_STRIDE], top)]
+        values = values[values >= _last_place(values[::_SAMPLE_STEP], top)]
     return np.partition(values, -top)[-top] if len(values) >= top else -np.inf

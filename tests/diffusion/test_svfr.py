@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 
 import ripplecast as rc
 from ripplecast.diffusion.svfr import spreading
-from ripplecast.structure.sizes.fit import binned_slope, likelihood_exponent
+from ripplecast.structure.sizes.fit import binned_slope
 from tests.diffusion import naive
 
 HOUSE = nx.Graph([(0, 1), (0, 2), (1, 2), (1, 3), (2, 3), (2, 4), (3, 4), (4, 5)])
@@ -85,7 +85,7 @@ def test_the_papers_settings_match_an_independent_simulation(
     assert sizes.mean() == pytest.approx(mean, rel=0.03)
     assert (sizes >= 100).mean() == pytest.approx(large, rel=0.1)
     assert binned_slope(sizes, 10, 100) == pytest.approx(slope, abs=0.08)
-    assert likelihood_exponent(sizes, 100) == pytest.approx(tail, abs=0.2)
+    assert rc.fit_sizes(sizes, min_size=100).likelihood.value == pytest.approx(tail, abs=0.2)
     assert shapes["structural_virality"].mean() == pytest.approx(virality, abs=0.1)
     assert shapes["degree_variance"].sqrt().mean() == pytest.approx(deviation, abs=0.2)
 

@@ -9,7 +9,7 @@ from scipy import optimize, special, stats
 
 import ripplecast as rc
 from ripplecast.structure.sizes import tails
-from ripplecast.structure.sizes.fit import binned_slope, likelihood_exponent, size_distribution
+from ripplecast.structure.sizes.fit import binned_slope, size_distribution
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def test_the_exponent_and_distance_equal_a_direct_calculation(zipf, start):
     tail = np.sort(zipf[zipf >= start])
     logs = np.log(tail).mean()
     best = optimize.minimize_scalar(lambda a: a * logs + math.log(special.zeta(a, start)), bounds=(1.1, 5)).x
-    assert likelihood_exponent(zipf, start) == pytest.approx(best, abs=1e-4)
+    assert rc.fit_sizes(zipf, min_size=start).likelihood.value == pytest.approx(best, abs=1e-4)
     sizes = np.arange(start, 20_000)
     gaps = (
         np.searchsorted(tail, sizes) / len(tail) - 1 + special.zeta(best, sizes) / special.zeta(best, start)

@@ -12,7 +12,7 @@ A value may be another message, an `Option`, or a list, which is joined with com
 """
 
 import tomllib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -116,6 +116,11 @@ def worded(wording: Wording) -> Iterator[None]:
         yield
     finally:
         _wording.reset(token)
+
+
+def prose(sentences: Iterable[Message]) -> str:
+    """Sentences as a paragraph, worded for the front that is listening."""
+    return " ".join(map(str, sentences)).replace("。 ", "。")
 
 
 @cache

@@ -18,7 +18,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Less work than this is done before a pool of threads has started.
 _SMALLEST_SPLIT = 20_000
+# Several pieces each, so that one slow piece does not leave the other threads idle.
 _PIECES_PER_THREAD = 8
 _BLOCK = 1 << 16
 

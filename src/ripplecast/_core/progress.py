@@ -17,8 +17,8 @@ _notes: ContextVar[list[Message] | None] = ContextVar("notes", default=None)
 
 def note(code: str | Message, template: str = "", /, **values: object) -> None:
     """Tell the user something about a result: a `Message`, or the arguments of one, goes to the logger."""
-    message, notes = code if isinstance(code, Message) else Message(code, template, **values), _notes.get()
-    if notes is None:
+    message = code if isinstance(code, Message) else Message(code, template, **values)
+    if (notes := _notes.get()) is None:
         logger.warning(message)
     elif message not in notes:
         notes.append(message)

@@ -1,11 +1,9 @@
 """What every fit carries: estimates with intervals, and the version, seed and settings that made them."""
 
 import math
-import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from importlib.metadata import version
-from io import StringIO
 from statistics import NormalDist
 from typing import Any
 
@@ -72,37 +70,6 @@ def as_record(fit: Any, **extra: Any) -> dict[str, Any]:
     """A fit's fields and `extra` for JSON, with the version, seed and settings at the top level."""
     own = {field.name: getattr(fit, field.name) for field in fields(fit) if field.name != "provenance"}
     return plain(own | extra) | plain(fit.provenance)
-
-
-def text_table(
-    columns: Mapping[str, Sequence[str]], right: Collection[str] = (), spaced: bool = False
-) -> str:
-    """Named columns of text under a ruled header, those in `right` set flush right.
-
-    `spaced` puts an empty line between rows.
-    """
-    from rich.box import SIMPLE_HEAD
-    from rich.cells import cell_len
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False, leading=spaced)
-    for name, cells in columns.items():
-        # Left to find a width itself, Rich lays each cell out twice.
-        width = max(map(cell_len, "\n".join([name, *cells]).split("\n")))
-        table.add_column(Text(name), justify="right" if name in right else "left", width=width)
-    for row in zip(*columns.values(), strict=True):
-        table.add_row(*map(Text, row))
-    console = Console(file=StringIO(), width=sys.maxsize, force_jupyter=False, legacy_windows=False)
-    return "\n".join(
-        line.rstrip() for line in "".join(part.text for part in console.render(table)).splitlines()
-    )
-
-
-def prose(sentences: Iterable[Message]) -> str:
-    """Sentences as a paragraph, worded for the front that is listening."""
-    return " ".join(map(str, sentences)).replace("。 ", "。")
 
 
 def plain(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Refuse settings out of range, and work too large for the machine, before any of it starts."""
 
 import math
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -28,6 +29,24 @@ def check_int(name: Name, value: object, *, least: int = 1, most: float = math.i
     if not (isinstance(value, _NUMBERS) and value % 1 == 0 and least <= int(value) <= most):
         raise _out_of_range(name, value, Message("a_whole_number", "a whole number"), least, most)
     return int(value)
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    """`value`, if it is one of `choices`."""
+    if not (isinstance(value, str) and value in choices):
+        raise RipplecastError(
+            "not_a_choice",
+            '{option} is "{found}". Choose from {choices}.',
+            option=Option(name),
+            found=str(value),
+            choices=[*choices],
+        )
+    return value
+
+
+def as_names(names: str | Iterable[str] | None) -> list[str]:
+    """One name, several or none, as a list."""
+    return [names] if isinstance(names, str) else list(names or ())
 
 
 def confidence(level: object) -> float:

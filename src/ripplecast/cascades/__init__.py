@@ -1,9 +1,10 @@
 """The one data type, the cut-offs at which it is looked at, and its counts."""
 
 from ripplecast.cascades.clock import Clock
-from ripplecast.cascades.counts import Counts, first_after
+from ripplecast.cascades.counts import Counts, Values, first_after
 from ripplecast.cascades.cutoffs import Cutoffs, offsets_of, to_microseconds
-from ripplecast.cascades.log import (
+from ripplecast.cascades.log import Cascades
+from ripplecast.cascades.schema import (
     ACTION,
     ACTIONS,
     COMMENT,
@@ -17,7 +18,6 @@ from ripplecast.cascades.log import (
     SHARE,
     UNKNOWN,
     VIEW,
-    Cascades,
     counter_column,
 )
 
@@ -39,6 +39,7 @@ __all__ = [
     "Clock",
     "Counts",
     "Cutoffs",
+    "Values",
     "counter_column",
     "first_after",
     "offsets_of",

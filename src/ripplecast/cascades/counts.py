@@ -40,10 +40,8 @@ class Counts:
         Between two readings the count is interpolated. Neither lies after the cut-off. Where a total has
         fallen, the counts before that are lowered to it, so the curve never falls.
         """
-        counts, total = (
-            np.empty((len(fractions), len(cutoffs))),
-            np.empty(0) if self.total is None else self.total,
-        )
+        counts = np.empty((len(fractions), len(cutoffs)))
+        total = np.empty(0) if self.total is None else self.total
         _curve(self.offsets, self.age, total, cutoffs.cascade, self.known_until(cutoffs), fractions, counts)
         return counts
 
@@ -77,9 +75,9 @@ class Counts:
         return last_rows(self.offsets, self.age, cutoffs.cascade, cutoffs.age)
 
     def _count(self, cutoffs: Cutoffs, rows: NDArray[np.int64]) -> NDArray[np.int64]:
-        return (
-            rows - self.offsets[cutoffs.cascade] if self.total is None else self.total[rows].astype(np.int64)
-        )
+        if self.total is None:
+            return rows - self.offsets[cutoffs.cascade]
+        return self.total[rows].astype(np.int64)
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

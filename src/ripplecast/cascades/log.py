@@ -14,31 +14,36 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades.clock import Clock, as_seen
 from ripplecast.cascades.counts import CoarseCounts, Counts, last_rows
 from ripplecast.cascades.cutoffs import Cutoffs, offsets_of, to_microseconds
+from ripplecast.cascades.schema import (
+    ACTIONS,
+    MEASURES,
+    POST,
+    READING,
+    UNKNOWN,
+    VIEW,
+    check_measure,
+    counter_column,
+)
 
 if TYPE_CHECKING:
     from ripplecast.io.report import ReadReport
 
-POST, SHARE, VIEW, LIKE, COMMENT, READING = range(6)
-ACTIONS = ("post", "share", "view", "like", "comment", "reading")
-ACTION = pl.Enum(ACTIONS)
-ID_COLUMNS = ("cascade", "user", "parent")
-MEASURES = {"shares": SHARE, "views": VIEW, "likes": LIKE, "comments": COMMENT}
-UNKNOWN = -1
-LABELS = ("channel", "parent_channel", "gender", "age", "region")
-COUNTER_PREFIX = "total."
-
-
-def counter_column(name: str) -> str:
-    """A counter's column in a table. The prefix keeps a user's own name apart from ours."""
-    return name if name in MEASURES else COUNTER_PREFIX + name
-
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Cascades:
-    """A sorted, sound log. Cascade i owns rows `offsets[i]` to `offsets[i + 1] - 1`.
+    """A checked and sorted log, as `read` returns it.
 
-    A row is an event, or a reading of the post's counters. Within a cascade the post comes first, at age 0,
-    and ages never fall. A column that the log lacks is `None`.
+    Cascade i owns rows `offsets[i]` to `offsets[i + 1] - 1`. A row is an event, or a reading of the post's
+    counters. Within a cascade the post comes first, at age 0, and ages never fall. A column that the log
+    lacks is `None`.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> log = rc.read("examples/shares.csv")
+        >>> len(log), log.measure, log.ids[0]
+        (160, 'shares', 'p001')
+        >>> len(log.take([0, 1]))
+        2
     """
 
     posts: pl.DataFrame
@@ -77,7 +82,7 @@ class Cascades:
     timezone: str = "UTC"
     """The zone in which times are shown, and in which a time without an offset is read."""
     simulated: bool = False
-    report: "ReadReport | None" = field(default=None)
+    report: "ReadReport | None" = None
     """How the log was read, and what was repaired or set aside."""
 
     def __len__(self) -> int:
@@ -107,7 +112,7 @@ class Cascades:
 
     @property
     def sizes(self) -> NDArray[np.int64]:
-        """The number of events in each cascade, the post and views included."""
+        """The number of rows in each cascade, whatever their action."""
         return np.diff(self.offsets)
 
     @cached_property
@@ -117,7 +122,7 @@ class Cascades:
 
     @cached_property
     def actions(self) -> frozenset[int]:
-        """Those that occur."""
+        """The actions that occur."""
         return frozenset(action for action in range(len(ACTIONS)) if (self.action == action).any())
 
     @property
@@ -164,14 +169,7 @@ class Cascades:
         """The same log, counting something else."""
         if measure == self.measure:
             return self
-        if measure not in self.measures:
-            raise RipplecastError(
-                "no_such_measure",
-                'The log does not count "{measure}". Choose {@measure} from {measures}.',
-                measure=measure,
-                measures=self.measures,
-            )
-        return replace(self, measure=measure)
+        return replace(self, measure=check_measure(measure, self.measures))
 
     def only(self, *actions: int) -> "Cascades":
         """The posts, and the rows with these actions."""
@@ -192,16 +190,18 @@ class Cascades:
     @cached_property
     def counts(self) -> Counts:
         """The measure by age. Where a post has readings and events, each event adds to the last reading."""
-        if self.measure not in self.totals:
-            events = self.counted()
-            if not self.resolution:
-                return as_seen(Counts(events.offsets, events.age), self.start, self.clock)
-            total = np.arange(len(events.age), dtype=np.float64) - np.repeat(
-                events.offsets[:-1], events.sizes
-            )
-            return CoarseCounts(
-                events.offsets, events.age, total, False, step=self.resolution, phase=self._phase()
-            )
+        return self._counts_of_totals() if self.measure in self.totals else self._counts_of_events()
+
+    def _counts_of_events(self) -> Counts:
+        events = self.counted()
+        if not self.resolution:
+            return as_seen(Counts(events.offsets, events.age), self.start, self.clock)
+        total = np.arange(len(events.age), dtype=np.float64) - np.repeat(events.offsets[:-1], events.sizes)
+        return CoarseCounts(
+            events.offsets, events.age, total, False, step=self.resolution, phase=self._phase()
+        )
+
+    def _counts_of_totals(self) -> Counts:
         offsets, age, total = self.offsets, self.age, self.totals[self.measure]
         if (unread := np.isnan(total)).any():
             rows = np.flatnonzero(~unread | (self.action == MEASURES.get(self.measure, POST)))
@@ -298,7 +298,7 @@ class Cascades:
         return pl.Series(microseconds).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(self.timezone)
 
     def to_polars(self) -> pl.DataFrame:
-        """The event table."""
+        """The table of its events or readings."""
         cascade = self.cascade_of_events()
         columns = {"cascade": self.ids.gather(cascade)}
         for name, codes in (("user", self.user), ("parent", self.parent)):

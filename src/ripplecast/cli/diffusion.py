@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ripplecast.cascades import Cascades
     from ripplecast.diffusion.networks.network import Network
 
-EdgeList = Annotated[
+NetworkFile = Annotated[
     Path | None, typer.Option("--network", metavar="FILE", help="Your own network, as an edge list.")
 ]
 Directed = Annotated[
@@ -56,7 +56,7 @@ def simulate_svfr(
     nodes: Nodes = None,
     networks: Annotated[int, typer.Option(help="How many scale-free networks.")] = 1,
     messages: Annotated[int, typer.Option(help="How many messages, on each network.")] = 100,
-    network: EdgeList = None,
+    network: NetworkFile = None,
     directed: Directed = False,
     source: Annotated[str | None, typer.Option(metavar="ID", help="Who posts. By default, anyone.")] = None,
     retry: Annotated[
@@ -111,7 +111,7 @@ def fit_svfr(
     gamma: Annotated[
         float | None, typer.Option(help="The forward probability. A log without views needs it.")
     ] = None,
-    network: EdgeList = None,
+    network: NetworkFile = None,
     directed: Directed = False,
     nodes: Nodes = None,
     min_size: Annotated[

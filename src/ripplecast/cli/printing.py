@@ -19,7 +19,7 @@ _WIDEST_TEXT, _WIDEST_PROSE = 36, 110
 _KEYS = ("rank", "cascade", "age", "model", "group")
 
 
-class _Column(NamedTuple):
+class _TextColumn(NamedTuple):
     header: str
     cells: list[str]
     width: int
@@ -37,7 +37,7 @@ def print_table(
 
     Columns that do not fit the terminal follow in a further block, beside the row's keys again.
     """
-    from ripplecast._core.provenance import text_table
+    from ripplecast._core.text_table import text_table
 
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
     columns = [_column(column, column.name in durations) for column in table if column.name not in below]
@@ -57,7 +57,7 @@ def print_table(
     print(*[printable(title)] if title else [], "\n\n".join(blocks), sep="\n")
 
 
-def _blocks(columns: list[_Column], width: int) -> Iterator[list[_Column]]:
+def _blocks(columns: list[_TextColumn], width: int) -> Iterator[list[_TextColumn]]:
     keys = [columns[0], *(column for column in columns[1:2] if column.header in _KEYS)]
     block = list(keys)
     for column in columns[len(keys) :]:
@@ -68,7 +68,7 @@ def _blocks(columns: list[_Column], width: int) -> Iterator[list[_Column]]:
     yield block
 
 
-def _column(column: "pl.Series", duration: bool) -> _Column:
+def _column(column: "pl.Series", duration: bool) -> _TextColumn:
     from rich.cells import cell_len
 
     from ripplecast.cascades import ID_COLUMNS
@@ -79,7 +79,7 @@ def _column(column: "pl.Series", duration: bool) -> _Column:
         cells = [_wrap(text, _WIDEST_TEXT) for text in cells]
     words = printable(column.name).replace("_", " ")
     width = max(map(cell_len, [*words.split(), *"\n".join(cells).split("\n")]))
-    return _Column(_wrap(words, width), cells, width, numeric)
+    return _TextColumn(_wrap(words, width), cells, width, numeric)
 
 
 def _wrap(text: str, width: int) -> str:

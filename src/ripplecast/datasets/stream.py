@@ -68,10 +68,8 @@ def simulate_stream(
         (20, True)
     """
     posts, users = check_int("posts", posts), check_int("users", users, least=1_000, most=10**9)
-    days, reach = (
-        check_number("days", days, least=0.01, most=3_650),
-        check_number("reach", reach, least=0.001, most=100),
-    )
+    days = check_number("days", days, least=0.01, most=3_650)
+    reach = check_number("reach", reach, least=0.001, most=100)
     # In whole seconds since the start of 1970 in Beijing.
     last, seed = parse_moment(end, BEIJING) // MICROSECONDS + _UTC_OFFSET, seed_of(rng)
     events_expected = posts * _SHARES_PER_POST * max(reach, 0.2) * (_EVENTS_PER_SHARE if views else 1)

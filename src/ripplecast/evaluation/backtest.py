@@ -106,15 +106,7 @@ def backtest(
     scored = scored_posts(log, split.tested, since, chosen, question.horizon)
 
     cutoffs = _large_enough(log, Cutoffs.grid(scored, ages), min_shares)
-    final = log.counts.outcome(Cutoffs(cutoffs.cascade, np.full(len(cutoffs), question.horizon)))
-    truth = pl.DataFrame(
-        {
-            "cascade": log.ids.gather(cutoffs.cascade),
-            "age": cutoffs.age,
-            "observed": log.counts.by(cutoffs),
-            "final": final.astype(np.int64),
-        }
-    )
+    truth = _truth(log, cutoffs, question.horizon)
     if theirs is not None:
         rows = outside.covered(truth, theirs)
         cutoffs, truth = cutoffs[rows], truth[rows]
@@ -125,8 +117,11 @@ def backtest(
             advance(1)
     if theirs is not None:
         tables |= outside.beside(truth, theirs, taken=chosen)
-    about_the_log = [each for model in chosen.values() for each in model.notes(log, tables["growth"].clear())]
-    for message in {each.code: each for each in about_the_log}.values():
+    # Given no rows, a model notes only what it has to say of the log.
+    notes = {
+        each.code: each for model in chosen.values() for each in model.notes(log, tables["growth"].clear())
+    }
+    for message in notes.values():
         note(message)
 
     long = pl.concat(
@@ -181,9 +176,7 @@ def _named(models: Models, parameters: SeismicParameters) -> dict[str, Model]:
                 listed |= {name.strip(): name.strip() for name in os.fspath(model).split(",")}
         models = listed
     return {
-        name if isinstance(model, str) or name not in BASELINES else f"{name} (yours)": resolve_model(
-            model, parameters
-        )
+        f"{name} (yours)" if name in BASELINES else name: resolve_model(model, parameters)
         for name, model in models.items()
         if not (isinstance(model, str) and model in BASELINES)
     } | BASELINES
@@ -203,6 +196,15 @@ def _ages(
             horizon=horizon,
         )
     return ages
+
+
+def _truth(log: Cascades, cutoffs: Cutoffs, horizon: float) -> pl.DataFrame:
+    columns = {
+        "cascade": log.ids.gather(cutoffs.cascade),
+        "age": cutoffs.age,
+        "observed": log.counts.by(cutoffs),
+    }
+    return pl.DataFrame(columns | {"final": log.counts.final(cutoffs.cascade, horizon).astype(np.int64)})
 
 
 def _large_enough(log: Cascades, cutoffs: Cutoffs, least: int) -> Cutoffs:

@@ -9,10 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import format_duration
-from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message, Option
 from ripplecast._core.progress import muted, task
-from ripplecast._core.validation import check_int
+from ripplecast._core.validation import check_choice, check_int
 from ripplecast.cascades import Cutoffs
 from ripplecast.evaluation import scores
 from ripplecast.evaluation.splits import ByTime, Split
@@ -77,12 +76,9 @@ class Backtest:
     def differences(self, against: str | None = None) -> pl.DataFrame:
         """Each model's median APE minus that of `against` (or the first), with a paired 95 % interval."""
         names = self.forecasts["model"].unique(maintain_order=True).to_list()
-        if against is not None and against not in names:
-            raise RipplecastError(
-                "not_scored", '"{against}" was not scored. Choose from {names}.', against=against, names=names
-            )
+        against = names[0] if against is None else check_choice("against", against, names)
         with task("Resampling the differences"):
-            return scores.differences(self.forecasts, against or names[0], self.seed)
+            return scores.differences(self.forecasts, against, self.seed)
 
     def median_accuracy(self, thresholds: Sequence[int] = THRESHOLDS) -> pl.DataFrame:
         """After the first X events, how often each model tells whether a cascade ends above the median.
@@ -101,12 +97,10 @@ class Backtest:
         cutoffs = Cutoffs(
             cascades, shares.age[shares.offsets[cascades] + np.array(thresholds, np.int64)[column]]
         )
-        forecasts = {}
+        forecasts, question = {}, replace(self.question, ages=())
         with task("Median accuracy", len(self.models)) as advance, muted():
             for name, model in self.models.items() if len(cutoffs) else ():
-                forecasts[name] = self.split.predict(model, cutoffs, replace(self.question, ages=()))[
-                    "forecast"
-                ].to_numpy()
+                forecasts[name] = self.split.predict(model, cutoffs, question)["forecast"].to_numpy()
                 advance(1)
         rows = []
         for index, threshold in enumerate(thresholds):

@@ -22,7 +22,7 @@ _ENOUGH_POSTS = 30
 def finished_posts(log: Cascades, now: int, horizon: float) -> NDArray[np.int64]:
     """The posts whose size at the horizon was known by `now`."""
     history = history_at(log, now)
-    finished = history.examples(0, horizon)[0].cascade
+    finished = history.finished(horizon)[0]
     if not len(finished):
         known = log.counts.known_until(log.cutoffs_at(now))
         if known.max(initial=0) >= horizon:
@@ -35,9 +35,8 @@ def finished_posts(log: Cascades, now: int, horizon: float) -> NDArray[np.int64]
         raise RipplecastError(
             "none_finished",
             "No post is known whole up to the horizon of {horizon:duration}: the oldest is known to the "
-            "age of "
-            "{oldest:duration}. Give a shorter {@horizon}, or a later {@now} if the log is complete up to "
-            "then.",
+            "age of {oldest:duration}. Give a shorter {@horizon}, or a later {@now} if the log is complete "
+            "up to then.",
             horizon=horizon,
             oldest=known.max(initial=0),
         )
@@ -75,7 +74,7 @@ def fair_start(log: Cascades, horizon: float) -> int | None:
     """When the baselines first had finished posts to learn from, if enough later ones can be scored."""
     if len(log) < _ENOUGH_POSTS or not log.dated:
         return None
-    starts = np.sort(log.start[history_at(log, resolve_now(log, None)).examples(0, horizon)[0].cascade])
+    starts = np.sort(log.start[history_at(log, resolve_now(log, None)).finished(horizon)[0]])
     if len(starts) < _ENOUGH_POSTS:
         return None
     start = int(starts[_ENOUGH_POSTS - 1]) + round(horizon * MICROSECONDS)

@@ -1,6 +1,7 @@
 """Keep each forecast out of sample: by time, by folds, or as the deep-learning papers do."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from ripplecast._core.progress import note
 from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.forecasting import predict
-from ripplecast.models.base import History, Model, Question
+from ripplecast.models.base import History, Model, Question, forecast_in_groups
 from ripplecast.models.checkpoints import learn, unlearned
 
 Posts = NDArray[np.int64]
@@ -56,20 +57,28 @@ class ByPosts:
         return np.sort(np.concatenate([tested for _, tested in self.folds]))
 
     def predict(self, model: Model, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
-        parts = []
-        for _, tested in self.folds:
-            if not len(rows := np.flatnonzero(np.isin(cutoffs.cascade, tested))):
-                continue
-            table = predict(self.model_for(model, tested[0], question), self.log, cutoffs[rows], question)
-            parts.append(_scored(table, model).with_columns(row=rows))
-        return pl.concat(parts, how="diagonal_relaxed").sort("row").drop("row")
+        def forecast(fold: int, part: Cutoffs) -> pl.DataFrame:
+            return _scored(predict(self._of_fold(model, fold, question), self.log, part, question), model)
+
+        return forecast_in_groups(cutoffs, self._fold_of_post[cutoffs.cascade], forecast)
 
     def model_for(self, model: Model, position: int, question: Question) -> Model:
         """The model that forecasts this post. For one that is never tested, that is the first fold's."""
-        fold = int(np.argmax([position in tested for _, tested in self.folds]))
-        if model.learns and (key := (model, model.training_question(question), fold)) not in self._learned:
+        return self._of_fold(model, int(self._fold_of_post[position]), question)
+
+    @cached_property
+    def _fold_of_post(self) -> Posts:
+        folds = np.zeros(len(self.log), np.int64)
+        for fold, (_, tested) in enumerate(self.folds):
+            folds[tested] = fold
+        return folds
+
+    def _of_fold(self, model: Model, fold: int, question: Question) -> Model:
+        if not model.learns:
+            return model
+        if (key := (model, model.training_question(question), fold)) not in self._learned:
             self._learned[key] = learn(model, History(self.log, self.folds[fold][0], self.now), question)
-        return self._learned[key] if model.learns else model
+        return self._learned[key]
 
 
 Split = ByTime | ByPosts

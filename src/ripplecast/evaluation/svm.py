@@ -11,7 +11,7 @@ _MOST_EXAMPLES = 4_000
 
 
 def svm_features(log: Cascades, cutoffs: Cutoffs) -> pl.DataFrame:
-    """A row per moment, one for each cascade, with those of the paper's features that the log has."""
+    """A row per cut-off, one for each cascade, with those of the paper's features that the log has."""
     log = log.as_of(cutoffs)
     given = {"action": log.action, "degree": log.degree, "user": log.user, "parent": log.parent}
     events = pl.DataFrame(

@@ -23,6 +23,7 @@ from ripplecast.models.seismic.parameters import SeismicParameters
 MOST_FRAMES = 1_000
 
 _CURVE_POINTS = 120
+# The chart of volume splits a timeframe into bins that hold about so many events.
 _PER_BIN, _MOST_BINS_IN_FRAME = 12, 5
 
 

@@ -10,9 +10,10 @@ import polars as pl
 from ripplecast._core.durations import MICROSECONDS, MINUTE, Duration, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.forecasting import forecast_table, note_caveats, predict, prepared
+from ripplecast.forecasting import forecast_table, predict, prepared
 from ripplecast.io.clock import Now, complete_until, resolve_now
 from ripplecast.models.base import Model, Question, as_horizon, read_by
+from ripplecast.models.caveats import note_caveats
 from ripplecast.models.checkpoints import as_at
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.models.ripple.prior import PRIOR

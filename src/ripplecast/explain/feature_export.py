@@ -48,7 +48,7 @@ def features(
         {"cascade": log.ids.gather(cutoffs.cascade), "age": cutoffs.age, "observed": log.counts.by(cutoffs)}
     )
     if horizon is not None:
-        ends = Cutoffs(cutoffs.cascade, np.full(len(cutoffs), as_horizon(horizon)))
+        ends = Cutoffs.grid(cutoffs.cascade, [as_horizon(horizon)])
         history = history_at(log, complete_until(log, now))
         final = np.where(np.isin(cutoffs.cascade, history.posts), history.outcome(ends), np.nan)
         table = table.with_columns(final=pl.Series(final, nan_to_null=True).cast(pl.Int64))

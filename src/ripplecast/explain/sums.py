@@ -7,9 +7,12 @@ import polars as pl
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.provenance import z_value
+from ripplecast._core.validation import as_names
 from ripplecast.models.base import Question
 
-_DRAWS, _DRAWN_POSTS, _WIDEST = 2_000, 1_000, 2.0
+_DRAWS, _DRAWN_POSTS = 2_000, 1_000
+# The largest σ of one post's lognormal. Beyond it, so few draws would miss most of its mean.
+_WIDEST = 2.0
 # The standard deviation of the log error that all posts have in common, set by benchmarks/sums.py.
 _COMMON_ERROR = 0.18
 
@@ -33,7 +36,7 @@ def total(forecasts: pl.DataFrame, by: str | Sequence[str] = (), *, level: float
         >>> rc.total(rc.forecast("examples/shares.csv", model="prior")).columns
         ['posts', 'observed', 'expected', 'low', 'high']
     """
-    keys = [by] if isinstance(by, str) else list(by)
+    keys = as_names(by)
     forecasts, level = pl.DataFrame(forecasts), Question(level=level).level
     if not can_add_up(forecasts):
         raise RipplecastError(

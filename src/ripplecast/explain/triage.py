@@ -12,14 +12,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE, WEEK, Duration
-from ripplecast._core.messages import Message
+from ripplecast._core.messages import Message, prose
 from ripplecast._core.progress import note, task
-from ripplecast._core.provenance import prose
 from ripplecast._core.validation import check_int, check_number
 from ripplecast.cascades import SHARE, Cascades, Cutoffs
-from ripplecast.forecasting import forecast_table, note_caveats, prepared, when
+from ripplecast.forecasting import forecast_table, prepared, when
 from ripplecast.io.clock import Now, resolve_now
 from ripplecast.models.base import Question, as_horizon
+from ripplecast.models.caveats import note_caveats
 from ripplecast.models.patterns import PATTERNS, patterns
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.ranking import growing_at
@@ -66,9 +66,11 @@ FLAGS = {
 }
 FEWEST_SHARES, FEWEST_PEERS = 20, 20
 
-_UNUSUAL, _LEAST_EXCESS = 0.95, 1.25
+# A value is unusual above this quantile of the nearest peers, and this many times their median.
+_NEIGHBOURS, _UNUSUAL, _LEAST_EXCESS = 60, 0.95, 1.25
+# A second wave is unusual where under this part of the peers had one.
 _RARE_WAVE = 0.25
-_NEIGHBOURS = 60
+# The sample of peers takes at most so many posts and shares from each doubling of the count.
 _PEERS_PER_DOUBLING, _SHARES_PER_DOUBLING = 80, 200_000
 _PEER_AGES = np.array([30 * MINUTE, 2 * HOUR, 6 * HOUR, DAY, 3 * DAY, WEEK])
 _PROFILE = {"gender": pl.col("gender"), "age": pl.col("age") // 10, "region": pl.col("region")}
@@ -189,7 +191,7 @@ def flags(log: Cascades, cutoffs: Cutoffs, peers: pl.DataFrame) -> pl.Series:
         if len(known) < FEWEST_PEERS:
             continue
         value = own[code].to_numpy()
-        usual, limit = _expected(_place(own), _place(known), known[code].to_numpy(), code)
+        usual, limit = _expected(_coordinates(own), _coordinates(known), known[code].to_numpy(), code)
         for row in np.flatnonzero((value >= least) & (value > limit + 1e-9)):
             found[judged[row]].append({"code": code, "value": value[row], "usual": usual[row]})
     return pl.Series("flags", found, dtype=pl.List(_FLAG))
@@ -231,7 +233,7 @@ def _alike(shares: pl.DataFrame, trait: str) -> pl.DataFrame:
     return counts.group_by("row").agg(pl.when(n.sum() >= FEWEST_SHARES).then(chance).alias(trait))
 
 
-def _place(table: pl.DataFrame) -> NDArray[np.float64]:
+def _coordinates(table: pl.DataFrame) -> NDArray[np.float64]:
     # Twice the size counts as far off as four times the age.
     return np.column_stack(
         [np.log2(table["shares"].to_numpy()), np.log2(table["age"].to_numpy() + MINUTE) / 2]

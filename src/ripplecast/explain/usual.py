@@ -39,10 +39,10 @@ def _median(
 ) -> UsualPost:
     """The same posts make the whole curve, which ends early if few of them had reached the horizon."""
     posts = np.flatnonzero(chosen)
-    known = log.counts.known_until(Cutoffs(posts, log.ages_at(now)[posts]))
     if len(posts) < FEWEST_EXAMPLES:
         return UsualPost(publisher, 0, pl.DataFrame(schema={"age": pl.Float64, "count": pl.Float64}))
-    # More than the fewest where there are many, so that a few unusually old posts do not stand for all.
+    known = log.counts.known_until(Cutoffs(posts, log.ages_at(now)[posts]))
+    # A large log needs up to 30 posts at each age, so that a few unusually old posts do not stand for all.
     enough = max(FEWEST_EXAMPLES, min(len(posts) // 5, 30))
     ages = np.unique(spread_ages(min(np.partition(known, -enough)[-enough], horizon), _AGES))
     posts = posts[known >= ages[-1]]

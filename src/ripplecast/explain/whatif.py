@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ripplecast._core.durations import Duration, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import jit
+from ripplecast._core.validation import check_choice
 from ripplecast.cascades import MEASURES, UNKNOWN, Cascades, Cutoffs
 from ripplecast.explain.curve import checked_age
 from ripplecast.explain.timeline import events_of
@@ -64,8 +65,7 @@ def what_if(
         >>> rc.what_if("examples/shares.csv", "p001", "10m")["user"][0]
         'u54098'
     """
-    if by not in ("event", "person"):
-        raise RipplecastError("bad_what_if", '{@by} must be "event" or "person", not "{found}".', found=by)
+    check_choice("by", by, ("event", "person"))
     parameters = SeismicParameters.of(mean_degree, margin, kernel, timeframes, window)
     log = read(log, measure=measure)
     post, age_now = (

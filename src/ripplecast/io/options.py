@@ -12,7 +12,8 @@ from zoneinfo import available_timezones
 import polars as pl
 
 from ripplecast._core.errors import RipplecastError
-from ripplecast._core.messages import Message, Option
+from ripplecast._core.messages import Message
+from ripplecast._core.validation import check_choice
 from ripplecast.cascades import MEASURES
 from ripplecast.io.parsing.columns import EVENT_COLUMNS, POST_COLUMNS, POST_PREFIX
 from ripplecast.io.parsing.values import BadValue
@@ -54,14 +55,8 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
-            if getattr(self, name) not in (None, *choices):
-                raise RipplecastError(
-                    "not_a_read_choice",
-                    '{option} is "{found}". Choose from {choices}.',
-                    option=Option(name),
-                    found=getattr(self, name),
-                    choices=choices,
-                )
+            if getattr(self, name) is not None:
+                check_choice(name, getattr(self, name), choices)
         for name in (name.rpartition(":")[2] for name in self.columns or ()):
             if name not in CHOOSABLE and not name.startswith(POST_PREFIX):
                 raise RipplecastError(

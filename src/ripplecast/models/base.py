@@ -1,7 +1,7 @@
 """The model interface: what a model is asked, what it may learn from, and what it offers."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -13,14 +13,12 @@ from numpy.typing import NDArray
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, WEEK, Duration, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
-from ripplecast.cascades import Cascades, Cutoffs
-
-Values = NDArray[np.float64]
+from ripplecast.cascades import Cascades, Cutoffs, Values
 
 SHORTEST_HORIZON, LONGEST_HORIZON = HOUR, 30 * DAY
 FEWEST_EXAMPLES = 5
 
-_FINISHED_POSTS = np.unique((FEWEST_EXAMPLES * 1.25 ** np.arange(90)).astype(np.int64))
+_CHECKPOINT_COUNTS = np.unique((FEWEST_EXAMPLES * 1.25 ** np.arange(90)).astype(np.int64))
 
 
 @dataclass(frozen=True)
@@ -73,6 +71,20 @@ def read_by(log: Cascades, cutoffs: Cutoffs) -> Cutoffs:
     return cutoffs if log.has_events else cutoffs[counts.last_row(cutoffs) > counts.offsets[cutoffs.cascade]]
 
 
+def when_finished(starts: NDArray[np.int64], counts: NDArray[np.int64], horizon: float) -> NDArray[np.int64]:
+    """The times at which so many of the posts made at `starts` have reached the horizon."""
+    return np.unique(np.sort(starts)[counts[counts <= len(starts)] - 1]) + round(horizon * MICROSECONDS)
+
+
+def forecast_in_groups(
+    cutoffs: Cutoffs, group: NDArray[np.int64], forecast: Callable[[int, Cutoffs], Any]
+) -> pl.DataFrame:
+    """The columns of `forecast(group, its cut-offs)` for each group from 0 up, in the order of `cutoffs`."""
+    present = np.flatnonzero(np.bincount(group)).tolist()
+    tables = [pl.DataFrame(forecast(each, cutoffs[group == each])) for each in present]
+    return pl.concat(tables, how="diagonal_relaxed")[np.argsort(np.argsort(group, kind="stable"))]
+
+
 @dataclass(frozen=True, eq=False)
 class History:
     """What a model may learn from: the `posts` at these positions in `log`, up to the time `now`."""
@@ -83,16 +95,24 @@ class History:
     quick: bool = False
     """Whether this is one of many fits, at a checkpoint, and so worth less time."""
 
+    def at_end(self, posts: NDArray[np.int64]) -> Cutoffs:
+        """These posts at their ages at `now`."""
+        return Cutoffs(posts, np.maximum(self.now - self.log.start[posts], 0) / MICROSECONDS)
+
     def outcome(self, cutoffs: Cutoffs) -> Values:
         """The count at each age, or NaN where that was not known by `now`."""
-        counts, age_now = self.log.counts, (self.now - self.log.start[cutoffs.cascade]) / MICROSECONDS
-        known = counts.known_until(Cutoffs(cutoffs.cascade, age_now)) >= cutoffs.age
-        return np.where(known, counts.outcome(cutoffs), np.nan)
+        known = self.log.counts.known_until(self.at_end(cutoffs.cascade)) >= cutoffs.age
+        return np.where(known, self.log.counts.outcome(cutoffs), np.nan)
+
+    def finished(self, horizon: float) -> tuple[NDArray[np.int64], Values]:
+        """The posts whose sizes at the horizon were known by `now`, and those sizes."""
+        final = self.outcome(Cutoffs.grid(self.posts, [horizon]))
+        return self.posts[~np.isnan(final)], final[~np.isnan(final)]
 
     def examples(self, age: float, horizon: float) -> tuple[Cutoffs, Values]:
         """The finished posts at this age, and their sizes at the horizon."""
-        final = self.outcome(Cutoffs.grid(self.posts, [horizon]))
-        return Cutoffs.grid(self.posts[~np.isnan(final)], [age]), final[~np.isnan(final)]
+        posts, final = self.finished(horizon)
+        return Cutoffs.grid(posts, [age]), final
 
 
 class Model:
@@ -158,8 +178,7 @@ class Model:
 
         By default that is when 5 posts have finished, and whenever their number has grown by a quarter.
         """
-        counts = _FINISHED_POSTS[len(starts) >= _FINISHED_POSTS]
-        return np.unique(np.sort(starts)[counts - 1]) + round(question.horizon * MICROSECONDS)
+        return when_finished(starts, _CHECKPOINT_COUNTS, question.horizon)
 
     def training_question(self, question: Question) -> Question:
         """The part of a question that `learn` depends on. What was learned serves all that share it."""

@@ -8,14 +8,15 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from ripplecast._core.durations import DAY, MINUTE
-from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.models.base import FEWEST_EXAMPLES, History, Model, Question, Values
+from ripplecast.cascades import Cascades, Cutoffs, Values
+from ripplecast.models.base import FEWEST_EXAMPLES, History, Model, Question
 from ripplecast.models.seismic.timeframes import Timeframes
 
 Formula = Callable[[Cascades, Cutoffs], Values]
 Fit = Callable[[Cascades, Cutoffs, Values], Formula]
 """From a log, examples in it and their final sizes."""
 
+# WeSeer's timeframes, and further ages before and after them.
 FITTED_AGES = (
     *(minutes * MINUTE for minutes in (1, 2, 3, 5, 7, 14, 28)),
     *Timeframes().edges[1:],
@@ -61,10 +62,10 @@ class ByAge(Model):
         log, ages = history.log, np.unique(np.minimum(FITTED_AGES, question.horizon))
         if question.ages:
             ages = np.unique(question.ages if question.scored_from else ages[_nearest(ages, question.ages)])
-        finished, final = history.examples(0, question.horizon)
+        finished, final = history.finished(question.horizon)
         formulas, sizes = [], []
         for age in ages:
-            examples = Cutoffs.grid(finished.cascade, [age])
+            examples = Cutoffs.grid(finished, [age])
             rows = np.flatnonzero(log.counts.by(examples) >= (question.scored_from or _FEWEST_COUNTS))
             if len(rows) > _MOST_EXAMPLES:
                 starts = log.start[examples.cascade[rows]]

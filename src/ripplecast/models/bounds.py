@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ripplecast._core.parallel import fill_in_blocks
-from ripplecast.models.base import Model, Question, Values
+from ripplecast.cascades import Values
+from ripplecast.models.base import Model, Question
 
 # Finer steps give tighter bounds, from a larger grid. With 8, a ranking forecasts under 7 % more posts.
 _STEPS_PER_DOUBLING = 8

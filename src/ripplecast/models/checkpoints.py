@@ -10,10 +10,11 @@ from cachetools import LRUCache
 from numpy.typing import ArrayLike, NDArray
 
 from ripplecast.cascades import Cascades, Cutoffs, to_microseconds
-from ripplecast.models.base import History, Model, Question
+from ripplecast.models.base import History, Model, Question, forecast_in_groups
 from ripplecast.models.ripple.prior import PRIOR
 
 _KEPT_PER_LOG = 16
+"""The pairs of a model and a question whose learning is kept, for as long as the log is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +27,12 @@ class Checkpoints(Model):
     _causal = True
 
     def forecast(self, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
+        if not len(cutoffs):
+            return pl.DataFrame(self.models[max(self.models)].forecast(log, cutoffs, question))
         passed = np.searchsorted(self.times, log.times_of(cutoffs), "right")
-        tables = [
-            pl.DataFrame(self.models[count].forecast(log, cutoffs[passed == count], question))
-            for count in _distinct(passed) or [max(self.models)]
-        ]
-        return pl.concat(tables, how="diagonal_relaxed")[np.argsort(np.argsort(passed, kind="stable"))]
+        return forecast_in_groups(
+            cutoffs, passed, lambda count, part: self.models[count].forecast(log, part, question)
+        )
 
 
 class _Learner:
@@ -52,7 +53,7 @@ class _Learner:
 
 
 _learners: WeakKeyDictionary[Cascades, LRUCache[tuple[Model, Question], _Learner]] = WeakKeyDictionary()
-_looking_up = Lock()
+_learners_lock = Lock()
 
 
 def first_seen(log: Cascades) -> NDArray[np.int64]:
@@ -93,16 +94,11 @@ def as_at(
     if not model.learns:
         return model
     key = model, model.training_question(question)
-    with _looking_up:
+    with _learners_lock:
         learners = _learners.setdefault(log, LRUCache(_KEPT_PER_LOG))
         learner = learners[key] = learners.get(key) or _Learner(model, log, key[1])
-    counts = _distinct(np.searchsorted(learner.times, np.atleast_1d(times), "right")) or [0]
-    models = {
-        count: learner.after(count, log)
-        for count in (range(counts[0], counts[-1] + 1) if between else counts)
-    }
+    passed = np.searchsorted(learner.times, np.atleast_1d(times), "right")
+    counts = np.flatnonzero(np.bincount(passed)).tolist() or [0]
+    wanted = range(counts[0], counts[-1] + 1) if between else counts
+    models = {count: learner.after(count, log) for count in wanted}
     return Checkpoints(learner.times, models) if len(models) > 1 else models[counts[0]]
-
-
-def _distinct(counts: NDArray[np.int64]) -> list[int]:
-    return np.flatnonzero(np.bincount(counts)).tolist()

@@ -7,12 +7,13 @@ import polars as pl
 
 from ripplecast._core.durations import HOUR
 from ripplecast._core.messages import Message
-from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.models.base import Model, Question
+from ripplecast.cascades import Cascades, Cutoffs, Values
+from ripplecast.models.base import History, Model, Question
 from ripplecast.models.checkpoints import history_at
 from ripplecast.models.ripple.prior import PRIOR
 
 _FEWEST_POSTS, _MOST_POSTS, _FEWEST_COUNTS = 20, 400, 3
+# The ratios of horizon to age to try. The first at which enough posts had begun to grow is used.
 _LOOK_AHEAD = (24, 8, 3)
 # A model is off if its range misses this much more often than it should, beyond two standard errors, or if
 # its error is this many times that of the prior, which knows nothing of any one platform.
@@ -21,34 +22,18 @@ _EXTRA_MISSES, _EXTRA_ERROR = 0.15, 1.5
 
 def drift(model: Model, log: Cascades, now: int, question: Question) -> Message | None:
     """A warning, if the model would have forecast this log's latest older posts badly."""
-    history, counts = history_at(log, now), log.counts
-    known = counts.known_until(Cutoffs(history.posts, log.ages_at(now)[history.posts]))
-    if len(known) < _FEWEST_POSTS:
+    if (test := _test_set(history_at(log, now), question.horizon)) is None:
         return None
-    horizon = min(question.horizon, float(np.quantile(known, 0.5, method="lower")))
-    if horizon < HOUR:
-        return None
-    finished, final = history.examples(0, horizon)
-    # The longest look ahead at which enough posts had begun to grow.
-    for ratio in _LOOK_AHEAD:
-        cutoffs = Cutoffs.grid(finished.cascade, [horizon / ratio])
-        rows = np.flatnonzero(counts.by(cutoffs) >= _FEWEST_COUNTS)
-        if len(rows) >= _FEWEST_POSTS:
-            break
-    else:
-        return None
-    rows = np.sort(rows[np.argsort(log.start[cutoffs.cascade[rows]], kind="stable")[-_MOST_POSTS:]])
-    asked, size = replace(question, horizon=horizon, passing=None, reasons=False), final[rows]
-    ours, prior = (pl.DataFrame(each.forecast(log, cutoffs[rows], asked)) for each in (model, PRIOR))
-    observed, ranged = pl.Series(counts.by(cutoffs[rows])), {"low", "high"} <= {*ours.columns}
+    cutoffs, horizon, size = test
+    asked = replace(question, horizon=horizon, passing=None, reasons=False)
+    ours, prior = (pl.DataFrame(each.forecast(log, cutoffs, asked)) for each in (model, PRIOR))
+    observed, ranged = pl.Series(log.counts.by(cutoffs)), {"low", "high"} <= {*ours.columns}
     ratios = [(table["forecast"].fill_null(observed).to_numpy() + 1) / (size + 1) for table in (ours, prior)]
     error, baseline = (np.median(np.abs(np.log(each))) for each in ratios)
-    held = (
-        pl.Series(size).is_between(ours["low"], ours["high"]).fill_null(True).to_numpy().mean()
-        if ranged
-        else 1.0
-    )
-    allowed = _EXTRA_MISSES + 2 * np.sqrt(question.level * (1 - question.level) / len(rows))
+    held = 1.0
+    if ranged:
+        held = pl.Series(size).is_between(ours["low"], ours["high"]).fill_null(True).to_numpy().mean()
+    allowed = _EXTRA_MISSES + 2 * np.sqrt(question.level * (1 - question.level) / len(cutoffs))
     if held >= question.level - allowed and error <= _EXTRA_ERROR * baseline + 0.05:
         return None
     record = Message(
@@ -60,10 +45,29 @@ def drift(model: Model, log: Cascades, now: int, question: Question) -> Message 
         "{horizon:duration}, its median error was {error:.0%} against the built-in prior's "
         "{prior:.0%}{record}. "
         "Train it on this log, or use {@model:ripple}.",
-        posts=len(rows),
-        age=horizon / ratio,
+        posts=len(cutoffs),
+        age=cutoffs.age[0],
         horizon=horizon,
         error=np.median(np.abs(ratios[0] - 1)),
         prior=np.median(np.abs(ratios[1] - 1)),
         record=record if ranged else "",
     )
+
+
+def _test_set(history: History, horizon: float) -> tuple[Cutoffs, float, Values] | None:
+    """Early cut-offs of the latest posts, a horizon that half of all have reached, and their sizes there."""
+    log, counts = history.log, history.log.counts
+    known = counts.known_until(history.at_end(history.posts))
+    if len(known) < _FEWEST_POSTS:
+        return None
+    horizon = min(horizon, float(np.quantile(known, 0.5, method="lower")))
+    if horizon < HOUR:
+        return None
+    finished, final = history.finished(horizon)
+    for ratio in _LOOK_AHEAD:
+        cutoffs = Cutoffs.grid(finished, [horizon / ratio])
+        rows = np.flatnonzero(counts.by(cutoffs) >= _FEWEST_COUNTS)
+        if len(rows) >= _FEWEST_POSTS:
+            rows = np.sort(rows[np.argsort(log.start[finished[rows]], kind="stable")[-_MOST_POSTS:]])
+            return cutoffs[rows], horizon, final[rows]
+    return None

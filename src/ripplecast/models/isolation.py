@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
-from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.models.base import History, Model, Question, Values
+from ripplecast.cascades import Cascades, Cutoffs, Values
+from ripplecast.models.base import History, Model, Question, forecast_in_groups
 
 # Any other column of the posts, such as the count that a crawl reports, may have been known only afterwards.
 _KNOWN_AT_POSTING = ("cascade", "title", "link", "category", "length", "publisher", "subscribers")
@@ -20,6 +20,8 @@ _SIZES = ("forecast", "low", "high", "expected")
 
 @dataclass(frozen=True, eq=False)
 class Isolated(Model):
+    """A user's model, which sees only copies of the log that end at its cut-offs."""
+
     model: Model
     trained: bool = False
     until: int | None = None
@@ -43,8 +45,7 @@ class Isolated(Model):
         if not len(cutoffs):
             return pl.DataFrame(schema={"forecast": pl.Float64})
         turn = np.arange(len(cutoffs)) - np.repeat(cutoffs.offsets[:-1], np.diff(cutoffs.offsets))
-        tables = [self._ask(log, cutoffs[turn == each], question) for each in range(turn.max() + 1)]
-        return pl.concat(tables, how="diagonal_relaxed")[np.argsort(np.argsort(turn, kind="stable"))]
+        return forecast_in_groups(cutoffs, turn, lambda _, part: self._ask(log, part, question))
 
     def _ask(self, log: Cascades, cutoffs: Cutoffs, question: Question) -> pl.DataFrame:
         past = _without_hindsight(log.as_of(cutoffs), question)
@@ -61,9 +62,7 @@ class Isolated(Model):
         return table.with_columns(sizes.cast(pl.Float64).fill_nan(None).clip(pl.Series(past.counts.latest())))
 
     def learn(self, history: History, question: Question) -> Model | None:
-        log = history.log
-        ages = log.ages_at(history.now)[history.posts]
-        past = _without_hindsight(log.as_of(Cutoffs(history.posts, ages)), question)
+        past = _without_hindsight(history.log.as_of(history.at_end(history.posts)), question)
         # On a copy, since a model that learns in place would carry later posts back to earlier forecasts.
         learned = deepcopy(self.model).learn(History(past, np.arange(len(past)), history.now), question)
         return learned and Isolated(learned, trained=True, until=history.now)

@@ -14,6 +14,7 @@ FEWEST_SHARES = 10
 
 _FEWEST_READINGS = 3
 _OPENING = HOUR
+# A wave is at least this part of the busiest one.
 _SMALLEST_WAVE = 0.2
 # The root of a Poisson count has a standard deviation of one half, so a dip this deep is rarely chance.
 _SHALLOWEST_DIP = 2.25

@@ -7,17 +7,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import MICROSECONDS, MINUTE
+from ripplecast._core.durations import MINUTE
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message, Wording
-from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.models.base import History, Model, Question, Values, read_by
+from ripplecast.cascades import Cascades, Cutoffs, Values
+from ripplecast.models.base import History, Model, Question, read_by, when_finished
 from ripplecast.models.baselines import FittedByAge, count_so_far
+from ripplecast.models.residuals import Residuals
+from ripplecast.models.ripple.distribution import zero_below_half
 from ripplecast.models.ripple.features.extraction import feature_table
 
-_FEWEST_POSTS, _MOST_POSTS, _AGES, _FOLDS = 20, 5_000, 8, 3
-_ERRORS_PER_BIN, _MOST_BINS, _MOST_CATEGORIES = 150, 5, 20
-_LEVELS = np.linspace(0, 1, 201)
+_FEWEST_POSTS, _MOST_POSTS, _FOLDS, _MOST_CATEGORIES = 20, 5_000, 3, 20
+_AGES = 8
+"""Where forecasts may be wanted at any age, it learns from so many, spread evenly in log age."""
 
 
 def from_sklearn(regressor: Any, *, name: str | None = None) -> Model:
@@ -62,56 +64,35 @@ class Regressor(Model):
 
     def checkpoints(self, starts: NDArray[np.int64], question: Question) -> NDArray[np.int64]:
         """Whenever the number of finished posts has doubled."""
-        counts = _FEWEST_POSTS * 2 ** np.arange(30)
-        return np.unique(np.sort(starts)[counts[counts <= len(starts)] - 1]) + round(
-            question.horizon * MICROSECONDS
-        )
+        return when_finished(starts, _FEWEST_POSTS * 2 ** np.arange(30), question.horizon)
 
     def learn(self, history: History, question: Question) -> Model | None:
         from sklearn.base import clone
         from sklearn.model_selection import GroupKFold, cross_val_predict
 
-        log, horizon = history.log, question.horizon
-        finished = history.examples(0, horizon)[0].cascade
-        latest = np.sort(finished[np.argsort(log.start[finished], kind="stable")[-_MOST_POSTS:]])
-        ages = [age for age in question.ages if age < horizon] or np.geomspace(
-            2 * MINUTE, 0.8 * horizon, _AGES
-        )
-        cutoffs = read_by(log, Cutoffs.grid(latest, ages))
-        cutoffs = cutoffs[log.counts.by(cutoffs) >= (question.scored_from or 0)]
-        if len(cutoffs.offsets) <= _FEWEST_POSTS:
+        log, cutoffs = history.log, _examples(history, question)
+        if (posts := len(cutoffs.offsets) - 1) < _FEWEST_POSTS:
             return None
         observed = log.counts.by(cutoffs)
-        further = log.counts.outcome(Cutoffs(cutoffs.cascade, np.full(len(cutoffs), horizon))) - observed
+        further = log.counts.final(cutoffs.cascade, question.horizon) - observed
         target = np.log1p(further.clip(0)) - np.log1p(observed)
         table = feature_table(log, cutoffs, question.features)
         encoder = _Encoder.of(table)
         inputs, regressor = encoder.inputs(table), clone(self.regressor, safe=False)
         held_out = cross_val_predict(regressor, inputs, target, groups=cutoffs.cascade, cv=GroupKFold(_FOLDS))
         regressor.fit(inputs, target)
+        residuals = Residuals.of(_traits(log, cutoffs, held_out), target - held_out)
+        return _Fitted(regressor, encoder, residuals, (target.min(), target.max()), posts, history.now)
 
-        # Errors differ with the age, the count and the forecast, so they are kept apart by their likely size.
-        traits = _traits(log, cutoffs, held_out)
-        slopes = np.linalg.lstsq(traits, np.abs(target - held_out))[0]
-        spread = traits @ slopes
-        bins = int(np.clip(len(spread) // _ERRORS_PER_BIN, 1, _MOST_BINS))
-        edges = np.unique(np.quantile(spread, np.arange(bins) / bins, method="lower"))[1:]
-        place = np.searchsorted(edges, spread, "right")
-        errors = [
-            np.quantile((target - held_out)[place == each], _LEVELS, method="weibull")
-            for each in range(len(edges) + 1)
-        ]
-        posts = len(cutoffs.offsets) - 1
-        return _Fitted(
-            regressor,
-            encoder,
-            slopes,
-            edges,
-            np.array(errors),
-            (target.min(), target.max()),
-            posts,
-            history.now,
-        )
+
+def _examples(history: History, question: Question) -> Cutoffs:
+    """The latest finished posts, at the ages that will be asked about."""
+    log, horizon = history.log, question.horizon
+    finished, _ = history.finished(horizon)
+    latest = np.sort(finished[np.argsort(log.start[finished], kind="stable")[-_MOST_POSTS:]])
+    ages = [age for age in question.ages if age < horizon] or np.geomspace(2 * MINUTE, 0.8 * horizon, _AGES)
+    cutoffs = read_by(log, Cutoffs.grid(latest, ages))
+    return cutoffs[log.counts.by(cutoffs) >= (question.scored_from or 0)]
 
 
 class Boosted(Regressor):
@@ -178,6 +159,7 @@ class _Encoder:
 
 
 def _traits(log: Cascades, cutoffs: Cutoffs, growth: Values) -> Values:
+    """What the size of an error depends on: the age, the count and the forecast growth."""
     age, count = log.counts.known_until(cutoffs), log.counts.by(cutoffs)
     return np.column_stack([np.ones(len(cutoffs)), np.log1p(age), np.log1p(count), growth])
 
@@ -190,11 +172,7 @@ def _finite(column: pl.Expr) -> pl.Expr:
 class _Fitted(Model):
     regressor: Any
     encoder: _Encoder
-    slopes: Values
-    """From `_traits` to the likely size of the error, which `edges` cut into bins."""
-    edges: Values
-    errors: Values
-    """The quantiles of the held-out errors at _LEVELS, a row per bin."""
+    residuals: Residuals
     span: tuple[float, float]
     """Of the targets in training. A linear model would run far beyond it on an unusual post."""
     posts: int
@@ -210,21 +188,19 @@ class _Fitted(Model):
         inputs = self.encoder.inputs(feature_table(log, cutoffs, question.features))
         growth = np.clip(self.regressor.predict(inputs) if len(inputs) else [], *self.span)
         size, tail = np.log1p(observed) + growth, (1 - question.level) / 2
-        place = np.searchsorted(self.edges, _traits(log, cutoffs, growth) @ self.slopes, "right")
+        bins = self.residuals.bins(_traits(log, cutoffs, growth))
 
         def quantile(level: float) -> Values:
-            error = np.array([np.interp(level, _LEVELS, errors) for errors in self.errors])[place]
-            further = np.expm1(size + error)
-            return np.where(further < 0.5, 0, further) + observed
+            further = np.expm1(size + self.residuals.quantile(level, bins))
+            return zero_below_half(further) + observed
 
-        # Duan's smearing estimate of the mean, without the two extremes.
-        mean = np.exp(size) * np.exp(self.errors[:, 1:-1]).mean(axis=1)[place] - 1
+        mean = np.exp(size) * self.residuals.smearing(bins) - 1
         columns = {"forecast": quantile(0.5), "low": quantile(tail), "high": quantile(1 - tail)}
         columns["expected"] = observed + mean.clip(0)
         if question.passing is not None:
             needed = np.floor(question.passing) + 0.5 - observed
             error = np.log1p(needed.clip(0)) - size
-            below = np.choose(place, [np.interp(error, errors, _LEVELS) for errors in self.errors])
+            below = self.residuals.chance_below(error, bins)
             columns["probability"] = np.where(needed < 0, 1.0, 1 - below)
         return pl.DataFrame(columns).with_columns(
             learned_from=pl.lit(Wording().text(self.training_note), pl.Categorical)

@@ -15,7 +15,7 @@ from ripplecast.plots.structure import group_label
 from ripplecast.plots.style import COLORS, MUTED, FigurePath, figure, label_panels, log_axis
 from ripplecast.structure.comparison.measures import Measure
 from ripplecast.structure.comparison.results import Comparison
-from ripplecast.structure.trees.selection import kind
+from ripplecast.structure.trees.selection import qualifiers
 
 # Lines differ in more than colour, for print in grey.
 _DASHES = ("-", (0, (4, 1.2)), (0, (1, 0.8)), (0, (4, 1, 1, 1))) * 2
@@ -38,30 +38,7 @@ def plot_comparison(comparison: Comparison, path: FigurePath | None) -> Figure:
         for axes, (measure, matched) in zip(
             panels, product(comparison.measures, (False, True)), strict=False
         ):
-            for (name,), curve in curves.filter(measure=measure.column, matched=matched).group_by(
-                "group", maintain_order=True
-            ):
-                at_least = curve["at_least"].clip(float(measure.geometric))
-                axes.step(at_least, curve["share"], where="pre", linewidth=1, **styles[name])
-                if banded:
-                    axes.fill_between(
-                        at_least,
-                        curve["low"],
-                        curve["high"],
-                        step="pre",
-                        color=styles[name]["color"],
-                        alpha=0.18,
-                        lw=0,
-                    )
-            if not axes.lines:
-                axes.text(
-                    0.5,
-                    0.5,
-                    "Too few trees of\nthe same sizes",
-                    color=MUTED,
-                    ha="center",
-                    transform=axes.transAxes,
-                )
+            _draw_curves(axes, curves.filter(measure=measure.column, matched=matched), measure, styles)
             _scale(
                 axes, measure, curves.filter(measure=measure.column), float(curves["share"].to_numpy().min())
             )
@@ -78,7 +55,10 @@ def plot_comparison(comparison: Comparison, path: FigurePath | None) -> Figure:
         handles = [
             *(
                 Line2D(
-                    [], [], label=f"{group_label(name)}, {trees:,} {kind(comparison)}trees", **styles[name]
+                    [],
+                    [],
+                    label=f"{group_label(name)}, {trees:,} {qualifiers(comparison)}trees",
+                    **styles[name],
                 )
                 for name, trees in groups.select("group", "trees").rows()
             ),
@@ -87,6 +67,22 @@ def plot_comparison(comparison: Comparison, path: FigurePath | None) -> Figure:
         ]
         drawn.legend(handles=handles, loc="outside lower center", ncols=min(len(handles) // 2, 3))
     return drawn
+
+
+def _draw_curves(
+    axes: Axes, curves: pl.DataFrame, measure: Measure, styles: dict[str, dict[str, Any]]
+) -> None:
+    for (name,), curve in curves.group_by("group", maintain_order=True):
+        at_least, style = curve["at_least"].clip(float(measure.geometric)), styles[name]
+        axes.step(at_least, curve["share"], where="pre", linewidth=1, **style)
+        if len(styles) <= _MOST_BANDS:
+            axes.fill_between(
+                at_least, curve["low"], curve["high"], step="pre", color=style["color"], alpha=0.18, lw=0
+            )
+    if curves.is_empty():
+        axes.text(
+            0.5, 0.5, "Too few trees of\nthe same sizes", color=MUTED, ha="center", transform=axes.transAxes
+        )
 
 
 def _scale(axes: Axes, measure: Measure, curves: pl.DataFrame, rarest: float) -> None:

@@ -4,7 +4,6 @@ import math
 import os
 from base64 import b64encode
 from io import BytesIO
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -35,7 +34,7 @@ def write_report(backtest: "Backtest", path: str | os.PathLike[str]) -> None:
         bins=plot_ape_bins(summary),
         grid=plot_coverage_grid(backtest.coverage_grid()),
     )
-    with atomic(Path(path)) as temporary:
+    with atomic(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
 
 

@@ -25,7 +25,7 @@ from ripplecast.structure.curves import CURVES, size_bins
 from ripplecast.structure.rrt.groups import RrtComparison
 from ripplecast.structure.rrt.results import RrtByCascade, RrtFit
 from ripplecast.structure.sizes.results import Exponent, SizeComparison, SizeFit
-from ripplecast.structure.trees.selection import kind
+from ripplecast.structure.trees.selection import qualifiers
 
 FEWEST_IN_BIN = 3
 """The trees that a size bin needs for a model's curve to be drawn there."""
@@ -110,7 +110,7 @@ def plot_rrt(fit: RrtFit, path: FigurePath | None) -> Figure:
             band=False,
             linestyle="--",
         )
-        trees = f"{fit.trees:,} {kind(fit)}tree{'s' * (fit.trees > 1)}"
+        trees = f"{fit.trees:,} {qualifiers(fit)}tree{'s' * (fit.trees > 1)}"
         draw_shape_curves(panels, fit.curves, label=f"{trees}, mean ± s.d.")
         finish_shape_panels(panels)
         label_panels(panels)
@@ -132,7 +132,7 @@ def plot_rrt_comparison(comparison: RrtComparison, path: FigurePath | None) -> F
             # Groups with the same sizes are drawn a little apart, or their bars would hide each other.
             apart = fit.curves.with_columns(pl.col("size") * 1.25 ** ((place + 0.5) / len(shown) - 0.5))
             sizes = "at equal sizes" if equal[name] else "at its own sizes"
-            label = f"{group_label(name)}, {fit.trees:,} {kind(fit)}trees {sizes}"
+            label = f"{group_label(name)}, {fit.trees:,} {qualifiers(fit)}trees {sizes}"
             draw_shape_curves(panels, apart, label=label, color=color, marker=marker)
         panels[0].plot([], [], color=MUTED, label="Random recursive tree, by curve matching")
         finish_shape_panels(panels)
@@ -156,7 +156,7 @@ def plot_rrt_by_cascade(fit: RrtByCascade, path: FigurePath | None) -> Figure:
     )
     with figure(path=path, panel=(3.5, 3.1)) as (drawn, (axes,)):
         points = trees.select("size", "theta").unique(maintain_order=True)
-        label = f"{len(trees):,} {kind(fit)}trees"
+        label = f"{len(trees):,} {qualifiers(fit)}trees"
         opacity = float(np.clip(10 / np.sqrt(len(points)), 0.1, 0.9))
         axes.scatter(
             points["size"],

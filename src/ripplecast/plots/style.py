@@ -103,19 +103,13 @@ def figure(
         drawn = StyledFigure(figsize=(panel[0] * columns, panel[1] * rows), layout="constrained")
         yield drawn, list(drawn.subplots(rows, columns, squeeze=False).flat)
     if path is not None:
-        save(drawn, path)
+        with atomic(path) as temporary:
+            drawn.savefig(temporary, metadata=_METADATA[Path(path).suffix.lower()])
 
 
 def check_path(path: FigurePath | None) -> None:
     """Refuse a path that no figure can be saved to."""
-    check_output(None if path is None else Path(path), tuple(_METADATA))
-
-
-def save(drawn: Figure, path: FigurePath) -> None:
-    """Write a figure in the format of the path's extension. A failure leaves an existing file as it was."""
-    check_path(path)
-    with atomic(Path(path)) as temporary:
-        drawn.savefig(temporary, metadata=_METADATA[Path(path).suffix.lower()])
+    check_output(path, tuple(_METADATA))
 
 
 def literal(text: object) -> str:

@@ -13,14 +13,14 @@ from ripplecast.plots.structure import (
     finish_size_panel,
 )
 from ripplecast.plots.style import COLORS, INK, MUTED, FigurePath, figure, label_panels
-from ripplecast.structure.trees.selection import kind
+from ripplecast.structure.trees.selection import qualifiers
 
 
 def plot_svfr(fit: SvfrFit, path: FigurePath | None) -> Figure:
     with figure(2, 2, path=path) as (drawn, panels):
         sizes, region, *shapes = panels
         data, model = fit.data, fit.model
-        draw_sizes(sizes, data.sizes, label=f"{data.trees:,} {kind(fit)}cascades")
+        draw_sizes(sizes, data.sizes, label=f"{data.trees:,} {qualifiers(fit)}cascades")
         setting = f"SVFR, β = {fit.beta:.3g}, α = {fit.alpha:.2f}, γ = {fit.gamma:.3g}"
         sizes.plot(model.sizes["size"], model.sizes["density"], color=COLORS[0], label=setting)
         finish_size_panel(sizes)

@@ -92,12 +92,9 @@ def run_experiments(scale: float, seed: int) -> Experiments:
             tables = {}
             for place, setting in enumerate(settings):
                 if setting.nodes == len(network):
-                    parameters, own = (
-                        SvfrParameters(setting.beta, setting.alpha, PAPER_GAMMA),
-                        subseed(seed, 1, *job, place),
-                    )
+                    parameters = SvfrParameters(setting.beta, setting.alpha, PAPER_GAMMA)
                     count = messages * (_MORE_FOR_CANDIDATES if setting in CANDIDATES else 1)
-                    batches = spread(network, parameters, range(count), own)
+                    batches = spread(network, parameters, range(count), subseed(seed, 1, *job, place))
                     tables[setting] = pl.concat([batch.summaries(network) for batch in batches])
                     advance(1)
             return network.mean_degree, tables

@@ -13,8 +13,9 @@ import polars as pl
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.output import atomic, check_output
 from ripplecast._core.progress import task
-from ripplecast._core.provenance import Provenance, plain, text_table
+from ripplecast._core.provenance import Provenance, plain
 from ripplecast._core.random import Seed, seed_of
+from ripplecast._core.text_table import text_table
 from ripplecast._core.validation import check_number
 from ripplecast.io.read import read
 from ripplecast.io.write import write

@@ -14,10 +14,11 @@ from ripplecast._core.parallel import map_threads
 from ripplecast._core.progress import collecting_notes
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.explain import triage
-from ripplecast.forecasting import forecast_table, note_caveats
+from ripplecast.forecasting import forecast_table
 from ripplecast.io.clock import resolve_now
 from ripplecast.live.ranking import StoreSize
 from ripplecast.models.base import Model
+from ripplecast.models.caveats import note_caveats
 from ripplecast.ranking import TopK
 from ripplecast.server.downloads import Format, download
 from ripplecast.server.replay import opening_moment

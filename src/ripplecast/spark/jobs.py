@@ -14,10 +14,11 @@ from ripplecast._core.durations import WEEK, Duration, each_in_seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Option
 from ripplecast._core.progress import muted
-from ripplecast._core.validation import check_int
+from ripplecast._core.validation import as_names, check_int
 from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.io.clock import Now, resolve_now
 from ripplecast.models.base import Model, Question
+from ripplecast.models.caveats import note_caveats
 from ripplecast.models.checkpoints import as_at, untrained
 from ripplecast.models.registry import DEFAULT_MODEL, ModelChoice, resolve_model
 from ripplecast.models.ripple.model import Trained
@@ -138,9 +139,8 @@ def _take_reading(options: dict[str, Any]) -> dict[str, Any]:
             "Spark does not take {option}. Join or filter the table first, so that it holds every column.",
             option=Option(given[0]),
         )
-    features = options.get("features") or []
     reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
-    return reading | {"keep": [features] if isinstance(features, str) else list(features)}
+    return reading | {"keep": as_names(options.get("features"))}
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,7 +198,7 @@ def _with_model(
         # The caveats are those of the learner, and not of the fixed model that it has become.
         with muted():
             table = work(part, model, now)
-        forecasting.note_caveats(
+        note_caveats(
             learner,
             part,
             table,

@@ -21,6 +21,7 @@ from ripplecast._core.messages import Message
 from ripplecast._core.progress import collecting_notes, note
 from ripplecast._core.validation import check_int
 from ripplecast.cascades import Cascades
+from ripplecast.cascades.schema import check_measure
 from ripplecast.io import checks
 from ripplecast.io.assembly.coarse import Resolution
 from ripplecast.io.clock import Now, resolve_now, with_day
@@ -43,7 +44,7 @@ Made = tuple[Any, bytes | None]
 """A small result for the driver, and any block that stays on the executor."""
 
 
-class _Outcome(NamedTuple):
+class _BucketResult(NamedTuple):
     """What a bucket was found to hold, and what some work made of it."""
 
     tally: Tally
@@ -132,11 +133,8 @@ class SparkLog:
                 "Learning from a random {percent:.2g}% of the cascades. {@sample} sets how many rows.",
                 percent=share * 100,
             )
-        if not (
-            results := self._results(
-                self._run(lambda log: (work(log), None), self._sample(rows)), whole=share >= 1
-            )
-        ):
+        outcomes = self._run(lambda log: (work(log), None), self._sample(rows))
+        if not (results := self._results(outcomes, whole=share >= 1)):
             raise RipplecastError(
                 "empty_sample", "A sample of {rows} rows holds no whole cascade. Raise {@sample}.", rows=rows
             )
@@ -165,17 +163,17 @@ class SparkLog:
 
         return self._blocks.mapPartitions(draw).partitionBy(1, int)
 
-    def _run(self, work: Callable[[Cascades], Made], blocks: "RDD[Record]") -> "RDD[_Outcome]":
+    def _run(self, work: Callable[[Cascades], Made], blocks: "RDD[Record]") -> "RDD[_BucketResult]":
         reader = self.reader
 
-        def run(records: Iterable[Record]) -> Iterator[_Outcome]:
+        def run(records: Iterable[Record]) -> Iterator[_BucketResult]:
             with in_worker():
                 if parts := [block for key, block in records if key != _SUMMARY]:
                     yield _outcome(work, reader, parts)
 
         return blocks.mapPartitions(run)
 
-    def _results(self, outcomes: "RDD[_Outcome]", *, whole: bool) -> list[Any]:
+    def _results(self, outcomes: "RDD[_BucketResult]", *, whole: bool) -> list[Any]:
         """The results, on the driver. If they come from the `whole` log, it is first checked."""
         found = outcomes.map(lambda outcome: outcome._replace(block=None)).collect()
         if whole and not self._checked:
@@ -209,7 +207,7 @@ def _deal(frames: Iterator[pl.DataFrame], reader: Reader, buckets: int) -> Itera
             yield _SUMMARY, cloudpickle.dumps(summary)
 
 
-def _outcome(work: Callable[[Cascades], Made], reader: Reader, blocks: list[bytes]) -> _Outcome:
+def _outcome(work: Callable[[Cascades], Made], reader: Reader, blocks: list[bytes]) -> _BucketResult:
     report = ReportWithoutLines()
     log = reader.log_of(map(unpack, blocks), report)
     with collecting_notes() as notes:
@@ -217,10 +215,10 @@ def _outcome(work: Callable[[Cascades], Made], reader: Reader, blocks: list[byte
             made = work(log)
         except RipplecastError as error:
             made = error, None
-    return _Outcome(Tally.of(log), report, notes, *made)
+    return _BucketResult(Tally.of(log), report, notes, *made)
 
 
-def _usual_notes(outcomes: list[_Outcome]) -> Iterator[Message]:
+def _usual_notes(outcomes: list[_BucketResult]) -> Iterator[Message]:
     """Those that at least half of the buckets gave. A note from fewer is not true of the table."""
     by_code = defaultdict(list)
     for outcome in outcomes:
@@ -250,13 +248,8 @@ def _completed(reader: Reader, parts: Iterable[Summary], report: ReadReport) -> 
     clock = summary.timeline.clock() if True in summary.dated else None
     reader = replace(reader, summary=replace(summary, timeline=Timeline()), clock=clock)
     measure = totals.measure_named(reader.options.get("measure"), reader.measures or ["shares"])
-    if reader.measures and measure not in reader.measures:
-        raise RipplecastError(
-            "no_such_measure",
-            'The log does not count "{measure}". Choose {@measure} from {measures}.',
-            measure=measure,
-            measures=reader.measures,
-        )
+    if reader.measures:
+        check_measure(measure, reader.measures)
     return replace(reader, options={**reader.options, "measure": measure})
 
 

@@ -21,25 +21,21 @@ def bin_edge(bins: ArrayLike, per_decade: int = BINS_PER_DECADE) -> NDArray[np.i
     return np.ceil(10.0 ** ((np.asarray(bins) - _ROUNDING) / per_decade)).astype(np.int64)
 
 
-def binned(
-    trees: pl.DataFrame, *, min_size: int = PAPER_MIN_SIZE, per_decade: int = BINS_PER_DECADE
-) -> pl.DataFrame:
+def binned(trees: pl.DataFrame, *, min_size: int) -> pl.DataFrame:
     """The trees of `min_size` or more that have a shape, with their `bin` and `degree_deviation`."""
     trees = trees.filter(pl.col("size") >= max(min_size, 2), pl.col("structural_virality").is_finite())
     return trees.with_columns(
-        bin=size_bins(trees["size"].to_numpy(), per_decade), degree_deviation=pl.col("degree_variance").sqrt()
+        bin=size_bins(trees["size"].to_numpy()), degree_deviation=pl.col("degree_variance").sqrt()
     )
 
 
-def shape_curves(
-    trees: pl.DataFrame, *, min_size: int = PAPER_MIN_SIZE, per_decade: int = BINS_PER_DECADE
-) -> pl.DataFrame:
+def shape_curves(trees: pl.DataFrame, *, min_size: int = PAPER_MIN_SIZE) -> pl.DataFrame:
     """A row per bin that holds trees: its sizes `low` to `high`, and each curve's mean and deviation.
 
     `trees` has `size`, `structural_virality` and `degree_variance`, and perhaps a `weight`. A bin's `size`
     is the geometric mean.
     """
-    trees = binned(trees, min_size=min_size, per_decade=per_decade)
+    trees = binned(trees, min_size=min_size)
     bins, member, counts = np.unique(trees["bin"].to_numpy(), return_inverse=True, return_counts=True)
 
     weight = trees.get_column("weight", default=pl.ones(len(trees), eager=True)).to_numpy()
@@ -50,8 +46,8 @@ def shape_curves(
 
     columns: dict[str, ArrayLike] = {
         "bin": bins,
-        "low": np.maximum(bin_edge(bins, per_decade), min_size),
-        "high": bin_edge(bins + 1, per_decade) - 1,
+        "low": np.maximum(bin_edge(bins), min_size),
+        "high": bin_edge(bins + 1) - 1,
         "size": np.exp(mean(np.log(trees["size"].to_numpy()))),
         "trees": counts,
     }

@@ -187,7 +187,11 @@ def test_training_can_be_limited_to_a_pattern():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"among": [0, 1]}, "needs 12 posts"), ({"among": []}, "needs 12"), ({"pattern": "x"}, "not a pattern")],
+    [
+        ({"among": [0, 1]}, "needs 12 posts"),
+        ({"among": []}, "needs 12"),
+        ({"pattern": "x"}, "Choose from immediate outbreak"),
+    ],
 )
 def test_training_that_cannot_work_says_why(stream, options, message):
     with pytest.raises(rc.RipplecastError, match=message):

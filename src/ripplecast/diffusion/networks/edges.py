@@ -34,14 +34,14 @@ _ADVICE = Message("edges_advice", "An edge list has two ids a line, and may have
 _Ends = tuple[pl.Series, pl.Series]
 
 
-class Edges(NamedTuple):
+class EdgeList(NamedTuple):
     sources: pl.Series
     targets: pl.Series
     directed: bool
     """Whether the header says who follows whom."""
 
 
-def read_edges(edges: Any) -> Edges:
+def read_edges(edges: Any) -> EdgeList:
     """The links in a file, or in a Polars, pandas or Arrow table."""
     if not isinstance(edges, str | PathLike):
         report = ReadReport()
@@ -76,7 +76,7 @@ def _named_ends(cells: Sequence[str]) -> tuple[int, int, bool] | None:
     return None
 
 
-def _from_table(table: Table, report: ReadReport, *, sheet: bool = False) -> Edges:
+def _from_table(table: Table, report: ReadReport, *, sheet: bool = False) -> EdgeList:
     if len(table.columns) < 2:
         raise RipplecastError(
             "edges_one_column", "{name} has fewer than two columns. {advice}", name=table.name, advice=_ADVICE
@@ -92,7 +92,7 @@ def _from_table(table: Table, report: ReadReport, *, sheet: bool = False) -> Edg
     if not batches:
         raise RipplecastError(_no_links(table.name))
     rows = pl.concat(batches, how="vertical_relaxed")
-    return Edges(*_ends(rows[names[0]], rows[names[1]], rows[LINE], report), directed)
+    return EdgeList(*_ends(rows[names[0]], rows[names[1]], rows[LINE], report), directed)
 
 
 def _refuse_broken(lines: pl.Series, report: ReadReport) -> None:
@@ -102,7 +102,7 @@ def _refuse_broken(lines: pl.Series, report: ReadReport) -> None:
         )
 
 
-def _from_text(source: Source) -> Edges:
+def _from_text(source: Source) -> EdgeList:
     separator, skipped, header = _layout(source)
     first, second, directed = header or (0, 1, False)
     lines = pl.read_lines(source.text, glob=False).with_columns(
@@ -119,7 +119,7 @@ def _from_text(source: Source) -> Edges:
         pattern = "^" + cell + rf"(?:[{separator}]{cell})?" * max(first, second)
     cells = lines.select(text.str.extract_groups(pattern)).to_series().struct.unnest()
     ends = _ends(_unquoted(cells[:, first]), _unquoted(cells[:, second]), lines[LINE], source.reading.report)
-    return Edges(*(ends if header else _without_header(*ends, source.name)), directed)
+    return EdgeList(*(ends if header else _without_header(*ends, source.name)), directed)
 
 
 def _layout(source: Source) -> tuple[str, int, tuple[int, int, bool] | None]:

@@ -14,7 +14,7 @@ from ripplecast.structure.rrt.simulation import NODE_COUNT
 _BYTES_PER_NODE = 40
 
 
-class Links(NamedTuple):
+class GraphLinks(NamedTuple):
     """A graph's links as they were given, between nodes numbered from 0."""
 
     sources: Any
@@ -50,11 +50,11 @@ def as_network(graph: Any, *, directed: bool | None = None) -> Network:
     return _compress(*links[:4], bool(links.directed if directed is None else directed))
 
 
-def links_of(graph: Any) -> Links:
+def links_of(graph: Any) -> GraphLinks:
     """The links of whatever `as_network` takes."""
     if isinstance(graph, Network):
         senders = np.repeat(np.arange(len(graph)), graph.degrees)
-        return Links(senders, graph.neighbours, len(graph), graph.ids, graph.directed, False)
+        return GraphLinks(senders, graph.neighbours, len(graph), graph.ids, graph.directed, False)
     libraries = {kind.__module__.partition(".")[0] for kind in type(graph).__mro__}
     ids = None
     if "networkx" in libraries:
@@ -87,7 +87,9 @@ def links_of(graph: Any) -> Links:
             'Two nodes have the name "{name}". Rename one.',
             name=ids.filter(ids.is_duplicated())[0],
         )
-    return Links(sources, targets, nodes, ids, bool(own), not libraries & {"networkx", "igraph", "scipy"})
+    return GraphLinks(
+        sources, targets, nodes, ids, bool(own), not libraries & {"networkx", "igraph", "scipy"}
+    )
 
 
 def _from_edge_list(edges: Any) -> tuple[Any, Any, pl.Series, bool]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.parallel import jit, map_ranges
 from ripplecast._core.progress import note, task
+from ripplecast._core.validation import check_choice
 from ripplecast.cascades import POST, UNKNOWN, VIEW, Cascades, offsets_of
 from ripplecast.diffusion.networks.graphs import links_of
 from ripplecast.diffusion.networks.network import Network
@@ -44,13 +45,8 @@ def infer_parents(
         >>> rc.tree_nodes(rc.infer_parents(shares, follows))["parent"].to_list()
         [None, 'ann', 'bo']
     """
-    if direction not in (None, *DIRECTIONS):
-        raise RipplecastError(
-            "bad_direction",
-            '"{found}" is no {@direction}. Choose from {directions}.',
-            found=direction,
-            directions=DIRECTIONS,
-        )
+    if direction is not None:
+        check_choice("direction", direction, DIRECTIONS)
     log = tree_log(log, measure=measure)
     if log.user is None:
         raise RipplecastError(

@@ -22,7 +22,16 @@ _BLOCK = 256
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Network:
-    """What node i shares reaches `neighbours[offsets[i] : offsets[i + 1]]`. No loops, no double links."""
+    """What node i shares reaches `neighbours[offsets[i] : offsets[i + 1]]`. No loops, no double links.
+
+    `as_network` and `scale_free_network` make one.
+
+    Example:
+        >>> import ripplecast as rc
+        >>> network = rc.as_network([("a", "b"), ("b", "c")])
+        >>> network.degrees.tolist(), network.to_polars().rows()
+        ([1, 2, 1], [('a', 'b'), ('b', 'c')])
+    """
 
     offsets: NDArray[np.int64]
     neighbours: NDArray[np.int32]

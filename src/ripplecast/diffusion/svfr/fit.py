@@ -13,12 +13,13 @@ from ripplecast._core.progress import note, task
 from ripplecast._core.provenance import Estimate, Provenance, z_value
 from ripplecast._core.random import Seed, seed_of, subseed
 from ripplecast._core.validation import check_int, check_number, confidence, require_memory
+from ripplecast.cascades import Values
 from ripplecast.diffusion.networks.graphs import as_network
 from ripplecast.diffusion.networks.network import PAPER_NODES, Network, network_of, scale_free_network
 from ripplecast.diffusion.svfr.misfit import Target
 from ripplecast.diffusion.svfr.profile import Profile, model_profile
 from ripplecast.diffusion.svfr.results import SvfrFit
-from ripplecast.diffusion.svfr.search import Floats, SearchBudget, Surface, search
+from ripplecast.diffusion.svfr.search import SearchBudget, Surface, search
 from ripplecast.diffusion.svfr.simulation import PAPER_GAMMA
 from ripplecast.diffusion.svfr.spreading import SvfrParameters
 from ripplecast.structure.trees.selection import is_inferred, tree_log
@@ -106,7 +107,7 @@ def fit_svfr(
             advance(work)
             return profile
 
-        def simulate(log_beta: float, alpha: float, work: float) -> Floats:
+        def simulate(log_beta: float, alpha: float, work: float) -> Values:
             return target.features_of(profile_at(log_beta, alpha, work))
 
         surface = search(target, simulate, budget, level)

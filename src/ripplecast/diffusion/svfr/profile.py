@@ -46,14 +46,7 @@ class Profile:
         curves = shape_curves(trees, min_size=max(min_size, SMALLEST_SHAPE))
         if not len(sizes):
             return cls(0, np.nan, size_distribution([1]).clear(), curves)
-        distribution = size_distribution(sizes)
-        if min_size > 1:
-            # The first bin is cut short.
-            low, high = pl.col("low"), pl.col("high")
-            distribution = distribution.with_columns(low.clip(min_size)).with_columns(
-                size=(low * high).sqrt(), density=pl.col("count") / len(sizes) / (high - low + 1)
-            )
-        return cls(len(sizes), float(sizes.mean()), distribution, curves)
+        return cls(len(sizes), float(sizes.mean()), size_distribution(sizes, min_size), curves)
 
 
 def log_profile(log: Cascades, *, min_size: int = 1) -> Profile:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ripplecast._core.messages import Message
-from ripplecast._core.provenance import Estimate, Provenance, as_record, prose
+from ripplecast._core.messages import Message, prose
+from ripplecast._core.provenance import Estimate, Provenance, as_record
 from ripplecast.diffusion.svfr.profile import Profile
-from ripplecast.diffusion.svfr.search import HIGHEST_ALPHA, LOWEST_BETA
+from ripplecast.diffusion.svfr.search import HIGHEST_FITTED_ALPHA, LOWEST_BETA
 from ripplecast.structure.trees.selection import INFERRED
 
 if TYPE_CHECKING:
@@ -60,23 +60,7 @@ class SvfrFit:
     @property
     def findings(self) -> list[Message]:
         """The sentences of the verdict."""
-        gaps = Message(
-            "size_gap", "it puts {share:.1%} of the cascades in other size bins", share=self.size_gap
-        )
-        if self.curve_gap > 0.5:
-            gaps = Message(
-                "curve_factor",
-                "{sizes}, and its shape curves are off by a factor of about {factor:.1f}",
-                sizes=gaps,
-                factor=1 + self.curve_gap,
-            )
-        elif not math.isnan(self.curve_gap):
-            gaps = Message(
-                "curve_gap",
-                "{sizes}, and its shape curves lie about {gap:.1%} off",
-                sizes=gaps,
-                gap=self.curve_gap,
-            )
+        gaps = self._gaps()
         if not self.fits_well:
             found = [
                 Message(
@@ -93,7 +77,11 @@ class SvfrFit:
                 found.append(Message("alpha_unknown", "These cascades say little about α."))
             elif self.alpha_low > 0:
                 found.append(Message("alpha_positive", "Users with more friends are less likely to view."))
-        if self.alpha_high >= HIGHEST_ALPHA or self.beta_high > 0.999 or self.beta_low < 1.001 * LOWEST_BETA:
+        if (
+            self.alpha_high >= HIGHEST_FITTED_ALPHA
+            or self.beta_high > 0.999
+            or self.beta_low < 1.001 * LOWEST_BETA
+        ):
             found.append(Message("region_at_edge", "The region reaches the edge of the search."))
         if math.isnan(self.curve_gap):
             found.append(
@@ -107,6 +95,26 @@ class SvfrFit:
                 )
             )
         return found + [INFERRED] * self.inferred
+
+    def _gaps(self) -> Message:
+        sizes = Message(
+            "size_gap", "it puts {share:.1%} of the cascades in other size bins", share=self.size_gap
+        )
+        if math.isnan(self.curve_gap):
+            return sizes
+        if self.curve_gap > 0.5:
+            return Message(
+                "curve_factor",
+                "{sizes}, and its shape curves are off by a factor of about {factor:.1f}",
+                sizes=sizes,
+                factor=1 + self.curve_gap,
+            )
+        return Message(
+            "curve_gap",
+            "{sizes}, and its shape curves lie about {gap:.1%} off",
+            sizes=sizes,
+            gap=self.curve_gap,
+        )
 
     @property
     def verdict(self) -> str:

@@ -14,18 +14,20 @@ from numpy.polynomial.polynomial import polyvander2d
 from numpy.typing import NDArray
 
 from ripplecast._core.parallel import map_threads
+from ripplecast.cascades import Values
 from ripplecast.diffusion.svfr.misfit import Target
 
-Floats = NDArray[np.float64]
-Simulate = Callable[[float, float, float], Floats]
+Simulate = Callable[[float, float, float], Values]
 """The features at a log β and an α, from this much work."""
 
-LOWEST_BETA, HIGHEST_ALPHA = 0.001, 3.0
+LOWEST_BETA, HIGHEST_FITTED_ALPHA = 0.001, 3.0
 
+# The valley's floor is found from these log β, refined by halving the step so many times.
 _SCAN = np.linspace(np.log(LOWEST_BETA), 0, 8)
 _HALVINGS = 5
-_ALPHAS, _OFFSETS = 7, 5
-_FINE = 121
+# The rows and columns of the simulated grid, and of the grid on which the smoothed misfit is read.
+_ALPHAS, _OFFSETS, _FINE = 7, 5, 121
+# A surface is rough where its unexplained variance is this many times the target's.
 _ROUGH = 3.0
 _NARROWEST_ALPHAS, _NARROWEST_OFFSET = 0.15, 0.05
 
@@ -50,9 +52,9 @@ class SearchBudget:
 class Surface:
     """The misfit on a fine grid, with a row per α."""
 
-    alphas: Floats
-    log_betas: Floats
-    misfit: Floats
+    alphas: Values
+    log_betas: Values
+    misfit: Values
     limit: float
     """The highest misfit that counts as about as good as the best."""
     rough: bool
@@ -68,14 +70,14 @@ class Surface:
         return self.misfit <= self.limit
 
     @property
-    def floor(self) -> Floats:
+    def floor(self) -> Values:
         """The best log β at each α."""
         return self.log_betas[np.arange(len(self.alphas)), self.misfit.argmin(axis=1)]
 
 
 def search(target: Target, simulate: Simulate, budget: SearchBudget, level: float) -> Surface:
     """The misfit around the best setting."""
-    alphas = np.linspace(0, HIGHEST_ALPHA, budget.rows)
+    alphas = np.linspace(0, HIGHEST_FITTED_ALPHA, budget.rows)
     floor, misfit = np.array(
         map_threads(lambda alpha: _floor_at(alpha, target, simulate, budget.scan_work), alphas)
     ).T
@@ -110,12 +112,12 @@ def _limit(lowest: float, target: Target, level: float) -> float:
 
 
 def _smooth(
-    alphas: Floats, floor: Floats, width: float, target: Target, simulate: Simulate, work: float, level: float
+    alphas: Values, floor: Values, width: float, target: Target, simulate: Simulate, work: float, level: float
 ) -> Surface:
     """Simulate within `width` of the valley's floor, and fit each feature with a cubic surface."""
     middle = Polynomial.fit(alphas, floor, min(3, len(alphas) - 1))
 
-    def grid(rows: int, columns: int) -> tuple[Floats, Floats, NDArray[np.floating]]:
+    def grid(rows: int, columns: int) -> tuple[Values, Values, NDArray[np.floating]]:
         along, across = np.meshgrid(np.linspace(-1, 1, rows), np.linspace(-1, 1, columns), indexing="ij")
         alpha = np.interp(along, [-1, 1], alphas[[0, -1]])
         log_beta = np.clip(middle(alpha), _SCAN[0] + width, -width) + width * across
@@ -137,12 +139,12 @@ def _smooth(
     return Surface(alpha[:, 0], log_beta, misfit, _limit(misfit.min(), target, level), rough)
 
 
-def _narrow(surface: Surface, width: float) -> tuple[Floats, Floats, float]:
+def _narrow(surface: Surface, width: float) -> tuple[Values, Values, float]:
     """The next round's stretch of valley: this round's region, with room to spare on every side."""
     inside, floor = surface.inside, surface.floor
     low, high = surface.alphas[inside.any(axis=1)][[0, -1]]
     spare = max(0 if surface.rough else (high - low) / 2, _NARROWEST_ALPHAS)
-    alphas = np.linspace(max(low - spare, 0), min(high + spare, HIGHEST_ALPHA), _ALPHAS)
+    alphas = np.linspace(max(low - spare, 0), min(high + spare, HIGHEST_FITTED_ALPHA), _ALPHAS)
     middle = Polynomial.fit(surface.alphas, floor, 2)
     reach = np.abs(surface.log_betas - middle(surface.alphas)[:, np.newaxis])[inside].max()
     width = width * 1.5 if inside[:, [0, -1]].any() and not surface.rough else min(2 * reach, width)

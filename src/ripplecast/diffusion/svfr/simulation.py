@@ -152,11 +152,8 @@ class _Job:
         source: object,
         rng: Seed,
     ) -> "_Job":
-        messages, networks, seed = (
-            check_int("messages", messages),
-            check_int("networks", networks),
-            seed_of(rng),
-        )
+        messages, networks = check_int("messages", messages), check_int("networks", networks)
+        seed = seed_of(rng)
         require_memory(
             messages * networks * _BYTES_PER_TREE,
             Message("cascade_count", "{count} cascades", count=messages * networks),

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ripplecast._core.durations import DAY, HOUR, MINUTE
-from ripplecast.models.base import Values
-from ripplecast.models.ripple.distribution import GrowthDistribution, total
+from ripplecast.cascades import Values
+from ripplecast.models.ripple.distribution import GrowthDistribution, sum_rows
 from ripplecast.models.ripple.features.extraction import PACE, Observation, log_hours
 
 STAGE_ENDS = np.array([30 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, *DAY * np.array([1, 2, 4, 7, 14, 30])], float)
@@ -32,7 +32,7 @@ class BaseCurve:
 
     def distribution(self, seen: Observation, horizon: ArrayLike) -> GrowthDistribution:
         hours, pace = log_hours(seen.age), np.array([seen.features[f"momentum:{name}"] for name in PACE])
-        rate = self.growth[0] + self.growth[1] * hours + total(np.array(self.growth[2:])[:, None] * pace)
+        rate = self.growth[0] + self.growth[1] * hours + sum_rows(np.array(self.growth[2:])[:, None] * pace)
         further = (seen.count + 1) * np.exp(rate)
         further *= further / (further + self.sparsity)
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ripplecast.models.base import Question, Values
+from ripplecast.cascades import Values
+from ripplecast.models.base import Question
 
 Columns = dict[str, Values]
 
@@ -21,6 +22,7 @@ SIZE_CLASSES = np.array([0, 3, SMALL])
 """The lowest count of each. Posts with very few err in another way, and are calibrated apart."""
 
 WIDEST_SPREAD = 6.0
+"""The largest spread, in log units. Rankings rely on it to bound a quantile."""
 HALF = 0.5
 """Counts are whole, so an outcome within a half of a number stands for that number."""
 
@@ -33,6 +35,11 @@ _NEWTON_STEPS = 4
 
 def size_class(observed: Values) -> NDArray[np.int64]:
     return np.searchsorted(SIZE_CLASSES[1:], observed, "right")
+
+
+def expit(odds: ArrayLike) -> Values:
+    """With `logit`, in place of SciPy's, which would add to every command's start-up."""
+    return 1 / (1 + np.exp(np.negative(odds)))
 
 
 def logit(chance: ArrayLike) -> Values:
@@ -54,16 +61,16 @@ class GrowthDistribution:
 
     def further(self, score: ArrayLike) -> Values:
         """The count to come at this score."""
-        return total(self._stages(score, np.where(np.less(score, 0), self.down, self.up)))
+        return sum_rows(self._stages(score, np.where(np.less(score, 0), self.down, self.up)))
 
     def score(self, further: Values) -> Values:
         """The score at which so many come, by Newton's method on their convex logarithm."""
-        spread = np.where(further < total(self.central), self.down, self.up)
+        spread = np.where(further < sum_rows(self.central), self.down, self.up)
         score = np.zeros(len(further))
         for _ in range(_NEWTON_STEPS):
             stages = self._stages(score, spread) + 1e-300
-            reached = total(stages)
-            score -= (np.log(reached) - np.log(further)) * reached / total(stages * spread)
+            reached = sum_rows(stages)
+            score -= (np.log(reached) - np.log(further)) * reached / sum_rows(stages * spread)
             score = score.clip(-_WIDEST_SCORE, _WIDEST_SCORE)
         return score
 
@@ -74,7 +81,7 @@ class GrowthDistribution:
 
     def capped(self, most: Values) -> "GrowthDistribution":
         """With the stages cut off once their central counts add up to `most`."""
-        over = np.flatnonzero(total(self.central) > most)
+        over = np.flatnonzero(sum_rows(self.central) > most)
         central, ahead = self.central.copy(), self.central[:, over]
         before = np.vstack([np.zeros(len(over)), ahead[:-1].cumsum(axis=0)])
         central[:, over] = np.minimum(ahead, np.maximum(most[over] - before, 0))
@@ -99,7 +106,7 @@ class Calibration:
 
     def chance_above(self, score: Values, observed: Values) -> Values:
         by_class = [np.interp(score, *_with_tails(scores)[::-1]) for scores in self.scores]
-        return 1 / (1 + np.exp(np.choose(size_class(observed), by_class)))
+        return expit(-np.choose(size_class(observed), by_class))
 
     def mean_terms(self, distribution: GrowthDistribution, observed: Values) -> tuple[Values, Values]:
         """The mean count to come is the first of these, plus the upper weight times the second."""
@@ -122,7 +129,7 @@ def _with_tails(scores: Values) -> tuple[Values, Values]:
     )
 
 
-def total(rows: Values) -> Values:
+def sum_rows(rows: Values) -> Values:
     """The sum of the rows, always added in one order, so that no forecast depends on its batch."""
     return sum(rows[1:], rows[0])
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from ripplecast._core.durations import DAY, HOUR, MINUTE
 from ripplecast._core.errors import RipplecastError
-from ripplecast.models.base import Values
+from ripplecast.cascades import Values
 from ripplecast.models.ripple.base_curve import BaseCurve
 from ripplecast.models.ripple.distribution import LEVELS, SIZE_CLASSES, Calibration
 from ripplecast.models.ripple.features.daily_cycle import HOURS, DailyCycle
@@ -22,6 +22,7 @@ from ripplecast.models.ripple.saving import FORMAT, SCALES, VERSION, Body, check
 
 _LARGEST_FILE = 500_000_000
 _CLASSES_OF_1 = [0, 0, 1]
+"""For each size class, the one of version 1 that covered it."""
 
 
 def load_model(path: str | os.PathLike[str]) -> Trained:
@@ -88,21 +89,19 @@ def _from_version_1(body: Body) -> Body:
     stage_ends = [10 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY, 3 * DAY, 7 * DAY, 30 * DAY]
     first, second, *last = (np.array(layer).mT for layer in zip(*body["networks"], strict=True))
     networks = [first, second, *(layer[:, : 3 * len(stage_ends)] for layer in last)]
+    correction = {
+        "features": names,
+        "networks": networks,
+        "replaces": 0,
+        "stages": len(stage_ends),
+        "largest": 8,
+    }
     level, slope = body["prior"]["growth"][:2]
     return body | {
         "ramp": 0,
         "measure": "shares",
         "curve": body["prior"] | {"stage_ends": stage_ends},
-        "corrections": [
-            body
-            | {
-                "features": names,
-                "networks": networks,
-                "replaces": 0,
-                "stages": len(stage_ends),
-                "largest": 8,
-            }
-        ],
+        "corrections": [body | correction],
         "context": body | {"columns": []},
         "upper_weights": [0.4] * len(SIZE_CLASSES),
         "calibration": np.array(body["calibration"])[_CLASSES_OF_1],

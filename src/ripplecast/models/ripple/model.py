@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from ripplecast._core.durations import HOUR
 from ripplecast._core.messages import Message, Wording
 from ripplecast._core.output import atomic
-from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.models.base import Model, Question, Values
+from ripplecast.cascades import Cascades, Cutoffs, Values
+from ripplecast.models.base import Model, Question
 from ripplecast.models.ripple.base_curve import BaseCurve
 from ripplecast.models.ripple.blas import one_thread
 from ripplecast.models.ripple.distribution import (
@@ -24,8 +24,8 @@ from ripplecast.models.ripple.distribution import (
     Columns,
     GrowthDistribution,
     size_class,
+    sum_rows,
     summarise,
-    total,
     zero_below_half,
 )
 from ripplecast.models.ripple.features.extraction import (
@@ -139,7 +139,7 @@ class Trained(Model):
                 passed = hidden.further(self.calibration.score(0.5, seen.count))
                 columns["to_come"] = zero_below_half(columns["forecast"] - seen.count - passed)
             if question.reasons:
-                columns |= self._evidence(seen, total(distribution.central), question.horizon)
+                columns |= self._evidence(seen, sum_rows(distribution.central), question.horizon)
             return columns
 
         columns = in_batches(log, cutoffs, work)
@@ -187,7 +187,7 @@ class Trained(Model):
         for code in self.factors:
             usual = self._with_usual(code, seen)
             most = self._growth_limit(usual.count, usual.age, horizon)
-            usually_to_come = np.minimum(total(self.distribution(usual, horizon).central), most)
+            usually_to_come = np.minimum(sum_rows(self.distribution(usual, horizon).central), most)
             columns[code] = (to_come + HALF) / (usually_to_come + HALF)
         if "momentum" in columns:
             columns["momentum"][~seen.paced | (seen.count == 0)] = 1

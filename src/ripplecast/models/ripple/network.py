@@ -7,15 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplecast.models.base import Values
+from ripplecast.cascades import Values
 from ripplecast.models.ripple.distribution import Columns
 
 Matrix = NDArray[np.floating]
 
 _WIDEST = 4
 """An input is clipped this many standard deviations from its mean."""
-_MAIN_FEATURES = ("age:age", "size:count", "size:projected")
-_MAIN_WEIGHT, _MOST_PIECES, _POSTS_PER_PIECE = 3, 10, 60
+MAIN_FEATURES = ("age:age", "size:count", "size:projected")
+_MAIN_WEIGHT = 3
+"""These and the user's own columns are scaled up by this, so that noise and weight decay act on them less."""
+_MOST_PIECES, _POSTS_PER_PIECE = 10, 60
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,9 @@ class Scaling:
             least, most = np.clip(
                 [centre - _WIDEST * scale, centre + _WIDEST * scale], values.min(), values.max()
             )
-            weight = _MAIN_WEIGHT if name in _MAIN_FEATURES or name.startswith("feature:") else 1
+            weight = _MAIN_WEIGHT if name in MAIN_FEATURES or name.startswith("feature:") else 1
             inputs.append((name, centre, scale / weight, least, most))
-            if name in _MAIN_FEATURES and pieces > 1:
+            if name in MAIN_FEATURES and pieces > 1:
                 knots = np.unique(np.quantile(values, np.linspace(0, 1, pieces + 1)).round(4))
                 for least, most in pairwise(knots):
                     piece = values.clip(least, most)

@@ -14,6 +14,8 @@ from ripplecast.models.seismic.memory import survival_and_integral
 ORDER = 16
 _LEAF = 16
 _FAN = 4
+# The series is used where the lag is this many half-widths of the run, so each term is under a quarter of
+# the one before.
 _FAR = 4.0
 
 

@@ -17,10 +17,9 @@ from ripplecast._core.messages import Message
 from ripplecast._core.provenance import Estimate, Provenance, as_record
 from ripplecast._core.random import Seed, generator, seed_of
 from ripplecast._core.validation import confidence
-from ripplecast.cascades import Cascades, to_microseconds
+from ripplecast.cascades import Cascades, Values, to_microseconds
 from ripplecast.io.clock import Now, complete_until
 from ripplecast.io.read import read
-from ripplecast.models.base import Values
 from ripplecast.models.seismic.memory import DEFAULT_KERNEL, MemoryKernel
 from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.structure.trees.forest import SOUND, build_forest, has_links
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
 _FEWEST_SHARES, _MOST_SHARES = 50, 30_000
 _FEWEST_CLUSTERS = 5
 _BINS = 60
+# The fit is of log(cutoff) and log(theta): their limits, and the step of numerical derivatives.
 _BOUNDS = np.log([(1.001, DAY), (0.01, 4.999)])
 _STEP = 0.05
 _METHODS = {
@@ -248,8 +248,8 @@ def _margins(evidence: _Likelihood, best: Values, level: float) -> Values:
 def _curve(evidence: _Likelihood, kernel: MemoryKernel) -> pl.DataFrame:
     """The observed density is the shares put down to each bin, over the time at risk there."""
     mass, widths = evidence.masses(kernel), np.diff(evidence.edges)
-    blame = evidence.causes * (mass / widths)
-    found = (blame / blame.sum(axis=1, keepdims=True)).sum(axis=0)
+    attributed = evidence.causes * (mass / widths)
+    found = (attributed / attributed.sum(axis=1, keepdims=True)).sum(axis=0)
     watched = (evidence.watched / evidence.expected(mass)[:, None]).sum(axis=0)
     at_risk = watched[::-1].cumsum()[::-1] - watched / 2
     seen = at_risk > 0

@@ -13,12 +13,13 @@ from ripplecast.models.seismic.parameters import SeismicParameters
 
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 300.0, 7200.0
 _FEWEST_IN_WINDOW = 5
+# With fewer ages or events, summing one by one is quicker than making the moments.
 _BLOCKS_PAY_FROM_AGES, _BLOCKS_PAY_FROM_EVENTS = 3, 128
 
 
 @dataclass(frozen=True)
 class Terms:
-    """The sums behind a SEISMIC forecast, a value per moment. K is the window's weight."""
+    """The sums behind a SEISMIC forecast, a value per cut-off. K is the window's weight."""
 
     observed: NDArray[np.float64]
     """R(t)."""
@@ -60,7 +61,7 @@ def further_shares(p: ArrayLike, remaining: ArrayLike, mean_degree: ArrayLike) -
 def seismic_terms(
     log: Cascades, cutoffs: Cutoffs, parameters: SeismicParameters, unit_degrees: bool = False
 ) -> Terms:
-    """The sums at each moment. O(n log n) for n shares, plus the window's shares for each age."""
+    """The sums at each cut-off. O(n log n) for n shares, plus the window's shares for each age."""
     shares = log.counted()
     degree = np.empty(0, np.float32) if unit_degrees or shares.degree is None else shares.degree
     events = shares.age, degree, shares.offsets

@@ -74,6 +74,7 @@ class MemoryKernel:
         return self.theta / (self.cutoff * (1 + self.theta))
 
     def pdf(self, delays: ArrayLike) -> NDArray[np.float64]:
+        """φ(s), the density at each delay."""
         return self.density * np.maximum(np.divide(delays, self.cutoff), 1) ** -(1 + self.theta)
 
     def survival(self, delays: ArrayLike) -> NDArray[np.float64]:

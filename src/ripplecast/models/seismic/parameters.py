@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from ripplecast._core.durations import Duration
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.validation import check_choice
 from ripplecast.models.seismic.memory import DEFAULT_KERNEL, MemoryKernel
 from ripplecast.models.seismic.timeframes import Timeframes
 
@@ -36,10 +37,7 @@ class SeismicParameters:
         for degree in (self.mean_degree, self.initial_degree):
             if degree is not None and degree != "auto" and not 0 < degree <= 1e10:
                 raise _bad_degree(f"{degree:g}")
-        if self.window not in ("moving", "whole"):
-            raise RipplecastError(
-                "bad_window", 'The window must be "moving" or "whole", not "{found}".', found=self.window
-            )
+        check_choice("window", self.window, ("moving", "whole"))
 
     @classmethod
     def of(

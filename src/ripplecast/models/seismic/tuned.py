@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from ripplecast._core.messages import Message
-from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.models.base import History, Model, Question, Values
+from ripplecast.cascades import Cascades, Cutoffs, Values
+from ripplecast.models.base import History, Model, Question
 from ripplecast.models.baselines import ByAge, Formula
 from ripplecast.models.seismic.infectiousness import further_shares, seismic_terms
 from ripplecast.models.seismic.model import Seismic
@@ -48,12 +48,11 @@ class TunedSeismic(Model):
         alpha, mean_degree, lowest = 1.0, self.parameters.mean_degree, np.inf
         terms = seismic_terms(log, examples, self.parameters)
         short = (terms.observed / final - 1).astype(np.float32)
+        middle = len(final) // 2
         for degree in self.parameters.mean_degree * _DEGREE_FACTORS:
             further = further_shares(terms.infectiousness, terms.remaining, degree) / final
             further = np.nan_to_num(further, nan=np.inf, posinf=np.inf).astype(np.float32)
-            errors = np.partition(np.abs(short + np.outer(_ALPHAS, further)), len(final) // 2)[
-                :, len(final) // 2
-            ]
+            errors = np.partition(np.abs(short + np.outer(_ALPHAS, further)), middle)[:, middle]
             if errors.min() < lowest:
                 alpha, mean_degree, lowest = float(_ALPHAS[errors.argmin()]), degree, errors.min()
         return self._formula(alpha, mean_degree)

@@ -16,7 +16,7 @@ _PAIRS_AT_ONCE = 20_000
 def speeds(
     log: Cascades, cutoffs: Cutoffs, timeframes: Timeframes
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The shares in the last timeframe's length before each moment, and the highest such speed so far."""
+    """The shares in the last timeframe's length before each cut-off, and the highest such speed so far."""
     shares = log.counted()
     edges = timeframes.edges_until(cutoffs.age.max(initial=0))
     out = np.empty((2, len(cutoffs)), np.int64)
@@ -48,7 +48,7 @@ def bounded_mean_degree(
 def recommended_mean_degree(
     log: Cascades, cutoffs: Cutoffs, parameters: SeismicParameters, horizon: float
 ) -> NDArray[np.float64]:
-    """The n₀ whose forecasts at earlier timeframe edges best match the shares that came by each moment.
+    """The n₀ whose forecasts at earlier timeframe edges best match the shares that came by each cut-off.
 
     Of the further shares forecast at age τ, the part due by now is taken from the memory kernel, as for
     people reached at τ/2. Errors are summed on log(1 + shares). Candidates run from n*/128 to 128·n*, and of

@@ -12,19 +12,12 @@ from ripplecast._core.parallel import map_threads
 from ripplecast._core.progress import note, task
 from ripplecast._core.provenance import Provenance
 from ripplecast._core.validation import check_int, confidence
-from ripplecast.cascades import Cascades
+from ripplecast.cascades import Cascades, Values
 from ripplecast.structure.comparison.measures import Measure, measures
 from ripplecast.structure.comparison.results import FEWEST_TREES, Comparison
-from ripplecast.structure.comparison.statistics import (
-    Floats,
-    Ints,
-    Means,
-    complementary,
-    holm,
-    size_adjustment,
-)
+from ripplecast.structure.comparison.statistics import Means, complementary, holm, size_adjustment
 from ripplecast.structure.groups import members, prepare
-from ripplecast.structure.matching import Matching, match_sizes
+from ripplecast.structure.matching import Ints, Matching, match_sizes
 from ripplecast.structure.trees.selection import is_inferred
 from ripplecast.structure.trees.tables import TO_DEPTH, TO_USERS, measure_trees, shaped_forest
 
@@ -105,19 +98,10 @@ def compare(
         pl.concat(parts) for parts in zip(*(t for each in found for t in each), strict=True)
     )
     adjusted = holm(differences["p_value"].to_numpy())
-    links = pl.col("size") - 1
     return Comparison(
         table=means,
         differences=differences.with_columns(p_adjusted=adjusted, clear=adjusted < 1 - level),
-        groups=trees.group_by(names.gather(group).alias("group"), maintain_order=True)
-        .agg(
-            trees=pl.len(),
-            smallest=pl.min("size"),
-            largest=pl.max("size"),
-            unknown_links=(pl.col("unknown_links") * links).filter(pl.col("depth").is_not_null()).sum()
-            / links.filter(pl.col("depth").is_not_null()).sum(),
-        )
-        .fill_nan(None),
+        groups=_describe(trees, names.gather(group)),
         curves=curves,
         simulated=any(each.simulated for each in logs.values()),
         inferred=any(map(is_inferred, logs.values())),
@@ -135,6 +119,18 @@ def compare(
             level=level,
         ),
     )
+
+
+def _describe(trees: pl.DataFrame, group: pl.Series) -> pl.DataFrame:
+    """A row per group. Unknown links are counted in the trees that have a shape."""
+    links = (pl.col("size") - 1) * pl.col("depth").is_not_null()
+    table = trees.group_by(group.alias("group"), maintain_order=True).agg(
+        trees=pl.len(),
+        smallest=pl.min("size"),
+        largest=pl.max("size"),
+        unknown_links=(pl.col("unknown_links") * links).sum() / links.sum(),
+    )
+    return table.fill_nan(None)
 
 
 def _usable(groups: Mapping[str, pl.DataFrame], min_size: int) -> dict[str, pl.DataFrame]:
@@ -193,7 +189,7 @@ def _compare(
     return tables
 
 
-def _estimates(measure: Measure, value: Floats, margin: Floats) -> dict[str, Floats]:
+def _estimates(measure: Measure, value: Values, margin: Values) -> dict[str, Values]:
     ends = {"value": value, "low": value - margin, "high": value + margin}
     return {name: measure.unscaled(end) for name, end in ends.items()}
 
@@ -219,7 +215,7 @@ def _differences(measure: Measure, means: Means, names: pl.Series, level: float)
     )
 
 
-def _grid(values: Floats) -> Floats:
+def _grid(values: Values) -> Values:
     """Where the distributions are given: at every value that occurs, or at some evenly over the log scale."""
     distinct = np.unique(values)
     if len(distinct) <= _CURVE_POINTS:
@@ -228,7 +224,7 @@ def _grid(values: Floats) -> Floats:
     return distinct[np.union1d(0, np.searchsorted(distinct[:-1], marks))]
 
 
-def _curves(shares: tuple[Floats, Floats, Floats], grid: Floats, names: pl.Series) -> pl.DataFrame:
+def _curves(shares: tuple[Values, Values, Values], grid: Values, names: pl.Series) -> pl.DataFrame:
     share, low, high = (each.ravel() for each in shares)
     table = pl.DataFrame(
         {

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ripplecast._core.messages import Message
-from ripplecast._core.provenance import Provenance, as_record, prose, text_table
+from ripplecast._core.messages import Message, prose
+from ripplecast._core.provenance import Provenance, as_record
+from ripplecast._core.text_table import text_table
 from ripplecast.structure.comparison.measures import Measure, measures
 from ripplecast.structure.groups import OTHERS
-from ripplecast.structure.trees.selection import INFERRED, kind
+from ripplecast.structure.trees.selection import INFERRED, qualifiers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -185,7 +186,7 @@ class Comparison:
         table = text_table(dict(zip(names, zip(*rows, strict=True), strict=True)), right=("trees", "matched"))
         return "\n".join(
             [
-                f"{self.groups['trees'].sum():,} {kind(self)}trees in {len(self.groups)} groups",
+                f"{self.groups['trees'].sum():,} {qualifiers(self)}trees in {len(self.groups)} groups",
                 table,
                 "Sizes, breadths and times are geometric means. A time is of the trees that got that far.",
                 "",

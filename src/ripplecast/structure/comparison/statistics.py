@@ -6,14 +6,12 @@ All trees in one stratum give the plain mean and Welch's test, so raw and matche
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
 from ripplecast._core.provenance import z_value
+from ripplecast.cascades import Values
 from ripplecast.structure.curves import size_bins
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from ripplecast.structure.matching import Ints
 
 _ROUNDING = 1e-9
 
@@ -23,21 +21,21 @@ class Means:
     """Each group's mean over strata that hold every group, with what its error is made of."""
 
     trees: Ints
-    value: Floats
-    variance: Floats
+    value: Values
+    variance: Values
     """Of the mean, from the spread within the group."""
-    pooled_variance: Floats
+    pooled_variance: Values
     """The same, if all groups had one spread in each stratum."""
-    freedom: Floats
-    adjustment: Floats
+    freedom: Values
+    adjustment: Values
     """What was taken off the mean for the differences in size within strata."""
 
     @classmethod
-    def of(cls, values: Floats, adjustment: Floats, group: Ints, stratum: Ints, weight: Floats) -> "Means":
+    def of(cls, values: Values, adjustment: Values, group: Ints, stratum: Ints, weight: Values) -> "Means":
         groups = group.max() + 1
         cell = stratum * groups + group
 
-        def by_cell(terms: Floats | None) -> Floats:
+        def by_cell(terms: Values | None) -> Values:
             return np.bincount(cell, terms).reshape(-1, groups)  # type: ignore[return-value]
 
         count, share, adjusted = by_cell(None), by_cell(weight), values - adjustment
@@ -57,12 +55,12 @@ class Means:
             adjustment=(share * by_cell(adjustment) / count).sum(axis=0),
         )
 
-    def margins(self, level: float) -> Floats:
+    def margins(self, level: float) -> Values:
         """Half the width of each mean's interval. A lone tree has none."""
         error = np.sqrt(self.variance + self.adjustment**2)
         return np.where(self.trees > 1, stdtrit(self.freedom, (1 + level) / 2) * error, np.nan)
 
-    def differences(self, first: Ints, second: Ints, level: float) -> tuple[Floats, Floats, Floats]:
+    def differences(self, first: Ints, second: Ints, level: float) -> tuple[Values, Values, Values]:
         """The difference between each pair of groups, half the width of its interval, and its p-value.
 
         A small group of skewed values tends to show too small a spread just when its mean is off, so the
@@ -81,20 +79,20 @@ class Means:
         )
 
 
-def _satterthwaite(variances: Floats, freedom: Floats) -> Floats:
+def _satterthwaite(variances: Values, freedom: Values) -> Values:
     """The degrees of freedom of the sum down each column."""
     spread = (variances**2 / freedom).sum(axis=0)
     return np.divide(variances.sum(axis=0) ** 2, spread, out=freedom.sum(axis=0) * 1.0, where=spread > 0)
 
 
-def size_adjustment(values: Floats, size: Ints, stratum: Ints) -> Floats:
+def size_adjustment(values: Values, size: Ints, stratum: Ints) -> Values:
     """Each value's regression adjustment for its tree's size within the stratum. 0 where all are one size.
 
     The slope on log size is fitted by least squares in each fifth of a factor of ten, over all groups.
     """
     log_size, band = np.log(size), size_bins(size)
 
-    def centred(terms: Floats, key: Ints) -> Floats:
+    def centred(terms: Values, key: Ints) -> Values:
         return terms - (np.bincount(key, terms) / np.maximum(np.bincount(key), 1))[key]
 
     offset = centred(log_size, band)
@@ -103,7 +101,7 @@ def size_adjustment(values: Floats, size: Ints, stratum: Ints) -> Floats:
     return np.where(abs(within) > _ROUNDING, slopes[band] * within, 0)
 
 
-def holm(p_values: Floats) -> Floats:
+def holm(p_values: Values) -> Values:
     """P-values adjusted for their number. Of the tests that pass a level, any is false with that chance."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))
@@ -112,8 +110,8 @@ def holm(p_values: Floats) -> Floats:
 
 
 def complementary(
-    values: Floats, group: Ints, weight: Floats, grid: Floats, level: float
-) -> tuple[Floats, Floats, Floats]:
+    values: Values, group: Ints, weight: Values, grid: Values, level: float
+) -> tuple[Values, Values, Values]:
     """A row per group: its weighted share of values from each point of `grid` up, with Wilson's interval.
 
     The interval takes the group for as many trees as its weights are worth (Kish's effective size).

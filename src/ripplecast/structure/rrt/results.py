@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ripplecast._core.messages import Message
-from ripplecast._core.provenance import Estimate, Provenance, as_record, prose, text_table
+from ripplecast._core.messages import Message, prose
+from ripplecast._core.provenance import Estimate, Provenance, as_record
+from ripplecast._core.text_table import text_table
 from ripplecast.structure.curves import CURVES
 from ripplecast.structure.rrt.arrivals import HIGHEST_THETA
-from ripplecast.structure.trees.selection import INFERRED, kind
+from ripplecast.structure.trees.selection import INFERRED, qualifiers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -180,7 +181,7 @@ class RrtFit:
         return prose(self.findings)
 
     def __repr__(self) -> str:
-        trees = f"{self.trees:,} {kind(self)}tree{'s' * (self.trees > 1)}"
+        trees = f"{self.trees:,} {qualifiers(self)}tree{'s' * (self.trees > 1)}"
         return "\n".join(
             [
                 f"Random recursive tree, fitted to {trees} of {span(self.smallest, self.largest)} nodes",
@@ -225,7 +226,7 @@ class RrtByCascade:
         counts = ", ".join(f"{(fitted['mode'] == mode).sum():,} {mode}" for mode in MODES)
         return "\n".join(
             [
-                f"Random recursive tree, for each of {len(fitted):,} {kind(self)}trees"
+                f"Random recursive tree, for each of {len(fitted):,} {qualifiers(self)}trees"
                 + f". The largest {_MOST_ROWS}:" * (len(fitted) > _MOST_ROWS),
                 text_table(columns),
                 f"The median θ is {fitted.select(pl.median('theta')).item():.2f}: {counts}.",

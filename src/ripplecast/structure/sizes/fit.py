@@ -31,13 +31,14 @@ _FEWEST_BINS = 4
 _LINE_POINTS = 25
 
 
-def size_distribution(sizes: ArrayLike, per_decade: int = BINS_PER_DECADE) -> pl.DataFrame:
+def size_distribution(sizes: ArrayLike, min_size: int = 1) -> pl.DataFrame:
     """A row per log bin that holds cascades: sizes `low` to `high`, their `count`, and `density`.
 
-    `density` is the share of all cascades per unit of size, and `size` the bin's geometric middle.
+    `density` is the share of all cascades per unit of size, and `size` the bin's geometric middle. The first
+    bin starts no lower than `min_size`, which no size is below.
     """
     values, counts = _histogram(sizes)
-    low, high, member = _bins(values, 1, math.inf, per_decade)
+    low, high, member = _bins(values, min_size, math.inf)
     totals = np.bincount(member, counts)
     density = totals / counts.sum() / (high - low + 1)
     return pl.DataFrame(
@@ -55,11 +56,6 @@ def binned_slope(sizes: ArrayLike, low: int, high: int) -> float:
     """The paper's exponent: minus the slope of log density on log size, from `low` to `high`, or NaN."""
     values, counts = _histogram(sizes)
     return float(_lines(values, counts[np.newaxis], low, high)[0][0])
-
-
-def likelihood_exponent(sizes: ArrayLike, min_size: int) -> float:
-    """The exponent of the likeliest discrete power law for sizes from `min_size` on, or NaN."""
-    return tails.best_power_law(*_histogram(sizes), np.array([float(min_size)]))[0]
 
 
 def fit_sizes(

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ripplecast._core.messages import Message
-from ripplecast._core.provenance import Estimate, Provenance, as_record, prose, text_table
+from ripplecast._core.messages import Message, prose
+from ripplecast._core.provenance import Estimate, Provenance, as_record
+from ripplecast._core.text_table import text_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,7 +1,6 @@
 """Hand trees to graph tools: as a NetworkX graph, or as GraphML for Gephi, Cytoscape and igraph."""
 
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -90,7 +89,7 @@ def write_graphml(
         >>> with TemporaryDirectory() as folder:
         ...     rc.write_graphml("examples/shares.csv", f"{folder}/trees.graphml")
     """
-    check_output(Path(path), (".graphml",))
+    check_output(path, (".graphml",))
     log = tree_log(log, measure=measure, messages=messages)
     nodes = tree_nodes(log, cascade, views=views).with_row_index("row")
     attributes = nodes.drop("row", "node", "parent_node", "parent", "link", "event").schema
@@ -101,7 +100,7 @@ def write_graphml(
     )
     above = pl.col("row") - pl.col("node") + pl.col("parent_node")
     edge = pl.format('<edge source="n{}" target="n{}">{}</edge>', above, "row", _data("link"))
-    with atomic(Path(path)) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as file:
+    with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as file:
         file.write(
             '<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
         )

@@ -47,7 +47,7 @@ def is_inferred(log: Cascades) -> bool:
     return log.posts.schema.get("inferred") == pl.Boolean and log.posts["inferred"].any()
 
 
-def kind(result: Any) -> str:
+def qualifiers(result: Any) -> str:
     """The words that go before "trees" where they are not simply observed."""
     return "simulated " * result.simulated + "inferred " * result.inferred
 

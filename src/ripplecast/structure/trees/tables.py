@@ -8,9 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import Duration
-from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import note
-from ripplecast._core.validation import check_int
+from ripplecast._core.validation import check_choice, check_int
 from ripplecast.cascades import UNKNOWN, Cascades
 from ripplecast.structure.trees.forest import (
     LINKS,
@@ -232,11 +231,7 @@ def spreaders(
         >>> rc.spreaders("examples/shares.csv", top=3, sort="steady").columns
         ['user', 'reach', 'direct', 'cascades', 'posts', 'shared', 'median', 'without_best']
     """
-    sorts = [name for name in SPREADER_SORTS if cascade is None or name != "steady"]
-    if sort not in sorts:
-        raise RipplecastError(
-            "bad_sort", 'Cannot sort by "{sort}". Choose from {sorts}.', sort=sort, sorts=sorts
-        )
+    check_choice("sort", sort, [name for name in SPREADER_SORTS if cascade is None or name != "steady"])
     log = tree_log(log, measure=measure)
     require_links(log)
     if cascade is not None:

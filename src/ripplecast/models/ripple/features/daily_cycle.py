@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import DAY, HOUR, MINUTE
-from ripplecast.models.ripple.distribution import Columns, Values
+from ripplecast.cascades import Values
+from ripplecast.models.ripple.distribution import Columns
 
 HOURS = 24
 
-_EVEN_WEIGHT = 0.5
+_PSEUDOCOUNT = 0.5
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class DailyCycle:
     def of(cls, times: Values, weights: Values) -> "DailyCycle":
         """From the times of shares in seconds since 1970. A few shares leave it nearly flat."""
         hours = (times % DAY // HOUR).astype(np.int64)
-        counts: NDArray = np.bincount(hours, weights, HOURS) + _EVEN_WEIGHT
+        counts: NDArray = np.bincount(hours, weights, HOURS) + _PSEUDOCOUNT
         smooth = np.roll(counts, 1) + 2 * counts + np.roll(counts, -1)
         return cls(smooth / smooth.mean())
 

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplecast.cascades import Cascades, Counts, Cutoffs
+from ripplecast.cascades import Cascades, Counts, Cutoffs, Values
 from ripplecast.cascades.counts import SIXTEENTHS
 from ripplecast.models.patterns import RISE, WAVES, pattern_codes
-from ripplecast.models.ripple.distribution import Columns, Values, total
+from ripplecast.models.ripple.distribution import Columns, sum_rows
 from ripplecast.models.ripple.features.prefix import EventPrefix
 from ripplecast.models.ripple.features.records import Records
 from ripplecast.models.ripple.features.running import audience_figures, link_figures
@@ -89,10 +89,10 @@ def audience(events: Events) -> Columns:
     audiences = np.vstack([own, np.diff(reached, axis=0, prepend=0)])
     waiting = DEFAULT_KERNEL.survival((1 - arrived) * age)
     early = int((arrived < 0.5).sum())
-    reacted = total(audiences * (1 - waiting)) - total(
+    reacted = sum_rows(audiences * (1 - waiting)) - sum_rows(
         audiences[:early] * (1 - DEFAULT_KERNEL.survival((0.5 - arrived[:early]) * age))
     )
-    remaining = np.log1p(total(audiences * waiting))
+    remaining = np.log1p(sum_rows(audiences * waiting))
     infectiousness = np.log(observed - events.by(1 / 2) + 0.5) - np.log1p(np.maximum(reacted, 0))
 
     half_and_all = np.searchsorted(_EXPOSURE_FRACTIONS, (1 / 2, 1.0))
@@ -147,9 +147,9 @@ def channels(events: Events, names: tuple[str, ...]) -> Columns:
         return {}
     prefix = events.prefix
     channel = labels["channel"].gather(prefix.events)
-    counted = prefix.sums(channel.is_not_null().to_numpy(), events.observed)
+    counted = prefix.count(channel.is_not_null().to_numpy(), events.observed)
     features = {
-        name: prefix.sums(channel.eq_missing(name).to_numpy(), events.observed) / (counted + 2)
+        name: prefix.count(channel.eq_missing(name).to_numpy(), events.observed) / (counted + 2)
         for name in names
     }
     return where_known(counted > 0, features)
@@ -165,7 +165,7 @@ def version_1(events: Events, sharers: Records) -> Columns:
         drawn = sharers.before(sharers.places(log.name_users(codes))[code], start)[1][:, 0]
     half, everyone = prefix.sums(drawn, events.by((1 / 2, 1.0)))
     pattern = pattern_codes(log, cutoffs, log.counts.curve(cutoffs, SIXTEENTHS))
-    ties = prefix.sums(np.diff(log.age[prefix.events], prepend=0) == 0, observed)
+    ties = prefix.count(np.diff(log.age[prefix.events], prepend=0) == 0, observed)
     return {
         "momentum:ties": ties / (observed + 1),
         "momentum:slow_start": 1.0 * (pattern == RISE),

@@ -13,9 +13,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE, WEEK
-from ripplecast.cascades import MEASURES, Cascades, Counts, Cutoffs
+from ripplecast.cascades import MEASURES, Cascades, Counts, Cutoffs, Values
 from ripplecast.cascades.counts import SIXTEENTHS
-from ripplecast.models.ripple.distribution import Columns, Values, total
+from ripplecast.models.ripple.distribution import Columns, sum_rows
 from ripplecast.models.ripple.features import events as event_features
 from ripplecast.models.ripple.features.daily_cycle import DailyCycle
 from ripplecast.models.ripple.features.events import Events, log_fraction, where_known
@@ -29,6 +29,7 @@ _BATCH = 8_192
 # Each batch spends some milliseconds in Python, whatever its size.
 _GRAIN, _GRAIN_OF_FEW = 250_000, 1_000_000
 _FINEST_READINGS = 1 / 64
+"""Readings closer together than this part of the age count as continuous."""
 
 _other_counts: WeakKeyDictionary[Cascades, dict[str, Counts]] = WeakKeyDictionary()
 
@@ -186,7 +187,7 @@ def _of_the_count(age: Values, curve: Values) -> Columns:
         "peak": log_fraction(parts.max(axis=0), observed),
         # Rounded, since the parts between two readings are equal but for the last digits.
         "peak_time": np.log1p(parts.round(3).argmax(axis=0)),
-        "roughness": np.log(total(np.diff(np.sqrt(parts), axis=0) ** 2) / 15 + 0.1),
+        "roughness": np.log(sum_rows(np.diff(np.sqrt(parts), axis=0) ** 2) / 15 + 0.1),
         "part_in_last_half": np.exp(pace[0]),
         "part_in_last_quarter": np.exp(pace[1]),
         "part_in_last_eighth": np.exp(pace[2]),
@@ -250,10 +251,7 @@ def _encoded(column: pl.Series, values: tuple[str, ...] | None) -> Columns:
     if values is not None:
         text = column.cast(pl.String)
         return {value: (text == value).cast(pl.Float64).to_numpy() for value in values}
-    number = (
-        (column.dt.epoch("d") if column.dtype in (pl.Date, pl.Datetime) else column)
-        .cast(pl.Float64, strict=False)
-        .to_numpy()
-    )
+    column = column.dt.epoch("d") if column.dtype in (pl.Date, pl.Datetime) else column
+    number = column.cast(pl.Float64, strict=False).to_numpy()
     known = np.isfinite(number)
     return {"value": np.where(known, np.arcsinh(number), np.nan), "missing": np.where(known, 0.0, 1.0)}

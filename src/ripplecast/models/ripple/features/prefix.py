@@ -30,6 +30,11 @@ class EventPrefix:
         events = shares.first_events(cutoffs.cascade[last_rows], offsets)
         return cls(events, offsets, np.repeat(offsets[:-1], np.diff(cutoffs.offsets)))
 
+    def count(self, flags: NDArray[np.bool_], shares: NDArray[np.int64]) -> NDArray[np.int64]:
+        """How many of each cut-off's first so many `shares` are flagged."""
+        before, until = np.searchsorted(np.flatnonzero(flags), [self.first, self.first + shares], "right")
+        return until - before
+
     def sums(self, values: ArrayLike, counts: NDArray[np.int64]) -> NDArray[np.float64]:
         """The sum of the values of each cut-off's first `counts` shares."""
         return _running(np.array(values, np.float64), self.offsets)[self.first + counts]

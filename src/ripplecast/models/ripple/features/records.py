@@ -8,8 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import DAY, HOUR, MICROSECONDS, MINUTE
-from ripplecast.cascades import UNKNOWN, Cascades, Cutoffs
-from ripplecast.models.ripple.distribution import Values
+from ripplecast.cascades import UNKNOWN, Cascades, Cutoffs, Values
 
 POSTER_VALUES = ("poster_size", "poster_early_growth", "poster_growth", "poster_late_growth")
 SHARER_VALUES = ("drawn",)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ripplecast.models.base import Values
+from ripplecast.cascades import Values
 from ripplecast.models.ripple.distribution import (
     HALF,
     LEVELS,
@@ -12,20 +12,23 @@ from ripplecast.models.ripple.distribution import (
     TAIL_WEIGHT,
     Calibration,
     GrowthDistribution,
+    expit,
     logit,
     size_class,
 )
 from ripplecast.models.ripple.training.examples import Examples
 
-LEANS = (0.015, 0.015, 0.03)
-"""For each size class, the median is taken this far below the measured one, which is a small error.
+_MEDIAN_SHIFTS = (0.015, 0.015, 0.03)
+"""For each size class, the quantile that is reported as the median lies this far below one half.
 
 A percentage error costs more above the outcome than below it, so this lowers the typical one by about 3 %.
 """
 
 _ODDS_PER_SCORE = logit(0.9)
 _NOMINAL = logit(LEVELS) / _ODDS_PER_SCORE
-_PRIOR_POSTS, _SMALL_SAMPLE = 10, 0.4
+_PRIOR_POSTS = 10
+"""Measured values are shrunk towards the nominal ones, which count as so many posts."""
+_SMALL_SAMPLE = 0.4
 _FARTHEST = 3.5
 """No percentile gets a wider score, or one outlier among a few would blow up every range."""
 
@@ -46,8 +49,8 @@ def calibrate(
     post, importance = examples.cutoffs.cascade, examples.importance
     measured = np.array(
         [
-            _percentiles(scores[c], importance[c], len(np.unique(post[c])), lean)
-            for c, lean in zip(classes, LEANS, strict=True)
+            _percentiles(scores[c], importance[c], len(np.unique(post[c])), shift)
+            for c, shift in zip(classes, _MEDIAN_SHIFTS, strict=True)
         ]
     )
     median = measured[:, LEVELS == 0.5]
@@ -64,19 +67,19 @@ def _outcome_scores(
 ) -> Values:
     """A whole or censored count stands for a range of scores, so one is drawn (Dunn and Smyth 1996)."""
     least, most = (
-        1 / (1 + np.exp(-_ODDS_PER_SCORE * distribution.score(np.maximum(further + half, HALF))))
+        expit(_ODDS_PER_SCORE * distribution.score(np.maximum(further + half, HALF)))
         for half in (-HALF, HALF)
     )
     least, most = np.where(further > 0, least, 0), np.where(exact, most, 1)
     return logit((least + rng.random(len(further)) * (most - least)).clip(1e-9, 1 - 1e-9)) / _ODDS_PER_SCORE
 
 
-def _percentiles(scores: Values, weights: Values, posts: int, lean: float) -> Values:
+def _percentiles(scores: Values, weights: Values, posts: int, shift: float) -> Values:
     if not posts:
         return _NOMINAL
     # Percentiles of few posts lie too close together, so they are taken further out.
-    levels = 1 / (1 + np.exp(-logit(LEVELS) * (1 + _SMALL_SAMPLE / np.sqrt(posts + 1))))
-    levels -= lean * (4 * LEVELS * (1 - LEVELS)) ** 2
+    levels = expit(logit(LEVELS) * (1 + _SMALL_SAMPLE / np.sqrt(posts + 1)))
+    levels -= shift * (4 * LEVELS * (1 - LEVELS)) ** 2
     measured = np.quantile(scores, levels, weights=weights, method="inverted_cdf").clip(-_FARTHEST, _FARTHEST)
     return (posts * measured + _PRIOR_POSTS * _NOMINAL) / (posts + _PRIOR_POSTS)
 

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.errors import RipplecastError
-from ripplecast.cascades import Cutoffs
-from ripplecast.models.base import History, Values
+from ripplecast.cascades import Cutoffs, Values
+from ripplecast.models.base import History
 from ripplecast.models.ripple.features.daily_cycle import DailyCycle
 from ripplecast.models.ripple.features.events import Events
 from ripplecast.models.ripple.features.extraction import Context
 from ripplecast.models.ripple.features.records import poster_records
-from ripplecast.models.ripple.training.examples import final_cutoffs, hash_uniform, sizes_at, threshold
+from ripplecast.models.ripple.training.examples import hash_uniform, sizes_at, threshold
 
 _MOST_CHANNELS, _MOST_CATEGORIES, _MOST_VALUES, _FEWEST_OF_A_KIND = 5, 12, 40, 5
 _SAMPLE = 1_000
@@ -26,7 +26,7 @@ def describe(
 ) -> Context:
     """The context for a model that learns from these posts of the history, and from these columns."""
     log = history.log
-    sample = final_cutoffs(history, posts[hash_uniform(log, posts, seed=5) < _SAMPLE / len(posts)])
+    sample = history.at_end(posts[hash_uniform(log, posts, seed=5) < _SAMPLE / len(posts)])
     early = Cutoffs(sample.cascade, np.minimum(sample.age, 2 * DAY))
     channels: tuple[str, ...] = ()
     if log.has_events and log.labels is not None and "channel" in log.labels:

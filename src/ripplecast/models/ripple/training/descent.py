@@ -8,13 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplecast.models.base import Values
+from ripplecast.cascades import Values
 from ripplecast.models.ripple.base_curve import STAGE_ENDS
 from ripplecast.models.ripple.distribution import HALF, WIDEST_SPREAD
 from ripplecast.models.ripple.network import Matrix, Networks
 
 STAGES = len(STAGE_ENDS)
-RANGE_WEIGHT, TAIL, SMOOTHING, FAR_PULL = 0.3, 0.1, 0.1, 0.7
+RANGE_WEIGHT, TAIL = 0.3, 0.1
+"""The weight of the range's pinball losses against the median's loss, and the chance beyond each end."""
+SMOOTHING, FAR_PULL = 0.1, 0.7
+"""The log error below which the median's loss is about quadratic, and its slope for very large errors."""
 NEXT_TO_NONE = 0.2
 """Stands for an outcome of 0, towards which a log factor would sink without end."""
 
@@ -23,7 +26,9 @@ _LARGEST_LOGS = np.log([[1e17], [WIDEST_SPREAD], [WIDEST_SPREAD]], dtype=np.floa
 _RUNNING_SUM = np.tri(STAGES, dtype=np.float32)
 
 
-class Effort(NamedTuple):
+class Hyperparameters(NamedTuple):
+    """The ensemble's size, the steps of descent, the hidden layers' widths and the weight decay."""
+
     members: int
     steps: int
     widths: tuple[int, int] = (48, 32)
@@ -47,23 +52,28 @@ class TrainingSet(NamedTuple):
 
 
 def fit_networks(
-    examples: TrainingSet, chances: list[Values], noisy: NDArray[np.bool_], effort: Effort
+    examples: TrainingSet, chances: list[Values], noisy: NDArray[np.bool_], settings: Hyperparameters
 ) -> Networks:
     """Networks fitted with AdamW, starting from no correction.
 
     Each draws examples by its own chances. The inputs that are marked in `noisy` get noise.
     """
     rng, width, members = np.random.default_rng(0), examples.inputs.shape[1], len(chances)
-    shapes = [(effort.widths[0], width), effort.widths[::-1], (3 * STAGES, effort.widths[1]), (3 * STAGES, 1)]
+    shapes = [
+        (settings.widths[0], width),
+        settings.widths[::-1],
+        (3 * STAGES, settings.widths[1]),
+        (3 * STAGES, 1),
+    ]
     (weights, networks), (slope, gradients) = _flat(members, shapes), _flat(members, shapes)
     for layer in networks.first, networks.second:
         layer[:] = rng.normal(0, layer.shape[2] ** -0.5, layer.shape)
     mean, square, mixing = np.zeros_like(weights), np.zeros_like(weights), _mixing()
 
     batches = np.stack(
-        [draw(chance, effort.steps * _BATCH, rng).reshape(-1, _BATCH) for chance in chances], 1
+        [draw(chance, settings.steps * _BATCH, rng).reshape(-1, _BATCH) for chance in chances], 1
     )
-    noise = effort.noise * rng.standard_normal((8 * members, _BATCH, width), np.float32)
+    noise = settings.noise * rng.standard_normal((8 * members, _BATCH, width), np.float32)
     noise[..., ~noisy] = 0
     targets = np.hstack(examples[1:], dtype=np.float32)
     for step, rows in enumerate(batches):
@@ -78,12 +88,12 @@ def fit_networks(
         np.matmul(back, first.mT, out=gradients.second)
         np.matmul((networks.second.mT @ back) * (first > 0), inputs, out=gradients.first)
 
-        rate = _RATE * min((step + 1) / (_WARM_UP * effort.steps), 1) * (1 - step / effort.steps)
+        rate = _RATE * min((step + 1) / (_WARM_UP * settings.steps), 1) * (1 - step / settings.steps)
         # The tiny term keeps an idle weight's moments from sinking into slow subnormal numbers.
         slope += 1e-15
         mean += 0.1 * (slope - mean)
         square += 0.01 * (slope * slope - square)
-        weights *= 1 - rate * effort.decay
+        weights *= 1 - rate * settings.decay
         weights -= rate * (1 - 0.99 ** (step + 1)) ** 0.5 * mean / (np.sqrt(square) + 1e-6)
     return networks._replace(last=mixing @ networks.last, straight=mixing @ networks.straight)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplecast._core.durations import DAY, MICROSECONDS, MINUTE, WEEK
-from ripplecast.cascades import Cascades, Cutoffs
-from ripplecast.models.base import History, Values
+from ripplecast._core.durations import DAY, MINUTE, WEEK
+from ripplecast.cascades import Cascades, Cutoffs, Values
+from ripplecast.models.base import History
 from ripplecast.models.patterns import patterns
 from ripplecast.models.ripple.base_curve import STAGE_ENDS
 from ripplecast.models.ripple.distribution import size_class
@@ -19,7 +19,10 @@ _SHORTEST_STEP = 1.2
 _NEAREST_READING = 1.4
 """An interpolated outcome counts if the post was read within this factor of that age."""
 _AGES, _OLDEST = 20, 15 * DAY
-_EXAMPLES_PER_POST, _AMPLE_COUNT = 10, 100
+"""Each post gets cut-offs at so many ages, from a minute to this."""
+_EXAMPLES_PER_POST = 10
+_AMPLE_COUNT = 100
+"""From this count up, a larger one no longer makes a cut-off likelier to be sampled."""
 _HORIZON_WEIGHTS = np.select([STAGE_ENDS < DAY, np.isin(STAGE_ENDS, [WEEK, 30 * DAY])], [0.2, 2.5], 1.0)
 """The horizons that users ask for most weigh most."""
 
@@ -46,11 +49,6 @@ def hash_uniform(log: Cascades, cascades: NDArray[np.int64], seed: int) -> Value
     return (log.ids.gather(cascades).hash(seed).to_numpy() >> np.uint64(11)) / 2.0**53
 
 
-def final_cutoffs(history: History, cascades: NDArray[np.int64]) -> Cutoffs:
-    """These posts at their ages at the end of the history."""
-    return Cutoffs(cascades, np.maximum(history.now - history.log.start[cascades], 0) / MICROSECONDS)
-
-
 def threshold(values: Values, most: int) -> float:
     """The limit below which at most so many of the values lie."""
     return float(np.partition(values, most)[most]) if len(values) > most else np.inf
@@ -70,7 +68,7 @@ def choose_examples(history: History, most_posts: int, pattern: str | None = Non
     posts, post = np.unique(cutoffs.cascade, return_inverse=True)
     if len(posts) < FEWEST_POSTS:
         return None
-    known = counts.known_until(final_cutoffs(history, posts))
+    known = counts.known_until(history.at_end(posts))
     end = np.minimum(known, min(np.sort(known)[-FEWEST_POSTS], STAGE_ENDS[-1]))
     sizes, exact = sizes_at(history, posts, np.minimum(STAGE_ENDS, end[:, None]))
 
@@ -98,15 +96,15 @@ def choose_examples(history: History, most_posts: int, pattern: str | None = Non
 def _sample(history: History, most_posts: int) -> Cutoffs:
     """Cut-offs spread evenly in log age. A large log gets priority sampling, weighted by the count so far.
 
-    A post's last count only spares the work on posts none of whose cut-offs could be drawn, so later growth
-    never gets a cut-off in.
+    Posts are first narrowed down by their latest count, which only drops those with no cut-off that could
+    be drawn. Each cut-off is then judged by its own count, so later growth never favours it.
     """
     log = history.log
 
     def priority(draws: Values, cutoffs: Cutoffs) -> Values:
         return draws / np.minimum(log.counts.by(cutoffs) + 1, _AMPLE_COUNT)
 
-    posts = final_cutoffs(history, history.posts)
+    posts = history.at_end(history.posts)
     posts = posts[posts.age >= YOUNGEST]
     draws = hash_uniform(log, posts.cascade, seed=1)
     best = priority(draws, posts)
@@ -125,7 +123,7 @@ def sizes_at(history: History, posts: NDArray[np.int64], ages: Values) -> tuple[
     """Each post's count at its row of ages, NaN where that is unknown, and whether it is below the cap."""
     counts, cascade = history.log.counts, np.repeat(posts, ages.shape[1])
     cutoffs = Cutoffs(cascade, ages.ravel())
-    around = Cutoffs(cascade, np.minimum(cutoffs.age * _NEAREST_READING, final_cutoffs(history, cascade).age))
+    around = Cutoffs(cascade, np.minimum(cutoffs.age * _NEAREST_READING, history.at_end(cascade).age))
     sizes = np.where(
         counts.known_until(around) >= cutoffs.age / _NEAREST_READING, history.outcome(cutoffs), np.nan
     )

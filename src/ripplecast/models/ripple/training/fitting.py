@@ -7,15 +7,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.durations import MINUTE
-from ripplecast.models.base import Values
+from ripplecast.cascades import Values
 from ripplecast.models.ripple.base_curve import STAGE_ENDS
 from ripplecast.models.ripple.blas import one_thread
-from ripplecast.models.ripple.distribution import Columns, size_class, total
+from ripplecast.models.ripple.distribution import Columns, size_class, sum_rows
 from ripplecast.models.ripple.features.extraction import Observation, log_hours
 from ripplecast.models.ripple.model import USUAL_AGES, Trained, corrected
-from ripplecast.models.ripple.network import Correction, Matrix, Networks, Scaling
+from ripplecast.models.ripple.network import MAIN_FEATURES, Correction, Matrix, Networks, Scaling
 from ripplecast.models.ripple.training.calibration import calibrate
-from ripplecast.models.ripple.training.descent import Effort, TrainingSet, draw, fit_networks
+from ripplecast.models.ripple.training.descent import Hyperparameters, TrainingSet, draw, fit_networks
 from ripplecast.models.ripple.training.examples import Examples
 
 FOLDS = 4
@@ -23,9 +23,11 @@ FOLDS = 4
 _STAGE_MIDDLES = np.sqrt(STAGE_ENDS * np.r_[MINUTE, STAGE_ENDS[:-1]])
 _PRIOR_POSTS = 200
 """With so many posts, a correction replaces half of the prior, whose biases it would have to undo."""
-_EXACT = ("age:age", "size:count", "size:projected")
-"""These get no noise: they are measured exactly, and small differences in them matter."""
-_SEVERAL, _SAMPLE, _HEADROOM, _AMPLE = 5, 3_000, 1.3, 200
+_FAMILIAR_POSTS = 5
+"""A count is familiar to the networks if so many posts reached it."""
+_SCALING_SAMPLE = 3_000
+_HEADROOM, _AMPLE_EXAMPLES = 1.3, 200
+"""The limit on growth lies this factor above the steepest forecasts, and takes so many examples to lower."""
 
 
 @one_thread()
@@ -35,16 +37,15 @@ def with_correction(
     seen: Observation,
     inputs: Columns,
     fold: NDArray[np.int64],
-    effort: Effort,
+    settings: Hyperparameters,
     widening: float,
 ) -> Trained:
     """The model with one more correction, which reads the features in `inputs`.
 
     Member i leaves out the examples of fold i. The calibrated range is stretched by `widening`.
     """
-    post = examples.cutoffs.cascade
     largest = np.sort(np.maximum.reduceat(seen.count, examples.cutoffs.offsets[:-1]))
-    sample = draw(examples.importance, _SAMPLE, np.random.default_rng(0))
+    sample = draw(examples.importance, _SCALING_SAMPLE, np.random.default_rng(0))
     scaling = Scaling.of({name: values[sample] for name, values in inputs.items()}, len(largest))
     scaled = np.ascontiguousarray(scaling.inputs(inputs).T, np.float32)
 
@@ -52,15 +53,16 @@ def with_correction(
     base, before = model.curve.distribution(seen, examples.end), model.log_factors(seen)
     start = np.log(np.vstack([base.central + 1e-12, base.down, base.up])) + (1 - replaces) * before
     training_set = TrainingSet(scaled, start.T, examples.further, examples.weight, examples.exact * 1.0)
-    chances = [examples.importance * (fold != member) for member in range(effort.members)]
-    noisy = np.array([*(name not in _EXACT for name in scaling.names), False])
-    networks = fit_networks(training_set, chances, noisy, effort)
+    chances = [examples.importance * (fold != member) for member in range(settings.members)]
+    # The main features are measured exactly, and small differences in them matter.
+    noisy = np.array([*(name not in MAIN_FEATURES for name in scaling.names), False])
+    networks = fit_networks(training_set, chances, noisy, settings)
     stages = max(int(np.searchsorted(_STAGE_MIDDLES, examples.end.max(), "right")), 1)
-    correction = Correction(scaling, networks, float(largest[-_SEVERAL]), replaces, stages)
+    correction = Correction(scaling, networks, float(largest[-_FAMILIAR_POSTS]), replaces, stages)
 
-    rows = np.flatnonzero(fold < effort.members)
+    rows = np.flatnonzero(fold < settings.members)
     outputs: Matrix = np.zeros(before.shape)
-    for member in range(effort.members):
+    for member in range(settings.members):
         alone = Networks(*(layer[member : member + 1] for layer in networks))
         outputs[:, fold == member] = alone.layers(scaled[fold == member].T)[-1][0]
     after = correction.add(before, outputs, seen.count)
@@ -70,9 +72,9 @@ def with_correction(
         model,
         corrections=(*model.corrections, correction),
         calibration=calibrate(corrected(base, after)[rows], seen.count[rows], held_out, widening),
-        steepest=_steepest(model, seen.age[rows], seen.count[rows], total(whole_life.central)[rows]),
+        steepest=_steepest(model, seen.age[rows], seen.count[rows], sum_rows(whole_life.central)[rows]),
         usual_features=_usual_features({name: inputs[name] for name in scaling.names}, seen.age),
-        cascades=len(np.unique(post)),
+        cascades=len(largest),
         reach=float(examples.end.max()),
     )
 
@@ -90,11 +92,10 @@ def _steepest(model: Trained, age: Values, observed: Values, further: Values) ->
     """
     growth = np.log(_HEADROOM * further / ((observed + 1) * model.time_left(age, STAGE_ENDS[-1])))
     steepest, column = model.steepest.copy(), np.minimum(_nearest_age(age) + 1, len(USUAL_AGES) - 1)
-    groups = pl.DataFrame({"row": size_class(observed), "column": column, "growth": growth}).group_by(
-        "row", "column"
-    )
-    for row, column, count, limit in groups.agg(pl.len(), pl.col("growth").quantile(0.998, "higher")).rows():
-        steepest[row, column] = limit if count >= _AMPLE else max(limit, steepest[row, column])
+    table = pl.DataFrame({"row": size_class(observed), "column": column, "growth": growth})
+    limits = table.group_by("row", "column").agg(pl.len(), pl.col("growth").quantile(0.998, "higher"))
+    for row, column, count, limit in limits.rows():
+        steepest[row, column] = limit if count >= _AMPLE_EXAMPLES else max(limit, steepest[row, column])
     return np.maximum.accumulate(steepest[:, ::-1], axis=1)[:, ::-1].round(4)
 
 

@@ -10,28 +10,31 @@ from numpy.typing import NDArray
 from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import task
-from ripplecast.cascades import Cascades
+from ripplecast._core.validation import as_names, check_choice
+from ripplecast.cascades import Values
 from ripplecast.io.clock import Now, complete_until
 from ripplecast.io.posts import post_column
 from ripplecast.io.read import read
-from ripplecast.models.base import History, Values
+from ripplecast.models.base import History
 from ripplecast.models.checkpoints import history_at
 from ripplecast.models.patterns import PATTERNS
 from ripplecast.models.ripple.features.extraction import observe_all
 from ripplecast.models.ripple.model import USUAL_AGES, Trained
 from ripplecast.models.ripple.prior import PRIOR
 from ripplecast.models.ripple.training.context import describe, usual_counts
-from ripplecast.models.ripple.training.descent import Effort
+from ripplecast.models.ripple.training.descent import Hyperparameters
 from ripplecast.models.ripple.training.examples import FEWEST_POSTS, YOUNGEST, choose_examples, hash_uniform
 from ripplecast.models.ripple.training.fitting import FOLDS, with_correction
 
 
 class _Budget(NamedTuple):
+    """The most posts and posters' records to use, and how many networks to fit."""
+
     posts: int
     records: int
     members: int
     steps: float
-    """Times the examples to the power 0.65. A short log gets few, which keeps its model near the prior."""
+    """Times (examples ** 0.65), the steps of descent. A short log gets few, and so stays near the prior."""
     most_steps: int
 
 
@@ -39,12 +42,12 @@ _FULL, _QUICK = _Budget(8_000, 200_000, 4, 2.2, 3_000), _Budget(1_500, 20_000, 2
 
 _LEAST_SPANS = {"age:date": 60 * DAY, "time_of_day:week": 21 * DAY}
 """In a shorter log, these features would only pick out the events of single days, which do not return."""
-_BLOCKS, _DRIFT = 8, 1.04
+_TIME_BLOCKS, _DRIFT = 8, 1.04
 """A checkpoint forecasts only later posts, so it is calibrated on blocks of time, and widened by this."""
 
 
 def train(
-    log: Cascades | Any,
+    log: Any,
     *,
     measure: str | None = None,
     features: Sequence[str] | None = None,
@@ -72,18 +75,12 @@ def train(
         >>> len(rc.rank("examples/shares.csv", top=3, model=model))
         3
     """
-    if pattern is not None and pattern not in PATTERNS:
-        raise RipplecastError(
-            "bad_pattern",
-            '"{pattern}" is not a pattern. Choose from {patterns}.',
-            pattern=pattern,
-            patterns=PATTERNS,
-        )
-    wanted = [features] if isinstance(features, str) else list(features or ())
+    if pattern is not None:
+        check_choice("pattern", pattern, PATTERNS)
+    wanted = as_names(features)
     log = read(log, keep=wanted, measure=measure)
-    posts = (history := history_at(log, complete_until(log, now))).posts
-    if among is not None:
-        posts = np.intersect1d(posts, np.arange(len(log))[among])
+    history = history_at(log, complete_until(log, now))
+    posts = history.posts if among is None else np.intersect1d(history.posts, np.arange(len(log))[among])
     columns = dict.fromkeys(post_column(log, name).name for name in wanted)
     model = learn(replace(history, posts=posts, quick=False), tuple(columns), pattern)
     if model is None:
@@ -110,22 +107,22 @@ def learn(
     fold = _ranks(order) % FOLDS
     if history.quick:
         older = _ranks(order - (log.start[posts] - history.now)) / len(posts)
-        fold = (older * _BLOCKS).astype(np.int64) % FOLDS
+        fold = (older * _TIME_BLOCKS).astype(np.int64) % FOLDS
         recency = np.exp(-older)
         examples = replace(examples, importance=examples.importance * (recency / recency.mean())[post])
     steps = round(budget.steps * examples.importance.sum() ** 0.65) + 10
-    effort = Effort(budget.members, min(steps, budget.most_steps))
+    settings = Hyperparameters(budget.members, min(steps, budget.most_steps))
 
     with task(f"Learning from {len(history.posts):,} posts", 2) as advance:
         context = describe(history, posts, features, budget.records)
         seen = observe_all(log, examples.cutoffs, context)
         advance(1)
         span = np.ptp(log.start[posts]) / MICROSECONDS
-        unsound = tuple(name for name, least in _LEAST_SPANS.items() if span < least)
-        inputs = {name: values for name, values in seen.features.items() if not name.startswith(unsound)}
+        left_out = tuple(name for name, least in _LEAST_SPANS.items() if span < least)
+        inputs = {name: values for name, values in seen.features.items() if not name.startswith(left_out)}
         start = Trained(**{field.name: getattr(prior, field.name) for field in fields(prior)})
         model = with_correction(
-            start, examples, seen, inputs, fold[post], effort, _DRIFT if history.quick else 1
+            start, examples, seen, inputs, fold[post], settings, _DRIFT if history.quick else 1
         )
         advance(1)
     return replace(
