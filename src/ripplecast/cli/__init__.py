@@ -21,6 +21,7 @@ _COMMAND_MODULES = {
     "diffusion": "How content spreads",
     "datasets": "How content spreads",
     "files": "Files and stores",
+    "ingest": "Files and stores",
     "store": "Files and stores",
 }
 

@@ -5,27 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ripplecast._core.errors import RipplecastError
 from ripplecast.cli import model_options
+from ripplecast.cli import tree_options as shared
 from ripplecast.cli.app import app, examples
 from ripplecast.cli.fits import AsJson, Plot, show_fit
 from ripplecast.cli.logs import takes_log, takes_reading
-from ripplecast.cli.tables import Output, present
-from ripplecast.cli.tree_options import (
-    At,
-    By,
-    Direction,
-    Finished,
-    Follows,
-    Labels,
-    Level,
-    Messages,
-    Paths,
-    ToDepth,
-    ToUsers,
-    Views,
-    read_logs,
-)
+from ripplecast.cli.tables import Output, check_distinct, present
+from ripplecast.cli.tree_options import read_logs
 
 if TYPE_CHECKING:
     from ripplecast.cascades import Cascades
@@ -40,18 +26,18 @@ if TYPE_CHECKING:
 )
 @takes_reading
 def compare(
-    log: Paths,
+    log: shared.Paths,
     reading: dict[str, Any],
-    by: By = None,
+    by: shared.By = None,
     versus: Annotated[
         str | None,
         typer.Option(metavar="VALUE", help="Set this value of --by against all the others together."),
     ] = None,
-    labels: Labels = None,
+    labels: shared.Labels = None,
     min_size: Annotated[int, typer.Option(help="Leave out smaller trees.")] = 1,
-    to_depth: ToDepth = 3,
-    to_users: ToUsers = 10,
-    level: Level = 0.95,
+    to_depth: shared.ToDepth = 3,
+    to_users: shared.ToUsers = 10,
+    level: shared.Level = 0.95,
     as_json: AsJson = False,
     plot: Plot = None,
     output: Annotated[
@@ -62,20 +48,17 @@ def compare(
         Path | None,
         typer.Option(metavar="FILE", help="Write each pair's differences, with intervals and p-values."),
     ] = None,
-    views: Views = True,
-    finished: Finished = False,
-    at: At = None,
-    messages: Messages = False,
-    follows: Follows = None,
-    direction: Direction = None,
+    views: shared.Views = True,
+    finished: shared.Finished = False,
+    at: shared.At = None,
+    messages: shared.Messages = False,
+    follows: shared.Follows = None,
+    direction: shared.Direction = None,
 ) -> None:
     """Whether groups of posts, or LOGs, spread deeper, wider or faster: raw, and at equal sizes."""
     from ripplecast.structure.comparison.fit import compare
 
-    if output and tests and output.resolve() == tests.resolve():
-        raise RipplecastError(
-            "same_tables", "-o and --tests both name {path}. Give each a file of its own.", path=output
-        )
+    check_distinct(output, tests, "--tests")
     apart = bool(labels) or (by is None and len(log) > 1)
     result = compare(
         read_logs(
@@ -100,11 +83,9 @@ def compare(
         messages=messages,
         level=level,
     )
-    show_fit(result, as_json, plot, [output, tests])
     labelled = {"inferred": True} if result.inferred else {}
-    for table, path in ((result.table, output), (result.differences, tests)):
-        if path is not None:
-            present(table.with_columns(**labelled), path)
+    means, differences = (table.with_columns(**labelled) for table in (result.table, result.differences))
+    show_fit(result, as_json, plot, (means, output), (differences, tests))
 
 
 @app.command(

@@ -14,7 +14,7 @@ from ripplecast._core.progress import Advance, logger, reporting
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_PATIENCE = 3.0
+_LONG_SECONDS = 3.0
 _CONTROLS = {code: "\N{REPLACEMENT CHARACTER}" for code in [*range(32), *range(127, 160)] if code != 10}
 
 
@@ -61,7 +61,9 @@ def _bar(label: str, total: float | None) -> Iterator[Advance]:
 def _line(label: str, _total: float | None) -> Iterator[Advance]:
     """Progress for a log file: one line, and only for work that turns out to be long."""
     started = time.monotonic()
-    timer = Timer(_PATIENCE, lambda: logger.warning("%s (%.0f s so far)", label, time.monotonic() - started))
+    timer = Timer(
+        _LONG_SECONDS, lambda: logger.warning("%s (%.0f s so far)", label, time.monotonic() - started)
+    )
     timer.daemon = True
     timer.start()
     try:

@@ -5,11 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import note
 from ripplecast.cli.app import examples, simulate
 from ripplecast.cli.fits import SeedOption
-from ripplecast.cli.tables import Output, check_table_output, present
+from ripplecast.cli.tables import Output, check_distinct, check_table_output, present
 
 Posts = Annotated[int, typer.Option(help="How many posts are published.")]
 Days = Annotated[float, typer.Option(help="The length of the log.")]
@@ -44,12 +43,7 @@ def stream(
     """A WeChat-like log in continuous time, with views, channels and profiles."""
     check_table_output(output)
     check_table_output(posts_output)
-    if output and posts_output and output.resolve() == posts_output.resolve():
-        raise RipplecastError(
-            "same_outputs",
-            "-o and --posts-output both name {path}. Give each a file of its own.",
-            path=output,
-        )
+    check_distinct(output, posts_output, "--posts-output")
     from dataclasses import replace
 
     from ripplecast._core.random import seed_of

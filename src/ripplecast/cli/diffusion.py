@@ -143,9 +143,7 @@ def fit_svfr(
         level=level,
         rng=seed,
     )
-    show_fit(result, as_json, plot, [output])
-    if output is not None:
-        present(result.region, output)
+    show_fit(result, as_json, plot, (result.region, output))
 
 
 @app.command(epilog=examples("reproduce -o figures", "reproduce views.csv -o figures --figures pdf"))

@@ -1,7 +1,7 @@
 """The command `evaluate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -38,8 +38,10 @@ _ERRORS = (
     )
 )
 @takes_log
+@shared.takes_seismic
 def evaluate(
     log: "Cascades",
+    seismic: dict[str, Any],
     at: Annotated[
         str | None,
         typer.Option(metavar="AGES", help="Score at these ages.", show_default="10m,1h,6h if read so often"),
@@ -105,11 +107,6 @@ def evaluate(
         ),
     ] = None,
     output: Output = None,
-    mean_degree: shared.MeanDegree = "140",
-    margin: shared.Margin = 0.9,
-    kernel: shared.Kernel = None,
-    timeframes: shared.Timeframes = None,
-    window: shared.Window = "moving",
 ) -> None:
     """Backtest the models on the finished posts, out of sample."""
     from ripplecast.evaluation.backtest import REPORT_AGES, backtest
@@ -132,11 +129,7 @@ def evaluate(
         seed=seed,
         horizon=horizon,
         level=level,
-        mean_degree=mean_degree,
-        margin=margin,
-        kernel=kernel,
-        timeframes=timeframes,
-        window=window,
+        **seismic,
     )
     note("scored", "Scored {what}.", what=result.description)
     summary = result.summary()

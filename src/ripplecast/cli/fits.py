@@ -1,15 +1,18 @@
 """What the `fit` and `simulate` commands share: their options, and how a fit is shown."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Protocol
+from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 import typer
 
 from ripplecast._core.progress import note
 from ripplecast.cli.console import printable
-from ripplecast.cli.tables import STANDARD_OUTPUT
+from ripplecast.cli.tables import STANDARD_OUTPUT, present
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def _checked_figure(path: Path | None) -> Path | None:
@@ -38,11 +41,14 @@ class Fit(Protocol):
     def plot(self, path: Path) -> object: ...
 
 
-def show_fit(fit: Fit, as_json: bool, plot: Path | None, tables: Sequence[Path | None] = ()) -> None:
-    """Print a fit for reading or as JSON, unless one of `tables` takes standard output, and draw it."""
-    if STANDARD_OUTPUT not in tables:
+def show_fit(fit: Fit, as_json: bool, plot: Path | None, *tables: tuple["pl.DataFrame", Path | None]) -> None:
+    """Print a fit, unless one of its `tables` takes standard output. Draw it, and write those asked for."""
+    if all(path != STANDARD_OUTPUT for _, path in tables):
         print(json.dumps(fit.to_dict(), indent=2, allow_nan=False) if as_json else printable(str(fit)))
     draw(fit.plot, plot)
+    for table, path in tables:
+        if path is not None:
+            present(table, path)
 
 
 def draw(plot: Callable[[Path], object], path: Path | None) -> None:

@@ -1,7 +1,7 @@
 """The commands `forecast`, `rank`, `curve` and `features`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -32,8 +32,10 @@ _SHOWN = (
     )
 )
 @takes_log
+@shared.takes_seismic
 def forecast(
     log: "Cascades",
+    seismic: dict[str, Any],
     at: shared.Ages = None,
     now: shared.Now = None,
     horizon: shared.Horizons = "7d",
@@ -43,11 +45,6 @@ def forecast(
     passing: shared.Passing = None,
     reasons: Annotated[bool, typer.Option("--reasons", help="Say what drives each forecast.")] = False,
     output: Output = None,
-    mean_degree: shared.MeanDegree = "140",
-    margin: shared.Margin = 0.9,
-    kernel: shared.Kernel = None,
-    timeframes: shared.Timeframes = None,
-    window: shared.Window = "moving",
 ) -> None:
     """Forecast how big each post will get."""
     from ripplecast.explain.sums import can_add_up, total
@@ -63,11 +60,7 @@ def forecast(
         level=level,
         passing=passing,
         reasons=reasons,
-        mean_degree=mean_degree,
-        margin=margin,
-        kernel=kernel,
-        timeframes=timeframes,
-        window=window,
+        **seismic,
     )
     _present(log, table, output, most_rows=100)
     if can_add_up(table) and len(table) > 1 and len(sums := total(table, level=level)) == 1:
@@ -88,8 +81,10 @@ def forecast(
     )
 )
 @takes_log
+@shared.takes_seismic
 def rank(
     log: "Cascades",
+    seismic: dict[str, Any],
     top: Annotated[int, typer.Option(metavar="K", help="How many posts to list.")] = 100,
     now: shared.Now = None,
     sort: Annotated[
@@ -104,11 +99,6 @@ def rank(
     level: shared.Level = 0.8,
     passing: shared.Passing = None,
     output: Output = None,
-    mean_degree: shared.MeanDegree = "140",
-    margin: shared.Margin = 0.9,
-    kernel: shared.Kernel = None,
-    timeframes: shared.Timeframes = None,
-    window: shared.Window = "moving",
 ) -> None:
     """List the growing posts with the most still to come, and why."""
     from ripplecast.ranking import rank
@@ -124,11 +114,7 @@ def rank(
         horizon=horizon,
         level=level,
         passing=passing,
-        mean_degree=mean_degree,
-        margin=margin,
-        kernel=kernel,
-        timeframes=timeframes,
-        window=window,
+        **seismic,
     )
     _present(log, table, output, most_rows=len(table))
 

@@ -12,7 +12,7 @@ import typer
 from ripplecast._core.durations import HOUR
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Option
-from ripplecast.cli.store import announce, as_service
+from ripplecast.cli.following import announce, as_service
 
 if TYPE_CHECKING:
     from ripplecast.live.feeds.jetstream import Jetstream

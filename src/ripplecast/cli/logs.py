@@ -1,8 +1,7 @@
 """The LOG argument and the reading options, shared by every command that takes a log."""
 
 import inspect
-from collections.abc import Callable, Iterable
-from functools import wraps
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,9 +9,8 @@ import typer
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.output import check_not_input, check_output
+from ripplecast.cli.option_groups import Command, in_place_of, option_group, parameter, parameters_but
 from ripplecast.cli.tables import Output, check_table_output
-
-Command = Callable[..., None]
 
 LOG = typer.Argument(metavar="LOG", help="Files, a folder, a glob or a store.", show_default=False)
 
@@ -23,12 +21,7 @@ def _option(
     option = typer.Option(
         flag or f"--{name.replace('_', '-')}", metavar=metavar, help=text, rich_help_panel="Reading the log"
     )
-    return inspect.Parameter(
-        f"read_{name}",
-        inspect.Parameter.KEYWORD_ONLY,
-        annotation=Annotated[kind, option],
-        default=False if kind is bool else None,
-    )
+    return parameter(f"read_{name}", Annotated[kind, option], False if kind is bool else None)
 
 
 _OPTIONS = [
@@ -69,16 +62,11 @@ def takes_log(command: Command) -> Command:
     parameters = inspect.signature(command).parameters
     optional = "None" in str(parameters["log"].annotation)
     writes_table = "output" in parameters and parameters["output"].annotation == Output
-    argument = inspect.Parameter(
-        "log",
-        inspect.Parameter.KEYWORD_ONLY,
-        annotation=Annotated[list[str] | None, LOG],
-        default=None if optional else inspect.Parameter.empty,
+    argument = parameter(
+        "log", Annotated[list[str] | None, LOG], None if optional else inspect.Parameter.empty
     )
 
-    @wraps(command)
-    def run(log: list[str] | None, **arguments: Any) -> None:
-        reading = _pop_reading(arguments)
+    def run(log: list[str] | None, reading: dict[str, Any], **arguments: Any) -> None:
         output = arguments.get("output")
         # A command that may run without a log may write a folder.
         if writes_table:
@@ -93,7 +81,7 @@ def takes_log(command: Command) -> Command:
         check_not_input(output, [*log, *input_files(cascades, reading)] if not optional else ())
         return command(log=cascades, **arguments)
 
-    return _with_options(run, command, "log", [argument])
+    return takes_reading(in_place_of(command, run, [argument, *parameters_but(command, "log")]))
 
 
 def _columns_named(arguments: dict[str, Any]) -> list[str]:
@@ -109,39 +97,18 @@ def _columns_named(arguments: dict[str, Any]) -> list[str]:
     return names
 
 
-def takes_reading(command: Command) -> Command:
-    """Replace a command's `reading` parameter by the reading options, and pass those given as a dict."""
-
-    @wraps(command)
-    def run(**arguments: Any) -> None:
-        reading = _pop_reading(arguments)
-        command(reading=reading, **arguments)
-
-    return _with_options(run, command, "reading", [])
-
-
-def _with_options(run: Command, command: Command, replaced: str, first: list[inspect.Parameter]) -> Command:
-    own = [
-        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for parameter in inspect.signature(command).parameters.values()
-        if parameter.name != replaced
-    ]
-    parameters = [*first, *own, *_OPTIONS]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    del run.__wrapped__  # type: ignore[attr-defined]
-    return run
-
-
-def _pop_reading(arguments: dict[str, Any]) -> dict[str, Any]:
-    values = {option.name.removeprefix("read_"): arguments.pop(option.name) for option in _OPTIONS}
-    reading = {name: value for name, value in values.items() if value}
+def _reading(values: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, as `read` takes them."""
+    reading = {name.removeprefix("read_"): value for name, value in values.items() if value}
     if "columns" in reading:
         reading["columns"] = dict(_pairs(reading["columns"], "--column", "time=sent_at"))
     if "where" in reading:
         pairs = _pairs(reading["where"], "--where", "category=news")
         reading["where"] = {name: [value for other, value in pairs if other == name] for name, _ in pairs}
     return reading
+
+
+takes_reading = option_group("reading", _OPTIONS, _reading)
 
 
 def _pairs(texts: Iterable[str], flag: str, example: str) -> list[tuple[str, str]]:

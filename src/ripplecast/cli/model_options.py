@@ -1,25 +1,26 @@
 """The options that choose and set a forecasting model, shared by the commands that forecast."""
 
+from inspect import Parameter
 from typing import Annotated, Any
 
 import typer
 
-_PANEL = "SEISMIC and WeSeer"
+from ripplecast.cli.option_groups import option_group, parameter
 
 
-def _checked(parameter: typer.CallbackParam, value: Any) -> Any:
+def _checked(option: typer.CallbackParam, value: Any) -> Any:
     """Refuse a bad setting before a large log is read."""
     if value is not None:
         from ripplecast.models.base import Question, as_horizon
         from ripplecast.models.seismic.parameters import SeismicParameters
 
-        if parameter.name == "horizon":
+        if option.name == "horizon":
             for each in value.split(","):
                 as_horizon(each)
-        elif parameter.name in ("level", "passing"):
-            Question(**{parameter.name: value})
+        elif option.name in ("level", "passing"):
+            Question(**{option.name: value})
         else:
-            SeismicParameters.of(**{str(parameter.name): value})
+            SeismicParameters.of(**{str(option.name): value})
     return value
 
 
@@ -65,13 +66,27 @@ Features = Annotated[
 ]
 Level = Annotated[float, _setting("SHARE", "The chance that the final size lies between low and high.")]
 Passing = Annotated[float | None, _setting("SIZE", "Add the probability of ending above this size.")]
-MeanDegree = Annotated[
-    str, _setting("N", "The network's mean degree, or auto for WeSeer's own choice.", _PANEL)
-]
-Margin = Annotated[float, _setting("SHARE", "How near WeSeer goes to the edge of the safe zone.", _PANEL)]
-Kernel = Annotated[
-    str | None,
-    _setting("CUTOFF,THETA", "The memory kernel, like 300s,0.23, or a file from `fit kernel`.", _PANEL),
-]
-Timeframes = Annotated[str | None, _setting("EDGES", "Like 10m,30m,1h. The last length repeats.", _PANEL)]
-Window = Annotated[str, _setting("KIND", "Infectiousness from a moving window, or the whole past.", _PANEL)]
+
+
+def _seismic(name: str, kind: Any, default: Any, metavar: str, text: str) -> Parameter:
+    return parameter(name, Annotated[kind, _setting(metavar, text, "SEISMIC and WeSeer")], default)
+
+
+takes_seismic = option_group(
+    "seismic",
+    [
+        _seismic(
+            "mean_degree", str, "140", "N", "The network's mean degree, or auto for WeSeer's own choice."
+        ),
+        _seismic("margin", float, 0.9, "SHARE", "How near WeSeer goes to the edge of the safe zone."),
+        _seismic(
+            "kernel",
+            str | None,
+            None,
+            "CUTOFF,THETA",
+            "The memory kernel, like 300s,0.23, or a file from `fit kernel`.",
+        ),
+        _seismic("timeframes", str | None, None, "EDGES", "Like 10m,30m,1h. The last length repeats."),
+        _seismic("window", str, "moving", "KIND", "Infectiousness from a moving window, or the whole past."),
+    ],
+)

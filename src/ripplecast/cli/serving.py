@@ -10,9 +10,8 @@ import typer
 from ripplecast._core.durations import DAY, seconds
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Option
-from ripplecast.cli import live
+from ripplecast.cli import following, live
 from ripplecast.cli import model_options as shared
-from ripplecast.cli import store as stores
 from ripplecast.cli.app import app, examples
 from ripplecast.cli.logs import takes_reading
 
@@ -30,7 +29,7 @@ Horizon = Annotated[
     typer.Option(
         metavar="DURATION",
         help="The age at which a post has its final size: 1h to 30d.",
-        show_default=f"7d, or {stores.FOLLOW_HORIZON} with --follow",
+        show_default=f"7d, or {following.FOLLOW_HORIZON} with --follow",
     ),
 ]
 
@@ -72,8 +71,10 @@ def demo(
     )
 )
 @takes_reading
+@shared.takes_seismic
 def serve(
     reading: dict[str, Any],
+    seismic: dict[str, Any],
     log: Annotated[
         list[str] | None,
         typer.Argument(
@@ -88,11 +89,6 @@ def serve(
     feature: shared.Features = None,
     horizon: Horizon = None,
     level: shared.Level = 0.8,
-    mean_degree: shared.MeanDegree = "140",
-    margin: shared.Margin = 0.9,
-    kernel: shared.Kernel = None,
-    timeframes: shared.Timeframes = None,
-    window: shared.Window = "moving",
     store: live.StoreFolder = None,
     top: live.Top = 100,
     alert: live.Alerts = None,
@@ -102,9 +98,9 @@ def serve(
     webhook_language: live.WebhookLanguage = None,
     retention: live.Retention = None,
     quiet_after: live.QuietAfter = None,
-    follow: stores.Follow = None,
-    language: stores.Language = None,
-    account: stores.Account = None,
+    follow: following.Follow = None,
+    language: following.Language = None,
+    account: following.Account = None,
 ) -> None:
     """Run the web app and the HTTP API on a log, or live on a store."""
     from ripplecast.forecasting import prepared
@@ -119,18 +115,18 @@ def serve(
     from ripplecast.server.running import listen, run
     from ripplecast.server.workspace import Files, Workspace
 
-    parameters = SeismicParameters.of(mean_degree, margin, kernel, timeframes, window)
+    parameters = SeismicParameters.of(**seismic)
     chosen = resolve_model(model, parameters)
     features = tuple(dict.fromkeys([*(feature or ()), *chosen.features]))
     question = Question(
-        as_horizon(horizon or (stores.FOLLOW_HORIZON if follow else "7d")), level, features=features
+        as_horizon(horizon or (following.FOLLOW_HORIZON if follow else "7d")), level, features=features
     )
     only_live = {"alert": alert, "retention": retention, "follow": follow}
     if store is None and (given := [name for name, value in only_live.items() if value]):
         raise RipplecastError(
             "needs_store", "{option} needs a store. Add {@store:DIR}.", option=Option(given[0])
         )
-    feed = stores.feed_of(follow, language, account, reading.get("measure"))
+    feed = following.feed_of(follow, language, account, reading.get("measure"))
     with listen(host, port, token) as listener, ExitStack() as stack:
         workspace = Workspace(None, chosen, question, parameters)
         if store is not None:
@@ -145,7 +141,7 @@ def serve(
                 webhook=None
                 if webhook is None
                 else Webhook(webhook, webhook_format, webhook_secret, webhook_language),
-                retention=stores.follow_retention(store, kept, question.horizon + DAY) if feed else kept,
+                retention=following.follow_retention(store, kept, question.horizon + DAY) if feed else kept,
                 quiet_after=None if quiet_after is None else seconds(quiet_after),
             )
             workspace = stack.enter_context(live.serving_store(store, options, feed, log, reading))

@@ -8,26 +8,12 @@ import typer
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.output import check_not_input, check_output
 from ripplecast._core.progress import note
+from ripplecast.cli import tree_options as shared
 from ripplecast.cli.app import app, examples, fit, simulate
 from ripplecast.cli.fits import AsJson, Plot, SeedOption, show_fit
 from ripplecast.cli.logs import takes_log, takes_reading
 from ripplecast.cli.tables import Output, check_table_output, present
-from ripplecast.cli.tree_options import (
-    At,
-    By,
-    Direction,
-    Finished,
-    Follows,
-    Labels,
-    Level,
-    Messages,
-    Paths,
-    ToDepth,
-    ToUsers,
-    Views,
-    read_logs,
-    with_parents,
-)
+from ripplecast.cli.tree_options import read_logs, with_parents
 
 if TYPE_CHECKING:
     from ripplecast.cascades import Cascades
@@ -49,22 +35,22 @@ Numbers = Annotated[
 )
 @takes_reading
 def trees(
-    log: Paths,
+    log: shared.Paths,
     reading: dict[str, Any],
     cascade: OneCascade = None,
-    to_depth: ToDepth = 3,
-    to_users: ToUsers = 10,
+    to_depth: shared.ToDepth = 3,
+    to_users: shared.ToUsers = 10,
     nodes: Annotated[
         bool, typer.Option("--nodes", help="A row per user, with parent, depth and reach.")
     ] = False,
     graphml: Annotated[Path | None, typer.Option(help="Also write the trees for Gephi or Cytoscape.")] = None,
     output: Output = None,
-    views: Views = True,
-    finished: Finished = False,
-    at: At = None,
-    messages: Messages = False,
-    follows: Follows = None,
-    direction: Direction = None,
+    views: shared.Views = True,
+    finished: shared.Finished = False,
+    at: shared.At = None,
+    messages: shared.Messages = False,
+    follows: shared.Follows = None,
+    direction: shared.Direction = None,
 ) -> None:
     """Each cascade's tree: its size, depth, breadth, structural virality, speed and more."""
     from ripplecast.structure.trees import export, selection, tables
@@ -106,9 +92,9 @@ def spreaders(
     ] = "direct",
     posters: Annotated[bool, typer.Option(help="Whether users' own posts count.")] = True,
     output: Output = None,
-    views: Views = True,
-    follows: Follows = None,
-    direction: Direction = None,
+    views: shared.Views = True,
+    follows: shared.Follows = None,
+    direction: shared.Direction = None,
 ) -> None:
     """The users from whom the most others had a post."""
     from ripplecast.structure.trees.tables import spreaders
@@ -130,7 +116,7 @@ def spreaders(
 )
 @takes_reading
 def fit_sizes(
-    log: Paths,
+    log: shared.Paths,
     reading: dict[str, Any],
     min_size: Annotated[
         int | None, typer.Option(help="Where the tail starts. By default, where a power law fits best.")
@@ -139,12 +125,12 @@ def fit_sizes(
         tuple[int, int] | None,
         typer.Option(metavar="LOW HIGH", help="The sizes for the log-binned slope. By default, the tail."),
     ] = None,
-    by: By = None,
+    by: shared.By = None,
     compare: Compare = False,
-    labels: Labels = None,
-    views: Views = True,
-    finished: Finished = False,
-    level: Level = 0.95,
+    labels: shared.Labels = None,
+    views: shared.Views = True,
+    finished: shared.Finished = False,
+    level: shared.Level = 0.95,
     seed: SeedOption = 0,
     as_json: AsJson = False,
     plot: Plot = None,
@@ -164,9 +150,7 @@ def fit_sizes(
         level=level,
         rng=seed,
     )
-    show_fit(result, as_json, plot, [output])
-    if output is not None:
-        present(result.distribution, output)
+    show_fit(result, as_json, plot, (result.distribution, output))
 
 
 @fit.command(
@@ -180,7 +164,7 @@ def fit_sizes(
 )
 @takes_reading
 def fit_rrt(
-    log: Paths,
+    log: shared.Paths,
     reading: dict[str, Any],
     min_size: Annotated[
         int | None, typer.Option(help="The smallest tree to use: 100 if 30 trees are that large, or else 4.")
@@ -192,17 +176,17 @@ def fit_rrt(
         ),
     ] = None,
     compare: Compare = False,
-    labels: Labels = None,
-    views: Views = True,
-    finished: Finished = False,
-    level: Level = 0.95,
+    labels: shared.Labels = None,
+    views: shared.Views = True,
+    finished: shared.Finished = False,
+    level: shared.Level = 0.95,
     seed: SeedOption = 0,
     as_json: AsJson = False,
     plot: Plot = None,
     output: Numbers = None,
-    messages: Messages = False,
-    follows: Follows = None,
-    direction: Direction = None,
+    messages: shared.Messages = False,
+    follows: shared.Follows = None,
+    direction: shared.Direction = None,
 ) -> None:
     """How viral or broadcast the trees are: θ of the random recursive tree."""
     from ripplecast.structure.rrt.fit import fit_rrt
@@ -233,9 +217,8 @@ def fit_rrt(
         level=level,
         rng=seed,
     )
-    show_fit(result, as_json, plot, [output])
-    if output is not None:
-        present(result.table if isinstance(result, RrtByCascade) else result.curves, output)
+    numbers = result.table if isinstance(result, RrtByCascade) else result.curves
+    show_fit(result, as_json, plot, (numbers, output))
 
 
 @simulate.command(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ripplecast._core.errors import RipplecastError
 from ripplecast._core.output import check_output
 from ripplecast._core.progress import note
 from ripplecast.cli.printing import print_table
@@ -34,6 +35,16 @@ def check_table_output(output: Path | None) -> None:
     """Refuse a place that `present` could not write to, before any long work is done for it."""
     if output != STANDARD_OUTPUT:
         check_output(output)
+
+
+def check_distinct(output: Path | None, other: Path | None, flag: str) -> None:
+    if output and other and output.resolve() == other.resolve():
+        raise RipplecastError(
+            "same_outputs",
+            "-o and {flag} both name {path}. Give each a file of its own.",
+            flag=flag,
+            path=output,
+        )
 
 
 def present(

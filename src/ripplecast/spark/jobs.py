@@ -78,7 +78,15 @@ def rank(
     sample: int = SAMPLE_ROWS,
     **options: Any,
 ) -> DataFrame:
-    """The table of `ripplecast.rank`, in order. The arguments are its own, and those of `forecast` here."""
+    """The top posts of a Spark table.
+
+    Args:
+        top, sort: As in `ripplecast.rank`.
+        events, now, model, sample, **options: As in `forecast` here.
+
+    Returns:
+        The table of `ripplecast.rank`, in order.
+    """
     reading = _take_reading(options)
 
     def work(log: Cascades, model: Model, now: Now) -> pl.DataFrame:
@@ -102,7 +110,15 @@ def trees(
     to_users: int = TO_USERS,
     **reading: Any,
 ) -> DataFrame:
-    """The table of `ripplecast.trees`, in no order. `reading` holds options of `ripplecast.read`."""
+    """Measure each cascade's tree in a Spark table of events.
+
+    Args:
+        views, to_depth, to_users: As in `ripplecast.trees`.
+        **reading: The options of `ripplecast.read` in READING_OPTIONS.
+
+    Returns:
+        The table of `ripplecast.trees`, in no order.
+    """
     if unknown := set(reading) - {*READING_OPTIONS, *_DONE_IN_SPARK}:
         raise TypeError(f"Unknown option {min(unknown)!r}. Choose from {', '.join(READING_OPTIONS)}.")
     log = SparkLog(events, _take_reading(reading))
@@ -123,7 +139,15 @@ def trees(
 
 
 def train(events: DataFrame, *, now: Now = None, sample: int = SAMPLE_ROWS, **options: Any) -> Trained:
-    """A model as from `ripplecast.train`, learned on one executor from about `sample` rows."""
+    """Learn how the posts of a Spark table grow, on one executor.
+
+    Args:
+        events, now, sample: As in `forecast` here.
+        **options: Those of `ripplecast.train`, and of `ripplecast.read` in READING_OPTIONS.
+
+    Returns:
+        The model, for `model=` here or on one machine.
+    """
     log = SparkLog(events, _take_reading(options))
     until = log.now(now, needed=False)
     if check_int("sample", sample) < log.reader.summary.rows:
