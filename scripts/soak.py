@@ -30,7 +30,7 @@ import polars as pl
 import ripplecast as rc
 from ripplecast.store.backup import back_up, verify
 from ripplecast.store.catalogue import CATALOGUE, EVENTS, SEGMENTS, StoreReader, is_store
-from ripplecast.store.writer import Part, Store
+from ripplecast.store.writer import BatchPart, Store
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT))
@@ -241,7 +241,7 @@ def soak_backup(folder: Path, kills: int, seed: int = 0) -> dict[str, int]:
     rng, seen = random.Random(seed), Counter[str]()
     older, newer = (Store(old_store(folder / name, 10)) for name in ("older", "newer"))
     shutil.copytree(older.path, newer.path, dirs_exist_ok=True)
-    newer.append([Part(rows) for rows in older.frames(EVENTS)])
+    newer.append([BatchPart(rows) for rows in older.frames(EVENTS)])
     duration = step(newer.path, folder / "timed")
     for kill in range(kills):
         copy, states = folder / str(kill), [held(newer.path)]

@@ -23,7 +23,7 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 
 @pytest.fixture
 def live(tmp_path, monkeypatch):
-    monkeypatch.setattr(days, "LULL", 0)
+    monkeypatch.setattr(days, "IDLE_SECONDS", 0)
     options = LiveOptions("prior", Question(86_400), top=25)
     with Live(Store(tmp_path / "store", "Asia/Shanghai"), options) as system:
         yield system
@@ -145,7 +145,7 @@ def test_daily_lists_follow_the_feed_through_midnight(site, live, monkeypatch):
     page = site.open(workspace_of(live), page="days")
     feed(live, shares("a", 9))
     expect(figures(page, "observed")).to_have_text(["9"])
-    monkeypatch.setattr(days, "LULL", 60)
+    monkeypatch.setattr(days, "IDLE_SECONDS", 60)
     feed(live, shares("b", 1, posted=16 * 3600))
     expect(page.get_by_label("Day").locator("option")).to_have_text(["2026-03-05 (so far)", "2026-03-04"])
     expect(figures(page, "actual")).to_have_text(["9"])

@@ -217,7 +217,7 @@ def test_on_a_store_the_rows_and_the_top_bar_follow_the_feed_together(site, tmp_
         expect(page.locator(".open-log")).to_contain_text("2 posts · 47 events")
 
         # As on a store that takes long to read again.
-        monkeypatch.setattr(source, "_REST", math.inf)
+        monkeypatch.setattr(source, "_PAUSE_RATIO", math.inf)
         feed(live, shares("c", 2))
         expect(page.locator(".open-log")).to_contain_text("3 posts · 50 events")
         expect(page.locator("[data-value=forecast]")).to_have_count(3)

@@ -18,7 +18,7 @@ def store(tmp_path):
 @pytest.fixture
 def open_live(store, monkeypatch):
     """Opens the store without threads: a test calls `refresh` and `tidy` itself. Again, it is a restart."""
-    monkeypatch.setattr(days, "LULL", 0)
+    monkeypatch.setattr(days, "IDLE_SECONDS", 0)
     with ExitStack() as stack:
 
         def open_it(horizon="7d", model="prior", features=(), **options):

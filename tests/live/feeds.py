@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 import ripplecast as rc
 from ripplecast.io.write import flatten
 from ripplecast.live.feeds.batches import parse_events, parse_posts
-from ripplecast.store.writer import Part
+from ripplecast.store.writer import BatchPart
 
 START = datetime(2026, 3, 4, 1, tzinfo=UTC)
 _FIGURES = ["rank", "cascade", "age", "observed", "forecast", "low", "high", "pattern", "posted"]
@@ -38,7 +38,7 @@ def shares(cascade, count, *, posted=0, every=10):
 def part(rows, kind="events", **options):
     table = rows if isinstance(rows, pl.DataFrame) else pl.DataFrame(rows, infer_schema_length=None)
     body = table.write_ndjson().encode()
-    return Part(
+    return BatchPart(
         parse_events(body, "UTC").events if kind == "events" else parse_posts(body, "UTC"), kind, **options
     )
 

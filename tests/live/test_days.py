@@ -79,7 +79,7 @@ def test_final_counts_follow_history_that_is_loaded_later(open_live):
     live.store.append([part(rows[36:])])
     live = open_live("1d", top=1)
     assert outcome(live) == [[("a", 61, 1)], []]
-    assert [live.days.settle(), live.days.settle()] == [True, False]
+    assert [live.days.save_outcomes(), live.days.save_outcomes()] == [True, False]
 
 
 def test_a_day_whose_posts_arrive_after_they_have_finished_gets_its_list(open_live):
@@ -91,12 +91,12 @@ def test_a_day_whose_posts_arrive_after_they_have_finished_gets_its_list(open_li
 
 def test_an_ended_day_stays_in_the_menu_while_its_events_still_arrive(open_live, monkeypatch):
     live = open_live()
-    monkeypatch.setattr(days, "LULL", 60)
+    monkeypatch.setattr(days, "IDLE_SECONDS", 60)
     feed(live, [event("a", 0), event("b", MIDNIGHT + 5)])
     feed(live, [event("a", 60)])
     assert (kept(live), live.days.names()) == ([], ["2026-03-05", "2026-03-04"])
     assert outcome(live) == [[("a", 1, 1)], []]
-    monkeypatch.setattr(days, "LULL", 0)
+    monkeypatch.setattr(days, "IDLE_SECONDS", 0)
     live.close_days()
     assert kept(live) == ["2026-03-04"]
 
@@ -105,7 +105,7 @@ def test_a_list_is_not_scored_in_another_measure(open_live):
     rows = [*shares("a", 3), event("a", 5, action="like"), *shares("b", 30, posted=3 * DAY)]
     feed(open_live("1d"), rows)
     live = open_live("1d", measure="likes")
-    assert not live.days.settle()
+    assert not live.days.save_outcomes()
     assert (live.days.get(FIRST_DAY)["measure"], outcome(live)) == ("shares", [[("a", None, None)], []])
 
 

@@ -95,7 +95,7 @@ def test_the_cursor_moves_only_with_the_events(store, monkeypatch):
 
     with StandIn(EVENTS_SENT) as server:
         with monkeypatch.context() as patch:
-            patch.setattr(store, "stage", full)
+            patch.setattr(store, "_stage", full)
             with pytest.raises(StoreError):
                 drain(server, store)
         assert store.setting("jetstream cursor") is None

@@ -55,7 +55,7 @@ def test_kafka_offsets_are_committed_only_once_the_events_are_stored(store, monk
         raise StoreError("The disk is full.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(store, "stage", full)
+        patch.setattr(store, "_stage", full)
         with pytest.raises(StoreError):
             cluster.drain(store)
     assert cluster.committed() == 0

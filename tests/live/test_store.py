@@ -17,9 +17,10 @@ from ripplecast.io.write import flatten
 from ripplecast.live.service import Live
 from ripplecast.store import schema, upkeep
 from ripplecast.store.catalogue import CATALOGUE, EVENTS, SEGMENTS, StoreError
+from ripplecast.store.folder import lock_in
 from ripplecast.store.retention import Retention
 from ripplecast.store.schema import FORMAT
-from ripplecast.store.writer import ConflictError, Receipt, Store, lock_in
+from ripplecast.store.writer import ConflictError, Receipt, Store
 from scripts import soak
 from tests.live.feeds import contents, event, feed, part, shares, simulated
 

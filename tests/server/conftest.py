@@ -11,7 +11,7 @@ from ripplecast.store.writer import Store
 
 @pytest.fixture
 def live(tmp_path, monkeypatch):
-    monkeypatch.setattr(days, "LULL", 0)
+    monkeypatch.setattr(days, "IDLE_SECONDS", 0)
     with Live(Store(tmp_path / "store", "Asia/Shanghai"), LiveOptions("prior", top=5)) as system:
         yield system
 

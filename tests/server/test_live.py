@@ -49,7 +49,7 @@ def test_the_pages_work_on_an_empty_store_and_on_a_growing_one(client, live):
 def test_the_ranking_page_keeps_up_with_the_feed_while_its_copy_is_old(client, live, monkeypatch):
     feed(live, shares("a", 30))
     old = client.get("/api/ranking").json()
-    monkeypatch.setattr("ripplecast.server.live.source._REST", float("inf"))
+    monkeypatch.setattr("ripplecast.server.live.source._PAUSE_RATIO", float("inf"))
     feed(live, shares("b", 60, posted=3_600) + shares("c", 3, posted=3_600))
     shown, running = (client.get(f"/api/{path}").json() for path in ("ranking?top=3", "live"))
     for name in "now", "revision", "growing":
@@ -116,12 +116,12 @@ def test_the_chinese_brief_has_no_english_but_names(client, live):
 
 def test_any_post_is_at_hand_at_the_running_revision_late_events_included(client, live):
     feed(live, [row for k in range(30) for row in shares(f"p{k}", 2 * k)] + shares("clock", 0, posted=900))
-    source = client.app.state.workspace.source
+    workspace = client.app.state.workspace
     for name, count in (("p0", 0), ("p29", 58)):
         feed(live, [event(name, 1, user=f"late {k}", action="share") for k in range(3)])
         state, (revision, now, model, log, _) = (
             client.get("/api/live").json(),
-            source.latest([name, "nobody"]),
+            workspace.latest([name, "nobody"]),
         )
         (row,) = forecast_table(model, log, log.cutoffs_at(now), live.options.question).to_dicts()
         assert (revision, row["observed"]) == (state["revision"], count + 3)

@@ -12,15 +12,16 @@ import numpy as np
 from ripplecast._core.durations import MICROSECONDS, MINUTE, WEEK
 from ripplecast.cascades import Cascades
 from ripplecast.live.journal import record, timestamp
-from ripplecast.live.outcomes import Json, outcome_of
-from ripplecast.live.ranking import RunningRanking, plain_rows
+from ripplecast.live.json_rows import Json, json_rows
+from ripplecast.live.outcomes import outcome_of
+from ripplecast.live.ranking import RunningRanking
 from ripplecast.live.retraining import Retraining
 from ripplecast.live.tracking.candidates import candidates
 from ripplecast.ranking import Rows, TopK
 from ripplecast.store.catalogue import EVENTS, Segment
 from ripplecast.store.writer import Store
 
-LULL = 2.0
+IDLE_SECONDS = 2.0
 """A day's list is made once none of its events has come for so many seconds."""
 
 _LONGEST_CLOSING = MINUTE
@@ -72,14 +73,14 @@ class DailyLists:
         ]
 
     def close(self, stopping: threading.Event) -> list[date]:
-        """Keep the lists that are due, and return their days. A day waits while its events pour in."""
+        """Store the lists that are due, and return their days. A day waits while its events arrive."""
         closed: list[date] = []
         tracker = self._ranking.tracker
         for day in self.unlisted():
             self._closing_since = self._closing_since or time.monotonic()
             waited = time.monotonic() - self._closing_since
-            pouring = tracker.silence(span_of(day, tracker.timezone)[1]) < LULL
-            if stopping.is_set() or (pouring and waited < _LONGEST_CLOSING):
+            arriving = tracker.silence(span_of(day, tracker.timezone)[1]) < IDLE_SECONDS
+            if stopping.is_set() or (arriving and waited < _LONGEST_CLOSING):
                 return closed
             made = self._make(day)
             self._store.execute(
@@ -109,7 +110,7 @@ class DailyLists:
 
             posts = candidates(tracker, made, moment, logs)
             engine = TopK(model or ranking.latest.model, posts, replace(question, reasons=True))
-            rows = plain_rows(engine.table(ranking.top, "forecast"))
+            rows = json_rows(engine.table(ranking.top, "forecast"))
         return {
             "day": str(day),
             "timezone": tracker.timezone,
@@ -137,34 +138,32 @@ class DailyLists:
         outcome = self._outcome(made, outcome)
         actual, blank = {row["cascade"]: row for row in outcome["rows"]}, {"actual": None, "place": None}
         rows = [row | actual.get(row["cascade"], blank) for row in made["rows"]]
+        # The lists of format 1 name no measure.
         return {"measure": "shares"} | made | {name: outcome[name] for name in _OUTCOME} | {"rows": rows}
 
-    def settle(self) -> bool:
-        """Keep the final outcomes, so that they outlast a retention, and say whether any has changed."""
+    def save_outcomes(self) -> bool:
+        """Store the final outcomes, so that they outlast a retention, and say whether any has changed."""
         latest, changed = self._ranking.latest, False
-        ripe = self._store.query(
+        finished = self._store.query(
             "SELECT day, json_extract(list, '$.span[1]') + 1e6 * json_extract(list, '$.horizon') AS ends, "
             "json_extract(outcome, '$.events') FROM days "
             "WHERE ends <= ? AND coalesce(json_extract(list, '$.measure'), 'shares') = ?",
             *(latest.now, latest.leaders.measure),
         )
         segments = self._store.segments(EVENTS)
-        for day, ends, seen in ripe:
+        for day, ends, seen in finished:
             if self._is_stale(ends, seen, segments):
                 ((made, kept),) = self._store.query("SELECT list, outcome FROM days WHERE day = ?", day)
-                outcome = self._outcome(json.loads(made), json.loads(kept or "null")) | {
-                    "events": latest.events
-                }
+                outcome = self._outcome(json.loads(made), json.loads(kept or "null"))
+                outcome["events"] = latest.events
                 self._store.execute("UPDATE days SET outcome = ? WHERE day = ?", json.dumps(outcome), day)
                 changed = True
         return changed
 
     def _is_stale(self, ends: float, seen: int | None, segments: list[Segment]) -> bool:
         """Whether any row past the first `seen` could bear on posts that are finished by the time `ends`."""
-        until, taken = (
-            ends + (0 if self._ranking.tracker.has_events else _LATEST_READING),
-            self._ranking.latest.events,
-        )
+        until = ends + (0 if self._ranking.tracker.has_events else _LATEST_READING)
+        taken = self._ranking.latest.events
         return seen is None or (
             seen < taken and any(each.end > seen and (each.earliest or 0) <= until for each in segments)
         )
@@ -176,13 +175,15 @@ class DailyLists:
         if kept and not self._is_stale(ends, kept.get("events"), self._store.segments(EVENTS)):
             return kept
         outcome = outcome_of(tracker, made, self._ranking.latest.now)
-        # What a retention has deleted since is known only from the outcome that was kept.
-        counts = {row["cascade"]: row["actual"] for row in outcome["rows"]}
-        lost = (
-            row["cascade"] not in counts or (tracker.has_events and counts[row["cascade"]] < row["actual"])
-            for row in (kept["rows"] if kept else ())
-        )
-        return kept if kept and (any(lost) or self._has_lost(kept["missed"])) else outcome
+        return kept if kept and self._has_expired(kept, outcome) else outcome
 
-    def _has_lost(self, rows: list[Json]) -> bool:
-        return len(self._ranking.tracker.cascades([row["cascade"] for row in rows])) < len(rows)
+    def _has_expired(self, kept: Json, fresh: Json) -> bool:
+        """Whether a retention has deleted posts of an outcome, so that only the stored one is right."""
+        tracker, counts = self._ranking.tracker, {row["cascade"]: row["actual"] for row in fresh["rows"]}
+        for row in kept["rows"]:
+            # A late event brings a deleted post back with a lower count.
+            if row["cascade"] not in counts or (
+                tracker.has_events and counts[row["cascade"]] < row["actual"]
+            ):
+                return True
+        return len(tracker.cascades([row["cascade"] for row in kept["missed"]])) < len(kept["missed"])

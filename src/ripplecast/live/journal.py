@@ -14,5 +14,5 @@ def record(event: str, *, problem: bool = False, **fields: object) -> None:
 
 
 def timestamp() -> str:
-    """The time on the wall, in ISO 8601."""
+    """The machine's time, in ISO 8601."""
     return datetime.now(UTC).isoformat(timespec="milliseconds")

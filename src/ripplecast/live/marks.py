@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import polars as pl
 
-from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
 from ripplecast.live.journal import timestamp
+from ripplecast.live.json_rows import Json
 from ripplecast.live.ranking import RunningRanking
 from ripplecast.store.catalogue import EVENTS, MARK_CHECKSUM, POSTS, mark_checksum
 from ripplecast.store.writer import ConflictError, Store
@@ -26,13 +26,13 @@ class Marks:
         self._store, self._ranking = store, ranking
         self._seen = {EVENTS: 0, POSTS: 0}
 
-    def latest(self, most: int = -1) -> list[dict[str, Any]]:
+    def latest(self, most: int = -1) -> list[Json]:
         return self._select("TRUE", most=most)
 
-    def of_post(self, cascade: str) -> list[dict[str, Any]]:
+    def of_post(self, cascade: str) -> list[Json]:
         return self._select("cascade = ?", cascade)
 
-    def of_day(self, span: Sequence[int], listed: Sequence[str]) -> list[dict[str, Any]]:
+    def of_day(self, span: Sequence[int], listed: Sequence[str]) -> list[Json]:
         """The marks that were saved in this span, or are on posts that were made in it or are `listed`."""
         saved = "(julianday(marked) - julianday('1970-01-01')) * 86400e6"
         times = " OR ".join(
@@ -42,7 +42,7 @@ class Marks:
             f"{times} OR cascade IN (SELECT value FROM json_each(?3))", *span, json.dumps(listed)
         )
 
-    def _select(self, condition: str, *values: Any, most: int = -1) -> list[dict[str, Any]]:
+    def _select(self, condition: str, *values: Any, most: int = -1) -> list[Json]:
         statement = (
             f"SELECT {', '.join(_FIELDS)} FROM marks WHERE {condition} ORDER BY marked DESC LIMIT {most}"
         )
@@ -71,7 +71,9 @@ class Marks:
             if mark is None:
                 database.execute("DELETE FROM marks WHERE cascade = ?", [cascade])
                 database.execute("DELETE FROM settings WHERE name = ?", [MARK_CHECKSUM + cascade])
-            elif present or len(post):
+            else:
+                if not present:
+                    post.index(cascade)  # Raises unless the store has this post.
                 database.execute(
                     "INSERT INTO marks (cascade, mark, note, marked, created, edited) "
                     "VALUES (?1, ?2, ?3, ?4, ?5, ?5) "
@@ -79,11 +81,7 @@ class Marks:
                     [cascade, mark, note, timestamp(), now],
                 )
                 database.execute("REPLACE INTO settings VALUES (?, ?)", mark_checksum(cascade, mark, note))
-                database.executemany(*_describing(post))
-            else:
-                raise RipplecastError(
-                    "no_such_post", 'The log has no post with the id "{cascade}".', cascade=cascade
-                )
+                database.executemany(*_title_updates(post))
 
     def update_titles(self) -> bool:
         """Copy the titles that have been stored since the last call, and say whether there were any."""
@@ -97,14 +95,14 @@ class Marks:
                 for rows in self._store.frames(kind, unseen[0].first, where=titled, columns=["cascade"]):
                     ids.update(rows["cascade"])
         if ids:
-            describing = _describing(self._ranking.tracker.cascades(list(ids)))
+            updates = _title_updates(self._ranking.tracker.cascades(list(ids)))
             with self._store.transaction() as database:
-                database.executemany(*describing)
+                database.executemany(*updates)
         self._seen = ends
         return bool(ids)
 
 
-def _describing(posts: Cascades) -> tuple[str, list[Any]]:
+def _title_updates(posts: Cascades) -> tuple[str, list[Any]]:
     titles = posts.posts.get_column("title", default=pl.Series([None] * len(posts)))
     statement = "UPDATE marks SET title = coalesce(?, title), posted = coalesce(posted, ?) WHERE cascade = ?"
     return statement, list(zip(titles, posts.start.tolist(), posts.ids, strict=True))

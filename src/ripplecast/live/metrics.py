@@ -1,5 +1,7 @@
 """What a live system counts, in Prometheus' terms."""
 
+from functools import partial
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 
@@ -7,20 +9,12 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        ours = {"namespace": "ripplecast", "registry": self.registry}
-
-        def counter(name: str, text: str, *labels: str) -> Counter:
-            return Counter(name, text, labels, **ours)  # type: ignore[arg-type]
-
-        def gauge(name: str, text: str, *labels: str) -> Gauge:
-            return Gauge(name, text, labels, **ours)  # type: ignore[arg-type]
-
-        def histogram(name: str, text: str) -> Histogram:
-            return Histogram(name, text, **ours)  # type: ignore[arg-type]
-
+        counter = partial(Counter, namespace="ripplecast", registry=self.registry)
+        gauge = partial(Gauge, namespace="ripplecast", registry=self.registry)
+        histogram = partial(Histogram, namespace="ripplecast", registry=self.registry)
         self.received = counter("events_received", "Events that this server has stored.")
-        self.batches = counter("batches", "Batches posted, by the status of the answer.", "status")
-        self.failures = counter("failures", "Failed rounds of background work.", "task")
+        self.batches = counter("batches", "Batches posted, by the status of the answer.", ["status"])
+        self.failures = counter("failures", "Failed rounds of background work.", ["task"])
         self.storing = histogram("store_seconds", "Time to put a batch on the disk.")
         self.ranking = histogram("ranking_seconds", "Time to take in new events and rank.")
         self.stored = gauge("events_stored", "Events ever stored, by any process.")
@@ -33,5 +27,7 @@ class Metrics:
         self.model_time = gauge(
             "model_time_seconds", "The feed time up to which the model learned; 0 for none."
         )
-        self.alerts = gauge("alerts", "Alerts in the store, by the state of their webhook call.", "delivery")
+        self.alerts = gauge(
+            "alerts", "Alerts in the store, by the state of their webhook call.", ["delivery"]
+        )
         self.disk_free = gauge("disk_free_bytes", "Free space on the store's disk.")

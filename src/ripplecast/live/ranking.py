@@ -1,11 +1,10 @@
 """The running ranking: the top posts in memory, ranked anew whenever the store or the model has changed."""
 
-import json
 import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
@@ -33,6 +32,11 @@ class Snapshot(NamedTuple):
     model: Model
     log: Cascades
     size: StoreSize | None = None
+
+    def only(self, ids: Sequence[str]) -> "Snapshot":
+        """With those of these posts that it holds, in this order."""
+        positions = [position for name in ids if (position := self.log.ids.index_of(name)) is not None]
+        return self._replace(log=self.log.take(positions))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +70,7 @@ class RunningRanking:
         self.lock = threading.RLock()
         self.tracker = Tracker(store, question, measure)
         self._cache, self._metrics = LeaderCache(self.tracker), metrics
-        self._ranked: object = None
+        self._ranked_ends: dict[str, int] | None = None
         self.latest = Revision(0, 0, Model(), dict(self.tracker.ends), 0, 0, pl.DataFrame(), self._cache.log)
 
     def catch_up(self) -> None:
@@ -79,17 +83,17 @@ class RunningRanking:
             tracker = Tracker(store, self.question, measure)
             tracker.catch_up()
         if tracker is not self.tracker:
-            self.tracker, self._cache, self._ranked = tracker, LeaderCache(tracker), None
+            self.tracker, self._cache, self._ranked_ends = tracker, LeaderCache(tracker), None
 
     def rank(self, model: Model) -> bool:
         """Make a new revision if the rows or the model have changed, and say whether they had."""
         tracker, began = self.tracker, time.monotonic()
-        if self._ranked == tracker.ends and model is self.latest.model:
+        if self._ranked_ends == tracker.ends and model is self.latest.model:
             return False
         posts, ends = self.growing(), dict(tracker.ends)
         engine = TopK(model, posts, replace(self.question, reasons=True))
         rows = engine.table(self.top, DEFAULT_SORT)
-        number, self._ranked = self.latest.number + 1, ends
+        number, self._ranked_ends = self.latest.number + 1, ends
         self.latest = Revision(
             number, tracker.now, model, ends, tracker.post_count, len(posts), rows, self._cache.log
         )
@@ -101,7 +105,7 @@ class RunningRanking:
         """Leave posts that have been deleted from the store out of the next revision."""
         with self.lock:
             self.tracker.forget(ids)
-            self._ranked = None
+            self._ranked_ends = None
 
     def growing(self) -> Candidates:
         tracker = self.tracker
@@ -110,21 +114,14 @@ class RunningRanking:
         )
 
     def posts(self, ids: Sequence[str]) -> Snapshot:
-        """Those of these posts that exist, in this order. The leaders, the costly ones, are cached."""
+        """Those of these posts that exist, in this order. The leaders come from the cache."""
         latest = self.latest
         if (log := latest.leaders).ids.is_in(list(ids)).sum() < len(set(ids)):
             with self.lock:
                 latest, log = self.latest, self.tracker.cascades(ids)
-        positions = [position for name in ids if (position := log.ids.index_of(name)) is not None]
-        return latest.snapshot(log.take(positions))
+        return latest.snapshot(log).only(ids)
 
     def first(self, count: int) -> tuple[Snapshot, int]:
         """The first posts of the ranking, in order, and the number of growing posts."""
         with self.lock:
             return self.posts(self.latest.rows["cascade"].head(count).to_list()), self.latest.growing
-
-
-def plain_rows(table: pl.DataFrame) -> list[dict[str, Any]]:
-    """A table's rows as JSON values, to keep or send."""
-    times = pl.selectors.datetime().dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z")
-    return json.loads(table.with_columns(times).write_json())

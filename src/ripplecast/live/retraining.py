@@ -15,7 +15,6 @@ from ripplecast.live.ranking import RunningRanking
 from ripplecast.models.base import Model
 from ripplecast.models.checkpoints import history_at, untrained
 from ripplecast.models.drift import drift
-from ripplecast.store.catalogue import EVENTS
 from ripplecast.store.writer import Store
 
 MOST_EVENTS, MOST_POSTS = 10_000_000, 300_000
@@ -39,27 +38,24 @@ class Retraining:
         self._training = threading.Lock()
         self._looked_at = self._checked_at = (0, 0)
         if (text := store.setting("model")) and (kept := learner.from_json(text)):
-            purpose = store.setting("model for", json.dumps(["shares", []]))
-            self._current[purpose] = self._trained[purpose, store.setting("checkpoint")] = kept
+            target = store.setting("model for", json.dumps(["shares", []]))
+            self._current[target] = self._trained[target, store.setting("checkpoint")] = kept
 
     @property
     def model(self) -> Model:
         """The latest model for the measure in use."""
-        return self._current.get(self._purpose(), self._untrained)
+        return self._current.get(self._target(), self._untrained)
 
     def as_at(self, moment: int) -> Model:
         """The model of the last checkpoint up to this moment, which is trained now if need be."""
-        if (
-            self.learner.learns
-            and (checkpoint := self._checkpoint(moment))
-            and (model := self._train(checkpoint))
-        ):
+        checkpoint = self._checkpoint(moment) if self.learner.learns else None
+        if checkpoint and (model := self._train(checkpoint)):
             return model
         return self.model if (self.model.until or 0) <= moment else self._untrained
 
     def run(self) -> None:
         """Learn anew if a checkpoint has passed, or check a model that learned elsewhere."""
-        latest, purpose = self._ranking.latest, self._purpose()
+        latest, target = self._ranking.latest, self._target()
         if self.learner.pretrained and _has_moved(self._checked_at, (latest.now, latest.events), DAY):
             self._checked_at = latest.now, latest.events
             if warning := drift(self.learner, self._log(), latest.now, self._ranking.question):
@@ -69,13 +65,14 @@ class Retraining:
             checkpoint = self._checkpoint(latest.now)
             if checkpoint and (model := self._train(checkpoint)) and model is not self.model:
                 if text := model.to_json():
-                    settings = {"model": text, "model for": purpose, "checkpoint": checkpoint}
+                    settings = {"model": text, "model for": target, "checkpoint": checkpoint}
                     with self._store.transaction() as database:
                         database.executemany("REPLACE INTO settings VALUES (?, ?)", settings.items())
-                self._current = {purpose: model}
+                self._current = {target: model}
             self._looked_at = latest.now, latest.events
 
-    def _purpose(self) -> str:
+    def _target(self) -> str:
+        """What a model is trained for. One that was trained for anything else is not used."""
         return json.dumps([self._ranking.tracker.measure, self._question.features])
 
     def _checkpoint(self, moment: int) -> int | None:
@@ -84,7 +81,7 @@ class Retraining:
 
     def _train(self, checkpoint: int) -> Model | None:
         with self._training:
-            if (key := (self._purpose(), checkpoint)) not in self._trained:
+            if (key := (self._target(), checkpoint)) not in self._trained:
                 began = time.monotonic()
                 self._trained[key] = self.learner.learn(history_at(self._log(), checkpoint), self._question)
                 if self._trained[key]:
@@ -92,13 +89,12 @@ class Retraining:
             return self._trained[key]
 
     def _log(self) -> Cascades:
-        stored = sum(segment.rows for segment in self._store.segments(EVENTS))
         tracker = self._ranking.tracker
-        excess = max(stored / MOST_EVENTS, tracker.post_count / MOST_POSTS)
+        excess = max(self._store.event_count() / MOST_EVENTS, tracker.post_count / MOST_POSTS)
         sample = pl.col("cascade").hash() % 10_000 * excess < 10_000
         return tracker.read(sample if excess > 1 else None, self._ranking.latest.ends)
 
 
 def _has_moved(before: tuple[int, int], now: tuple[int, int], seconds: float) -> bool:
-    """Of a time and a number of events: whether the one has moved so far, or the other grown by half."""
+    """Whether the feed's time has moved by `seconds`, or its events grown by half. Each pair holds both."""
     return abs(now[0] - before[0]) >= seconds * MICROSECONDS or now[1] > 1.5 * before[1]

@@ -25,8 +25,11 @@ class Scheduler:
         self._threads: list[threading.Thread] = []
         self._reporting = threading.Lock()
 
-    def every(self, pause: float, work: Callable[[], object], name: str, rest: float = 0) -> None:
-        """Repeat `work` through any failure, pausing `rest` times as long as it took, or `pause` seconds."""
+    def every(self, pause: float, work: Callable[[], object], name: str, pause_ratio: float = 0) -> None:
+        """Repeat `work` after `pause` seconds, or a second after a failure.
+
+        The pause is at least `pause_ratio` times as long as the work took, to bound its share of the time.
+        """
 
         def loop() -> None:
             wait = 0.0
@@ -38,7 +41,7 @@ class Scheduler:
                 except (Exception, pl.exceptions.PanicException) as error:
                     failure = error
                 self.report(name, failure)
-                wait = max(pause, 1.0 if failure else 0.0, rest * (time.monotonic() - began))
+                wait = max(1.0 if failure else pause, pause_ratio * (time.monotonic() - began))
 
         self._threads.append(threading.Thread(target=loop, name=name))
         self._threads[-1].start()

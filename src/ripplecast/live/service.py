@@ -25,11 +25,12 @@ from ripplecast.live.ranking import RunningRanking
 from ripplecast.live.retraining import Retraining
 from ripplecast.live.scheduler import Scheduler
 from ripplecast.live.tracking.tracker import Tracker
-from ripplecast.live.upkeep import Upkeep
 from ripplecast.models.registry import resolve_model
+from ripplecast.store import upkeep
 from ripplecast.store.catalogue import EVENTS, StoreError
 from ripplecast.store.erasure import erase
-from ripplecast.store.writer import Part, Receipt, Statement, Store
+from ripplecast.store.retention import Retention
+from ripplecast.store.writer import BatchPart, Receipt, Statement, Store
 
 if TYPE_CHECKING:
     from ripplecast.live.feeds.jetstream import Jetstream
@@ -46,6 +47,7 @@ class Live:
     ) -> None:
         options = options or LiveOptions()
         learner = resolve_model(options.model, options.parameters)
+        # The store holds a known column under its standard name, such as "category" for "分类".
         named = (*options.question.features, *learner.features)
         features = tuple(
             dict.fromkeys(next(iter(match_columns([name], key="cascade")), name) for name in named)
@@ -61,8 +63,9 @@ class Live:
         self.alerts = Alerts(store, self.ranking, deliver=options.webhook is not None)
         self.days = DailyLists(store, self.ranking, self.retraining)
         self.marks = Marks(store, self.ranking)
-        self.upkeep = Upkeep(store, self.ranking, options.retention)
+        self._retention = None if options.retention is None else Retention(store, options.retention)
         self._listed_for = 0
+        """The revision for which the daily lists were last brought up to date."""
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
@@ -92,10 +95,11 @@ class Live:
     def start(self) -> Self:
         every = self.scheduler.every
         # A feed is read on a thread of this process, and needs its share of the time.
-        every(0.1, self.refresh, "refresh", rest=1 if self.feed else 0)
+        every(0.1, self.refresh, "refresh", pause_ratio=1 if self.feed else 0)
         every(0.5, self.close_days, "days")
-        every(2.0, self.tidy, "tidy", rest=1)
-        every(2.0, self.retraining.run, "retrain", rest=5)
+        every(2.0, self.tidy, "tidy", pause_ratio=1)
+        every(2.0, self.retraining.run, "retrain", pause_ratio=5)
+        every(HOUR, lambda: upkeep.sweep(self.store), "sweep")
         if feed := self.feed:
             every(1.0, lambda: self._follow(feed), "follow")
         if self.options.webhook:
@@ -118,9 +122,10 @@ class Live:
         return self.tracker.silence() > (self.options.quiet_after or usual)
 
     def touch(self) -> None:
+        """Have the open pages sent the new state."""
         self.version += 1
 
-    def append(self, parts: Sequence[Part], also: Iterable[Statement] = ()) -> Receipt:
+    def append(self, parts: Sequence[BatchPart], also: Iterable[Statement] = ()) -> Receipt:
         try:
             with self.metrics.storing.time():
                 receipt = self.store.append(parts, also)
@@ -165,9 +170,13 @@ class Live:
             self._listed_for = latest.number
 
     def tidy(self) -> None:
-        """Outcomes and titles are kept first, as the retention may then delete their posts."""
-        if any([self.days.settle(), self.marks.update_titles(), self.upkeep.run()]):
+        """Outcomes and titles are saved first, as the retention may then delete their posts."""
+        if any([self.days.save_outcomes(), self.marks.update_titles(), upkeep.tidy(self.store)]):
             self.touch()
+        latest = self.ranking.latest
+        if self._retention and len(deleted := self._retention.apply(latest.now, latest.ends)):
+            self.ranking.forget(deleted)
+            record("expired", posts=len(deleted))
 
     def _follow(self, feed: "Jetstream") -> None:
         stopping = self.scheduler.stopping
@@ -189,6 +198,10 @@ class Live:
     def warnings(self) -> list[Message]:
         """What makes the forecasts less sure than they look."""
         tracker, found = self.tracker, list(self._mismatches())
+
+        def shown(moment: int) -> str:
+            return f"{tracker.local(moment):%Y-%m-%d %H:%M}"
+
         if self.retraining.warning:
             found.append(self.retraining.warning)
         if tracker.newest > tracker.now:
@@ -196,18 +209,18 @@ class Live:
                 Message(
                     "live_stray",
                     "An event dated {time} lies far ahead of the rest. It counts once the feed gets there.",
-                    time=f"{tracker.local(tracker.newest):%Y-%m-%d %H:%M}",
+                    time=shown(tracker.newest),
                 )
             )
         lost = [(gap.first, gap.end) for gap in self.store.gaps() if gap.first and gap.end]
         first, end = max([*lost, *map(tuple, tracker.clock.gaps.tolist())], default=(0, 0))
-        if end > tracker.now - tracker.horizon and end:
+        if end and end > tracker.now - tracker.horizon:
             found.append(
                 Message(
                     "live_gap",
                     "The feed has a gap from {first} to {end}, so the counts of older posts may be too low.",
-                    first=f"{tracker.local(first):%Y-%m-%d %H:%M}",
-                    end=f"{tracker.local(end):%Y-%m-%d %H:%M}",
+                    first=shown(first),
+                    end=shown(end),
                 )
             )
         return found

@@ -23,7 +23,7 @@ class Access:
 
     def __init__(self, token: str) -> None:
         self._token = os.fsencode(token)
-        # A cookie cannot hold every character, and so does not give the token away either.
+        # The cookie holds a digest, since a token may have characters that a cookie cannot hold.
         self._cookie = hmac.new(self._token, b"cookie", "sha256").hexdigest()
 
     async def answer(self, request: Request) -> Response | None:
@@ -57,7 +57,7 @@ class Access:
 
 
 async def _offered(request: Request) -> list[str]:
-    """The token from the form or the address. One that was pasted there means "+" by it, and not a space."""
+    """The token from the form or the address. In a pasted address, "+" may mean itself or a space."""
     if request.method != "POST":
         query = request.url.query
         return parse_qs(f"{query}&{query.replace('+', '%2B')}").get("token", [])

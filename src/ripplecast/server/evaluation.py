@@ -31,16 +31,18 @@ _FOLDS = 5
 _MOST_POSTS = 30
 
 
-class Trial(BaseModel, frozen=True):
+class BacktestQuery(BaseModel, frozen=True):
     """How to backtest."""
 
-    horizon: float | None = Field(None, ge=SHORTEST_HORIZON, le=LONGEST_HORIZON, description="In seconds.")
-    min_shares: int = Field(10, ge=1, le=1_000_000)
-    folds: bool = Field(False, description=f"Split into {_FOLDS} folds instead of by time.")
-    top: int | None = Field(None, ge=1, le=200, description="M, for breakout coverage.")
+    horizon: float | None = Field(
+        default=None, ge=SHORTEST_HORIZON, le=LONGEST_HORIZON, description="In seconds."
+    )
+    min_shares: int = Field(default=10, ge=1, le=1_000_000)
+    folds: bool = Field(default=False, description=f"Split into {_FOLDS} folds instead of by time.")
+    top: int | None = Field(default=None, ge=1, le=200, description="M, for breakout coverage.")
 
 
-class Cell(Trial, frozen=True):
+class Cell(BacktestQuery, frozen=True):
     """One model's forecasts at one age, in one APE bin."""
 
     model: str
@@ -120,12 +122,12 @@ class BinPosts(Backtested):
 
 
 @router.get("", response_model=Scored | Unscored, responses=POLLED)
-def evaluation(workspace: Current, trial: Annotated[Trial, Query()]) -> Response:
+def evaluation(workspace: Current, query: Annotated[BacktestQuery, Query()]) -> Response:
     """Scores by model and age, and which of the true top M each model found. 202 until it is ready."""
 
     def present(result: Backtest) -> dict[str, Any]:
         posts = result.forecasts["cascade"].n_unique()
-        result = replace(result, top=min(trial.top or result.top, posts))
+        result = replace(result, top=min(query.top or result.top, posts))
         grid = result.coverage_grid()
         leaders = grid.select("rank", "cascade", "final").unique(maintain_order=True)
         return {
@@ -137,7 +139,7 @@ def evaluation(workspace: Current, trial: Annotated[Trial, Query()]) -> Response
             "covered": grid.group_by("model", "age", maintain_order=True).agg("covered"),
         }
 
-    return _backtested(workspace, trial, present)
+    return _backtested(workspace, query, present)
 
 
 @router.get("/posts", response_model=BinPosts | Unscored, responses=POLLED)
@@ -154,17 +156,17 @@ def posts_in_bin(workspace: Current, cell: Annotated[Cell, Query()]) -> Response
     return _backtested(workspace, cell, present)
 
 
-def backtest_of(workspace: Workspace, trial: Trial) -> Backtest:
+def backtest_of(workspace: Workspace, query: BacktestQuery) -> Backtest:
     """The backtest that the page shows for these settings."""
-    plan = _plan(workspace, trial)
-    result = workspace.job_result(plan, lambda: _run(workspace, plan))
+    settings = _settings(workspace, query)
+    result = workspace.job_result(settings, lambda: _run(workspace, settings))
     if isinstance(result, Message):
         raise RipplecastError(result)
     return result
 
 
-class _Plan(NamedTuple):
-    """A trial with its defaults filled in."""
+class _Settings(NamedTuple):
+    """A query with its defaults filled in."""
 
     horizon: float
     min_shares: int
@@ -175,32 +177,34 @@ def _horizons(workspace: Workspace) -> list[float]:
     return sorted({*_HORIZONS, workspace.question.horizon})
 
 
-def _plan(workspace: Workspace, trial: Trial) -> _Plan:
+def _settings(workspace: Workspace, query: BacktestQuery) -> _Settings:
     shorter = [each for each in _horizons(workspace) if each <= workspace.question.horizon]
-    horizon = trial.horizon or workspace.job_result("horizon", lambda: usable_horizon(workspace.log, shorter))
-    return _Plan(horizon, trial.min_shares, trial.folds or not workspace.log.dated)
+    horizon = query.horizon or workspace.job_result("horizon", lambda: usable_horizon(workspace.log, shorter))
+    return _Settings(horizon, query.min_shares, query.folds or not workspace.log.dated)
 
 
-def _since(workspace: Workspace, plan: _Plan) -> datetime | None:
+def _since(workspace: Workspace, settings: _Settings) -> datetime | None:
     log = workspace.log
     start = (
-        None if plan.folds else workspace.job_result(("since", plan), lambda: fair_start(log, plan.horizon))
+        None
+        if settings.folds
+        else workspace.job_result(("since", settings), lambda: fair_start(log, settings.horizon))
     )
     return None if start is None else log.as_times(np.array([start]))[0]
 
 
-def _run(workspace: Workspace, plan: _Plan) -> Backtest | Message:
+def _run(workspace: Workspace, settings: _Settings) -> Backtest | Message:
     try:
         with collecting_notes() as notes:
             result = backtest(
                 workspace.log,
                 REPORT_AGES,
-                models=_scorable(workspace, plan.horizon),
-                folds=_FOLDS if plan.folds else None,
-                since=_since(workspace, plan),
-                min_shares=plan.min_shares,
+                models=_scorable(workspace, settings.horizon),
+                folds=_FOLDS if settings.folds else None,
+                since=_since(workspace, settings),
+                min_shares=settings.min_shares,
                 features=list(workspace.question.features),
-                horizon=plan.horizon,
+                horizon=settings.horizon,
                 level=workspace.question.level,
             )
     except RipplecastError as error:
@@ -253,15 +257,20 @@ def _for_page(message: Message) -> Message:
 
 
 def _backtested(
-    workspace: Workspace, trial: Trial, present: Callable[[Backtest], dict[str, Any]]
+    workspace: Workspace, query: BacktestQuery, present: Callable[[Backtest], dict[str, Any]]
 ) -> Response:
-    plan = _plan(workspace, trial)
+    settings = _settings(workspace, query)
 
     def answer(result: Backtest | Message) -> dict[str, Any]:
         found = {"missing": result} if isinstance(result, Message) else present(result)
-        return {**plan._asdict(), "horizons": _horizons(workspace), "since": _since(workspace, plan), **found}
+        return {
+            **settings._asdict(),
+            "horizons": _horizons(workspace),
+            "since": _since(workspace, settings),
+            **found,
+        }
 
-    return workspace.job(plan, lambda: _run(workspace, plan), answer)
+    return workspace.job(settings, lambda: _run(workspace, settings), answer)
 
 
 def _titled(table: pl.DataFrame, log: Cascades) -> pl.DataFrame:

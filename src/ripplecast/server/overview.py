@@ -52,7 +52,8 @@ class Overview(BaseModel):
 @router.get("/health")
 async def health(request: Request) -> Response:
     """Answers once the server is ready: with 503 and the tasks' names while work on a store is failing."""
-    if failing := getattr(request.app.state.workspace.source, "problems", None):
+    source = request.app.state.workspace.source
+    if source and source.live and (failing := source.system.problems()):
         return reply({"status": "failing", "tasks": list(failing)}, 503)
     return reply({"status": "ok"})
 

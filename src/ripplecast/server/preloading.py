@@ -9,10 +9,10 @@ from fastapi import FastAPI
 
 from ripplecast._core.durations import HOUR, MICROSECONDS
 from ripplecast._core.progress import collecting_notes
-from ripplecast.server import ranking
 from ripplecast.server.post import routes as post
-from ripplecast.server.replay import replay
-from ripplecast.server.search import mentions
+from ripplecast.server.ranking import routes as ranking
+from ripplecast.server.ranking.replay import replay
+from ripplecast.server.ranking.search import mentions
 from ripplecast.server.workspace import Workspace
 
 _IDLE = 2.0
@@ -28,7 +28,7 @@ def preload(app: FastAPI) -> None:
 
 def _preload(app: FastAPI, workspace: Workspace) -> None:
     gc.unfreeze()
-    # A failure will meet the page's own request, which reports it.
+    # The page's own request will fail in the same way, and report it.
     with suppress(Exception), collecting_notes():
         opening = ranking.ranked(workspace, ranking.Choice())
         replay(workspace)

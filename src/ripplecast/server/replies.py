@@ -22,12 +22,16 @@ from starlette.exceptions import HTTPException
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message, Option, worded
 from ripplecast.cascades import ID_COLUMNS
+from ripplecast.live.json_rows import ISO_TIME
 from ripplecast.server.wording import wording_of
+from ripplecast.store.catalogue import StoreError
+from ripplecast.store.writer import ConflictError
 
 Moment = str | float
 """A time with the log's offset, or an age in seconds where the log has no dates."""
 
-_ISO = "%Y-%m-%dT%H:%M:%S%.f%:z"
+_STATUS_OF_CODE = {"no_such_post": 404, "batch_too_long": 413}
+_STATUS_OF_TYPE: dict[type, int] = {ConflictError: 409, StoreError: 507}
 
 
 class Problem(BaseModel):
@@ -43,7 +47,7 @@ class Problem(BaseModel):
 
 
 class Refusal(RipplecastError):
-    """An error with an HTTP status of its own. Any other `RipplecastError` is answered with 400."""
+    """An error that the server raises, with its HTTP status."""
 
     def __init__(
         self,
@@ -72,8 +76,10 @@ def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = N
 
 
 def refusal(error: RipplecastError) -> Response:
-    status, headers = (error.status, error.headers) if isinstance(error, Refusal) else (400, None)
-    return reply(Problem.of(error.message), status, headers)
+    problem = Problem.of(error.message)
+    if isinstance(error, Refusal):
+        return reply(problem, error.status, error.headers)
+    return reply(problem, _STATUS_OF_CODE.get(problem.code) or _STATUS_OF_TYPE.get(type(error), 400))
 
 
 def to_json(value: Any) -> str:
@@ -84,9 +90,9 @@ def to_json(value: Any) -> str:
         case Message():
             return json.dumps(str(value))
         case pl.DataFrame():
-            return _tidy(value).write_json()
+            return _for_json(value).write_json()
         case Columns(table):
-            return pl.DataFrame([column.implode() for column in _tidy(table)]).write_json()[1:-1] or "{}"
+            return pl.DataFrame([column.implode() for column in _for_json(table)]).write_json()[1:-1] or "{}"
         case np.ndarray() if value.ndim == 1 and value.dtype.kind in "biuf":
             return to_json(pl.Series(value))
         case pl.Series():
@@ -109,13 +115,13 @@ def to_json(value: Any) -> str:
             return json.dumps(value)
 
 
-def _tidy(table: pl.DataFrame) -> pl.DataFrame:
+def _for_json(table: pl.DataFrame) -> pl.DataFrame:
     changes = []
     for name, kind in table.schema.items():
         if name in ID_COLUMNS and kind.is_integer():
             changes.append(table[name].cast(pl.String))
         elif isinstance(kind, pl.Datetime) and kind.time_zone:
-            changes.append(table[name].dt.to_string(_ISO))
+            changes.append(table[name].dt.to_string(ISO_TIME))
     return table.with_columns(changes) if changes else table
 
 

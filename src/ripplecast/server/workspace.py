@@ -5,10 +5,9 @@ import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Annotated, Any, Protocol
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-import polars as pl
 from fastapi import Depends, Query, Request, Response
 
 from ripplecast._core.durations import MINUTE
@@ -22,26 +21,10 @@ from ripplecast.models.seismic.parameters import SeismicParameters
 from ripplecast.server.cache import Cache, Result
 from ripplecast.server.replies import Refusal
 
+if TYPE_CHECKING:
+    from ripplecast.server.live.source import StoreSource
+
 _LIVE_JOB_TTL = 15 * MINUTE
-
-
-class LiveSource(Protocol):
-    """A store that keeps growing."""
-
-    name: str
-    live: bool
-
-    def frozen(self) -> Snapshot:
-        """Everything held, at a recent revision."""
-
-    def latest(self, ids: Sequence[str]) -> Snapshot:
-        """Those of these posts that exist, in this order, at the newest revision."""
-
-    def leaders(self, count: int) -> tuple[Snapshot, int] | None:
-        """The first posts of the running ranking, and the number of growing posts. None if it is shorter."""
-
-    def model_at(self, moment: int) -> Model:
-        """The default model as it stood at this moment."""
 
 
 @dataclass(frozen=True)
@@ -62,18 +45,12 @@ class Files:
     def now(self) -> int:
         return resolve_now(self.log, None)
 
-    def posts(self, ids: Sequence[str]) -> Cascades:
-        wanted = pl.DataFrame({"cascade": ids}, schema={"cascade": pl.String})
-        held = self.log.ids.to_frame().with_row_index().filter(pl.col("cascade").is_in(list(ids)))
-        found = wanted.join(held, on="cascade", maintain_order="left")
-        return self.log.take(found["index"].to_numpy().astype(np.int64))
-
 
 @dataclass(frozen=True)
 class Workspace:
     """What a request works on. Each has a copy of its own, so it sees one log, at one revision."""
 
-    source: Files | LiveSource | None = None
+    source: "Files | StoreSource | None" = None
     default_model: ModelChoice = DEFAULT_MODEL
     """A built-in model's name, or a model."""
     question: Question = field(default_factory=Question)
@@ -83,7 +60,7 @@ class Workspace:
     """The name of the file that the default model came from."""
 
     @property
-    def opened(self) -> Files | LiveSource:
+    def opened(self) -> "Files | StoreSource":
         if self.source is None:
             raise Refusal("no_log_open", "No log is open. Open a file first.", status=409)
         return self.source
@@ -91,17 +68,15 @@ class Workspace:
     @property
     def log_id(self) -> str | None:
         """Tells the open log from any that replaces it. A store stays the same one across restarts."""
-        return self.source.id if isinstance(self.source, Files) else getattr(self.source, "name", None)
+        return self.source.id if self.source else None
 
     @cached_property
     def snapshot(self) -> Snapshot:
         """The whole log, its present moment, and the default model, which a store has trained already."""
         source = self.opened
-        return (
-            Snapshot(0, source.now, self._default, source.log)
-            if isinstance(source, Files)
-            else source.frozen()
-        )
+        if isinstance(source, Files):
+            return Snapshot(0, source.now, self._default, source.log)
+        return source.snapshot()
 
     @property
     def log(self) -> Cascades:
@@ -110,9 +85,7 @@ class Workspace:
     def latest(self, ids: Sequence[str]) -> Snapshot:
         """As `snapshot`, for those of these posts that exist. It is current however large the store."""
         source = self.opened
-        return (
-            self.snapshot._replace(log=source.posts(ids)) if isinstance(source, Files) else source.latest(ids)
-        )
+        return self.snapshot.only(ids) if isinstance(source, Files) else source.system.ranking.posts(ids)
 
     @property
     def model_names(self) -> list[str]:
@@ -168,12 +141,12 @@ class Workspace:
 
     def for_request(self, measure: str | None = None) -> "Workspace":
         """A copy that has taken no snapshot yet. Each of a file's other measures has its own results."""
-        copy, files = replace(self, default_model=self._default), self.source
-        if measure is None or files is None:
+        copy, source = replace(self, default_model=self._default), self.source
+        if measure is None or source is None:
             return copy
-        if measure == (files.log if isinstance(files, Files) else files.latest([]).log).measure:
+        if measure == (source.log if isinstance(source, Files) else source.system.tracker).measure:
             return copy
-        if not isinstance(files, Files):
+        if not isinstance(source, Files):
             raise RipplecastError(
                 "store_has_one_measure",
                 "A store is served in one measure. For another, start `ripplecast serve --measure {name}`.",
@@ -181,7 +154,9 @@ class Workspace:
             )
         return self.cache.get(
             ("measure", measure),
-            lambda: replace(copy, source=replace(files, log=files.log.with_measure(measure)), cache=Cache()),
+            lambda: replace(
+                copy, source=replace(source, log=source.log.with_measure(measure)), cache=Cache()
+            ),
         )
 
 

@@ -22,7 +22,7 @@ from ripplecast.store.catalogue import (
     is_store,
     mark_checksum,
 )
-from ripplecast.store.writer import check_folder, lock_in
+from ripplecast.store.folder import check_folder, lock_in
 
 _CHECKSUM = "backup checksum"
 _MARKER = ".backup-of"
@@ -30,7 +30,7 @@ _MARKER = ".backup-of"
 
 
 @dataclass
-class Outcome:
+class Report:
     files: int = 0
     size: int = 0
     copied: int = 0
@@ -39,9 +39,9 @@ class Outcome:
     damage: list[Message] = field(default_factory=list)
 
 
-def verify(store: StoreReader) -> Outcome:
+def verify(store: StoreReader) -> Report:
     """Check every byte of every segment, the marks, and the catalogue's structure."""
-    outcome, done = Outcome(), set[Segment]()
+    report, done = Report(), set[Segment]()
     with task("Verifying"):
         # A file that vanishes was merged into one that the next round finds.
         again = True
@@ -52,16 +52,16 @@ def verify(store: StoreReader) -> Outcome:
             for segment in (segment for segment in listed if segment not in done):
                 done.add(segment)
                 try:
-                    outcome.size += len(_checked(store, segment))
-                    outcome.files += 1
+                    report.size += len(_checked(store, segment))
+                    report.files += 1
                 except FileNotFoundError:
                     again = True
                 except StoreError as error:
-                    outcome.damage.append(error.message)
-    return outcome
+                    report.damage.append(error.message)
+    return report
 
 
-def back_up(store: StoreReader, target: Path) -> Outcome:
+def back_up(store: StoreReader, target: Path) -> Report:
     """Copy a store as it stands at one moment. An earlier copy is checked, mended and brought up to date.
 
     Damage in the store stops it, unless the earlier copy holds that file whole.
@@ -72,7 +72,7 @@ def back_up(store: StoreReader, target: Path) -> Outcome:
         )
     _check_target(store, target)
     (target / SEGMENTS).mkdir(parents=True, exist_ok=True)
-    outcome, done = Outcome(), set[Segment]()
+    report, done = Report(), set[Segment]()
     with lock_in(target, "backup"), task("Backing up"):
         _check_target(store, target)
         if not is_store(target):
@@ -83,7 +83,7 @@ def back_up(store: StoreReader, target: Path) -> Outcome:
                 segments = _segments(catalogue)
                 try:
                     for segment in (segment for segment in segments if segment not in done):
-                        _copy(store, segment, target, segment.file in earlier, outcome)
+                        _copy(store, segment, target, segment.file in earlier, report)
                         done.add(segment)
                 except FileNotFoundError:
                     continue
@@ -95,8 +95,8 @@ def back_up(store: StoreReader, target: Path) -> Outcome:
         for stale in [path for path in (target / SEGMENTS).iterdir() if path.name not in files]:
             stale.unlink()
         (target / _MARKER).unlink(missing_ok=True)
-    outcome.files = len(files)
-    return outcome
+    report.files = len(files)
+    return report
 
 
 def _snapshot(store: StoreReader) -> sqlite3.Connection:
@@ -162,7 +162,7 @@ def _checked(store: StoreReader, segment: Segment) -> bytes:
         raise
 
 
-def _copy(store: StoreReader, segment: Segment, target: Path, listed: bool, outcome: Outcome) -> None:
+def _copy(store: StoreReader, segment: Segment, target: Path, listed: bool, report: Report) -> None:
     copy, content = target / SEGMENTS / Path(segment.file).name, None
     held = copy.read_bytes() if copy.exists() else None
     try:
@@ -170,7 +170,7 @@ def _copy(store: StoreReader, segment: Segment, target: Path, listed: bool, outc
     except StoreError as error:
         if held is None or not segment.matches(held):
             raise
-        outcome.damage.append(error.message)
+        report.damage.append(error.message)
     if content is not None and content != held:
         if listed and segment.checksum is None and _decodes(StoreReader(target), segment):
             raise StoreError(
@@ -181,8 +181,8 @@ def _copy(store: StoreReader, segment: Segment, target: Path, listed: bool, outc
         disk.replace(copy, content)
         if copy.read_bytes() != content:
             raise StoreError("copy_differs", "{file} does not read back as it was written.", file=copy)
-        outcome.mended += listed
-        outcome.copied += not listed
+        report.mended += listed
+        report.copied += not listed
 
 
 def _decodes(store: StoreReader, segment: Segment) -> bool:

@@ -44,7 +44,12 @@ class Segment(NamedTuple):
 
     @property
     def whole(self) -> bool:
+        """Whether none of its rows has been deleted, so that a row's number gives its position."""
         return self.rows == self.end - self.first
+
+    def overlaps(self, first: int, last: int) -> bool:
+        """Whether its events' span meets this one, in microseconds."""
+        return (self.latest or 0) >= first and (self.earliest or 0) <= last
 
     def matches(self, content: bytes) -> bool:
         return zlib.crc32(content) == self.checksum
@@ -130,6 +135,10 @@ class StoreReader:
         """How many rows of each kind have ever been stored."""
         return dict(self.query("SELECT kind, stored FROM counts"))
 
+    def event_count(self) -> int:
+        """How many events it holds now."""
+        return sum(segment.rows for segment in self.segments(EVENTS))
+
     def segments(self, kind: str, after: int = 0) -> list[Segment]:
         statement = "SELECT * FROM segments WHERE kind = ? AND end > ? ORDER BY first"
         return [Segment(*row) for row in self.query(statement, kind, after)]
@@ -152,7 +161,7 @@ class StoreReader:
         waiting = self.segments(kind, first)[::-1] if first < end else []
         while waiting and waiting[-1].first < end:
             segment = waiting.pop()
-            if between is None or (segment.latest >= between[0] and segment.earliest <= between[1]):  # type: ignore[operator]
+            if between is None or segment.overlaps(*between):
                 try:
                     yield self.load(segment, first, end, where=where, columns=columns)
                 except FileNotFoundError:
@@ -171,6 +180,7 @@ class StoreReader:
         where: pl.Expr | None = None,
         columns: Sequence[str] | None = None,
     ) -> pl.DataFrame:
+        """A segment's rows among those numbered from `first` up to `end`. `where` may name any column."""
         first, end = max(first, segment.first), min(segment.end if end is None else end, segment.end)
         partly = (first, end) != (segment.first, segment.end)
         if partly and not segment.whole:
@@ -191,7 +201,7 @@ class StoreReader:
                 rows = rows.with_columns(pl.col("action").cast(pl.String).cast(ACTION))
             wanted = [name for name in columns or schema if name in schema]
             found = rows.select(pl.selectors.by_name(wanted)).collect()
-            # Long text is only pointed to, and would keep that of the whole segment alive unless copied.
+            # Polars' strings are views into a buffer. Copying a few lets the whole segment's be freed.
             few = where is not None and 2 * len(found) < segment.rows
             return found.with_columns(pl.col(pl.String) + "") if few else found
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
@@ -235,9 +245,9 @@ class StoreReader:
     def file_of(self, segment: Segment) -> Path:
         return self.path / SEGMENTS / Path(segment.file).name
 
-    def posts(self, end: int | None = None, where: pl.Expr | None = None) -> pl.DataFrame | None:
+    def posts(self, end: int | None = None) -> pl.DataFrame | None:
         """What tables of posts have said, a row per post."""
-        return latest_facts(list(self.frames(POSTS, 0, end, where=where)))
+        return latest_facts(list(self.frames(POSTS, 0, end)))
 
 
 def latest_facts(tables: Sequence[pl.DataFrame]) -> pl.DataFrame | None:

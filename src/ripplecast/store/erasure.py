@@ -6,7 +6,7 @@ which blanks their text for every reader, and takes it out of the catalogue. Era
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -14,14 +14,12 @@ import polars as pl
 from filelock import Timeout
 
 from ripplecast.store.catalogue import EVENTS, POSTS
-from ripplecast.store.writer import Change, Part, Statement, Store
+from ripplecast.store.writer import BatchPart, Change, Statement, Store
 
 _TEXT = ("title", "link")
 _HAS_TEXT = pl.any_horizontal(pl.col(name).is_not_null() for name in _TEXT)
 _JSON_COLUMNS = (("alerts", "body"), ("days", "list"), ("days", "outcome"))
-_REST = {"hiding": 20, "erasing": 200}
-"""Each step waits so many times as long as it last took."""
-_QUICK = 1.0
+_QUICK_SECONDS = 1.0
 
 
 def deleting(ids: Iterable[str]) -> list[Statement]:
@@ -34,15 +32,15 @@ def deleting(ids: Iterable[str]) -> list[Statement]:
 def erase(store: Store, *, closing: bool = False) -> list[str]:
     """Take the steps that are due, or on `closing` those that are quick, and return the posts affected."""
     affected: list[str] = []
-    steps: dict[str, Callable[[Store, list[str]], list[str]]] = {"hiding": _hide, "erasing": _erase}
-    for hidden, (name, step) in enumerate(steps.items()):
+    # Each step pauses so many times as long as it last took, which bounds its share of the time.
+    for name, step, hidden, pause in (("hiding", _hide, False, 20), ("erasing", _erase, True, 200)):
         ended, took = json.loads(store.setting(name, "[0, 0]"))
-        if abs(time.time() - ended) < _REST[name] * took and not (closing and took < _QUICK):
+        if abs(time.time() - ended) < pause * took and not (closing and took < _QUICK_SECONDS):
             continue
         if store.query("SELECT 1 FROM deletions WHERE hidden = ? LIMIT 1", hidden):
             with suppress(Timeout), store.lock("upkeep").acquire(blocking=closing):
                 began = time.process_time(), time.monotonic()
-                ids = [name for (name,) in store.query("SELECT id FROM deletions WHERE hidden = ?", hidden)]
+                ids = [each for (each,) in store.query("SELECT id FROM deletions WHERE hidden = ?", hidden)]
                 affected += step(store, ids)
                 took = min(time.process_time() - began[0], time.monotonic() - began[1])
                 store.set(name, json.dumps([time.time(), took]))
@@ -60,7 +58,7 @@ def _hide(store: Store, ids: list[str]) -> list[str]:
     _blank_catalogue(store, {*ids, *posts})
     marked = pl.DataFrame({"cascade": posts, "deleted": True}, {"cascade": pl.String, "deleted": pl.Boolean})
     queued = ("REPLACE INTO deletions SELECT value, 1 FROM json_each(?)", [json.dumps(posts)])
-    store.append([Part(marked, POSTS)], [_done(ids), queued])
+    store.append([BatchPart(marked, POSTS)], [_done(ids), queued])
     return posts
 
 
@@ -71,10 +69,8 @@ def _erase(store: Store, posts: list[str]) -> list[str]:
         for segment in (*store.segments(EVENTS), *store.segments(POSTS)):
             if len(store.load(segment, where=named & _HAS_TEXT, columns=["cascade"])):
                 rows = store.load(segment)
-                yield (
-                    [segment],
-                    rows.with_columns(pl.when(~named).then(name) for name in _TEXT if name in rows),
-                )
+                blanked = (pl.when(~named).then(name) for name in _TEXT if name in rows)
+                yield [segment], rows.with_columns(blanked)
 
     # A server may have made a list or an alert before it learned of the deletion.
     _blank_catalogue(store, set(posts))
@@ -103,5 +99,5 @@ def _blank_catalogue(store: Store, ids: set[str]) -> None:
         for table, column in _JSON_COLUMNS:
             found = database.execute(f"SELECT rowid, {column} FROM {table} WHERE {column} NOT NULL")
             for row, text in found.fetchall():
-                if (new := json.dumps(json.loads(text, object_hook=blanked))) != json.dumps(json.loads(text)):
+                if (new := json.dumps(json.loads(text, object_hook=blanked))) != text:
                     database.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", [new, row])

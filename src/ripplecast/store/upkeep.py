@@ -1,4 +1,4 @@
-"""Keep a store tidy: merge small segments, and sweep up after crashes."""
+"""Keep a store tidy: merge small segments, erase deleted text, and remove what a crash left."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from filelock import Timeout
 
 from ripplecast._core.durations import HOUR
 from ripplecast.store.catalogue import EVENTS, POSTS, SEGMENTS, Segment
-from ripplecast.store.retention import expire as expire
+from ripplecast.store.erasure import erase
 from ripplecast.store.writer import Store
 
 FULL_ROWS = 1_000_000
@@ -19,6 +19,13 @@ FAN_IN = 16
 _MOST_MERGED = 2_000
 _ROW_BYTES = 16
 """Wider rows, as with a text on each, count as several: upkeep holds a whole segment in memory."""
+
+
+def tidy(store: Store, *, closing: bool = False) -> bool:
+    """What every writer does between batches, or on `closing`. Returns whether any text was erased."""
+    erased = erase(store, closing=closing)
+    compact(store)
+    return bool(erased)
 
 
 def compact(store: Store) -> int:
@@ -46,6 +53,7 @@ def _runs(store: Store, segments: Sequence[Segment]) -> Iterator[list[Segment]]:
             if rows >= FULL_ROWS or len(run) == _MOST_MERGED:
                 yield run
                 run, rows = [], 0
+        # A run that a large segment follows cannot grow, and is merged however short it is.
         closed = run and run[-1] != segments[-1]
         while run and not closed and 2 * size[run[0]] > rows:
             rows -= size[run.pop(0)]

@@ -1,13 +1,12 @@
 """Write to a store. A batch's files reach the disk first, and one transaction then lists them."""
 
-import os
 import secrets
 import sqlite3
 import threading
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import starmap
@@ -23,7 +22,6 @@ from ripplecast._core.messages import Message
 from ripplecast._core.progress import task
 from ripplecast.store import disk, schema
 from ripplecast.store.catalogue import (
-    CATALOGUE,
     EVENTS,
     POSTS,
     SEGMENTS,
@@ -34,6 +32,7 @@ from ripplecast.store.catalogue import (
     is_store,
     mark_checksum,
 )
+from ripplecast.store.folder import create_store, lock_in
 
 Statement = tuple[str, Sequence[Any]]
 Change = tuple[Sequence[Segment], pl.DataFrame]
@@ -43,6 +42,7 @@ REWRITTEN: Statement = (
     "INSERT INTO settings VALUES ('rewrites', 1) ON CONFLICT (name) DO UPDATE SET value = value + 1",
     (),
 )
+"""Tells a running server that rows were removed, so that it reads the store anew."""
 
 _ROW_GROUP = 65_536
 """A filter on the time decodes only the row groups that it touches."""
@@ -53,7 +53,7 @@ class ConflictError(RipplecastError):
 
 
 @dataclass(frozen=True)
-class Part:
+class BatchPart:
     """Rows to store. Under a `key` they are stored once; `digest` tells a repeat from a reused key."""
 
     rows: pl.DataFrame
@@ -83,39 +83,12 @@ class Store(StoreReader):
         self._writing, self._writer = threading.Lock(), secrets.randbits(63)
         self._server = FileLock(self.path / ".server.lock", blocking=False, thread_local=False)
         if not is_store(self.path):
-            self._create()
+            create_store(self.path)
         super().__init__(path)
         if self.format < schema.FORMAT:
             self._migrate()
         if timezone and not self.setting("timezone"):
             self.state_timezone(timezone)
-
-    def _create(self) -> None:
-        check_folder(self.path)
-        (self.path / SEGMENTS).mkdir(parents=True, exist_ok=True)
-        if any((self.path / SEGMENTS).iterdir()) and not is_store(self.path):
-            raise StoreError(
-                "catalogue_lost",
-                "The store {path} has lost its {file}. Restore it from a backup.",
-                path=self.path,
-                file=CATALOGUE,
-            )
-        with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
-            for statement in (*schema.FORMAT_1, *schema.TO_FORMAT_2):
-                database.execute(statement)
-            database.execute("INSERT INTO settings VALUES ('id', ?)", [uuid4().hex])
-            content = database.serialize()
-        draft = self.path / f".{uuid4().hex}"
-        try:
-            disk.write(draft, content)
-            # Unlike a rename, a link cannot replace the catalogue of another process that was quicker.
-            os.link(draft, self.path / CATALOGUE)
-        except FileExistsError:
-            pass
-        finally:
-            draft.unlink(missing_ok=True)
-        disk.sync(self.path)
-        disk.sync(self.path.parent)
 
     def _migrate(self) -> None:
         """One transaction, which changes no segment. It waits for upkeep, and refuses beside a server."""
@@ -148,10 +121,8 @@ class Store(StoreReader):
     @contextmanager
     def serving(self) -> Iterator[Self]:
         """Be the store's only server. It may be entered again through the same object."""
-        with _alone(
-            self._server,
-            Message("store_served", "Another server is running on the store {path}.", path=self.path),
-        ):
+        taken = Message("store_served", "Another server is running on the store {path}.", path=self.path)
+        with _exclusive(self._server, taken):
             yield self
 
     @contextmanager
@@ -160,7 +131,7 @@ class Store(StoreReader):
         taken = Message(
             "feed_taken", "Another process is ingesting {feed} into {path}.", feed=feed, path=self.path
         )
-        with _alone(self.lock(feed), taken):
+        with _exclusive(self.lock(feed), taken):
             yield
 
     @contextmanager
@@ -193,7 +164,7 @@ class Store(StoreReader):
         self.execute("REPLACE INTO settings VALUES ('timezone', ?1), ('stated timezone', ?1)", timezone)
 
     def append(
-        self, parts: Iterable[Part], also: Iterable[Statement] = (), changes: Iterable[Change] = ()
+        self, parts: Iterable[BatchPart], also: Iterable[Statement] = (), changes: Iterable[Change] = ()
     ) -> Receipt:
         """Store all the parts, run the statements in `also` and make the changes, or do nothing at all.
 
@@ -205,20 +176,22 @@ class Store(StoreReader):
             for part in parts:
                 receipts.setdefault(part.kind, Receipt())
                 with self.connect() as database:
-                    known = _known(database, part.key, part.digest)
+                    known = _has_key(database, part.key, part.digest)
                 if known:
                     receipts[part.kind] += Receipt(0, len(part.rows))
                 elif len(part.rows):
-                    staged.append((self.stage(part.rows, part.kind, files), part.key, part.digest))
-            swaps = [(run, len(rows) and self.stage(rows, run[0].kind, files)) for run, rows in changes]
+                    staged.append((self._stage(part.rows, part.kind, files), part.key, part.digest))
+            swaps = [
+                (run, self._stage(rows, run[0].kind, files) if len(rows) else None) for run, rows in changes
+            ]
             with self.transaction() as database:
                 for run, new in swaps:
                     database.executemany("DELETE FROM segments WHERE file = ?", [[old.file] for old in run])
                     files += [old.file for old in run]
-                    if isinstance(new, Segment):
-                        self._enter(database, new._replace(first=run[0].first, end=run[-1].end))
+                    if new:
+                        self._list(database, new._replace(first=run[0].first, end=run[-1].end))
                 for segment, key, digest in staged:
-                    receipts[segment.kind] += self._enter_last(database, segment, key, digest)
+                    receipts[segment.kind] += self._list_last(database, segment, key, digest)
                 for statement, values in also:
                     database.execute(statement, values)
         return next(iter(receipts.values()), Receipt())
@@ -236,7 +209,7 @@ class Store(StoreReader):
                     if not database.execute("SELECT 1 FROM segments WHERE file = ?", [file]).fetchone():
                         (self.path / SEGMENTS / file).unlink(missing_ok=True)
 
-    def stage(self, rows: pl.DataFrame, kind: str, files: list[str]) -> Segment:
+    def _stage(self, rows: pl.DataFrame, kind: str, files: list[str]) -> Segment:
         """Put rows on the disk as a segment that is not listed yet."""
         times = rows["time"].to_physical() if kind == EVENTS else pl.Series(dtype=pl.Int64)
         content = BytesIO()
@@ -256,19 +229,19 @@ class Store(StoreReader):
             ) from error
         return segment
 
-    def _enter_last(
+    def _list_last(
         self, database: sqlite3.Connection, segment: Segment, key: str | None, digest: str
     ) -> Receipt:
-        if _known(database, key, digest):
+        if _has_key(database, key, digest):
             return Receipt(0, segment.rows)
         ((first,),) = database.execute("SELECT stored FROM counts WHERE kind = ?", [segment.kind])
         database.execute("UPDATE counts SET stored = ? WHERE kind = ?", [first + segment.rows, segment.kind])
-        self._enter(database, segment._replace(first=first, end=first + segment.rows))
+        self._list(database, segment._replace(first=first, end=first + segment.rows))
         if key is not None:
             database.execute("INSERT INTO keys VALUES (?, ?, ?)", [key, digest, time.time()])
         return Receipt(segment.rows)
 
-    def _enter(self, database: sqlite3.Connection, segment: Segment) -> None:
+    def _list(self, database: sqlite3.Connection, segment: Segment) -> None:
         if not self.file_of(segment).exists():
             raise StoreError(
                 "segment_swept",
@@ -282,23 +255,8 @@ def recording(gap: Gap) -> Statement:
     return "INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", [*gap, time.time()]
 
 
-def lock_in(folder: Path, name: str) -> FileLock:
-    return FileLock(folder / f".{name}.lock")
-
-
-def check_folder(path: Path) -> None:
-    """Raise unless a store can be made here."""
-    if path.exists() and not path.is_dir():
-        raise RipplecastError("store_is_file", "{path} is a file. A store is a folder.", path=path)
-    ours = (SEGMENTS, CATALOGUE, "lost+found", ".")
-    if path.exists() and any(not each.name.startswith(ours) for each in path.iterdir()):
-        raise RipplecastError(
-            "folder_not_empty", "{path} holds other files. Name a new or an empty folder.", path=path
-        )
-
-
 @contextmanager
-def _alone(lock: FileLock, refusal: Message) -> Iterator[None]:
+def _exclusive(lock: FileLock, refusal: Message) -> Iterator[None]:
     with ExitStack() as stack:
         try:
             stack.enter_context(lock.acquire(blocking=False))
@@ -307,7 +265,8 @@ def _alone(lock: FileLock, refusal: Message) -> Iterator[None]:
         yield
 
 
-def _known(database: sqlite3.Connection, key: str | None, digest: str) -> bool:
+def _has_key(database: sqlite3.Connection, key: str | None, digest: str) -> bool:
+    """Whether these rows were stored under this key. It is a conflict if others were."""
     found = database.execute("SELECT digest FROM keys WHERE key = ?", [key]).fetchone()
     if found and found[0] != digest:
         raise ConflictError(

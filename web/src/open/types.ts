@@ -2,7 +2,7 @@ import type { Api } from "../api";
 
 export type Corrections = Api["Corrections"] & Required<Pick<Api["Corrections"], "roles" | "columns">>;
 export type Role = Corrections["roles"][number];
-export type Reading = Api["Reading"];
+export type Reading = Api["UploadReading"];
 export type TableMatch = Api["TableMatch"];
 export type Option = Api["Option"];
 

@@ -4,4 +4,4 @@ export type Flag = Api["Flag"];
 export type FlagCode = Flag["code"];
 export type Row = Api["RankingRow"];
 export type Ranking = Api["Ranking"];
-export type Replay = Api["Replay"];
+export type Replay = Api["ReplaySteps"];

@@ -7,12 +7,10 @@ from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 from urllib.parse import quote
 
 from ripplecast._core.messages import Message, Wording
-
-Json = dict[str, Any]
+from ripplecast.live.json_rows import Json
 
 MOST_BYTES = 2_048
 """WeCom's limit on a text, which is the lowest."""
@@ -29,11 +27,11 @@ class Service:
     """A pattern for the host and path of its webhooks. The path alone will do, as behind a relay."""
     body: Callable[[str], Json]
     limit: tuple[int, float]
-    """It takes so many calls in so many seconds."""
+    """Its rate limit: a number of calls, and the seconds in which they may be made."""
     status: tuple[str, str] | None = None
     """The fields of its answer that hold an error's code, which is 0 for none, and its text."""
     sign: Callable[[str, float], tuple[Json, Json]] | None = None
-    """From a secret and the time to further fields of the body, and parameters of the address."""
+    """Takes a secret and the time, and gives the signature as fields of the body and of the address."""
     language: str = "en"
 
 

@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,7 +12,8 @@ from numpy.typing import NDArray
 from ripplecast._core.errors import RipplecastError
 from ripplecast.forecasting import predict
 from ripplecast.live.journal import record, timestamp
-from ripplecast.live.ranking import RunningRanking, plain_rows
+from ripplecast.live.json_rows import Json, json_rows
+from ripplecast.live.ranking import RunningRanking
 from ripplecast.models.bounds import most_to_come
 from ripplecast.models.ripple.prior import PRIOR
 from ripplecast.ranking import Candidates, Part, Rows, TopK
@@ -59,7 +59,8 @@ class Alerts:
     """A store's rules and alerts for the measure in use. With `deliver`, new alerts await a webhook."""
 
     def __init__(self, store: Store, ranking: RunningRanking, deliver: bool) -> None:
-        self._store, self._ranking, self._deliver = store, ranking, deliver
+        self._store, self._ranking = store, ranking
+        self._delivery = "pending" if deliver else None
         self._checked: object = None
 
     @property
@@ -73,7 +74,7 @@ class Alerts:
         return [AlertRule(*row) for row in rows]
 
     def add_rule(self, rule: AlertRule) -> None:
-        """Posts that are past the rule's size already are no news, and get an alert without a body."""
+        """Posts that are past its size already get an alert without a body, which is never shown."""
         if rule in (rules := self.rules()):
             return
         if len(rules) >= MOST_RULES:
@@ -102,7 +103,7 @@ class Alerts:
             "UPDATE OR REPLACE rules SET measure = ? WHERE measure = ?", self._measure, measure
         )
 
-    def latest(self, count: int) -> list[dict[str, Any]]:
+    def latest(self, count: int) -> list[Json]:
         rows = self._store.query(
             "SELECT body, measure, delivery, attempts, error FROM alerts WHERE body NOT NULL "
             "ORDER BY rowid DESC LIMIT ?",
@@ -120,10 +121,13 @@ class Alerts:
         model = latest.model if latest.model.gives_probability else PRIOR
         engine = TopK(model, posts, self._ranking.question)
         raised = [self._raise(posts, engine, rule) for rule in rules]
+        # A rule that hit the limit may have more posts, and is checked again.
         self._checked = None if _MOST_AT_ONCE in raised else (latest.number, rules)
         return sum(raised)
 
     def _raise(self, posts: Candidates, engine: TopK, rule: AlertRule) -> int:
+        # A post meets the rule only if its quantile at 1 - level is above the size. The bound is taken on a
+        # higher quantile, as a margin.
         quantile = max(0.6, 1 - 0.9 * rule.level)
         most = most_to_come(engine.model, posts.count, posts.counted_at, engine.question, quantile)
         likely = posts.count + most + 1 >= rule.size
@@ -146,29 +150,22 @@ class Alerts:
             return 0
         rows = scores.top_k(_MOST_AT_ONCE, by="forecast")["row"].sort().to_numpy()
         table = engine.describe(rows, replace(question, reasons=True)).sort("forecast")
-        self._keep(rule, table.with_columns(horizon=question.horizon))
+        self._save(rule, table.with_columns(horizon=question.horizon))
         record("alerts_raised", count=len(rows), size=rule.size, probability=rule.level)
         return len(rows)
 
-    def _keep(self, rule: AlertRule, table: pl.DataFrame) -> None:
+    def _save(self, rule: AlertRule, table: pl.DataFrame) -> None:
         tracker, origin = self._ranking.tracker, self._store.setting("id")
         key = {**vars(rule), "measure": self._measure}
         times = {"time": tracker.local(tracker.now).isoformat(), "raised": timestamp()}
         with self._store.transaction() as database:
-            for row in plain_rows(table):
+            for row in json_rows(table):
                 name = hashlib.sha256(json.dumps([origin, key, row["cascade"]]).encode()).hexdigest()[:32]
                 body = {"id": name, **key, **times, **row, "simulated": tracker.contents.simulated}
                 database.execute(
                     "INSERT OR IGNORE INTO alerts (id, cascade, size, level, measure, body, delivery, "
-                    "attempts, due) "
-                    "VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0)",
-                    [
-                        name,
-                        row["cascade"],
-                        *key.values(),
-                        json.dumps(body),
-                        "pending" if self._deliver else None,
-                    ],
+                    "attempts, due) VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0)",
+                    [name, row["cascade"], *key.values(), json.dumps(body), self._delivery],
                 )
 
     def _not_alerted(self, posts: Candidates, rule: AlertRule, among: NDArray[np.bool_]) -> Rows:

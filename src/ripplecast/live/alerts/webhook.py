@@ -6,13 +6,15 @@ import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 import httpx
 
 from ripplecast._core.durations import HOUR
 from ripplecast._core.errors import RipplecastError
-from ripplecast.live.alerts.chats import MOST_BYTES, SERVICES, Json, Service, text_of
+from ripplecast.live.alerts.chats import MOST_BYTES, SERVICES, Service, text_of
 from ripplecast.live.journal import record
+from ripplecast.live.json_rows import Json
 from ripplecast.store.writer import Store
 
 FORMATS = ("json", *SERVICES)
@@ -28,7 +30,7 @@ _SECRET_PART = re.compile(r"[\w-]{8,}")
 
 @dataclass(frozen=True)
 class Webhook:
-    """Where alerts go. By default the address tells the `format`, and the service the `language`."""
+    """Where alerts go. By default the `format` follows the address, and the `language` the service."""
 
     address: str = field(repr=False)
     format: str | None = None
@@ -80,11 +82,10 @@ class Webhook:
 
     def error_in(self, status: int, answer: str) -> str | None:
         """Why the alert did not arrive, if it did not. WeCom, Feishu and DingTalk fail with HTTP 200."""
-        expected = self.service and self.service.status
-        (code, text), fields = expected or ("errcode", "errmsg"), None
-        with suppress(ValueError):
-            fields = json.loads(answer)
-        fields = fields if isinstance(fields, dict) else {}
+        expected, fields = self.service and self.service.status, {}
+        code, text = expected or ("errcode", "errmsg")
+        with suppress(ValueError, TypeError):
+            fields = {**json.loads(answer)}
         if fields.get(code, 0) not in (0, "0"):
             error = f"{code} {fields[code]}: {fields.get(text, '')}"
         elif not httpx.codes.is_success(status) or (expected and code not in fields):
@@ -105,7 +106,7 @@ class Delivery:
         calls, self._period = webhook.service.limit if webhook.service else (1, 0.0)
         self._calls = deque([-HOUR] * calls, maxlen=calls)
         self._resumes = 0.0
-        # A restart is how a wrong address gets mended.
+        # The address may have been corrected since the last run, so waiting alerts are tried at once.
         store.execute("UPDATE alerts SET due = 0 WHERE delivery = 'pending'")
 
     def send_next(self) -> bool:
@@ -122,7 +123,7 @@ class Delivery:
         alerts, count = [json.loads(body) for body, _ in due], 1
         if self._webhook.service and len(due) > _BACKLOG:
             sizes = [len(self._webhook.text(alert).encode()) + 2 for alert in alerts]
-            count = max(1, sum(sum(sizes[:end]) <= MOST_BYTES for end in range(1, len(sizes) + 1)))
+            count = max(1, sum(total <= MOST_BYTES for total in accumulate(sizes)))
         error = self._call(alerts[:count])
         self._calls.append(time.monotonic())
         with self._store.transaction() as database:

@@ -21,7 +21,7 @@ from ripplecast.io.report import LINE
 from ripplecast.live.feeds.repeats import RECENT_ROWS, compared
 from ripplecast.store.catalogue import EVENTS, POSTS
 from ripplecast.store.erasure import deleting
-from ripplecast.store.writer import Part, Receipt, Statement, Store
+from ripplecast.store.writer import BatchPart, Receipt, Statement, Store
 
 MOST_BYTES = 32_000_000
 MOST_ROWS = 1_000_000
@@ -30,10 +30,6 @@ CLOCK_SKEW = HOUR
 
 _EMPTY = re.compile(rb"\s*+(\[\s*+\]\s*+)?")
 _OLDEST = 315_532_800 * MICROSECONDS
-
-
-class TooLargeError(RipplecastError):
-    """A batch is past a limit, and should be sent in parts."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +42,14 @@ class Batch:
     """What to store in the same transaction."""
     reading: Reading = field(default_factory=Reading)
 
-    def parts(self, key: str | None = None, digest: str = "") -> list[Part]:
+    def parts(self, key: str | None = None, digest: str = "") -> list[BatchPart]:
         return [
-            Part(self.events, EVENTS, key, digest),
-            *(Part(table, POSTS, key and f"{key}\n{k}", digest) for k, table in enumerate(self.posts)),
+            BatchPart(self.events, EVENTS, key, digest),
+            *(BatchPart(table, POSTS, key and f"{key}\n{k}", digest) for k, table in enumerate(self.posts)),
         ]
 
     @contextmanager
-    def compared(self, store: Store, end: int | None = None) -> Iterator[tuple[list[Part], Receipt]]:
+    def compared(self, store: Store, end: int | None = None) -> Iterator[tuple[list[BatchPart], Receipt]]:
         """The parts without the rows that the store holds up to the number `end`, and a receipt for those."""
         pieces = [lambda: self.events] if len(self.events) else []
         with compared(store, pieces, self.reading.options.overlap, end=end, most_rows=RECENT_ROWS) as found:
@@ -121,19 +117,19 @@ def statements_of(reading: Reading) -> list[Statement]:
 
 def _check_length(rows: int) -> None:
     if rows > MOST_ROWS:
-        raise TooLargeError(
+        raise RipplecastError(
             "batch_too_long", "The batch has over {most} rows. Send it in parts.", most=MOST_ROWS
         )
 
 
-def storable(events: pl.DataFrame, reading: Reading, wall: float | None = None) -> pl.DataFrame:
-    """Typed events without those dated where no feed's events can be at the time `wall`."""
+def storable(events: pl.DataFrame, reading: Reading, ingested_at: float | None = None) -> pl.DataFrame:
+    """Typed events without those dated before 1980 or in the future, which are set aside."""
     if isinstance(events["time"].dtype, pl.Duration):
         raise RipplecastError(
             "store_needs_dates", "These times count from each post, but a store needs dates. Give timestamps."
         )
-    now = round((time.time() if wall is None else wall) * MICROSECONDS)
-    events, latest = _with_today_cut(_plain(events), reading.timezone, now), now + CLOCK_SKEW * MICROSECONDS
+    now = round((time.time() if ingested_at is None else ingested_at) * MICROSECONDS)
+    events, latest = _read_by_now(_normalised(events), reading.timezone, now), now + CLOCK_SKEW * MICROSECONDS
     for name in (name for name in ("time", "post_time") if name in events):
         times = events[name].to_physical()
         if not (wrong := ((times > latest) | (times < _OLDEST)).fill_null(False)).any():
@@ -158,7 +154,7 @@ def storable(events: pl.DataFrame, reading: Reading, wall: float | None = None) 
     return events
 
 
-def _with_today_cut(events: pl.DataFrame, zone: str, now: int) -> pl.DataFrame:
+def _read_by_now(events: pl.DataFrame, zone: str, now: int) -> pl.DataFrame:
     """A bare date means the end of its day, but a total with today's date was read by now."""
     if "action" not in events or events["time"].to_physical().le(now).all():
         return events
@@ -173,7 +169,7 @@ def _with_today_cut(events: pl.DataFrame, zone: str, now: int) -> pl.DataFrame:
 
 def storable_posts(posts: pl.DataFrame) -> pl.DataFrame:
     """A typed table of posts with one row for each, settled as reading a file settles it."""
-    return _plain(posts).group_by("cascade").max().sort("cascade")
+    return _normalised(posts).group_by("cascade").max().sort("cascade")
 
 
 def profiles_of(reading: Reading) -> pl.DataFrame | None:
@@ -195,7 +191,7 @@ def with_profiles(events: pl.DataFrame, profiles: pl.DataFrame | None) -> pl.Dat
     )
 
 
-def _plain(table: pl.DataFrame) -> pl.DataFrame:
+def _normalised(table: pl.DataFrame) -> pl.DataFrame:
     """Without empty columns, and with one type for each name, whatever other batches hold."""
     return pl.DataFrame(
         column if column.name == LINE else column.cast(type_of(column.name))

@@ -35,9 +35,9 @@ from ripplecast.live.feeds.batches import (
 from ripplecast.live.feeds.repeats import Piece, compared, event_keys
 from ripplecast.live.feeds.source_files import SourceFile
 from ripplecast.store.catalogue import EVENTS, POSTS, StoreReader, is_store
-from ripplecast.store.erasure import erase
-from ripplecast.store.upkeep import compact
-from ripplecast.store.writer import REWRITTEN, Part, Receipt, Statement, Store, check_folder
+from ripplecast.store.folder import check_folder
+from ripplecast.store.upkeep import tidy
+from ripplecast.store.writer import REWRITTEN, BatchPart, Receipt, Statement, Store
 
 _SELECTION = ("format", "columns", "sheet", "measure")
 """The options that choose a file's rows. With others of these, it is another source."""
@@ -69,13 +69,14 @@ def ingest(
         files = [SourceFile.of(path, store, selection) for path in paths]
         earlier = [piece for each in _reread(files, options, Path(folder)) for piece in each.pieces(profiles)]
         also = [
-            *remembering_zone(reading),
+            *zone_statements(reading),
             *statements_of(reading),
             *(statement for file in files for statement in file.record(selection, timing, began)),
         ]
         with compared(store, spool.pieces(profiles), reading.options.overlap, earlier=earlier) as found:
-            tables = [Part(storable_posts(table), POSTS) for table in reading.posts]
-            parts = chain([Part(pl.DataFrame())], map(Part, found.new_rows()), tables)
+            tables = [BatchPart(storable_posts(table), POSTS) for table in reading.posts]
+            # The empty part makes the receipt count events, also where there are only tables of posts.
+            parts = chain([BatchPart(pl.DataFrame())], map(BatchPart, found.new_rows()), tables)
             receipt = store.append(parts, also + [REWRITTEN] * bool(found.outdated), found.changes())
     for message in reading.report.notes():
         note(message)
@@ -85,8 +86,7 @@ def ingest(
             "Replaced {events:event|events} of an earlier reading of the same file.",
             events=replaced,
         )
-    erase(store, closing=True)
-    compact(store)
+    tidy(store, closing=True)
     return receipt + Receipt(0, found.repeated + spool.repeated)
 
 
@@ -96,7 +96,7 @@ def stored_events(store: Store | Path) -> int:
 
 
 def _check_sense(pieces: Sequence[Piece], reading: Reading) -> None:
-    """Refuse what `read` refuses as misread. A later or a short batch may look like anything, and pass."""
+    """Run the checks of `read` for a misread log on a sample of posts, unless it is too short."""
     if reading.report.rows >= _FEWEST_CHECKED:
         sample = pl.col("cascade").hash() % -(-reading.report.rows // _MOST_CHECKED) == 0
         trial = replace(
@@ -117,7 +117,7 @@ def stated_zone(store: Store | Path) -> str:
     return "UTC"
 
 
-def remembering_zone(reading: Reading) -> list[Statement]:
+def zone_statements(reading: Reading) -> list[Statement]:
     """A store takes its first file's zone. A UTC that was only assumed gives way to a zone that is stated."""
     stated = reading.options.timezone
     shown = stated or reading.shown_timezone or reading.timezone
@@ -133,11 +133,11 @@ def remembering_zone(reading: Reading) -> list[Statement]:
 class _Spool:
     """A log's storable rows, on the disk. Where its files overlap, each event is there once."""
 
-    def __init__(self, source: Any, reading: Reading, folder: Path, wall: float, **sides: Any) -> None:
+    def __init__(self, source: Any, reading: Reading, folder: Path, ingested_at: float, **sides: Any) -> None:
         self._paths: list[Path] = []
         folder, keys = Path(mkdtemp(dir=folder)), []
         for events in typed_batches(source, reading, **sides):
-            rows = storable(events, reading, wall)
+            rows = storable(events, reading, ingested_at)
             anonymous = rows.filter(overlap.anonymous(rows))
             file = anonymous[LINE] // LINES_PER_FILE if LINE in rows else pl.lit(0, pl.Int64)
             keys.append(event_keys(anonymous).drop("user").with_columns(file=file))
@@ -168,19 +168,20 @@ def _reread(files: Sequence[SourceFile], options: dict[str, Any], folder: Path) 
     """What the files gave when they were last ingested."""
     groups: dict[tuple[str, float], list[Path]] = defaultdict(list)
     for file in files:
-        if file.earlier:
-            _, size, _, timing, wall = file.earlier
+        if earlier := file.earlier:
             path = file.path
-            if size < file.size:
+            if earlier.size < file.size:
                 path = Path(shutil.copy2(file.path, mkdtemp(dir=folder)))
                 with path.open("r+b") as copy:
-                    copy.truncate(size)
-            groups[timing, wall].append(path)
-    for (timing, wall), paths in groups.items():
+                    copy.truncate(earlier.size)
+            groups[earlier.timing, earlier.stored].append(path)
+    for (timing, ingested_at), paths in groups.items():
         zone, chosen = json.loads(timing)
         try:
             with muted():
-                yield _Spool(paths, reading_in(zone, options | chosen | {"strict": False}), folder, wall)
+                yield _Spool(
+                    paths, reading_in(zone, options | chosen | {"strict": False}), folder, ingested_at
+                )
         except RipplecastError:
             # They made sense only beside other files. Their rows are then compared like any others.
             continue

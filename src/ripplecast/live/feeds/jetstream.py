@@ -107,7 +107,8 @@ class Jetstream:
                         record("feed_connected", feed=self.name, cursor=_shown(start))
                         self.problem = None
                         for receipt in self._store_from(connection, store, stop, cursor):
-                            delay, lookback = (_FIRST_DELAY, None) if receipt.stored else (delay, lookback)
+                            if receipt.stored:
+                                delay, lookback = _FIRST_DELAY, None
                             yield receipt
                     continue
                 except InvalidStatus as error:
@@ -190,7 +191,8 @@ def _batches(connection: ClientConnection, stop: threading.Event) -> Iterator[li
         except TimeoutError:
             pass
         except WebSocketException:
-            yield from [messages] * bool(messages)
+            if messages:
+                yield messages
             raise
         if messages:
             yield messages

@@ -18,10 +18,10 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.live.feeds.batches import Batch, parse_events
 from ripplecast.live.journal import record
 from ripplecast.store.catalogue import StoreReader, is_store
-from ripplecast.store.erasure import erase
+from ripplecast.store.folder import check_folder
 from ripplecast.store.schema import FORMAT
-from ripplecast.store.upkeep import compact
-from ripplecast.store.writer import Receipt, Statement, Store, check_folder
+from ripplecast.store.upkeep import tidy
+from ripplecast.store.writer import Receipt, Statement, Store
 
 if TYPE_CHECKING:
     from ripplecast.live.feeds.topics import Topic
@@ -58,8 +58,7 @@ def consume(
             if also := [*topic.progress(), *parser.refusals, *batch.also]:
                 receipt = store.append(batch.parts(), also)
                 topic.commit()
-                erase(store)
-                compact(store)
+                tidy(store)
                 yield receipt
 
 

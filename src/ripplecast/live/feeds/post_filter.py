@@ -12,7 +12,8 @@ from ripplecast.live.feeds.repeats import among
 from ripplecast.store.catalogue import EVENTS, StoreReader
 
 _LANGUAGE = "post.language"
-_SLACK = 100_000
+_RELOAD_AFTER = 100_000
+"""The remembered posts are read anew once they have grown by a quarter and by so many."""
 
 
 class PostFilter:
@@ -47,7 +48,7 @@ class PostFilter:
         # Reading the store anew forgets the posts that a retention has deleted.
         if len(self._posts) >= self._reload_at:
             self._posts = _hashes(store.frames(EVENTS, where=wanted, columns=["cascade"]))
-            self._reload_at = len(self._posts) * 5 // 4 + _SLACK
+            self._reload_at = len(self._posts) * 5 // 4 + _RELOAD_AFTER
         if _LANGUAGE in events:
             new = _hashes([events.filter(wanted)])
             self._posts = np.insert(self._posts, self._posts.searchsorted(new), new)

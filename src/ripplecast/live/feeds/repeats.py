@@ -19,7 +19,7 @@ Piece = Callable[[], pl.DataFrame]
 """Loads some typed rows, so that a large log need not be in memory at once."""
 
 RECENT_ROWS = 2_000_000
-"""Where a feed must not wait, rows with a user are looked for among so many. Assembly merges any others."""
+"""A feed's rows with a user are looked for among so many stored ones. Assembly merges older repeats."""
 
 _KEYS = {"cascade": pl.UInt64, "action": pl.UInt8, "time": pl.Int64, "user": pl.UInt64}
 _NO_KEYS = pl.DataFrame(schema=_KEYS)
@@ -121,17 +121,14 @@ def _anonymous_known(
     rest = incoming.filter(~known)
     found = overlap.compare(rest, held.filter(~overlap.matched(held, own)), choice)
     if found.unclear.any():
+        times = rest["time"].filter(found.unclear).sort().cast(pl.Datetime("us"))
         raise ConflictError(
             "overlap_unclear",
             "Nothing was stored. {rows:row has|rows have} the post and the time of a stored one, first at "
             "{time}, and no user to tell a repeat from another event. "
             "Give {@overlap:repeated} if they were sent before, or {@overlap:new} if they are new events.",
             rows=found.unclear.sum(),
-            time=rest["time"]
-            .filter(found.unclear)
-            .sort()
-            .cast(pl.Datetime("us"))
-            .dt.to_string("%F %T UTC")[0],
+            time=f"{times[0]:%Y-%m-%d %H:%M:%S} UTC",
         )
     known[~known] = found.repeated.to_numpy()
     return known

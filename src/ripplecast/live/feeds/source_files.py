@@ -4,12 +4,23 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from zlib import crc32
 
 from ripplecast.store.writer import Statement, Store
 
 _HEAD_BYTES = 256
-"""The checksum of so many narrows the search. A shorter file has the head 0, and is always a candidate."""
+"""A file's `head` is the checksum of so many bytes, or 0 if it is shorter. It narrows the search."""
+
+
+class Ingested(NamedTuple):
+    """A row of the catalogue's table `files`."""
+
+    head: int
+    size: int
+    digest: str
+    timing: str
+    stored: float
 
 
 @dataclass(frozen=True)
@@ -18,8 +29,8 @@ class SourceFile:
     head: int
     size: int
     digest: str
-    earlier: tuple[int, int, str, str, float] | None
-    """The head, size, digest, timing and time of the longest ingested file that this one begins with."""
+    earlier: Ingested | None
+    """The longest ingested file that this one begins with."""
 
     @classmethod
     def of(cls, path: Path, store: Store, selection: str) -> "SourceFile":
@@ -31,17 +42,18 @@ class SourceFile:
                 "WHERE head IN (0, ?) AND selection = ? AND size <= ? ORDER BY size",
                 *(head, selection, size),
             )
+            # One pass gives the digest of each known length, and at last of the whole file.
             file.seek(0)
-            for record in (*known, None):
-                while block := file.read(min((record[1] if record else size) - file.tell(), 1 << 22)):
+            for record in (*map(Ingested._make, known), None):
+                while block := file.read(min((record.size if record else size) - file.tell(), 1 << 22)):
                     digest.update(block)
-                earlier = record if record and record[2] == digest.hexdigest() else earlier
+                earlier = record if record and record.digest == digest.hexdigest() else earlier
         return cls(path, head, size, digest.hexdigest(), earlier)
 
-    def record(self, selection: str, timing: str, wall: float) -> Iterator[Statement]:
+    def record(self, selection: str, timing: str, stored: float) -> Iterator[Statement]:
         if self.earlier:
             where = "head = ? AND size = ? AND digest = ? AND selection = ?"
             yield f"DELETE FROM files WHERE {where}", [*self.earlier[:3], selection]
         if self.size:
-            values = [self.head, self.size, self.digest, selection, timing, wall]
+            values = [self.head, self.size, self.digest, selection, timing, stored]
             yield "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", values

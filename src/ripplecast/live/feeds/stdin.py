@@ -14,8 +14,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import note
 from ripplecast.live.feeds import files
 from ripplecast.live.feeds.batches import MOST_BYTES, parse_events
-from ripplecast.store.erasure import erase
-from ripplecast.store.upkeep import compact
+from ripplecast.store.upkeep import tidy
 from ripplecast.store.writer import Receipt, Store
 
 _PAUSE = 1.0
@@ -46,14 +45,13 @@ def ingest_stream(
                 chosen = {"numeric_times": None} | options
                 batch = parse_events(body, files.stated_zone(store), users=users, posts=posts, **chosen)
                 store = store if isinstance(store, Store) else Store(store)
-                also = [*files.remembering_zone(batch.reading), *batch.also]
+                also = [*files.zone_statements(batch.reading), *batch.also]
                 with batch.compared(store, end) as (parts, repeated):
                     receipt = store.append(parts, also) + repeated
                 for message in batch.reading.report.notes():
                     note(message)
                 posts = None
-                erase(store)
-                compact(store)
+                tidy(store)
                 yield receipt
         except RipplecastError as error:
             if not done:
@@ -70,7 +68,7 @@ def ingest_stream(
 
 
 def _blocks(descriptor: int) -> Iterator[tuple[str, bytes]]:
-    """What has arrived each second, cut where a record ends, after its kind: lines, csv or whole."""
+    """What has arrived each second, cut where a record ends, with its kind: lines, csv or whole."""
     arrivals: queue.Queue[bytes | OSError] = queue.Queue(64)
 
     def listen() -> None:

@@ -7,11 +7,24 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core.parallel import jit, map_threads
-from ripplecast.cascades import UNKNOWN
+from ripplecast.cascades import LABELS, UNKNOWN
+from ripplecast.io.parsing.columns import INCREASE, LINK_COLUMNS, POSTER, counter_of
 from ripplecast.live.tracking.summary import NEVER, Codes
 from ripplecast.store.catalogue import EVENTS
 
 _CHUNK_ROWS = 500_000
+_PER_ROW = {
+    "time",
+    "user",
+    "parent",
+    "action",
+    "degree",
+    "post_time",
+    POSTER,
+    INCREASE,
+    *LABELS,
+    *LINK_COLUMNS,
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,20 @@ class RowBuffer:
             rows = pl.concat([last.rows, rows], how="diagonal_relaxed", rechunk=True)
         chunks.append(_Chunk(codes, rows.rechunk()))
 
+    def add_events(self, codes: Codes, rows: pl.DataFrame) -> Codes:
+        """Returns the codes of the rows that give a title or another fact about their post.
+
+        Those rows are few, and are kept apart so that the others need no columns for the facts.
+        """
+        if not (facts := [name for name in rows.columns if name not in _PER_ROW and not counter_of(name)]):
+            self.add(EVENTS, codes, rows)
+            return codes[:0]
+        filled = pl.any_horizontal(pl.selectors.by_name(facts).is_not_null())
+        wide = rows.select(filled).to_series().to_numpy()
+        self.add(EVENTS, codes[wide], rows.filter(wide))
+        self.add(EVENTS, codes[~wide], rows.drop(facts).filter(~wide))
+        return codes[wide]
+
     def recode(self, new_codes: Codes) -> None:
         """Give each post its new code, and drop the rows of those whose new code is UNKNOWN."""
         for chunks in self._chunks.values():
@@ -51,10 +78,12 @@ class RowBuffer:
         wanted = since != NEVER
 
         def of(chunk: _Chunk) -> pl.DataFrame:
-            timed = kind == EVENTS
             times = (
-                chunk.rows["time"].to_physical().to_numpy() if timed else np.zeros(len(chunk.codes), np.int64)
+                chunk.rows["time"].to_physical().to_numpy()
+                if kind == EVENTS
+                else np.zeros(len(chunk.codes), np.int64)
             )
+            # Numba would compile the kernel again for a writable array.
             times.flags.writeable = False
             rows = _wanted_rows(chunk.codes, times, wanted, since)
             return chunk.rows[rows].with_columns(cascade=ids.gather(chunk.codes[rows]))
@@ -67,7 +96,7 @@ class RowBuffer:
 def _wanted_rows(
     codes: Codes, times: NDArray[np.int64], wanted: NDArray[np.bool_], since: NDArray[np.int64]
 ) -> NDArray[np.uint32]:
-    """`wanted` says less than `since`, but fits in the cache."""
+    """`since` alone would do, but `wanted` is small enough for the CPU's cache and rules out most rows."""
     rows, count = np.empty(len(codes), np.uint32), 0
     for row in range(len(codes)):
         if wanted[codes[row]] and times[row] >= since[codes[row]]:

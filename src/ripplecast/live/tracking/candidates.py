@@ -11,7 +11,7 @@ from ripplecast.live.tracking.tracker import Tracker
 from ripplecast.ranking import Candidates, Part, Rows, growing_at
 
 Loader = Callable[[Rows], list[tuple[Cascades, Rows]]]
-"""From codes to logs that hold those posts, each with their rising positions."""
+"""Takes codes, and gives logs that hold those posts, each with the posts' sorted positions in it."""
 
 
 def candidates(

@@ -30,6 +30,7 @@ class Contents:
         self._actions: set[int] = set()
         self._largest: dict[str, float] = {}
         self._on_grid: tuple[bool, bool] | None = None
+        """Whether all counted times so far lie on a grid of the clock, and on one of the post's age."""
         self.example = self._example()
         """A log of one post, with the store's measures, counters and caps."""
 
@@ -48,14 +49,14 @@ class Contents:
         return bool(self._largest) or "reported" in self.columns
 
     def _example(self) -> Cascades:
-        actions = [POST, *sorted(self._actions - {POST, READING}), READING][: None if self._largest else -1]
+        actions = [POST, *sorted(self._actions - {POST, READING}), *([READING] if self._largest else [])]
         rows = pl.DataFrame(
             {"cascade": "", "time": range(len(actions)), "action": [ACTIONS[k] for k in actions]}
         )
         rows = rows.cast({name: type_of(name) for name in rows.columns})
         return assemble(rows.with_columns(pl.lit(top).alias(name) for name, top in self._largest.items()))
 
-    def see(self, rows: pl.DataFrame) -> None:
+    def add(self, rows: pl.DataFrame) -> None:
         """Take in typed rows, or a table of posts."""
         filled = [column.name for column in rows if column.count()]
         self.columns |= {squash(name.removeprefix(POST_PREFIX)) for name in filled}
@@ -76,7 +77,7 @@ class Contents:
         if before != (self._actions, self._largest):
             self.example = self._example()
 
-    def see_times(self, rows: pl.DataFrame, starts: Times) -> None:
+    def add_times(self, rows: pl.DataFrame, starts: Times) -> None:
         """Take in typed rows with the time of each one's post."""
         action, time = actions_of(rows), rows["time"].to_physical().to_numpy()
         counted = (action != POST) & (action != READING) & (time != starts)

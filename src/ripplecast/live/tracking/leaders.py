@@ -23,6 +23,7 @@ Positions = NDArray[np.int64]
 
 _BLANKS = {"age": 0, "action": 0, "degree": np.nan, "user": UNKNOWN, "parent": UNKNOWN}
 _IDS_PER_EVENT = 3
+"""With more user ids than this for each cached event, most belong to former leaders and are dropped."""
 
 
 class LeaderCache:
@@ -35,10 +36,10 @@ class LeaderCache:
         self._users = Codebook()
         self._asked: list[pl.Series] = []
         self._revision, self._clock = -1, tracker.clock
-        self._false_parents = tracker.parents.false
+        self._spurious_parents = tracker.parents.spurious
 
     def logs(self, codes: NDArray[np.integer]) -> list[tuple[Cascades, Positions]]:
-        """The posts with these codes, as rising positions in one or two logs."""
+        """The posts with these codes, as sorted positions in one or two logs."""
         self._asked.append(ids := self.tracker.posts.ids().gather(codes))
         if self._revision != self.tracker.revision:
             revision = self.tracker.revision
@@ -51,61 +52,51 @@ class LeaderCache:
         return found
 
     def _update(self, wanted: NDArray[np.integer]) -> None:
-        tracker, old = self.tracker, self.log
+        tracker = self.tracker
         if tracker.whole is not None or tracker.contents.has_readings:
             self.log = tracker.build(wanted)
             return
-        before, self._clock = self._clock, tracker.clock
-        # Which posts began unseen follows from the clock.
-        reread = any(
-            (before.missed(old.start, added) != self._clock.missed(old.start, added)).any()
-            or (before.looks_new(old.start) != self._clock.looks_new(old.start)).any()
-            for added in (np.ones(len(old), np.bool_), np.zeros(len(old), np.bool_))
-        )
-        reread |= self._false_parents != tracker.parents.false
-        self._false_parents = tracker.parents.false
-        if reread or old.resolution or self._users.size > _IDS_PER_EVENT * len(old.age):
+        old = self.log
+        if self._is_outdated():
             old, self._users = tracker.build(wanted[:0]), Codebook()
-        codes = tracker.posts.codes(old.ids)
-        kept = np.flatnonzero(np.isin(codes, wanted))
-        codes = codes[kept]
-        since, start, first = tracker.posts["changed"][codes], old.start[kept], old.offsets[kept]
-        # An added post row takes its user from the event after it, so that one must stand too.
-        second = start + to_microseconds(old.age[np.minimum(first + 1, old.offsets[kept + 1] - 1)])
-        extensible = (since > second) & (old.sizes[kept] > 1) & (tracker.posts.starts()[codes] == start)
-        stands = (since == NEVER) | (extensible & (not tracker.contents.linked))
-        kept, codes, since, start, first = (each[stands] for each in (kept, codes, since, start, first))
-        grown = since != NEVER
-
-        new = tracker.build(np.setdiff1d(wanted, codes), tails=codes[grown])
-        new = self._with_own_codes(new)
-        place = np.full(len(tracker.posts), UNKNOWN)
-        place[tracker.posts.codes(new.ids)] = np.arange(len(new))
-        tails = place[codes[grown]]
-        whole = np.setdiff1d(np.arange(len(new)), tails)
-
-        # Each post is a run of old events and then a run of new ones, either of which may be empty.
-        runs = np.zeros((4, len(kept) + len(whole)), np.int64)
-        limit = (np.where(grown, since, 2**62) - 1 - start) / MICROSECONDS
-        runs[0, : len(kept)] = first
-        runs[1, : len(kept)] = _ends(old.age, first, old.offsets[kept + 1], limit)
-        runs[2:, np.flatnonzero(grown)] = new.offsets[tails] + 1, new.offsets[tails + 1]
-        runs[2:, len(kept) :] = new.offsets[whole], new.offsets[whole + 1]
-        offsets = offsets_of(runs[1] - runs[0] + runs[3] - runs[2])
-        columns: dict[str, Any] = {
-            name: _spliced(getattr(old, name), getattr(new, name), runs, offsets, blank)
-            for name, blank in _BLANKS.items()
-        }
-        self.log = replace(
-            new,
-            posts=pl.concat([old.posts[kept], new.posts[whole]], how="diagonal_relaxed"),
-            start=np.append(start, new.start[whole]),
-            offsets=offsets,
-            user_ids=self._users.ids() if self._users.size else None,
-            labels=_spliced_labels(old, new, runs, offsets),
-            **columns,
-        )
+        self._clock, self._spurious_parents = tracker.clock, tracker.parents.spurious
+        kept = self._reusable(old, wanted)
+        codes = tracker.posts.codes(old.ids.gather(kept))
+        since = tracker.posts["changed"][codes]
+        grown = codes[since != NEVER]
+        new = self._with_own_codes(tracker.build(np.setdiff1d(wanted, codes), tails=grown))
+        position = np.full(len(tracker.posts), UNKNOWN)
+        position[tracker.posts.codes(new.ids)] = np.arange(len(new))
+        users = self._users.ids() if self._users.size else None
+        self.log = _joined(old, kept, since, replace(new, user_ids=users), position[grown])
         tracker.posts["changed"][:] = NEVER
+
+    def _is_outdated(self) -> bool:
+        """Whether the cached posts must all be assembled anew."""
+        old, before, clock = self.log, self._clock, self.tracker.clock
+        # Which posts began unseen follows from the clock.
+        return bool(
+            any(
+                (before.missed(old.start, added) != clock.missed(old.start, added)).any()
+                for added in (np.ones(len(old), np.bool_), np.zeros(len(old), np.bool_))
+            )
+            or (before.looks_new(old.start) != clock.looks_new(old.start)).any()
+            or self._spurious_parents != self.tracker.parents.spurious
+            or old.resolution
+            or self._users.size > _IDS_PER_EVENT * len(old.age)
+        )
+
+    def _reusable(self, old: Cascades, wanted: NDArray[np.integer]) -> Positions:
+        """The positions of the wanted posts that are unchanged, or need only a new tail."""
+        posts = self.tracker.posts
+        codes = posts.codes(old.ids)
+        kept = np.flatnonzero(np.isin(codes, wanted))
+        since, start = posts["changed"][codes[kept]], old.start[kept]
+        # An added post row takes its user from the event after it, so that event must be unchanged too.
+        second = np.minimum(old.offsets[kept] + 1, old.offsets[kept + 1] - 1)
+        extensible = (since > start + to_microseconds(old.age[second])) & (old.sizes[kept] > 1)
+        extensible &= (posts.starts()[codes[kept]] == start) & (not self.tracker.contents.linked)
+        return kept[(since == NEVER) | extensible]
 
     def _with_own_codes(self, log: Cascades) -> Cascades:
         if log.user_ids is None:
@@ -113,6 +104,34 @@ class LeaderCache:
         ours = np.append(self._users.encode(log.user_ids), np.int32(UNKNOWN))
         user, parent = (None if codes is None else ours[codes] for codes in (log.user, log.parent))
         return replace(log, user=user, parent=parent)
+
+
+def _joined(old: Cascades, kept: Positions, since: Positions, new: Cascades, tails: Positions) -> Cascades:
+    """The `kept` posts of `old`, and then the whole posts of `new`.
+
+    A kept post with a time in `since` is cut there, and continued by the post of `new` that `tails` names.
+    """
+    grown, start, first = since != NEVER, old.start[kept], old.offsets[kept]
+    whole = np.setdiff1d(np.arange(len(new)), tails)
+    # Each post is a run of old events and then a run of new ones, either of which may be empty.
+    runs = np.zeros((4, len(kept) + len(whole)), np.int64)
+    limit = (np.where(grown, since, 2**62) - 1 - start) / MICROSECONDS
+    runs[:2, : len(kept)] = first, _ends(old.age, first, old.offsets[kept + 1], limit)
+    runs[2:, np.flatnonzero(grown)] = new.offsets[tails] + 1, new.offsets[tails + 1]
+    runs[2:, len(kept) :] = new.offsets[whole], new.offsets[whole + 1]
+    offsets = offsets_of(runs[1] - runs[0] + runs[3] - runs[2])
+    columns: dict[str, Any] = {
+        name: _spliced(getattr(old, name), getattr(new, name), runs, offsets, blank)
+        for name, blank in _BLANKS.items()
+    }
+    return replace(
+        new,
+        posts=pl.concat([old.posts[kept], new.posts[whole]], how="diagonal_relaxed"),
+        start=np.append(start, new.start[whole]),
+        offsets=offsets,
+        labels=_spliced_labels(old, new, runs, offsets),
+        **columns,
+    )
 
 
 def _spliced(

@@ -8,8 +8,8 @@ from ripplecast.store.catalogue import EVENTS, StoreReader
 
 class ParentCheck:
     def __init__(self) -> None:
-        self.false = False
-        """Whether the store's parents are to be left out."""
+        self.spurious = False
+        """Whether the column has named no user so far, so that its values are no parents."""
         self._seen = 0
         self._ids: dict[str, Codebook] | None = {"user": Codebook(), "parent": Codebook()}
         """The ids in each column so far, until one is in both."""
@@ -17,13 +17,13 @@ class ParentCheck:
     def catch_up(self, store: StoreReader, end: int) -> None:
         """Take in the events up to the number `end`."""
         if self._ids is None or not is_among(store.setting("parent column", "parent"), VAGUE_PARENT_NAMES):
-            self.false = False
+            self.spurious = False
             return
         for rows in store.frames(EVENTS, self._seen, end, columns=list(self._ids)):
             for column in rows:
                 self._ids[column.name].encode(ids := column.drop_nulls().unique())
                 other = self._ids["parent" if column.name == "user" else "user"]
                 if (other.encode(ids, grow=False) != UNKNOWN).any():
-                    self.false, self._ids = False, None
+                    self.spurious, self._ids = False, None
                     return
-        self.false, self._seen = True, end
+        self.spurious, self._seen = True, end

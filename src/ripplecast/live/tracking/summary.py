@@ -16,7 +16,6 @@ from ripplecast.io.timeline import NEVER
 Codes = NDArray[np.int32]
 Times = NDArray[np.int64]
 
-
 _BLANKS = {
     "rows": 0,
     # The events and increases of the measure, repeats included, and its largest total.
@@ -27,14 +26,14 @@ _BLANKS = {
     "last_read": 0,
     "last_positive": 0,
     # What `assemble` picks the start from: the first post row, a table of posts, the `post_time` on the
-    # earliest row that gives one, the earliest row after a stray, and the earliest row.
+    # earliest row that gives one (and its time), the earliest row that is no stray, and the earliest row.
     "posted": NEVER,
     "listed": NEVER,
     "stated": NEVER,
     "stated_at": NEVER,
-    "believed": NEVER,
+    "after_strays": NEVER,
     "earliest": NEVER,
-    # The earliest time among the rows since a reader last reset this, and 0 after any new fact.
+    # The earliest time among the rows since the cache of leaders was updated, and 0 after any new fact.
     "changed": NEVER,
 }
 
@@ -75,7 +74,7 @@ class PostSummary:
     def starts(self) -> Times:
         """When each post was made; NEVER for one that has no rows yet."""
         start = self["posted"].copy()
-        for name in ("listed", "stated", "believed", "earliest"):
+        for name in ("listed", "stated", "after_strays", "earliest"):
             np.copyto(start, self[name], where=start == NEVER)
         start[self["rows"] == 0] = NEVER
         return start

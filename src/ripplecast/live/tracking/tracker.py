@@ -15,13 +15,12 @@ from numpy.typing import NDArray
 
 from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.errors import RipplecastError
-from ripplecast.cascades import LABELS, UNKNOWN, Cascades
+from ripplecast.cascades import UNKNOWN, Cascades
 from ripplecast.io.assembly.assemble import assemble
 from ripplecast.io.checks import without_parents
 from ripplecast.io.clock import resolve_now
 from ripplecast.io.formats.tables import batches
 from ripplecast.io.layouts.totals import with_measure
-from ripplecast.io.parsing.columns import INCREASE, LINK_COLUMNS, POSTER, counter_of
 from ripplecast.io.parsing.events import EVENT_SCHEMA
 from ripplecast.io.timeline import Timeline
 from ripplecast.live.tracking.buffer import RowBuffer
@@ -33,12 +32,11 @@ from ripplecast.models.base import Question
 from ripplecast.models.checkpoints import first_seen
 from ripplecast.store.catalogue import EVENTS, POSTS, StoreReader, latest_facts
 
-_PER_ROW = {"time", "user", "parent", "action", "degree", "post_time", POSTER, INCREASE}.union(
-    LABELS, LINK_COLUMNS
-)
 _NO_EVENTS = pl.DataFrame(schema={name: EVENT_SCHEMA[name] for name in ("cascade", "time")})
-_CROWDED = 10_000_000
-_WORTH_EVICTING = 0.05
+_EVICT_FROM_ROWS = 10_000_000
+"""With so many rows in memory, finished posts are evicted while the store is still being read."""
+_LEAST_EVICTED = 0.05
+"""An eviction copies every row, so it waits until this part of the posts has finished."""
 
 
 class Tracker:
@@ -65,7 +63,7 @@ class Tracker:
         self._arrivals = deque([(time.monotonic(), NEVER)], maxlen=100)
         self._evicted_until, self._skipped = -NEVER, (0, 0)
         self._evicted = Evicted()
-        self._returning: list[pl.Series] = []
+        self._to_reload: list[pl.Series] = []
         self._lock = threading.RLock()
 
     @property
@@ -74,9 +72,8 @@ class Tracker:
 
     @property
     def has_events(self) -> bool:
-        return (
-            replace(self.contents.example, measure=self.measure) if self.whole is None else self.whole
-        ).has_events
+        log = replace(self.contents.example, measure=self.measure) if self.whole is None else self.whole
+        return log.has_events
 
     def measure_named(self, name: str | None) -> str:
         """The store's own word for a measure, or its default one, as far as the rows so far show."""
@@ -91,9 +88,8 @@ class Tracker:
     def silence(self, before: int = NEVER + 1) -> float:
         """The seconds since a row from before this time last arrived, as far back as it remembers."""
         arrivals = list(self._arrivals)
-        return time.monotonic() - next(
-            (at for at, earliest in arrivals[::-1] if earliest < before), arrivals[0][0]
-        )
+        last = next((at for at, earliest in reversed(arrivals) if earliest < before), arrivals[0][0])
+        return time.monotonic() - last
 
     def catch_up(self) -> None:
         """Take in what has been stored since the last call."""
@@ -105,17 +101,17 @@ class Tracker:
         for kind in (POSTS, EVENTS):
             for rows in self.store.frames(kind, self.ends[kind], ends[kind]):
                 with self._lock:
-                    self.contents.see(rows)
+                    self.contents.add(rows)
                     if kind == EVENTS and len(rows):
-                        self._see_times(rows)
+                        self._add_times(rows)
                     self._add(kind, self._not_evicted(rows))
                     # Should a later file fail, these rows are not taken in twice.
                     self.ends[kind] += len(rows)
-                if kind == EVENTS and self.posts["rows"].sum() > _CROWDED:
+                if kind == EVENTS and self.posts["rows"].sum() > _EVICT_FROM_ROWS:
                     self.evict(self._timeline.clock().last - self.horizon // 4)
-        if self._returning:
-            self._reload(pl.concat(self._returning).unique(), ends)
-            self._returning.clear()
+        if self._to_reload:
+            self._reload(pl.concat(self._to_reload).unique(), ends)
+            self._to_reload.clear()
         with self._lock:
             self.clock = self._timeline.clock(round(time.time() * MICROSECONDS))
             self._skip_strays()
@@ -128,13 +124,13 @@ class Tracker:
         strays = posts.untimed_before(first)
         if self._skipped == (state := (first if strays.any() else 0, posts["rows"][strays].sum())):
             return
-        believed = np.full(len(posts), NEVER)
+        after_strays = np.full(len(posts), NEVER)
         for rows in self._rows.pick(EVENTS, posts.ids(), np.where(strays, first, NEVER)):
-            np.minimum.at(believed, posts.codes(rows["cascade"]), rows["time"].to_physical().to_numpy())
-        posts["changed"][believed != posts["believed"]] = 0
-        posts["believed"][:], self._skipped = believed, state
+            np.minimum.at(after_strays, posts.codes(rows["cascade"]), rows["time"].to_physical().to_numpy())
+        posts["changed"][after_strays != posts["after_strays"]] = 0
+        posts["after_strays"][:], self._skipped = after_strays, state
 
-    def _see_times(self, rows: pl.DataFrame) -> None:
+    def _add_times(self, rows: pl.DataFrame) -> None:
         if not self._measure_chosen:
             self.posts.measure, self._measure_chosen = self.measure_named(None), True
         self._timeline.add(rows)
@@ -151,22 +147,11 @@ class Tracker:
             return
         codes = self.posts.add_events(rows)
         if not self.contents.exact and len(self.contents.example.actions) > 1:
-            self.contents.see_times(rows, self.posts.starts()[codes])
-        rows = rows.drop("cascade")
-        # Titles and the like fill few rows, so those rows are kept apart and the others stay narrow.
-        if facts := [name for name in rows.columns if name not in _PER_ROW and not counter_of(name)]:
-            wide = (
-                rows.select(pl.any_horizontal(pl.selectors.by_name(facts).is_not_null()))
-                .to_series()
-                .to_numpy()
-            )
-            self.posts["changed"][codes[wide]] = 0
-            self._rows.add(kind, codes[wide], rows.filter(wide))
-            codes, rows = codes[~wide], rows.drop(facts).filter(~wide)
-        self._rows.add(kind, codes, rows)
+            self.contents.add_times(rows, self.posts.starts()[codes])
+        self.posts["changed"][self._rows.add_events(codes, rows.drop("cascade"))] = 0
 
     def _not_evicted(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The rows of posts that have not left memory. Others matter only if they move a start forward."""
+        """The rows of posts in memory. An evicted post is queued for reloading if it gets a later start."""
         if not len(self._evicted):
             return rows
         gone = self._evicted.holds(rows["cascade"])
@@ -176,7 +161,7 @@ class Tracker:
         if claims:
             later = pl.any_horizontal(claim.to_physical() > self._evicted_until for claim in claims)
             if len(ids := rows.filter(gone).filter(later)["cascade"]):
-                self._returning.append(ids)
+                self._to_reload.append(ids)
         return rows.filter(~gone)
 
     def _reload(self, ids: pl.Series, ends: dict[str, int]) -> None:
@@ -190,16 +175,12 @@ class Tracker:
                 self._add(kind, rows)
 
     def evict(self, now: int) -> None:
-        """Let the posts that are finished at `now` go, once they are enough to be worth it.
-
-        Those of the last day stay, for its list.
-        """
+        """Drop the posts that are finished at `now`. Those of the last day stay, for its list."""
         until, starts = now - max(self.horizon, round(DAY * MICROSECONDS)), self.posts.starts()
         # A post with nothing but a stray row may yet begin.
-        finished = (starts <= until) & ~(
-            self.posts.untimed_before(self.clock.first) & (starts < self.clock.first)
-        )
-        if not finished.any() or finished.mean() < _WORTH_EVICTING:
+        stray = self.posts.untimed_before(self.clock.first) & (starts < self.clock.first)
+        finished = (starts <= until) & ~stray
+        if not finished.any() or finished.mean() < _LEAST_EVICTED:
             return
         with self._lock:
             self._evicted = self._evicted.adding(self.posts, finished)
@@ -207,7 +188,7 @@ class Tracker:
             self._drop(finished)
 
     def forget(self, ids: pl.Series) -> None:
-        """Lose all trace of these posts."""
+        """Drop these posts, and do not remember them as evicted."""
         with self._lock:
             self._evicted = self._evicted.without(ids)
             if (held := self.posts.ids().is_in(ids.implode())).any():
@@ -300,9 +281,8 @@ class Tracker:
         if tails is not None:
             since[tails] = self.posts["changed"][tails]
         since[codes] = -NEVER
-        return self._rows.pick(EVENTS, self.posts.ids(), since), self._rows.pick(
-            POSTS, self.posts.ids(), since
-        )
+        ids = self.posts.ids()
+        return self._rows.pick(EVENTS, ids, since), self._rows.pick(POSTS, ids, since)
 
     def _assemble(
         self, events: Iterable[pl.DataFrame], posts: Sequence[pl.DataFrame], coarse: bool = False
@@ -315,5 +295,5 @@ class Tracker:
             clock=self.clock,
             local_zone=(lambda: self.timezone) if coarse else None,
         )
-        log = without_parents(log) if self.parents.false else log
+        log = without_parents(log) if self.parents.spurious else log
         return self.contents.complete(log, self.question.features)

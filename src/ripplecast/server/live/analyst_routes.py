@@ -5,25 +5,24 @@ from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from jinja2 import Environment, FileSystemLoader
+from jinja2 import Template
 from pydantic import BaseModel, Field
 
 from ripplecast._core.durations import MINUTE
-from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import muted
 from ripplecast.live.alerts.raising import AlertRule
+from ripplecast.live.json_rows import Json
 from ripplecast.live.marks import Mark
-from ripplecast.live.outcomes import Json
-from ripplecast.server.live.schemas import AlertList, DayList, DayMenu, MarkList, RuleList
+from ripplecast.server.live.schema import AlertList, DayList, DayMenu, MarkList, RuleList
 from ripplecast.server.live.source import Stored, StoreSource
 from ripplecast.server.replies import Refusal, reply
 from ripplecast.server.wording import Worded
-from ripplecast.store.writer import ConflictError
 
 router = APIRouter(prefix="/api/live", tags=["live"])
 
 BRIEF_ROWS = 20
 
+_BRIEF = Template(Path(__file__).with_name("brief.html").read_text("utf-8"), autoescape=True)
 _SMALL_STORE = 1_000_000
 """From so many rows on, a day's list is made anew once a minute, and not at every change."""
 
@@ -75,15 +74,8 @@ def list_marks(source: Stored, cascade: str | None = None) -> Response:
 def mark(source: Stored, change: MarkChange) -> Response:
     """Mark a post, in place of any earlier mark."""
     seen = (change.replaces.mark, change.replaces.note) if change.replaces else None
-    try:
-        source.system.marks.save(
-            change.cascade, change.mark, change.note, seen if "replaces" in change.model_fields_set else ...
-        )
-    except RipplecastError as error:
-        status = (
-            409 if isinstance(error, ConflictError) else 404 if error.message.code == "no_such_post" else 507
-        )
-        raise Refusal(error.message, status=status) from None
+    replaces = seen if "replaces" in change.model_fields_set else ...
+    source.system.marks.save(change.cascade, change.mark, change.note, replaces)
     source.system.touch()
     return reply(change)
 
@@ -108,12 +100,7 @@ def brief(source: Stored, day: date, wording: Worded) -> Response:
     rows = {row["cascade"]: row for row in listed["rows"]}
     marks = {mark["cascade"]: mark for mark in source.system.marks.of_day(listed["span"], list(rows))}
     noted = [rows.get(cascade, {}) | mark for cascade, mark in marks.items()]
-    pages = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
-    pages.filters |= {
-        "count": lambda value: "–" if value is None else f"{value:,.0f}",
-        "worded": wording.format_field,
-    }
-    page = pages.get_template("brief.html").render(
+    page = _BRIEF.render(
         listed,
         rows=listed["rows"][:BRIEF_ROWS],
         listed=len(rows),
@@ -121,6 +108,8 @@ def brief(source: Stored, day: date, wording: Worded) -> Response:
         noted=sorted(noted, key=lambda mark: mark.get("rank", len(rows) + 1)),
         name=source.name,
         lang=wording.language,
+        word=wording.format_field(listed["measure"], "word"),
+        horizon=wording.format_field(listed["horizon"], "duration"),
     )
     headers = {"Content-Disposition": f'attachment; filename="ripplecast-brief-{day}.html"'}
     return Response(page, media_type="text/html", headers=headers)

@@ -13,7 +13,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from ripplecast._core.messages import Wording
 from ripplecast.live.service import Live
-from ripplecast.server.live.schemas import Feed
+from ripplecast.server.live.schema import Feed
 from ripplecast.server.live.source import Stored
 from ripplecast.server.replies import Refusal, reply, to_json
 from ripplecast.server.rows import in_language
@@ -21,7 +21,7 @@ from ripplecast.server.wording import Worded
 
 router = APIRouter(tags=["live"])
 
-_LOOK, _HEARTBEAT = 0.1, 5.0
+_POLL, _HEARTBEAT = 0.1, 5.0
 _SHOWN_ALERTS, _SHOWN_MARKS = 50, 1_000
 
 
@@ -35,7 +35,7 @@ def state(source: Stored, wording: Worded) -> Response:
 async def stream(request: Request, source: Stored, wording: Worded) -> Response:
     """The same as server-sent events: one at once, one with each change, and one every 5 s in any case."""
     return StreamingResponse(
-        _changes(source.system, wording, getattr(request.app.state, "server", None)),
+        _changes(source.system, wording, request.app.state.server),
         media_type="text/event-stream",
         headers={"X-Accel-Buffering": "no"},
     )
@@ -66,7 +66,7 @@ async def _changes(system: Live, wording: Wording, server: uvicorn.Server | None
         if (current := (system.version, system.quiet, system.problems())) != sent or time.monotonic() > due:
             sent, due = current, time.monotonic() + _HEARTBEAT
             yield f"data: {await run_in_threadpool(lambda: to_json(_state(system, wording)))}\n\n"
-        await asyncio.sleep(_LOOK)
+        await asyncio.sleep(_POLL)
 
 
 def _state(system: Live, wording: Wording) -> dict[str, Any]:

@@ -10,15 +10,15 @@ from pydantic import BaseModel, Field
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message, Option, worded
-from ripplecast.live.feeds.batches import TooLargeError, parse_events, parse_posts
+from ripplecast.live.feeds.batches import parse_events, parse_posts
 from ripplecast.live.journal import record
 from ripplecast.live.service import Live
 from ripplecast.server.live import admission
 from ripplecast.server.live.source import Stored, StoreSource
-from ripplecast.server.replies import Refusal, refusal, reply
+from ripplecast.server.replies import refusal, reply
 from ripplecast.server.wording import wording_of
-from ripplecast.store.catalogue import EVENTS, POSTS, StoreError
-from ripplecast.store.writer import ConflictError, Part, Receipt
+from ripplecast.store.catalogue import EVENTS, POSTS
+from ripplecast.store.writer import BatchPart, Receipt
 
 router = APIRouter(prefix="/api", tags=["ingestion"])
 
@@ -26,7 +26,6 @@ Key = Annotated[
     str | None, Header(max_length=255, description="A batch that comes again under its key is stored once.")
 ]
 
-_STATUS = {ConflictError: 409, TooLargeError: 413, StoreError: 507}
 _BODY = {
     "requestBody": {
         "required": True,
@@ -58,9 +57,8 @@ class BatchOptions(BaseModel):
 
     def for_reading(self) -> dict[str, Any]:
         columns = {ours: theirs for ours, _, theirs in (pair.partition("=") for pair in self.column)}
-        return {
-            name: value for name, value in {**dict(self), "columns": columns, "column": None}.items() if value
-        }
+        options = self.model_dump(exclude={"column"}) | {"columns": columns}
+        return {name: value for name, value in options.items() if value}
 
 
 Options = Annotated[BatchOptions, Query()]
@@ -89,12 +87,9 @@ async def _take(
     with worded(replace(wording_of(request), option=_as_parameter)):
         try:
             async with source.admission.body(request) as body:
-                answer = reply(
-                    await run_in_threadpool(_store, system, body, kind, key or None, options.for_reading())
-                )
+                answer = reply(await run_in_threadpool(_store, system, body, kind, key or None, options))
         except RipplecastError as error:
-            status = _STATUS.get(type(error), 400)
-            answer = refusal(error if isinstance(error, Refusal) else Refusal(error.message, status=status))
+            answer = refusal(error)
             record("batch_refused", problem=True, status=answer.status_code, reason=str(error), key=key)
     system.metrics.batches.labels(answer.status_code).inc()
     return answer
@@ -104,12 +99,13 @@ def _as_parameter(option: Option) -> str:
     return f"?{option.name.replace('columns', 'column')}={option.value}"
 
 
-def _store(system: Live, body: bytes, kind: str, key: str | None, options: dict[str, Any]) -> Receipt:
+def _store(system: Live, body: bytes, kind: str, key: str | None, chosen: BatchOptions) -> Receipt:
     if system.backlog > admission.MOST_BACKLOG:
         raise admission.too_busy(Message("ranking_behind", "The ranking is too far behind."))
     digest, zone = hashlib.sha256(body).hexdigest() if key else "", system.tracker.timezone
+    options = chosen.for_reading()
     if kind == POSTS:
-        return system.append([Part(parse_posts(body, zone, **options), POSTS, key, digest)])
+        return system.append([BatchPart(parse_posts(body, zone, **options), POSTS, key, digest)])
     batch = parse_events(body, zone, keep=system.options.question.features, **options)
     if key:
         return system.append(batch.parts(key, digest), batch.also)

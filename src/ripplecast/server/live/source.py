@@ -1,28 +1,25 @@
-"""Offer a running store to the pages, which otherwise work on a log that stands still."""
+"""A running store as the log of the pages, which work on a copy of it."""
 
 import threading
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Request
 
-from ripplecast._core.messages import Message
 from ripplecast.live.ranking import Snapshot
 from ripplecast.live.service import Live
-from ripplecast.models.base import Model
 from ripplecast.server.cache import Cache
 from ripplecast.server.live.admission import Admission
 from ripplecast.server.replies import Refusal
 from ripplecast.server.workspace import Workspace
-from ripplecast.store.catalogue import EVENTS
 
 MOST_EVENTS, MOST_POSTS = 40_000_000, 2_000_000
 """Of a larger store, the pages that need a whole log get the newest posts."""
 
-_QUICK = 0.25
-_REST = 10
+_QUICK_SECONDS = 0.25
+"""A request waits for a new copy that takes less than this. A slower one is made in the background."""
+_PAUSE_RATIO = 10
 
 
 @dataclass
@@ -41,37 +38,21 @@ class StoreSource:
 
     def __init__(self, system: Live, name: str | None = None) -> None:
         self.system = system
-        self.name = name or system.store.path.name
+        self.id = self.name = name or system.store.path.name
         self.admission = Admission()
         self.cache = Cache()
         self._copy: _Copy | None = None
         self._reading = threading.Lock()
 
-    @property
-    def problems(self) -> dict[str, Message]:
-        return self.system.problems()
-
-    def latest(self, ids: Sequence[str]) -> Snapshot:
-        """Those of these posts that exist, in this order, at the running ranking's revision."""
-        return self.system.ranking.posts(ids)
-
-    def leaders(self, count: int) -> tuple[Snapshot, int] | None:
-        ranking = self.system.ranking
-        return ranking.first(count) if count <= ranking.top else None
-
-    def model_at(self, moment: int) -> Model:
-        """The default model as it stood at this moment, with which a daily list was made."""
-        return self.system.retraining.as_at(moment)
-
-    def frozen(self) -> Snapshot:
+    def snapshot(self) -> Snapshot:
         """The whole log at a recent revision of the running ranking."""
         old = self._copy
         if old is not None and (
             old.snapshot.revision == self.system.ranking.latest.number
-            or time.monotonic() - old.taken < _REST * old.cost
+            or time.monotonic() - old.taken < _PAUSE_RATIO * old.cost
         ):
             return old.snapshot
-        if old is None or old.cost < _QUICK:
+        if old is None or old.cost < _QUICK_SECONDS:
             return self._read(old)
         if not self._reading.locked():
             threading.Thread(target=self._read, args=[old], daemon=True).start()
@@ -82,7 +63,7 @@ class StoreSource:
             if self._copy is None or self._copy is old:
                 began, latest = time.monotonic(), self.system.ranking.latest
                 tracker = self.system.tracker
-                stored = sum(segment.rows for segment in tracker.store.segments(EVENTS))
+                stored = tracker.store.event_count()
                 most = min(MOST_EVENTS, stored * MOST_POSTS // max(tracker.post_count, 1))
                 newest = tracker.newest_posts(most) if stored > most else None
                 log = tracker.read(newest, latest.ends).until(latest.now)
@@ -91,11 +72,9 @@ class StoreSource:
 
 
 def workspace_of(system: Live, name: str | None = None) -> Workspace:
+    options = system.options
     return Workspace(
-        StoreSource(system, name),
-        system.retraining.learner,
-        system.options.question,
-        system.options.parameters,
+        StoreSource(system, name), system.retraining.learner, options.question, options.parameters
     )
 
 

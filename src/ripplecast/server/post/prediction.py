@@ -60,16 +60,18 @@ def _events(analysis: PostAnalysis) -> dict[str, Any]:
             seismic_supercritical=pl.col("seismic").is_infinite(),
             speed_supercritical=pl.col("speed_forecast").is_infinite(),
         ),
-        "standard": _try(None if initial == "auto" else initial, standard),
+        "standard": _try_reply(None if initial == "auto" else initial, standard),
         "presets": [
-            tried(analysis, float(f"{parameters.mean_degree * each:.1g}")) for each in _PRESET_FACTORS
+            degree_try(analysis, float(f"{parameters.mean_degree * each:.1g}")) for each in _PRESET_FACTORS
         ],
     }
 
 
-def tried(analysis: PostAnalysis, initial: float) -> dict[str, Any]:
-    return _try(initial, try_mean_degree(analysis.timeline, analysis.sizes, initial, analysis.parameters))
+def degree_try(analysis: PostAnalysis, initial: float) -> dict[str, Any]:
+    return _try_reply(
+        initial, try_mean_degree(analysis.timeline, analysis.sizes, initial, analysis.parameters)
+    )
 
 
-def _try(initial: float | None, table: pl.DataFrame) -> dict[str, Any]:
+def _try_reply(initial: float | None, table: pl.DataFrame) -> dict[str, Any]:
     return {"initial": initial, "mean_error": mean_error(table), "frames": table.drop("age")}

@@ -105,7 +105,9 @@ def forecasts(chosen: Chosen) -> Response:
 @router.get("/tries", response_model=schema.PostTries)
 def tries(state: State, initial: Degrees) -> Response:
     """WeSeer from each of these initial mean degrees, such as `45,200`."""
-    return reply(state.about | {"tries": [prediction.tried(state.analysis, degree) for degree in initial]})
+    return reply(
+        state.about | {"tries": [prediction.degree_try(state.analysis, degree) for degree in initial]}
+    )
 
 
 @router.get("/timeframe", response_model=sharer_schema.PostTimeframe)

@@ -16,9 +16,9 @@ from ripplecast.explain.analysis import PostAnalysis
 from ripplecast.live.ranking import Snapshot
 from ripplecast.models.base import LONGEST_HORIZON, SHORTEST_HORIZON, Model, Question
 from ripplecast.models.checkpoints import Checkpoints, as_at
-from ripplecast.server.evaluation import Trial, backtest_of
+from ripplecast.server.evaluation import BacktestQuery, backtest_of
 from ripplecast.server.post.sharers import Sharers, is_linked
-from ripplecast.server.replies import Refusal, reply
+from ripplecast.server.replies import reply
 from ripplecast.server.workspace import Current, Files, Workspace
 from ripplecast.structure.trees.forest import missing_links
 
@@ -70,15 +70,12 @@ class PostState:
 
 def latest(workspace: Workspace, cascade: str, other: str | None = None) -> Snapshot:
     snapshot = workspace.latest([cascade] if other in (None, cascade) else [cascade, str(other)])
-    if cascade not in snapshot.log.ids:
-        raise Refusal(
-            "no_such_post", 'The log has no post with the id "{cascade}".', cascade=cascade, status=404
-        )
+    snapshot.log.index(cascade)  # Raises unless the log has this post.
     return snapshot
 
 
 def _kept(workspace: Workspace) -> LRUCache[tuple[Any, ...], PostState]:
-    """Apart from the other results, which a page that follows a feed would otherwise crowd out."""
+    """Open posts have a cache of their own, since each revision of a feed would evict other results."""
     return workspace.cache.get("open posts", lambda: LRUCache(_KEPT_POSTS))
 
 
@@ -99,9 +96,7 @@ class Forecaster:
 
     workspace: Current
     state: State
-    model: Annotated[str | None, Query(description="One of the names in /api/log, or of a backtest's.")] = (
-        None
-    )
+    model: Annotated[str | None, Query(description="A name from /api/log, or from the backtest.")] = None
     backtest: Annotated[
         Literal["time", "folds"] | None, Query(description="How that backtest was split.")
     ] = None
@@ -125,7 +120,7 @@ class Forecaster:
         elif running is not None and (running.until or times[0]) <= times[0]:
             return reply(content(running))
         else:
-            # Under a feed the last of several times moves on at each revision: no reason to learn anew.
+            # On a feed the last time changes at each revision, which must not start a new job.
             moving = self.workspace.opened.live and len(times) > 1
             key = running and running.until, *times[: -1 if moving else None]
         job = "post model", self.name, about["horizon"], key
@@ -144,7 +139,11 @@ class Forecaster:
             return as_at(model, workspace.log, times, question)
 
         def at(time: int) -> Model:
-            return source.model_at(time) if running else as_at(model, workspace.log, time, question)
+            return (
+                source.system.retraining.as_at(time)
+                if running
+                else as_at(model, workspace.log, time, question)
+            )
 
         # From the newest model back, so that the newest also serves any later time.
         models = [running if running and (running.until or 0) <= times[-1] else at(times[-1])]
@@ -154,10 +153,10 @@ class Forecaster:
         return Checkpoints(np.array([each.until for each in models[1:]], np.int64), dict(enumerate(models)))
 
     def _backtested(self, times: NDArray[np.int64], question: Question) -> Model:
-        trial = Trial(
-            horizon=question.horizon, min_shares=self.min_shares, folds=self.backtest == "folds", top=None
+        query = BacktestQuery(
+            horizon=question.horizon, min_shares=self.min_shares, folds=self.backtest == "folds"
         )
-        result = backtest_of(self.workspace, trial)
+        result = backtest_of(self.workspace, query)
         log, model = result.split.log, result.models.get(self.name) or self.workspace.model(self.name)
         model = result.split.model_for(model, log.index(self.state.about["id"]), result.question)
         return as_at(model, log, times, result.question)

@@ -53,7 +53,7 @@ class UploadReport(BaseModel):
     skipped: dict[str, UploadFinding]
 
 
-class Reading(BaseModel):
+class UploadReading(BaseModel):
     """What the upload reads as, or the `problem`, with its `code` and the `options` that would settle it."""
 
     tables: list[TableMatch]
@@ -70,7 +70,7 @@ class Reading(BaseModel):
 
 
 def _held(request: Request, upload: str) -> Upload:
-    held: Upload | None = getattr(request.app.state, "upload", None)
+    held: Upload | None = request.app.state.upload
     if held is None or held.id != upload:
         raise Refusal("upload_gone", "This upload is no longer held. Drop the file again.", status=404)
     return held
@@ -110,7 +110,7 @@ def receive(
     return reply({"upload": upload.id, "files": upload.names})
 
 
-@router.post("/{upload}/reading", response_model=Reading, responses=POLLED)
+@router.post("/{upload}/reading", response_model=UploadReading, responses=POLLED)
 def inspect(held: Held, wording: Worded, corrections: Corrections) -> Response:
     """What the upload reads as, or the `problem` that stops it. 202 until it is ready."""
     return held.attempts.job(

@@ -20,11 +20,11 @@ from ripplecast.live.ranking import StoreSize
 from ripplecast.models.base import Model
 from ripplecast.models.caveats import note_caveats
 from ripplecast.ranking import TopK
-from ripplecast.server.downloads import Format, download
-from ripplecast.server.replay import opening_moment
+from ripplecast.server.ranking.downloads import Format, download
+from ripplecast.server.ranking.replay import opening_moment
+from ripplecast.server.ranking.search import FILTERS, filter_choices, matching
 from ripplecast.server.replies import Moment, reply
 from ripplecast.server.rows import ForecastRow, in_language
-from ripplecast.server.search import FILTERS, filter_choices, matching
 from ripplecast.server.wording import Worded
 from ripplecast.server.workspace import Current, Files, Workspace
 
@@ -33,7 +33,7 @@ router = APIRouter(prefix="/api", tags=["ranking"])
 MOST_ROWS = 1_000
 
 _TRIAGED = 300
-# An engine holds 32 bytes for each growing post, and memory that is soon freed is quicker to use again.
+# An engine holds 32 bytes for each growing post, so few are kept.
 _KEPT_ENGINES, _KEPT_PEERS = 3, 256
 _SPARK_EDGES = np.arange(1, 37) / 36
 
@@ -225,9 +225,9 @@ def _brought_up_to_date(workspace: Workspace, choice: Choice, found: Ranked) -> 
     source = workspace.opened
     if isinstance(source, Files) or not choice.is_plain or choice.model != workspace.model_name(None):
         return found
-    if (leaders := source.leaders(choice.length)) is None:
+    if choice.length > source.system.ranking.top:
         return found
-    (revision, now, model, log, size), growing = leaders
+    (revision, now, model, log, size), growing = source.system.ranking.first(choice.length)
     if (revision, growing) == (found.revision, found.growing):
         return found
     rows = _describe(workspace, model, log, log.cutoffs_at(now), found.now, found.passing)
@@ -238,7 +238,7 @@ def _brought_up_to_date(workspace: Workspace, choice: Choice, found: Ranked) -> 
 def _describe(
     workspace: Workspace, model: Model, log: Cascades, cutoffs: Cutoffs, now: int, passing: float
 ) -> pl.DataFrame:
-    """A row's forecast with its reasons, the flags against the peers at `now`, a sparkline."""
+    """Each row's forecast with its reasons, its flags against the peers at `now`, and its sparkline."""
 
     def flags() -> pl.DataFrame:
         return pl.DataFrame([triage.flags(log, cutoffs, _peers(workspace, now)), _sparklines(log, cutoffs)])

@@ -16,7 +16,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
 from ripplecast.server.cache import POLLED
 from ripplecast.server.replies import reply
-from ripplecast.server.structure_replies import (
+from ripplecast.server.structure.schema import (
     GroupComparison,
     RrtCurves,
     Structure,
@@ -72,7 +72,6 @@ def simulate_rrt(
     largest: Annotated[int, Query(ge=20, le=LARGEST_TREE)] = 10_000,
 ) -> Response:
     """The shape curves of random recursive trees of up to `largest` nodes, with their deviations."""
-
     from ripplecast.diffusion.svfr.profile import SMALLEST_SHAPE
 
     def grow() -> pl.DataFrame:

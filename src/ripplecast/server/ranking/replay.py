@@ -43,7 +43,7 @@ class CalendarBar(BaseModel):
     busiest: str
 
 
-class Replay(BaseModel):
+class ReplaySteps(BaseModel):
     steps: list[Moment]
     shares: list[float]
     previous: str | None = None
@@ -51,7 +51,7 @@ class Replay(BaseModel):
     calendar: list[CalendarBar]
 
 
-@router.get("/replay", response_model=Replay)
+@router.get("/replay", response_model=ReplaySteps)
 def replay(
     workspace: Current,
     day: Annotated[date | None, Query(ge=date(1900, 1, 1), le=date(2999, 1, 1))] = None,

@@ -1,0 +1,1 @@
+"""The ranking page: its rows, time control, search and downloads."""

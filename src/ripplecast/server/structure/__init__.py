@@ -1,0 +1,1 @@
+"""The structure page: sizes, shapes, the two models, and groups side by side."""
