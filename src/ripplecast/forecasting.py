@@ -1,6 +1,6 @@
 """`forecast`: a log goes in, and a table of final sizes comes out, under the same rules for every model."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -96,12 +96,21 @@ def forecast(
 
 
 def prepared(
-    log: Any, models: Iterable[Model], question: Question, measure: str | None, features: list[str] | None
+    log: Any, models: Collection[Model], question: Question, measure: str | None, features: list[str] | None
 ) -> tuple[Cascades, Question]:
     """The log, read with every column that is to be learned from, and the question that names them."""
     asked = as_names(features)
     needed = [name for model in models for name in model.features]
     log = read(log, keep=asked + needed, measure=measure)
+    for model in models:
+        if model.pretrained and model.measure != log.measure and model.measure in log.measures:
+            raise RipplecastError(
+                "model_of_other_measure",
+                "The model learned to forecast {learned:word}, and not {measure:word}. "
+                "Give {@measure:{learned}}, or train a model on {measure:word}.",
+                learned=model.measure,
+                measure=log.measure,
+            )
     columns = (_feature(log, name, asked=name in asked) for name in asked + needed)
     return log, replace(question, features=tuple(dict.fromkeys(columns)))
 

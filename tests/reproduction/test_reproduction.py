@@ -5,13 +5,15 @@ import pytest
 
 import ripplecast as rc
 from ripplecast.diffusion.svfr import fit as calibration
-from ripplecast.diffusion.svfr.search import Effort
+from ripplecast.diffusion.svfr.search import SearchBudget
 from ripplecast.io.write import write
 from ripplecast.reproduction import experiments
 
 
 def test_a_log_takes_the_place_of_wechat_beside_the_papers_claims(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(calibration, "QUICK", Effort(networks=1, rows=5, scan_work=5e4, grid_work=(3e5,)))
+    monkeypatch.setattr(
+        calibration, "QUICK", SearchBudget(networks=1, rows=5, scan_work=5e4, grid_work=(3e5,))
+    )
     monkeypatch.setattr(experiments, "_FEWEST_CASCADES", 1_000)
     write(rc.simulate_svfr(gamma=0.12, messages=4_000, rng=1), tmp_path / "log.parquet")
     folder = tmp_path / "new" / "figures"

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from ripplecast._core.durations import MICROSECONDS
 from ripplecast._core.errors import RipplecastError
-from ripplecast.cascades.clock import Clock, as_seen
-from ripplecast.cascades.counts import CoarseCounts, Counts, last_rows
+from ripplecast.cascades.clock import Clock
+from ripplecast.cascades.counting import counts_of
+from ripplecast.cascades.counts import Counts, last_rows
 from ripplecast.cascades.cutoffs import Cutoffs, offsets_of, to_microseconds
 from ripplecast.cascades.schema import (
     ACTIONS,
     MEASURES,
     POST,
-    READING,
     UNKNOWN,
     VIEW,
     check_measure,
@@ -190,39 +190,7 @@ class Cascades:
     @cached_property
     def counts(self) -> Counts:
         """The measure by age. Where a post has readings and events, each event adds to the last reading."""
-        return self._counts_of_totals() if self.measure in self.totals else self._counts_of_events()
-
-    def _counts_of_events(self) -> Counts:
-        events = self.counted()
-        if not self.resolution:
-            return as_seen(Counts(events.offsets, events.age), self.start, self.clock)
-        total = np.arange(len(events.age), dtype=np.float64) - np.repeat(events.offsets[:-1], events.sizes)
-        return CoarseCounts(
-            events.offsets, events.age, total, False, step=self.resolution, phase=self._phase()
-        )
-
-    def _counts_of_totals(self) -> Counts:
-        offsets, age, total = self.offsets, self.age, self.totals[self.measure]
-        if (unread := np.isnan(total)).any():
-            rows = np.flatnonzero(~unread | (self.action == MEASURES.get(self.measure, POST)))
-            offsets, age, total, unread = np.searchsorted(rows, offsets), age[rows], total[rows], unread[rows]
-            position = np.arange(len(rows))
-            last_read = np.maximum.accumulate(np.where(unread, 0, position))
-            total = total[last_read] + (position - last_read)
-        counts = Counts(offsets, age, total, self.has_events, self.caps.get(self.measure, np.inf))
-        if not (self.has_events and self.clock):
-            return counts
-        read = np.flatnonzero((self.action == READING) & ~np.isnan(self.totals[self.measure]))[::-1]
-        first_read = np.zeros(len(self))
-        first_read[np.searchsorted(self.offsets, read, "right") - 1] = self.age[read]
-        return as_seen(counts, self.start, self.clock, first_read * self.clock.missed(self.start, self.added))
-
-    def _phase(self) -> NDArray[np.float64]:
-        """Where coarse intervals end: at whole steps from each post, or else on the local clock."""
-        if not self.dated or not (self.age[self.action != READING] % self.resolution).any():
-            return np.zeros(len(self))
-        clock = self.as_times(self.start).dt.replace_time_zone(None).to_physical().to_numpy()
-        return -clock % round(self.resolution * MICROSECONDS) / MICROSECONDS
+        return counts_of(self)
 
     def cutoffs_at(self, now: int, ages: Sequence[float] | None = None) -> Cutoffs:
         """Each cascade posted by `now` at its age then, or at each of `ages` that it had reached."""

@@ -147,7 +147,7 @@ def serve(
             workspace = stack.enter_context(live.serving_store(store, options, feed, log, reading))
         elif log:
             cascades, question = prepared(
-                read(log, keep=features, **reading), [], question, None, list(features)
+                read(log, keep=features, **reading), [chosen], question, None, list(features)
             )
             source = Files.named([Path(path).name for path in log], cascades)
             workspace = Workspace(source, chosen, question, parameters)

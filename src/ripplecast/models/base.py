@@ -124,6 +124,7 @@ class Model:
         gives_curve: Whether it forecasts any horizon without learning anew.
         pretrained: Whether it learned from some other log, and so is checked against the one in hand.
         features: Columns of the posts that it needs.
+        measure: What a pretrained model learned to forecast, if that is known.
         until: The time up to which it has learned, in microseconds since 1970 UTC.
         training_note: What it learned from. Its column `learned_from` says that in English.
 
@@ -142,6 +143,7 @@ class Model:
     gives_curve = False
     pretrained = False
     features: tuple[str, ...] = ()
+    measure: str | None = None
     until: int | None = None
     training_note: Message | None = None
     _causal = False

@@ -40,9 +40,9 @@ class FittedByAge(Model):
         nearest, forecast = _nearest(self.ages, cutoffs.age), np.empty(len(cutoffs))
         for index in np.unique(nearest):
             forecast[nearest == index] = self.formulas[index](log, cutoffs[nearest == index])
-        fitted_on = np.array(self.examples)[nearest]
-        columns = {"forecast": forecast, "supercritical": np.isinf(forecast), "fitted_on": fitted_on}
-        return pl.DataFrame(columns, nan_to_null=True)
+        return pl.DataFrame(
+            {"forecast": forecast, "fitted_on": np.array(self.examples)[nearest]}, nan_to_null=True
+        )
 
 
 def count_so_far(log: Cascades, cutoffs: Cutoffs) -> Values:

@@ -90,3 +90,12 @@ def test_the_command_trains_a_model_that_rank_applies(cli, tmp_path):
     failed = cli("train", log, "-o", model, "--now", "2026-03-03")
     assert (failed.code, model.read_bytes()) == (1, saved)
     assert "needs 12 posts" in failed.err
+
+
+def test_a_model_is_not_applied_to_another_measure_of_a_log_that_has_its_own():
+    log = rc.read("examples/totals.csv")
+    model = rc.train(log, measure="views")
+    with pytest.raises(rc.RipplecastError, match=r'views, and not shares\. Give measure="views"'):
+        rc.rank(log, model=model)
+    assert len(rc.rank(log, 3, model=model, measure="views")) == 3
+    assert len(rc.rank("examples/shares.csv", 3, model=model)) == 3

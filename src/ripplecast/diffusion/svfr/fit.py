@@ -13,7 +13,6 @@ from ripplecast._core.progress import note, task
 from ripplecast._core.provenance import Estimate, Provenance, z_value
 from ripplecast._core.random import Seed, seed_of, subseed
 from ripplecast._core.validation import check_int, check_number, confidence, require_memory
-from ripplecast.cascades import Values
 from ripplecast.diffusion.networks.graphs import as_network
 from ripplecast.diffusion.networks.network import PAPER_NODES, Network, network_of, scale_free_network
 from ripplecast.diffusion.svfr.misfit import Target
@@ -95,25 +94,7 @@ def fit_svfr(
         )
     target, parameters = Target.of(data, min_size), SvfrParameters(0, 0, forwarding.value, views=views)
 
-    final_work = _FINAL_RUNS * budget.grid_work[-1]
-    with task("Fitting SVFR", budget.total + final_work) as advance:
-
-        def profile_at(log_beta: float, alpha: float, work: float) -> Profile:
-            # A seed of its own for each setting, so that smoothing averages their errors out.
-            own = subseed(seed, 1, round(-1e6 * log_beta), round(1e6 * alpha))
-            used = networks[: math.ceil(work / _WORK_PER_NETWORK)]
-            setting = replace(parameters, beta=math.exp(log_beta), alpha=alpha)
-            profile = model_profile(used, setting, work, own, min_size)
-            advance(work)
-            return profile
-
-        def simulate(log_beta: float, alpha: float, work: float) -> Values:
-            return target.features_of(profile_at(log_beta, alpha, work))
-
-        surface = search(target, simulate, budget, level)
-        log_beta, alpha = float(surface.log_betas[surface.best]), float(surface.alphas[surface.best[0]])
-        model = profile_at(log_beta, alpha, final_work)
-
+    surface, model = _search(target, networks, parameters, budget, level, seed, min_size)
     if not model.trees:
         raise RipplecastError(
             "svfr_trees_too_small",
@@ -128,10 +109,10 @@ def fit_svfr(
     # Judged on a run of its own, not on the smoothed surface, whose lowest point is optimistic.
     misfit = target.misfit(features, target.errors**2 * min(data.trees / model.trees, _MOST_MODEL_NOISE))
     return SvfrFit(
-        beta=math.exp(log_beta),
+        beta=math.exp(surface.log_betas[surface.best]),
         beta_low=min(region["beta_low"]),
         beta_high=max(region["beta_high"]),
-        alpha=alpha,
+        alpha=float(surface.alphas[surface.best[0]]),
         alpha_low=region["alpha"][0],
         alpha_high=region["alpha"][-1],
         gamma=forwarding.value,
@@ -157,6 +138,33 @@ def fit_svfr(
             level=level,
         ),
     )
+
+
+def _search(
+    target: Target,
+    networks: list[Network],
+    parameters: SvfrParameters,
+    budget: SearchBudget,
+    level: float,
+    seed: int,
+    min_size: int,
+) -> tuple[Surface, Profile]:
+    """The misfit around the best β and α, and the profile of a longer run there."""
+    final_work = _FINAL_RUNS * budget.grid_work[-1]
+    with task("Fitting SVFR", budget.total + final_work) as advance:
+
+        def profile_at(log_beta: float, alpha: float, work: float) -> Profile:
+            # A seed of its own for each setting, so that smoothing averages their errors out.
+            own = subseed(seed, 1, round(-1e6 * log_beta), round(1e6 * alpha))
+            used = networks[: math.ceil(work / _WORK_PER_NETWORK)]
+            setting = replace(parameters, beta=math.exp(log_beta), alpha=alpha)
+            profile = model_profile(used, setting, work, own, min_size)
+            advance(work)
+            return profile
+
+        surface = search(target, lambda *setting: target.features_of(profile_at(*setting)), budget, level)
+        log_beta, alpha = float(surface.log_betas[surface.best]), float(surface.alphas[surface.best[0]])
+        return surface, profile_at(log_beta, alpha, final_work)
 
 
 def _data_profile(trees: pl.DataFrame, min_size: int | None) -> tuple[Profile, int]:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ripplecast._core.parallel import jit, map_threads
+from ripplecast._core.parallel import jit, map_ranges
 from ripplecast.cascades import Cascades, Cutoffs, first_after, offsets_of
 from ripplecast.models.seismic.infectiousness import further_shares, seismic_terms
 from ripplecast.models.seismic.parameters import SeismicParameters
@@ -56,12 +56,12 @@ def recommended_mean_degree(
     """
     edges = parameters.timeframes.edges_until(cutoffs.age.max(initial=0))[1:]
     pairs = offsets_of(np.searchsorted(edges, cutoffs.age) + 1)
-    cuts = np.unique([*np.searchsorted(pairs, np.arange(0, pairs[-1], _PAIRS_AT_ONCE)), len(cutoffs)])
-    parts = map_threads(
-        lambda i: _recommend(log, cutoffs[cuts[i] : cuts[i + 1]], edges, parameters, horizon),
-        range(len(cuts) - 1),
+    parts = map_ranges(
+        lambda first, last: _recommend(log, cutoffs[first:last], edges, parameters, horizon),
+        pairs,
+        largest=_PAIRS_AT_ONCE,
     )
-    return np.concatenate([np.empty(0), *parts])
+    return np.concatenate(parts)
 
 
 def _recommend(

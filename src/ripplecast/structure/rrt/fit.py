@@ -1,6 +1,6 @@
 """Fit the random recursive tree to a log, to each of its cascades, or to groups at equal sizes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -83,17 +83,12 @@ def fit_rrt(
     """
     seed, level = seed_of(rng), confidence(level)
     log = prepare(log, by, finished=finished, messages=messages, measure=measure)
-    single = isinstance(log, Cascades) and by is None
     if by == "cascade" and isinstance(log, Cascades):
         smallest = check_int("min_size", 1 if min_size is None else min_size)
         settings = Provenance.of(seed, by=by, min_size=smallest, views=views, finished=finished, level=level)
         return RrtByCascade(_fit_each(log, smallest, views, level), log.simulated, is_inferred(log), settings)
-    groups = {"": log} if isinstance(log, Cascades) and single else split(log, by)
-    if min_size is None:
-        large = [(build_forest(part, views=views).sizes >= PAPER_MIN_SIZE).sum() for part in groups.values()]
-        # Most groups must have enough, so that one small group does not decide for all.
-        enough = bool(large) and np.quantile(large, 0.5, method="lower") >= _FEWEST_LARGE_TREES
-        min_size = PAPER_MIN_SIZE if enough else SMALLEST_TREE
+    groups = split(log, by)
+    min_size = _default_min_size(groups.values(), views) if min_size is None else min_size
     smallest = max(check_int("min_size", min_size), SMALLEST_TREE)
     provenance = Provenance.of(
         seed,
@@ -112,10 +107,17 @@ def fit_rrt(
         sample = _Sample.of(part, smallest, views)
         return sample, sample.fit(provenance)[0]
 
-    if single:
+    if isinstance(log, Cascades) and by is None:
         with task("Fitting θ"):
-            return fitted(groups[""])[1]
+            return fitted(log)[1]
     return _compare(fit_groups(groups, fitted), provenance)
+
+
+def _default_min_size(groups: Iterable[Cascades], views: bool) -> int:
+    """The paper's, if most groups have enough such trees: one small group does not decide for all."""
+    large = [(build_forest(log, views=views).sizes >= PAPER_MIN_SIZE).sum() for log in groups]
+    enough = bool(large) and np.quantile(large, 0.5, method="lower") >= _FEWEST_LARGE_TREES
+    return PAPER_MIN_SIZE if enough else SMALLEST_TREE
 
 
 def _linked_forest(log: Cascades, views: bool) -> Forest:
@@ -186,7 +188,7 @@ class _Sample(NamedTuple):
         bootstrap = Bootstrap(len(trees), seed)
         matcher = CurveMatcher(trees, curves, bootstrap, seed)
         draws = by_likelihood(arrivals, weights, bootstrap, level)
-        likelihood, matched = draws.estimate, matcher.match(weights, draws.estimate.value, level).estimate
+        likelihood, matched = draws.estimate, matcher.match(weights, draws.estimate.value, level)
         for prefix, estimate in (("likelihood", likelihood), ("matched", matched)):
             model = matcher.model(estimate.value).drop("size", "trees")
             curves = curves.hstack(model.select(pl.all().name.prefix(f"{prefix}_")))

@@ -69,7 +69,7 @@ def by_likelihood(
         return HIGHEST_THETA if excess(HIGHEST_THETA) >= 0 else brentq(excess, 0.0, HIGHEST_THETA, xtol=1e-7)
 
     theta = solve(0.0)
-    if np.count_nonzero(weights) < FEWEST_TO_RESAMPLE:
+    if len(weights) < FEWEST_TO_RESAMPLE:
         z = z_value(level)
         estimate = Estimate(theta, solve(z), solve(-z))
         shares = (np.arange(RESAMPLES) + 0.5) / RESAMPLES
@@ -100,7 +100,7 @@ class CurveMatcher:
             )
         )
 
-    def match(self, weights: NDArray[np.float64], start: float, level: float) -> Draws:
+    def match(self, weights: NDArray[np.float64], start: float, level: float) -> Estimate:
         """Simulate around `start`, and widen the range until every resample's best θ lies inside it."""
         counts = self.bootstrap.sums(weights, self.member)
         sums = [self.bootstrap.sums(self.trees[name].to_numpy() * weights, self.member) for name in CURVES]
@@ -115,8 +115,7 @@ class CurveMatcher:
             if not (lower or higher):
                 break
             low, high = low - int(lower), high + int(higher)
-        resampled = best[1:] if np.count_nonzero(weights) >= FEWEST_TO_RESAMPLE else best[:0]
-        return Draws(Estimate(float(best[0]), *percentile_interval(resampled, level)), resampled)
+        return Estimate(float(best[0]), *percentile_interval(best[1:], level))
 
     def _nearest(
         self, observed: NDArray[np.float64], counts: NDArray[np.float64], thetas: NDArray[np.float64]

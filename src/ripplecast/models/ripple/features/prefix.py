@@ -1,21 +1,16 @@
-"""The events that a batch of cut-offs can see, and running sums over them."""
+"""The events that a batch of cut-offs can see, and sums over them."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ripplecast._core.parallel import jit
 from ripplecast.cascades import Cascades, Cutoffs, offsets_of
 
 
 @dataclass(frozen=True)
 class EventPrefix:
-    """Each cascade's events up to its last cut-off, one cascade after another.
-
-    A running figure has a value for each of them, and the figure after a cut-off's first n shares is at
-    `first + n`.
-    """
+    """Each cascade's events up to its last cut-off, one cascade after another."""
 
     events: NDArray[np.int64]
     """Positions in the log."""
@@ -37,13 +32,5 @@ class EventPrefix:
 
     def sums(self, values: ArrayLike, counts: NDArray[np.int64]) -> NDArray[np.float64]:
         """The sum of the values of each cut-off's first `counts` shares."""
-        return _running(np.array(values, np.float64), self.offsets)[self.first + counts]
-
-
-@jit
-def _running(values: NDArray[np.float64], offsets: NDArray[np.int64]) -> NDArray[np.float64]:
-    for cascade in range(len(offsets) - 1):
-        values[offsets[cascade]] = 0.0
-        for event in range(offsets[cascade] + 1, offsets[cascade + 1]):
-            values[event] += values[event - 1]
-    return values
+        running = np.cumsum(values, dtype=np.float64)
+        return running[self.first + counts] - running[self.first]
