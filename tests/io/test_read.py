@@ -128,6 +128,23 @@ def test_a_few_words_that_keep_coming_back_show_the_encoding(encoding, words):
     assert set(column(rc.read(f"cascade,user,time\r\n{text}".encode(encoding)), "user")) == set(words)
 
 
+@pytest.mark.parametrize(("encoding", "word"), [("gb18030", "小满"), ("cp1252", "Zoë"), ("utf-8", "小满")])
+def test_the_first_word_that_is_not_ascii_may_come_late(encoding, word):
+    text = "".join(f"p,u{index},{NINE + index}\n" for index in range(40_000))
+    log = rc.read(f"cascade,user,time\n{text}p,{word},{NINE + 40_000}\n".encode(encoding))
+    assert column(log, "user")[-1] == word
+
+
+@pytest.mark.parametrize(
+    ("header", "ages"),
+    [("距发布分钟数", (0, 5, 90)), ("elapsed", ("0:00:00", "0:05:00", "1:30:00")),
+     ("time", [f"04-MAR-26 {clock}.00.000000 AM" for clock in ("09.00", "09.05", "10.30")])],
+)
+def test_ages_and_times_as_other_tools_write_them(header, ages):
+    log = read_text(f"post,user,{header}\n" + "".join(f"p,u{n},{age}\n" for n, age in enumerate(ages)))
+    assert log.age.tolist() == [0, 300, 5_400]
+
+
 @pytest.mark.parametrize(("name", "format"), [("log.csv", "zst"), ("log.gz", "xz"), ("log.csv.gz", None)])
 def test_compression_is_known_by_the_content_and_not_by_the_name(tmp_path, name, format):
     with xopen(tmp_path / "log", "wb", format=format, threads=0) as file:

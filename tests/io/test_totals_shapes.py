@@ -1,12 +1,13 @@
 """The same counters give the same log, whichever tool wrote them."""
 
+import polars as pl
 import pytest
 
 import ripplecast as rc
 from tests.io.logs import read_text, readings
-from tests.io.shapes import POSTS, by_hand, tools
+from tests.io.shapes import POSTS, by_hand, scripts, tools
 
-SHAPES = tools.SHAPES | by_hand.SHAPES
+SHAPES = tools.SHAPES | by_hand.SHAPES | scripts.SHAPES
 DAY = 86_400
 
 
@@ -98,3 +99,62 @@ def test_days_without_a_year_may_come_long_after_the_post():
 def test_other_tables_are_not_bent_into_a_shape(text, cause):
     with pytest.raises(rc.RipplecastError, match=cause):
         read_text(text)
+
+
+def polls(posts, days):
+    """Sorted by time, so that the first rows hold each post once."""
+    rows = pl.DataFrame({"day": range(1, days + 1)}).join(pl.DataFrame({"n": range(posts)}), how="cross")
+    n, day = pl.col("n"), pl.col("day")
+    return rows.select(
+        item=n + 500_000, published=1_772_586_000 + n, time=1_772_600_000 + day * DAY, views=100 * day + n
+    )
+
+
+@pytest.mark.parametrize("name", ["url", "title", "thing"])
+def test_an_id_for_each_reading_is_noticed_however_late_posts_come_again(name):
+    rows = polls(6_000, 3).with_row_index("id").with_columns(pl.format("/a/{}", "item")).rename({"item": name})
+    for source in (rows, rows.write_csv().encode()):
+        log = rc.read(source)
+        assert (len(log), log.counts.latest().tolist()) == (6_000, list(range(300, 6_300)))
+
+
+def test_parts_are_noticed_in_a_table_that_is_sorted_by_them():
+    rows = polls(8_000, 3)
+    parts = [rows.with_columns(pl.col("views") // size, country=pl.lit(name)) for name, size in (("US", 2), ("UK", 3))]
+    with pytest.raises(rc.RipplecastError, match="add them up"):
+        rc.read(pl.concat(parts))
+
+
+def test_other_posts_of_one_team_are_not_readings_of_the_team():
+    rows = "".join(f"{n},{n % 2},2020-01-0{1 + n % 2} 10:00,2026-03-04 0{n}:00,{n}0\n" for n in range(1, 7))
+    assert len(read_text(f"id,team_id,since,published,views\n{rows}", read_at="2026-03-05 09:00")) == 6
+
+
+@pytest.mark.parametrize("period", [7, 28])
+def test_sums_over_a_moving_period_are_refused(period):
+    def total(day):
+        return max(day, 0) * 9_000 // (abs(day) + 2)
+
+    rows = (f"{post},{day},{total(day) - total(day - period)}\n" for post in "abc" for day in range(1, 30))
+    text = "id,day,views\n" + "".join(rows)
+    with pytest.raises(rc.RipplecastError, match="moving period"):
+        read_text(text)
+    assert read_text(text, counts="total").counts.latest()[0] == total(29) - total(29 - period)
+
+
+def test_a_day_that_lost_its_zero_in_a_spreadsheet():
+    log = read_text("title,published,3.19,3.2,3.21\na,2026-03-19 00:00,5,8,9\n")
+    assert list(readings(log).values()) == [[(DAY, 5), (2 * DAY, 8), (3 * DAY, 9)]]
+
+
+def test_counts_before_the_post_are_refused():
+    text = "id,published,time,views\n" + "".join(f"{id},2026-03-04 09:00,2026-03-04T02:00Z,5\n" for id in "ab")
+    with pytest.raises(rc.RipplecastError, match=r"before it was made.*timezone"):
+        read_text(text)
+    assert readings(read_text(text, timezone="Asia/Shanghai"))["a"] == [(3_600, 5)]
+
+
+@pytest.mark.parametrize(("posted", "cause"), [("03/05/2026", "before it was made"), ("03/13/2026", "others the month")])
+def test_columns_that_differ_in_the_order_of_day_and_month_are_refused(posted, cause):
+    with pytest.raises(rc.RipplecastError, match=cause):
+        read_text(f"id,published,time,views\na,{posted},14/03/2026,5\nb,{posted},14/03/2026,7\n")

@@ -191,6 +191,7 @@ def _by_layout(named: list[Source], reading: Reading) -> tuple[dict[str, list[So
     if forced:
         layout(forced)
     groups: dict[str, list[Source]] = {}
+    any_known = False
     waiting, seen, sides, unrecognised = named[::-1], set(), [], []
     while waiting:
         source = waiting.pop()
@@ -204,9 +205,13 @@ def _by_layout(named: list[Source], reading: Reading) -> tuple[dict[str, list[So
             elif name == "events" and is_side_table(source):
                 sides.append(source)
             elif name or source.named:
+                any_known |= name is not None
                 groups.setdefault(forced or name or "events", []).append(source)
             elif source.path.suffix.lower() in _DATA_SUFFIXES and source.tables:
                 unrecognised.append(source)
+    unknown = unrecognised + [source for sources in groups.values() for source in sources]
+    if not any_known and forced in (None, "totals") and totals.are_series(unknown):
+        return {"totals": unknown}, sides
     shared = [] if forced or reading.options.columns else groups.get("events", [])
     if shared[1:] and exported_again(shared) and all(map(totals.recognises, shared)):
         groups.setdefault("totals", []).extend(groups.pop("events"))

@@ -21,6 +21,7 @@ from ripplecast.io.parsing.events import events_of
 from ripplecast.io.parsing.times import as_times
 from ripplecast.io.report import THE_TABLE
 from ripplecast.io.totals import evidence, names
+from ripplecast.io.totals.checks import kind_of_counts
 from ripplecast.io.totals.plan import Plan
 from ripplecast.spark.reader import Reader, ReportWithoutLines
 from ripplecast.spark.scan import Scan, as_frame
@@ -107,7 +108,7 @@ def _kind_of_counts(scan: Scan, rows: int, reader: Reader, plan: Plan) -> str:
     changes, _ = evidence.look_ahead(
         reader.typed([as_frame(sample, reader.names)], ReportWithoutLines()), plan.stating("new")
     )
-    return totals.kind_of_counts(changes, plan, str(THE_TABLE))
+    return kind_of_counts(changes, plan, str(THE_TABLE))
 
 
 def _deciding_times(scan: Scan, columns: Sequence[str]) -> list[pl.Series]:

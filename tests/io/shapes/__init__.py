@@ -96,6 +96,7 @@ class Shape:
             if name.endswith(".xlsx"):
                 save_workbook(folder / "log" / name, content if isinstance(content, dict) else {"1": content})
             else:
+                (folder / "log" / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / "log" / name).write_text(content, encoding="utf-8")
         source = folder / "log" / (next(iter(self.files)) if len(self.files) == 1 else "")
         posts = {"posts": self.posts.encode()} if self.posts else {}

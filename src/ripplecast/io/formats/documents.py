@@ -13,7 +13,7 @@ import msgspec
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats.records import DECODER, parse
 from ripplecast.io.parsing.columns import MESSAGE_NAMES, first_named, is_among, match_columns
-from ripplecast.io.totals.names import READ_TIMES
+from ripplecast.io.totals.names import READ_TIMES, counter_named, is_known
 
 _LARGEST_DOCUMENT = 1 << 30
 """A document is held in memory whole, at several times its size."""
@@ -21,6 +21,7 @@ _DOCUMENT = re.compile(r"\s*(\[|\{\s*\n|.*\[\s*\n)")
 """The start of JSON whose lines are not its records."""
 _WRAPPERS = "data statuses reposts items list posts messages response result"
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_MOMENT = re.compile(r"\d{4}-|\d{10}")
 _POST_ID = re.compile(r"(?!page|part|batch|day)\S*\d")
 _BETWEEN = re.compile(r"[\s,\]]*")
 
@@ -76,7 +77,10 @@ def records_in(document: Any) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     values = list(document.values())
-    if len(values) > 1 and all(isinstance(each, dict) and each.keys() == values[0].keys() for each in values):
+    are_objects = all(isinstance(each, dict) for each in values)
+    if are_objects and all(_POST_ID.match(key) and any(map(is_known, document[key])) for key in document):
+        return [{"id": key} | row for key, row in document.items()] or [document]
+    if len(values) > 1 and are_objects and all(each.keys() == values[0].keys() for each in values):
         return [{column: cells[row] for column, cells in document.items()} for row in values[0]]
     return _keyed(document) or _wrapped(document) or [document]
 
@@ -108,13 +112,18 @@ def _wrapped(document: dict[str, Any]) -> list[Any]:
         name: rows
         for name, value in document.items()
         if _holds_records(rows := _wrapped(value) if isinstance(value, dict) else value)
-        and (rows is value or is_among(name, _WRAPPERS))
+        and (rows is value or is_among(name, _WRAPPERS) or name.endswith("_list"))
     }
-    rows = inner.get(first_named(inner, _WRAPPERS) or "") or (len(inner) == 1 and next(iter(inner.values())))
+    # A list without times, such as that of the users, only accompanies the other.
+    lists = [rows for rows in inner.values() if "time" in match_columns(list(rows[0]))] or [*inner.values()]
+    rows = inner.get(first_named(inner, _WRAPPERS) or "") or (len(lists) == 1 and lists[0])
     # An event may hold a list of details, which says less than it does itself.
     if not rows or len(own) > max(1, len(match_columns(list(rows[0])))):
         return []
     read = {name: value for name, value in document.items() if is_among(name, READ_TIMES)}
+    stamp = first_named(document, "time timestamp ts date")
+    if not read and stamp and _MOMENT.match(str(document[stamp])) and any(map(counter_named, rows[0])):
+        read = {"read_at": document[stamp]}
     return [read | row if isinstance(row, dict) else row for row in rows]
 
 

@@ -53,6 +53,22 @@ def parse(line: str) -> dict[str, Any] | None:
     return None
 
 
+def flattened(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The single values as text, with a dot in the name of each that lies in an object."""
+    flat: dict[str, Any] = {}
+    for name, value in record.items():
+        if isinstance(value, dict):
+            flat |= flattened(value, f"{prefix}{name}.")
+        elif not isinstance(value, list):
+            flat[prefix + name] = None if value is None else str(value)
+    return flat
+
+
+def text_frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
+    """Flat records of text, each with its LINE."""
+    return pl.DataFrame(rows, {name: pl.Int64 if name == LINE else pl.String for row in rows for name in row})
+
+
 def decode(batch: pl.DataFrame, fields: Mapping[str, Any], on_broken: OnBroken) -> pl.DataFrame:
     """These fields of each line's JSON object, beside LINE. A field of another shape is null."""
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -19,7 +20,7 @@ from xopen import xopen
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats import delimited, documents, records, sheets
-from ripplecast.io.formats.tables import Table, frame_table, memory_table, naming, prefetched
+from ripplecast.io.formats.tables import Table, blocks, frame_table, memory_table, naming, prefetched
 from ripplecast.io.options import Reading
 
 _HEAD_BYTES = 1 << 18
@@ -27,9 +28,8 @@ _MOST_EXPANSION = 500
 """Logs compress about tenfold."""
 _ALWAYS_EXPANDED = 1 << 28
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
-_TELLING_LINES = re.compile(rb"(?:[\x01-\x7f]*+[^\n]++){0,3}")
-"""The text up to the third line that is not ASCII. Given more, chardet takes a few Chinese words that keep
-coming back, and UTF-8 with one damaged byte, for Windows-1252."""
+_FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,2}[\x80-\xff][0-9\x40-\xff]*")
+_WORDS_SAMPLED = 10
 _KINDS = {
     b"PAR1": "parquet",
     b"ARROW1": "arrow",
@@ -164,12 +164,9 @@ class Source:
     @cached_property
     def _utf8(self) -> Path:
         """The text in UTF-8, with lines that Polars can split."""
-        start = _start(self.plain)
-        encoding = self.reading.options.encoding or _encoding(start)
-        if (
-            codecs.lookup(encoding).name.startswith("utf-8")
-            and b"\r" not in start.partition(b"\n")[0].rstrip()
-        ):
+        encoding = self.reading.options.encoding or _encoding(self.plain)
+        first_line = _start(self.plain).partition(b"\n")[0]
+        if codecs.lookup(encoding).name.startswith("utf-8") and b"\r" not in first_line.rstrip():
             return self.plain
         target = self._temporary()
         try:
@@ -236,10 +233,17 @@ def _head(path: Path) -> str:
     return _start(path).decode("utf-8-sig", errors="replace")
 
 
-def _encoding(start: bytes) -> str:
-    sample = _TELLING_LINES.match(start)[0]  # type: ignore[index]
-    found = detect(sample, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, no_match_encoding=None)
-    return found["encoding"] or "utf-8"
+def _encoding(path: Path) -> str:
+    """By the first words that are not ASCII, each once: chardet takes repeated Chinese for Windows-1252."""
+    sample = _start(path, 1 << 10)
+    if sample.count(b"\0") < 4:  # UTF-16 cannot be cut into words.
+        lines = (line for block in blocks(path) if not block.isascii() for line in block.splitlines())
+        words = islice(
+            (word for line in lines if not line.isascii() for word in _FOREIGN_WORD.finditer(line)),
+            _WORDS_SAMPLED,
+        )
+        sample = b" ".join(dict.fromkeys(word[0] for word in words))
+    return detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None)["encoding"] or "utf-8"
 
 
 def find(pattern: str | Path, reading: Reading, scratch: Path) -> list[Source]:

@@ -23,8 +23,8 @@ _LISTS = "reposts retweets shares reshares reblogs forwards events cascade comme
 
 def recognises(source: Source) -> bool:
     return any(
-        "cascade" in match_columns(list(_flat(post)), key="cascade")
-        and "time" in match_columns(list(_flat(event)), source.reading.chosen(source.name))
+        "cascade" in match_columns(list(records.flattened(post)), key="cascade")
+        and "time" in match_columns(list(records.flattened(event)), source.reading.chosen(source.name))
         for post in source.sample
         for event in _events(post)[:1]
     )
@@ -39,11 +39,11 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
             reading.broken(lines[LINE].filter([post is None for post in posts.values()]))
             own = {line: _own_row(post, chosen) for line, post in posts.items() if post}
             events = [
-                _flat(event) | {LINE: line, "cascade": row["cascade"]}
+                records.flattened(event) | {LINE: line, "cascade": row["cascade"]}
                 for line, row in own.items()
                 for event in _events(posts[line] or {})
             ]
-            names = names or (_match(_frame(events), source) if events else {})
+            names = names or (_match(records.text_frame(events), source) if events else {})
             rows = [row | {LINE: line} for line, row in own.items() if "time" in row]
             rows += [
                 {LINE: event[LINE]}
@@ -52,7 +52,7 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
                 for event in events
             ]
             if rows:
-                yield typed(_frame(rows), reading, names)
+                yield typed(records.text_frame(rows), reading, names)
 
 
 def _match(events: pl.DataFrame, source: Source) -> dict[str, str]:
@@ -63,13 +63,9 @@ def _match(events: pl.DataFrame, source: Source) -> dict[str, str]:
     return names
 
 
-def _frame(rows: list[Record]) -> pl.DataFrame:
-    return pl.DataFrame(rows, {name: pl.Int64 if name == LINE else pl.String for row in rows for name in row})
-
-
 def _own_row(post: Record, chosen: dict[str, str]) -> Record:
     """The post's id and, if it has a time, its row."""
-    own = _flat(post)
+    own = records.flattened(post)
     facts = match_columns(list(own), chosen, key="cascade")
     row = {"cascade": own.get(facts.get("cascade", "")), "action": "post"}
     if "post_time" not in facts:
@@ -81,14 +77,3 @@ def _own_row(post: Record, chosen: dict[str, str]) -> Record:
 def _events(post: Record) -> list[Record]:
     name = first_named([name for name, value in post.items() if isinstance(value, list)], _LISTS)
     return [event for event in post[name] if isinstance(event, dict)] if name else []
-
-
-def _flat(record: Record, prefix: str = "") -> Record:
-    """The single values as text, with a dot in the name of each that lies in an object."""
-    flat: Record = {}
-    for name, value in record.items():
-        if isinstance(value, dict):
-            flat |= _flat(value, f"{prefix}{name}.")
-        elif not isinstance(value, list):
-            flat[prefix + name] = None if value is None else str(value)
-    return flat

@@ -19,18 +19,15 @@ from ripplecast.io.options import Reading
 from ripplecast.io.parsing.acceptance import accept, missing_columns
 from ripplecast.io.parsing.columns import counter_of, is_among, squash
 from ripplecast.io.parsing.times import INSTANT, parse_moment
-from ripplecast.io.report import LINE, ColumnError
+from ripplecast.io.report import ColumnError
 from ripplecast.io.totals import dates, evidence, names, series, sheets
-from ripplecast.io.totals.columns import dividing_column
-from ripplecast.io.totals.plan import Plan, mark_increases, readings_of
-from ripplecast.io.totals.platforms import platform_table
+from ripplecast.io.totals.checks import checked_readings, kind_of_counts, refuse_shrinking
+from ripplecast.io.totals.plan import Plan, mark_increases
+from ripplecast.io.totals.platforms import history_tables, platform_table
 from ripplecast.io.totals.recognition import plan_of
 from ripplecast.io.totals.reshape import long_tables
 
 TIMEZONE = "UTC"
-
-_MOST_CONFLICTS = 0.2
-_ROWS_CHECKED = 20_000
 
 
 class Export(NamedTuple):
@@ -52,11 +49,20 @@ def lists_posts(source: Source) -> bool:
 
 def exports_in(source: Source) -> list[Export]:
     if source not in _found:
-        _found[source] = [] if source.kind in ("folder", "zip") else _exports_in(source, source.reading)
+        _found[source] = [] if source.kind in ("folder", "zip") else _exports_in(source)
     return _found[source]
 
 
-def _exports_in(source: Source, reading: Reading) -> list[Export]:
+def are_series(sources: list[Source]) -> bool:
+    """Whether files that name no post each hold the readings of one. If so, they are then read that way."""
+    if len(sources) < 2:
+        return False
+    _found.update({source: _exports_in(source, one_post=True) for source in sources})
+    return all(_found[source] for source in sources)
+
+
+def _exports_in(source: Source, *, one_post: bool = False) -> list[Export]:
+    reading = source.reading
     # Choices for this file become plain ones.
     options = replace(reading.options, columns=reading.chosen(source.name))
     reading = replace(reading, options=options)
@@ -64,7 +70,7 @@ def _exports_in(source: Source, reading: Reading) -> list[Export]:
         table, platform = listed
         plan = Plan(names.match(table.columns, options), platform.timezone, platform.counts)
         return [Export(table, plan)]
-    tables = long_tables(source.tables, reading)
+    tables = long_tables(history_tables(source) or source.tables, reading, one_post=one_post)
     plans = ((table, plan_of(table, reading, workbook=source.kind == "workbook")) for table in tables)
     return [Export(table, plan) for table, plan in plans if plan]
 
@@ -105,9 +111,7 @@ def _read_alike(exports: Sequence[Export], reading: Reading) -> Iterator[pl.Data
 
     def typed() -> Iterator[pl.DataFrame]:
         for export in exports:
-            for index, rows in enumerate(readings_of(export.table, export.plan, reading)):
-                if index == 0 and reading.options.counts != "total":
-                    _refuse_conflicts(rows.head(_ROWS_CHECKED), export, reading)
+            for rows in checked_readings(*export, reading):
                 plans.append(export.plan)
                 yield rows
 
@@ -117,47 +121,9 @@ def _read_alike(exports: Sequence[Export], reading: Reading) -> Iterator[pl.Data
     counts = first.counts
     if counts is None:
         changes, batches = evidence.look_ahead(batches, first.stating("new"))
-        counts = kind_of_counts(changes, first, exports[0].table.name)
+        counts = reading.settled["counts"] = kind_of_counts(changes, first, exports[0].table.name)
     for index, rows in enumerate(batches):
         yield from mark_increases(rows, plans[index], counts)
-
-
-def kind_of_counts(changes: evidence.Changes, plan: Plan, table: str) -> str:
-    if kind := changes.kind or ("total" if plan.stating("total") else None):
-        return kind
-    raise RipplecastError(
-        "totals_or_increases",
-        "It is unclear whether {table} holds running totals or increases: from one reading to the next, "
-        "the counts rise {rises:time|times} and fall {falls:time|times}. "
-        "Choose with {@counts:total} or {@counts:new}.",
-        table=table,
-        rises=changes.rises,
-        falls=changes.falls,
-    )
-
-
-def _refuse_conflicts(rows: pl.DataFrame, export: Export, reading: Reading) -> None:
-    found = evidence.conflicts(rows, names.counters_in(export.plan.columns))
-    if len(found) <= max(_MOST_CONFLICTS * len(rows), 2):
-        return
-    place, post = reading.report.place(found[LINE][0]), found["cascade"][0]
-    if part := dividing_column(export.table, export.plan.columns):
-        raise RipplecastError(
-            "readings_in_parts",
-            '{place}: the post "{post}" has a row for each "{column}" at one time, as many have. '
-            "Keep the rows of one, or add them up first.",
-            place=place,
-            post=post,
-            column=part,
-        )
-    raise RipplecastError(
-        "conflicting_readings",
-        '{place}: the post "{post}" has several rows for one time, with different counts, as many have. '
-        "If these are parts, such as sources of traffic, add them up first. If they are readings, "
-        "{@counts:total} takes the largest. If they are single shares, give {@format:events}.",
-        place=place,
-        post=post,
-    )
 
 
 def _offer_times(exports: Sequence[Export], reading: Reading) -> None:
@@ -248,12 +214,14 @@ def measure_named(name: str | None, measures: Sequence[str]) -> str:
     """The measure that the user means: by our word, or by a file's, in any letter case."""
     if name is None or name in measures:
         return name or measures[0]
-    own = {squash(measure): measure for measure in measures}
+    own = {squash(measure.rpartition(".")[2]): measure for measure in measures}
     ours = getattr(names.counter_named(name), "measure", "")
     return own.get(squash(name)) or (ours if ours in measures else name)
 
 
 def check(log: Cascades, reading: Reading) -> None:
+    if reading.settled.get("counts") == "total" and not log.has_events:
+        refuse_shrinking(log)
     if not log.has_events and "unknown" in log.posts:
         check_post_times(int((log.posts["unknown"] == "post time").sum()), reading)
 

@@ -14,21 +14,18 @@ from ripplecast.io.parsing.spellings import MONTH
 from ripplecast.io.parsing.times import EXCEL_1970, INSTANT, are_serial_days, as_span, as_times, parse_moment
 from ripplecast.io.parsing.values import as_text, refuse
 
-_UNITS = {
-    word: seconds
-    for seconds, words in (
-        (1e-3, "ms millis milliseconds msec 毫秒"),
-        (1, "s sec secs second seconds 秒"),
-        (MINUTE, "m min mins minute minutes 分 分钟"),
-        (HOUR, "h hr hrs hour hours 小时"),
-        (DAY, "d day days 天"),
-    )
-    for word in words.split()
+UNIT_WORDS = {
+    DAY: "days day d 天数 天 日",
+    HOUR: "hours hour hrs hr h 小时",
+    MINUTE: "minutes minute mins min m 分钟 分",
+    1: "seconds second secs sec s 秒",
+    1e-3: "milliseconds millis msec ms 毫秒",
 }
+_UNITS = {word: seconds for seconds, words in UNIT_WORDS.items() for word in words.split()}
 _SINCE = re.compile(
     r"\b(delay|relative|rel|elapsed|since|after|offset|lag|latency|age|diff|delta)\b|延迟|距|相对|间隔|发布后"
 )
-_TIMEDELTA = r"^(\d+) days?,? (\d+):(\d\d):(\d\d(?:\.\d+)?)$"
+_TIMEDELTA = r"^(?:(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:\.\d+)?)$"
 _AGO = r"^(?:(?<count>\d+) ?(?<unit>[a-z]+|秒|分钟|小时|天) ?(?:前|ago)|刚刚|just now)$"
 _DAYS_BACK = {"今天": 0, "today": 0, "昨天": 1, "yesterday": 1, "前天": 2}
 _NAMED_DAY = rf"^({'|'.join(_DAYS_BACK)})(?: at|,)? ?(\D*\d.*)$"
@@ -45,11 +42,15 @@ def names_age(name: str) -> bool:
     )
 
 
+def unit_in(name: str) -> float:
+    """The seconds in the unit that a header names, or 1."""
+    words = re.sub("小时|分钟|毫秒|天数", r" \g<0> ", words_of(name)).replace("后", " ").split()
+    return next((_UNITS[word] for word in words if word in _UNITS), 1)
+
+
 def with_whole_times(batch: pl.DataFrame, name: str, reading: Reading) -> pl.DataFrame:
     """Untyped rows with the date joined to a time of day, and numbers read as their header `name` says."""
-    kind = reading.options.numeric_times
-    words = re.findall("小时|分钟|天(?=数)|[^ 后数]+", words_of(name))
-    unit = next((_UNITS[word] for word in words if word in _UNITS), 1)
+    kind, unit = reading.options.numeric_times, unit_in(name)
     since = kind == "relative" or unit > 1 or names_age(name)
     if "date" in batch.columns:
         batch = with_date(batch, packed=not since)
@@ -59,10 +60,11 @@ def with_whole_times(batch: pl.DataFrame, name: str, reading: Reading) -> pl.Dat
             reading.settled["beside posts"] = "excel" if _are_serial_dates(batch.head(100), reading) else None
         if kind := reading.settled["beside posts"]:
             reading.settled["numbers"] = kind
-    if time.dtype == pl.String and time.head(1).str.contains(_TIMEDELTA).any():
-        # As pandas writes a span: "0 days 00:05:00".
+    span = time.head(1).str.extract(_TIMEDELTA, 0) if time.dtype == pl.String else pl.Series()
+    if span.count() and (since or "day" in span[0]):
+        # As pandas writes a span, "0 days 00:05:00", and Python without the days.
         days, hours, minutes, seconds = time.str.extract_groups(_TIMEDELTA).struct.unnest().cast(pl.Float64)
-        time, unit, since = days * DAY + hours * HOUR + minutes * MINUTE + seconds, 1, True
+        time, unit, since = days.fill_null(0) * DAY + hours * HOUR + minutes * MINUTE + seconds, 1, True
     if (
         kind in ("epoch", "excel")
         or time.dtype.is_temporal()

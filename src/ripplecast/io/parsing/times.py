@@ -279,12 +279,19 @@ def _date_order(parts: pl.DataFrame, written: pl.Series, reading: Reading) -> st
         fits -= {"month-first"} if (a > 12).any() else set()
         fits -= {"day-first", "year-first"} if (b > 12).any() else set()
         fits -= {"year-first"} if (c > 31).any() else set()
-    if len(fits) != 1:
+    if not fits:
+        problem = Message(
+            "days_in_both_orders",
+            "but some dates have the day first and others the month. Write them all alike, as in 2026-03-04, "
+            "or keep those that fit {@dates:day-first} or {@dates:month-first}",
+        )
+        refuse(doubtful, written, problem)
+    if len(fits) > 1:
         problem = Message(
             "day_or_month",
             "which is ambiguous: the dates do not show whether the day or the month comes first. "
             "Choose from {options}",
-            options=[Option("dates", order) for order in sorted(fits or ("day-first", "month-first"))],
+            options=[Option("dates", order) for order in sorted(fits)],
         )
         refuse(doubtful, written, problem)
     reading.settled["dates"] = fits.pop()

@@ -2,29 +2,35 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
+from itertools import permutations
 
 import polars as pl
 
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import ReadOptions
-from ripplecast.io.parsing.columns import INCREASE, first_named, is_among
+from ripplecast.io.parsing.columns import INCREASE, first_named, is_among, words_of
 from ripplecast.io.parsing.numbers import COUNTED
+from ripplecast.io.parsing.samples import lag, repeats
 from ripplecast.io.parsing.values import is_blank
+from ripplecast.io.report import LINE
 from ripplecast.io.totals import names
 from ripplecast.io.totals.dates import TIME_OF_DAY, is_bare
 
 COUNT = rf"^\W{{0,3}}\d[\d\W]*(\w\W*|[eE]\+\d+)?{COUNTED}?$"
 _DATE = r"^\d{1,4}[-/.年]\d\d?[-/.月]\d|\p{L}{3}\.?( \d\d?,)? 20\d\d($|,? \d)"
 _SECONDS = r":\d\d:(0[1-9]|[1-5])"
-_EPOCH = r"^1[3-9]\d{8}(\d{3})?$"
+_NUMERIC_DATE = r"^(1[3-9]\d{8}(\d{3})?|20\d\d[01]\d[0-3]\d)$"
 _ADDRESS, _TOKEN = "^(https?:/)?/", "^[!-~]+$"
 _PICTURE = re.compile("thumb|image|cover|avatar|photo|封面|图")
 _PUBLISHED = re.compile("pub+li|post|creat|sent|live|releas|upload|öffentl|公開|投稿|[发發上推刊]")
-_OTHER_DATE = re.compile(
-    r"user|author|creator|owner|account|channel|updat|edit|modif|last|report|最后|最近|^(?!data|snippet)\w+\.\w"
+_OF_ANOTHER = re.compile(
+    r"user|author|creator|owner|account|channel|updat|edit|modif|last|report|seen|最后|最近|用户|作者|账号|^[um]id$"
+    r"|^(?!data|snippet|post|video|article|item|story)\w+\.\w"
 )
-"""Dates of somebody or something else, as those in most nested objects are."""
+"""In the name of a date or an id of somebody or something else, as those in most nested objects are."""
+_POSTS_FOLLOWED = 300
 
 
 def match_by_values(table: Table, options: ReadOptions) -> dict[str, str]:
@@ -35,10 +41,12 @@ def match_by_values(table: Table, options: ReadOptions) -> dict[str, str]:
     if not names.counters_in(columns):
         return columns
     spare = [each for each in rows if each.count() and each.name not in columns.values()]
-    dates = [each.name for each in spare if _holds_dates(each)]
+    dates = [each.name for each in spare if holds_dates(each)]
     if not {"title", "cascade"} & set(chosen):
         texts = [each for each in spare if each.name not in dates and not mostly(each, COUNT, 0.5)]
         columns = _names_of_posts(rows, columns, texts, dates) | columns
+    if "cascade" not in chosen:
+        columns = _with_post_id(rows, columns, dates)
     if not (key := names.key_in(columns)):
         return columns
     open_ = not {"time", "post_time"} & set(chosen)
@@ -51,9 +59,12 @@ def match_by_values(table: Table, options: ReadOptions) -> dict[str, str]:
         )
     for correct in (partial(_time, key=key), _with_hours) if open_ else ():
         columns |= correct(rows, columns, [name for name in dates if name not in columns.values()])
-    if "cascade" not in chosen and (post := _post_of_rows(rows, columns)):
-        del columns["cascade"]
-        columns |= {"cascade": post} if post == columns.get("link") else {}
+    if open_ and "post_time" not in columns and _varies(rows, columns.get("time"), key):
+        # Whatever its name, a date that each post has for itself, before its readings, is its time.
+        fixed = [name for name in dates if _is_own(name) and name not in columns.values()]
+        fixed = [name for name in fixed if not (_varies(rows, name, key) or _varies(rows, key, name))]
+        if len(fixed) == 1 and lag(rows, fixed[0], columns["time"], 0) > 0:
+            columns["post_time"] = fixed[0]
     day = first_named([each.name for each in spare], names.POST_DATES)
     if day and "post_time" in columns and mostly(rows[columns["post_time"]], TIME_OF_DAY, 0):
         columns["post_date"] = day
@@ -61,11 +72,14 @@ def match_by_values(table: Table, options: ReadOptions) -> dict[str, str]:
 
 
 def is_series(rows: pl.DataFrame, columns: Mapping[str, str]) -> bool:
-    """Whether the rows name no post, and each has a date of its own. Times to the second are events'."""
-    if names.key_in(columns) or "post_time" in columns or columns.get("time") not in rows.columns:
+    """Whether the rows name no post, and each has a date of its own."""
+    if names.key_in(columns) or columns.get("time") not in rows.columns:
         return False
-    times = rows[columns["time"]].drop_nulls()
-    return times.is_unique().all() and mostly(times, _DATE, 0.5) and not mostly(times, _SECONDS, 0.5)
+    times, posted = rows[columns["time"]].drop_nulls(), columns.get("post_time")
+    # Without a counter, times to the second are those of events.
+    polled = bool(names.counters_in(columns)) or not mostly(times, _SECONDS, 0.5)
+    one_post = posted not in rows.columns or rows[posted].drop_nulls().n_unique() == 1
+    return one_post and polled and times.is_unique().all() and holds_dates(times)
 
 
 def mostly(text: pl.Series, pattern: str, part: float = 0.8) -> bool:
@@ -83,7 +97,7 @@ def _unfit(table: Table, options: ReadOptions) -> set[str]:
             given = column.filter(~is_blank(column))
             filled[column.name] = counter.measure, len(given)
             # "comments" may as well hold their text.
-            belied = len(given) > 0 and not mostly(given, COUNT, 0.49)
+            belied = len(given) > 0 and (not mostly(given, COUNT, 0.49) or mostly(given, _DATE))
         elif column.name == INCREASE:
             belied = not mostly(column, "(?i)^(true|false)$")
         else:
@@ -108,8 +122,8 @@ def _spans(table: Table) -> set[str]:
     return {name for name, dtype in schema.items() if dtype == pl.Duration}
 
 
-def _holds_dates(text: pl.Series) -> bool:
-    return mostly(text, _DATE) or (mostly(text, _EPOCH) and not text.name.lower().endswith("id"))
+def holds_dates(text: pl.Series) -> bool:
+    return mostly(text, _DATE) or (mostly(text, _NUMERIC_DATE) and not _is_post_id(text.name))
 
 
 def _names_of_posts(
@@ -140,9 +154,7 @@ def _names_of_posts(
 
 def _post_time(rows: pl.DataFrame, dates: list[str]) -> dict[str, str]:
     """The one column of dates whose name speaks of publishing, or of several, the one with the hour."""
-    found = [
-        name for name in dates if _PUBLISHED.search(name.lower()) and not _OTHER_DATE.search(name.lower())
-    ]
+    found = [name for name in dates if _PUBLISHED.search(name.lower()) and _is_own(name)]
     found = [name for name in found if not is_bare(rows[name]).any()] or found
     return {"post_time": found[0]} if len(found) == 1 else {}
 
@@ -176,15 +188,76 @@ def _with_hours(rows: pl.DataFrame, columns: dict[str, str], dates: list[str]) -
     }
 
 
-def _post_of_rows(rows: pl.DataFrame, columns: dict[str, str]) -> str | None:
-    """The link or title that tells the post, where the id is only that of each reading."""
-    ids, time, posted = (columns.get(ours, "") for ours in ("cascade", "time", "post_time"))
-    if ids not in rows.columns or not rows[ids].drop_nulls().is_unique().all():
-        return None
-    post = columns.get("link") or columns.get("title")
-    if posted:
-        return post if _varies(rows, time, post, posted) else None
-    return post if is_among(time, names.READ_TIMES) and _varies(rows, time, post) else None
+def _is_post_id(name: str) -> bool:
+    return bool(re.search(r"(id|\b(key|fk|no|number|slug)|编号)$", words_of(name)))
+
+
+def _with_post_id(rows: pl.DataFrame, columns: dict[str, str], dates: list[str]) -> dict[str, str]:
+    """Where no id is known, or the known one is each reading's own, another column tells the post."""
+    named, title = columns.get("cascade"), columns.get("title")
+    if named and (named not in rows.columns or not rows[named].drop_nulls().is_unique().all()):
+        return columns
+    times = {*filter(_is_own, dates), *map(columns.get, ("time", "date", "post_time"))} & set(rows.columns)
+    spare = [
+        name
+        for name in sorted(rows.columns, key=_is_post_id, reverse=True)
+        if name not in (*columns.values(), *dates) and _is_own(name) and not rows[name].is_null().all()
+        if not title and (not named or is_among(named, "id"))
+        if rows.n_unique([name, *times]) > 0.9 * len(rows)
+    ]
+    pairs = _read_and_posted(rows, columns, times)
+
+    def is_read_again(post: str | None) -> bool:
+        return any(
+            _varies(rows, read, post, *posted)
+            and (
+                post not in spare
+                or (posted and not _varies(rows, posted[0], post) and not _varies(rows, post, *posted))
+            )
+            for read, *posted in pairs
+        )
+
+    post = next(filter(is_read_again, [columns.get("link"), title, *spare]), None)
+    if not (post or named) and len(ids := list(filter(_is_post_id, spare))) == 1:
+        post = ids[0]
+    if post and post == title:
+        return {ours: theirs for ours, theirs in columns.items() if ours != "cascade"}
+    return columns | {"cascade": post} if post else columns
+
+
+def _read_and_posted(rows: pl.DataFrame, columns: dict[str, str], times: set[str]) -> list[tuple[str, ...]]:
+    """Each way to take one of the dates for the reading's, and another for the post's."""
+    time, posted = columns.get("time", ""), columns.get("post_time", "")
+    if not posted and is_among(time, names.READ_TIMES):
+        return [(time,), *((time, other) for other in times - {time})]
+    # A database of snapshots has the time of each under "created_at".
+    if posted in times and not ("creat" in posted.lower() and repeats(rows[posted]) > 0.5):
+        return [(read, posted) for read in times - {posted}]
+    return [(read, other) for read, other in permutations(times, 2) if lag(rows, other, read) > 0]
+
+
+def _is_own(name: str) -> bool:
+    return not _OF_ANOTHER.search(name.lower())
+
+
+def with_later_rows(table: Table, columns: Mapping[str, str]) -> Table:
+    """All the rows of the first posts, to judge by, where sorting by time has put them far apart."""
+    rows = table.sample
+    changing = [columns.get(ours) for ours in ("time", *names.counters_in(columns))]
+    distinct = max(0.7 * len(rows), _POSTS_FOLLOWED)
+    keys = [each.name for each in rows if each.name not in changing and each.n_unique() > distinct]
+    if not keys or (columns.get("cascade") or keys[0]) not in keys:
+        return table
+    batches = table.batches(table.columns, lambda _lines: None)
+    opening = next(batches)
+    first = opening.head(_POSTS_FOLLOWED)
+    again = pl.any_horizontal(pl.col(name).is_in(first[name].drop_nulls().implode()) for name in keys)
+    found = opening.filter(again)
+    while len(found) < 4 * len(first) and (batch := next(batches, None)) is not None:
+        found = pl.concat([found, batch.filter(again)], how="vertical_relaxed")
+    if len(found) < 1.5 * len(first):
+        return table
+    return replace(table, batches=lambda wanted, _broken: iter([found[LINE, *wanted]]), frame=None)
 
 
 def _varies(rows: pl.DataFrame, name: str | None, key: str | None, *more: str) -> bool:

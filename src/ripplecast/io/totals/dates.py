@@ -91,11 +91,13 @@ def _in_digits(found: re.Match[str]) -> str:
 
 def dates_of(table: Table, latest_post: date | None = None) -> list[str]:
     """The dates in a table's name or else its folder's, unless a title row tells better when it was made."""
-    *_, folder, file = ("", "", *PurePath(table.name).parts)
+    *folders, file = ("", *PurePath(table.name).parts)
     file = _WORDED_DATE.sub(_in_digits, file)
     if latest_post and not dates_in(file):
         file = _YEARLESS.sub(lambda found: _with_year(found, latest_post), file)
-    named = dates_in(file) or dates_in(folder)
+    named = (
+        dates_in(file) or dates_in(folders[-1]) or dates_in("/".join(folders[-3:]) * folders[-1].isdigit())
+    )
     stated = dates_in(found[0]) if (found := _EXPORTED.search(table.caption)) else []
     timed = [written for written in stated if ":" in written]
     if timed and not (named and (":" in named[-1] or _digits(named[-1]) != _digits(timed[0].split()[0]))):

@@ -33,6 +33,8 @@ class Changes:
     posts_changed: int
     posts_fallen: int
     """Those with a large fall."""
+    posts_climbing: int
+    """Those whose first three changes are rises, as while a moving period fills."""
 
     @classmethod
     def of(cls, rows: pl.DataFrame, counters: Sequence[str]) -> "Changes":
@@ -50,6 +52,7 @@ class Changes:
         steps = long.filter(~failed.fill_null(False)).with_columns(step=count - before, before=before)
         step = pl.col("step")
         large = (-step > _SMALL_FALL * pl.col("before")) & ((step < -1) | (count == 0))
+        climbs = (step.head(3) > 0).sum() == 3
         return cls(
             *steps.filter(step != 0)
             .select(
@@ -59,6 +62,7 @@ class Changes:
                 ones=(step == 1).sum(),
                 posts_changed=pl.col("cascade").n_unique(),
                 posts_fallen=pl.col("cascade").filter(large).n_unique(),
+                posts_climbing=pl.col("cascade").filter(climbs.over(series)).n_unique(),
             )
             .row(0)
         )
@@ -73,7 +77,9 @@ class Changes:
         if self.large_falls <= 0.05 * self.count and self.falls <= max(0.35 * self.count, 1):
             return "total"
         often = self.large_falls >= max(0.3 * self.count, 2)
-        return "new" if often and self.posts_fallen > 0.5 * self.posts_changed else None
+        return (
+            "new" if often and self.posts_fallen > 0.5 * self.posts_changed >= self.posts_climbing else None
+        )
 
 
 def look_ahead(
@@ -105,7 +111,7 @@ def look_ahead(
             if found.count >= _ENOUGH_CHANGES:
                 break
     else:
-        found = changes() if held else Changes(0, 0, 0, 0, 0, 0)
+        found = changes() if held else Changes(0, 0, 0, 0, 0, 0, 0)
     return found, chain((held.pop(0) for _ in range(len(held))), batches)
 
 

@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 from ripplecast.cascades import COUNTER_PREFIX, MEASURES, counter_column
 from ripplecast.io.options import ReadOptions
-from ripplecast.io.parsing.columns import INCREASE, POST_PREFIX, counter_of, first_named, is_among, squash
+from ripplecast.io.parsing.columns import (
+    INCREASE,
+    POST_PREFIX,
+    counter_of,
+    first_named,
+    is_among,
+    squash,
+    words_of,
+)
+from ripplecast.io.parsing.partial import UNIT_WORDS
 
 READ_TIMES = """read_at fetched_at fetch_time crawled_at crawl_time scraped_at scrape_time collected_at
     retrieved_at retrieved_on recorded_at observed_at checked_at polled_at measured_at captured_at snapshot_at
@@ -52,7 +61,7 @@ _YOUTUBE_IDS = "content video 内容 视频"
 _KNOWN = {squash(name) for names in _NAMES.values() for name in names.split()}
 _COUNTERS = {
     "shares": "share repost retweet reblog forward boost 转发 分享 分享转发 轉發",
-    "views": "view read play pageview intpageread impression 阅读 播放 观看 浏览 瀏覽 閱讀 觀看 曝光",
+    "views": "view read play pageview pv hit intpageread impression 阅读 播放 观看 浏览 瀏覽 閱讀 觀看 曝光",
     "likes": "like liked favorite favourite digg attitude reaction 点赞 赞 获赞 顶 喜欢 按讚",
     "comments": "comment reply replie descendant 评论 留言 回复 評論",
     "": """point score upvote save bookmark collect collected quote click coin danmaku dislike wow addtofav
@@ -60,22 +69,22 @@ _COUNTERS = {
 }
 _WORDS = {word: (ours, rank) for ours, words in _COUNTERS.items() for rank, word in enumerate(words.split())}
 _NEW = "new|daily|hourly|delta|gained|increase|新增|当日|今日|昨日|每日|增量"
-_TOTAL = "total|cumulative|cum|lifetime|sofar|总|累计"
+_TOTAL = "total|cumulative|cum|lifetime|sofar|todate|总|累计"
 _COUNTER = re.compile(
-    rf"(?:{_NEW}|{_TOTAL}|data|public|metrics|statistics|stats?|insights|counts|numberof|num|n|"
+    rf"(?:{_NEW}|{_TOTAL}|data|public|metrics|statistics|stats?|insights|counts|numberof|noof|of|num|n|"
     r"video|post|视频|作品|笔记|文章|图文页?|添加的)*"
     rf"(?P<word>{'|'.join(sorted(_WORDS, key=len, reverse=True))})s?"
     rf"(?:{_NEW}|{_TOTAL}|counts?|cnt|num|added|summary|次数|次數|数量|量|数|數|次|条|(?P<people>人数?|users?))*"
 )
+_LAST_WORD = re.compile(r"(?<= )(view|play|read|share|like)s$|(阅读|播放|浏览|转发|点赞)[量数]$")
+_DERIVED = re.compile(rf"\d|%|av(g|erage)|mean|max|per|expect|user|author|{_NEW}|均|作者|用户")
 MULTIPLE = re.compile(r"[(（]([万千kK])[次人]?[)）]\s*$")
 """The unit of a column such as 阅读量（万）."""
-_UNITS = {
-    86_400: "d|days?|天数?|日",
-    3_600: "h|hrs?|hours?|小时数?",
-    60: "m|mins?|minutes?|分钟",
-    1: "s|secs?|seconds?|秒",
-}
-_AGE = r"(?:age|elapsed|time|relativetime|发布后)?(?:in)?(?:{})(?:since.*|after.*|elapsed|old|index)?"
+_UNITS = {unit: words.replace(" ", "|") for unit, words in UNIT_WORDS.items() if unit >= 1}
+_AGE = re.compile(
+    rf"(age|elapsed|time|relativetime|发布后|距发布)?(in)?({'|'.join(_UNITS.values())})"
+    r"(数|since.*|after.*|elapsed|old|live|online|index)?"
+)
 
 
 class Counter(NamedTuple):
@@ -106,14 +115,12 @@ def is_known(column: str) -> bool:
     return counter_named(column) is not None or squash(column) in _KNOWN
 
 
-def unit_of(column: str) -> int | None:
-    """The seconds in the unit of a column of ages, such as `hours_since_post`."""
-    name = squash(column)
-    units = (unit for unit, words in _UNITS.items() if re.fullmatch(_AGE.format(words), name))
-    return 1 if name in ("age", "t", "elapsed", "relativetime", "delay") else next(units, None)
+def is_age(column: str) -> bool:
+    """Whether this names a column of ages, as `hours_since_post` does."""
+    return is_among(column, "age t elapsed relative_time delay") or bool(_AGE.fullmatch(squash(column)))
 
 
-def age_in(text: str) -> tuple[int, int, str] | None:
+def age_in(text: str) -> tuple[int, float, str] | None:
     """The number, the unit in seconds and the rest of a name such as `views_day_3`, `6h` or `第3天`."""
     for unit, words in _UNITS.items():
         spelled = rf"(?<![a-z])(?:{words})[ _]?(\d+)|第?(\d+)[ _]?(?:{words})(?![a-z])"
@@ -140,7 +147,7 @@ def match(available: Sequence[str], options: ReadOptions) -> dict[str, str]:
             matched[ours] = found
     spare = [name for name in available if name not in matched.values()]
     # Beside a date, only an hour adds to it.
-    ages = [name for name in spare if (is_among(name, "hour 小时") if "date" in matched else unit_of(name))]
+    ages = [name for name in spare if (is_among(name, "hour 小时") if "date" in matched else is_age(name))]
     if "time" not in matched and (ages or "date" in matched):
         matched["time"] = ages[0] if ages else matched.pop("date")
     if "cascade" not in matched and "link" in matched and not {"title", "post_time"} <= set(matched):
@@ -148,7 +155,9 @@ def match(available: Sequence[str], options: ReadOptions) -> dict[str, str]:
     matched = _with_counters(matched, spare, options)
     free = [name for name in own if name not in matched.values()]
     kept = {POST_PREFIX + name: found for name in options.keep if (found := first_named(free, squash(name)))}
-    return matched | kept | {name: name for name in available if name.startswith(POST_PREFIX)}
+    # Where the post is an object within each record, its fields are columns like any other.
+    facts = [name for name in available if name.startswith(POST_PREFIX) and "post.id" not in available]
+    return matched | kept | {name: name for name in facts}
 
 
 def _with_counters(matched: dict[str, str], spare: Sequence[str], options: ReadOptions) -> dict[str, str]:
@@ -162,6 +171,11 @@ def _with_counters(matched: dict[str, str], spare: Sequence[str], options: ReadO
             matched[measure] = name
         elif name in asked or not measure or known[name].kind != "new":
             matched.setdefault(counter_column(name.removeprefix(COUNTER_PREFIX)), name)
+    # Failing a known name, one may say whose counts they are, as "YouTube views" and 公众号阅读量 do.
+    free = [name for name in spare if name not in matched.values() and not _DERIVED.search(name.lower())]
+    ends = [(name, found[0]) for name in free if (found := _LAST_WORD.search(words_of(name)))]
+    if not counters_in(matched) and len(ends) == 1:
+        matched[_WORDS[ends[0][1].rstrip("s量数")][0]] = ends[0][0]
     if not counters_in(matched) and (unnamed := [name for name in spare if is_among(name, UNNAMED)]):
         matched[counter_column(options.measure or "shares")] = unnamed[0]
     return matched

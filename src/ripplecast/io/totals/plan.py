@@ -16,7 +16,7 @@ from ripplecast.io.parsing.events import SUM_WORDS, renamed, typed
 from ripplecast.io.parsing.numbers import as_numbers
 from ripplecast.io.parsing.partial import with_date
 from ripplecast.io.parsing.times import INSTANT, as_span, as_times
-from ripplecast.io.parsing.values import as_text, is_blank
+from ripplecast.io.parsing.values import as_text, is_blank, refuse
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import names
 from ripplecast.io.totals.dates import as_of, end_of_day, is_bare, is_midnight, lacks_years
@@ -148,6 +148,12 @@ def _with_time(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFram
         return batch if is_exact else batch.with_columns(is_bare(time).alias(_BARE))
     with reading.placing(batch[LINE], plan.columns["time"]):
         number = as_numbers(time)
+        if is_among(plan.columns["time"], "date 日期") and not reading.options.numeric_times:
+            problem = Message(
+                "number_as_date",
+                "which is no date. Write dates like 2026-03-04, or head ages with their unit, such as days",
+            )
+            refuse(number.is_not_null(), time, problem)
     if "date" in batch.columns:
         # Like a bare date, a bare hour means its end.
         return batch.with_columns(time=pl.format("{}:00", number.cast(pl.Int64, strict=False) + 1))

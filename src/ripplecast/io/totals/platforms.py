@@ -5,17 +5,18 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import polars as pl
 
-from ripplecast.io.formats.records import TEXT
+from ripplecast.io.formats.records import TEXT, flattened, parse, text_frame
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import OnBroken, Table
 from ripplecast.io.options import BEIJING
 from ripplecast.io.parsing.columns import is_among
 from ripplecast.io.report import LINE
-from ripplecast.io.totals.names import READ_TIMES
+from ripplecast.io.totals.names import READ_TIMES, counter_named
 
 Record = dict[str, Any]
 
@@ -125,6 +126,7 @@ PLATFORMS = (
 _MARKS = re.compile("|".join(f'"{platform.mark}"' for platform in PLATFORMS))
 _WRAPPERS = ("data", "items", "posts", "feed", "post", "statuses", "list", "response", "result", "body")
 _X_EPOCH = 1_288_834_974_657
+_HISTORY = re.compile("(?i)history|snapshots|readings|samples|observations|stats|metrics|series|daily")
 _DAYS = ("details", "detail_list", "history")
 
 
@@ -153,7 +155,7 @@ def platform_table(source: Source, *, despite_reposts: bool) -> tuple[Table, Pla
             return None
     if platform is None:
         return None
-    frame = pl.DataFrame(rows, schema=dict.fromkeys(rows[0], pl.String) | {LINE: pl.Int64})
+    frame = text_frame(rows)
     if platform.mark == "public_metrics":
         # Unless it is asked for, X leaves out the time of a post, which its id holds too.
         number = pl.col("cascade").cast(pl.Int64, strict=False)
@@ -167,14 +169,39 @@ def platform_table(source: Source, *, despite_reposts: bool) -> tuple[Table, Pla
         frame = frame.with_columns(
             title=pl.Series([cell and html.unescape(cell) for cell in text], dtype=pl.String)
         )
+    return _table(source, frame, broken), platform
 
+
+def _table(source: Source, frame: pl.DataFrame, broken: list[int]) -> Table:
     def batches(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
         on_broken(pl.Series(broken, dtype=pl.Int64))
-        yield frame.select(LINE, *wanted)
+        yield frame[LINE, *wanted]
 
-    return Table(
-        source.name, [column.name for column in frame.drop(LINE) if column.count()], batches
-    ), platform
+    return Table(source.name, [column.name for column in frame.drop(LINE) if column.count()], batches)
+
+
+def history_tables(source: Source) -> list[Table]:
+    """The readings in JSON with a record for each post, which holds the list of them."""
+    lists = (
+        name
+        for post in source.sample
+        for name, items in post.items()
+        if _HISTORY.search(name) and isinstance(items, list) and items and isinstance(items[0], dict)
+        if any(map(counter_named, items[0]))
+    )
+    if not (history := next(lists, None)):
+        return []
+    rows, broken = [], []
+    for text, line in chain.from_iterable(batch[TEXT, LINE].rows() for batch in source.lines()):
+        broken += [line] if (post := parse(text)) is None else []
+        own = flattened(post or {})
+        for item in (flattened(each) for each in (post or {}).get(history) or () if isinstance(each, dict)):
+            # Beside its history, a post's own counts are only the latest.
+            facts = {
+                f"post_{name}" if name in item else name: own[name] for name in own if not counter_named(name)
+            }
+            rows.append(facts | item | {LINE: line})
+    return [_table(source, text_frame(rows), broken)]
 
 
 def _posts(value: Any, outer: Record) -> Iterator[Record]:

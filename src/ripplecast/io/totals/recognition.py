@@ -16,8 +16,8 @@ from ripplecast.io.parsing.columns import INCREASE, ORIGINAL_NAMES, is_among, ma
 from ripplecast.io.parsing.events import renamed
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import evidence, names
-from ripplecast.io.totals.columns import match_by_values
-from ripplecast.io.totals.dates import is_bare
+from ripplecast.io.totals.columns import holds_dates, match_by_values, with_later_rows
+from ripplecast.io.totals.dates import is_bare, may_be_dated
 from ripplecast.io.totals.plan import Plan
 from ripplecast.io.totals.timing import settle_times
 
@@ -38,6 +38,15 @@ def plan_of(table: Table, reading: Reading, *, workbook: bool) -> Plan | None:
     could_count = names.counters_in(columns) or (spare and "time" in columns and (forced or not actors))
     if not could_count or (_links_events(table) and not forced):
         return None
+    # Only where the names leave something open is it worth reading on.
+    is_plain = {"cascade", "time", "post_time"} <= set(columns) and not is_among(columns["cascade"], "id")
+    is_export = (
+        "time" not in columns
+        and may_be_dated(table)
+        and not any(map(holds_dates, table.sample.select(pl.selectors.by_name(spare, require_all=False))))
+    )
+    if not ((is_plain and not spare and not actors) or is_export):
+        table = with_later_rows(table, columns)
     columns = match_by_values(table, options)
     if not names.key_in(columns):
         return None

@@ -23,25 +23,27 @@ _UCI_SLICE = 1_200
 _METRIC = "metric metric_name measure counter action event event_type type 指标 行为 类型"
 
 
-def long_tables(tables: Sequence[Table], reading: Reading) -> list[Table]:
+def long_tables(tables: Sequence[Table], reading: Reading, *, one_post: bool) -> list[Table]:
     """A file's tables with a row for each reading and a column for each counter. Most are so already."""
     matches = [(table, names.match(table.columns, reading.options)) for table in tables]
     # A lone series is that of the whole account.
-    by_sheet = len(tables) > 1 and sum(is_series(table.sample, matched) for table, matched in matches) > 1
-    return [_to_long(table, matched, reading, by_sheet=by_sheet) for table, matched in matches]
+    by_name = one_post or (
+        len(tables) > 1 and sum(is_series(t.sample, matched) for t, matched in matches) > 1
+    )
+    return [_to_long(table, matched, reading, by_name=by_name) for table, matched in matches]
 
 
-def _to_long(table: Table, matched: dict[str, str], reading: Reading, *, by_sheet: bool) -> Table:
+def _to_long(table: Table, matched: dict[str, str], reading: Reading, *, by_name: bool) -> Table:
     long = table
     if names.counters_in(matched):
         shapes = [sheets.with_merged_cells, sheets.with_days_above, sheets.with_blocks_dated]
-        reshaped = (shape(table, matched) for shape in shapes + [sheets.with_sheet_as_post] * by_sheet)
+        reshaped = (shape(table, matched) for shape in shapes + [sheets.with_name_as_post] * by_name)
         long = next((each for each in reshaped if each is not table), table)
     elif len(table.columns) > 2 and set(matched | match_columns(table.columns, reading.options.columns)) == {
         "time"
     }:
         long = sheets.with_posts_stacked(table, matched, _counter_in_name(table))
-    long = _spread_metrics(_stack_slices(long, reading))
+    long = _spread_metrics(_stack_slices(sheets.with_dotted_days(long), reading))
     return table if long is table else replace(long, caption=table.caption)
 
 

@@ -12,8 +12,6 @@ from ripplecast.io.totals.dates import is_midnight, may_be_dated
 from ripplecast.io.totals.plan import Plan
 from ripplecast.io.totals.timing import take_for_post_time
 
-_EXPORTS_COMPARED = 5
-
 
 def agree(exports: Sequence[tuple[Table, Plan]], reading: Reading) -> None:
     """Correct each export's columns by the others."""
@@ -27,22 +25,24 @@ def agree(exports: Sequence[tuple[Table, Plan]], reading: Reading) -> None:
     for table, plan in sorted(exports, key=lambda pair: -len(pair[0].sample)) if len(exports) > 1 else ():
         best = fullest.setdefault((*table.columns, *reading.chosen(table.name).items()), plan)
         plan.columns, plan.unit = dict(best.columns), best.unit
-    titled = [(table, plan.columns) for table, plan in exports if {"cascade", "title"} <= set(plan.columns)]
-    if (
-        len(titled) > 1
-        and not reading.chosen(titled[0][0].name).get("cascade")
-        and _ids_are_row_numbers(titled)
-    ):
-        for _, columns in titled:
-            del columns["cascade"]
+    for ours in ("title", "link"):
+        named = [(table, plan.columns) for table, plan in exports if {"cascade", ours} <= set(plan.columns)]
+        if (
+            named[1:]
+            and not reading.chosen(named[0][0].name).get("cascade")
+            and _ids_are_row_numbers(named, ours)
+        ):
+            for _, columns in named:
+                del columns["cascade"]
+                columns |= {"cascade": columns["link"]} if ours == "link" else {}
 
 
-def _ids_are_row_numbers(exports: Sequence[tuple[Table, dict[str, str]]]) -> bool:
-    """Whether the id is only a row's place in its export, so that titles move from one id to another."""
+def _ids_are_row_numbers(exports: Sequence[tuple[Table, dict[str, str]]], post: str) -> bool:
+    """Whether the id is only a row's place in its export, so that posts move from one id to another."""
     pairs = []
-    for table, columns in exports[-_EXPORTS_COMPARED:]:
+    for table, columns in exports:
         ids, titles = (
-            table.sample.get_column(columns[ours], default=pl.Series()) for ours in ("cascade", "title")
+            table.sample.get_column(columns[ours], default=pl.Series()) for ours in ("cascade", post)
         )
         if (
             not ids.count()
@@ -52,7 +52,7 @@ def _ids_are_row_numbers(exports: Sequence[tuple[Table, dict[str, str]]]) -> boo
             return False
         pairs.append(pl.DataFrame({"id": ids, "title": titles}).drop_nulls())
     found = pl.concat(pairs).unique()
-    return min(found["id"].is_duplicated().sum(), found["title"].is_duplicated().sum()) > len(found) / 2
+    return (found["id"].is_duplicated() & found["title"].is_duplicated()).sum() > 2
 
 
 def with_edited_titles(batches: Iterable[pl.DataFrame], reading: Reading) -> list[pl.DataFrame]:

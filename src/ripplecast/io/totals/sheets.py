@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from pathlib import PurePath
 
 import polars as pl
 
@@ -106,11 +108,34 @@ def with_days_above(table: Table, matched: Mapping[str, str]) -> Table:
     return remade(table, columns, lambda rows: rows.rename(dated)) if dated else table
 
 
-def with_sheet_as_post(table: Table, matched: Mapping[str, str]) -> Table:
-    """One of a workbook's several series, each of the post that its sheet is named for."""
+def with_dotted_days(table: Table) -> Table:
+    """Days may be headed 3.9, 3.10 and 3.11, of which a spreadsheet makes 3.9, 3.1 and 3.11."""
+    found = (re.fullmatch(r"(\d\d?)\.(\d\d?)\.?( again)?", name) for name in table.columns)
+    written = {each[0]: (int(each[1]), int(each[2])) for each in found if each}
+    days = list(written.values())
+    for index, (month, day) in enumerate(days):
+        if {(month, 10 * day - 1), (month, 10 * day + 1)} & set(days[max(index - 1, 0) : index + 2]):
+            days[index] = (month, 10 * day)
+    # Out of order, they are other numbers, or have lost a zero that their neighbours do not show.
+    if len(days) < 2 or not any(map(_are_in_order, (days, [day[::-1] for day in days]))):
+        return table
+    slashed = {name: f"{first}/{second}" for name, (first, second) in zip(written, days, strict=True)}
+    return remade(
+        table, [slashed.get(name, name) for name in table.columns], lambda rows: rows.rename(slashed)
+    )
+
+
+def _are_in_order(days: list[tuple[int, int]]) -> bool:
+    steps = [(b[0] - a[0]) % 12 if a[0] != b[0] else (b[1] > a[1]) - (b[1] < a[1]) for a, b in pairwise(days)]
+    return set(steps) <= {1} or set(steps) <= {-1, 11}
+
+
+def with_name_as_post(table: Table, matched: Mapping[str, str]) -> Table:
+    """One of several series, each of the post that its sheet or its file is named for."""
     if not is_series(table.sample, matched):
         return table
-    post = pl.when(pl.col(matched["time"]).is_not_null()).then(pl.lit(table.name.partition(" sheet ")[2]))
+    name = table.name.partition(" sheet ")[2] or re.sub(r"(\.[a-zA-Z]\w*)+$", "", PurePath(table.name).name)
+    post = pl.when(pl.col(matched["time"]).is_not_null()).then(pl.lit(name))
     return remade(table, ["cascade", *table.columns], lambda rows: rows.with_columns(cascade=post))
 
 

@@ -10,6 +10,7 @@ from ripplecast._core.durations import DAY, HOUR, MICROSECONDS
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import is_among, squash
+from ripplecast.io.parsing.partial import unit_in
 from ripplecast.io.parsing.times import INSTANT, are_serial_days, as_times
 from ripplecast.io.parsing.values import BadValue, as_text
 from ripplecast.io.report import LINE
@@ -81,7 +82,7 @@ def _rematch(columns: dict[str, str], rows: pl.DataFrame, dated: bool) -> bool:
         if _is_post_time(rows):
             take_for_post_time(columns)
             return True
-        vague = bool(names.unit_of(name)) or is_among(name, "updated_at 更新时间")
+        vague = names.is_age(name) or is_among(name, "updated_at 更新时间")
         return vague and "date" not in columns and bool(columns.pop("time"))
     if (
         rows["time"].dtype != INSTANT
@@ -119,7 +120,7 @@ def _counts_at_the_start(rows: pl.DataFrame, counters: list[str]) -> bool:
 
 def _unit(time: pl.Series, name: str, trial: Reading) -> float | None:
     """The seconds in the unit of a column of ages; None for a column of dates."""
-    kind, unit = trial.options.numeric_times, names.unit_of(name) or 1
+    kind, unit = trial.options.numeric_times, unit_in(name)
     if time.dtype.is_temporal() or kind not in (None, "relative"):
         return None
     numbers = time.cast(pl.Float64, strict=False)
