@@ -137,8 +137,11 @@ def test_the_first_word_that_is_not_ascii_may_come_late(encoding, word):
 
 @pytest.mark.parametrize(
     ("header", "ages"),
-    [("距发布分钟数", (0, 5, 90)), ("elapsed", ("0:00:00", "0:05:00", "1:30:00")),
-     ("time", [f"04-MAR-26 {clock}.00.000000 AM" for clock in ("09.00", "09.05", "10.30")])],
+    [
+        ("距发布分钟数", (0, 5, 90)),
+        ("elapsed", ("0:00:00", "0:05:00", "1:30:00")),
+        ("time", [f"04-MAR-26 {clock}.00.000000 AM" for clock in ("09.00", "09.05", "10.30")]),
+    ],
 )
 def test_ages_and_times_as_other_tools_write_them(header, ages):
     log = read_text(f"post,user,{header}\n" + "".join(f"p,u{n},{age}\n" for n, age in enumerate(ages)))

@@ -112,7 +112,9 @@ def polls(posts, days):
 
 @pytest.mark.parametrize("name", ["url", "title", "thing"])
 def test_an_id_for_each_reading_is_noticed_however_late_posts_come_again(name):
-    rows = polls(6_000, 3).with_row_index("id").with_columns(pl.format("/a/{}", "item")).rename({"item": name})
+    rows = (
+        polls(6_000, 3).with_row_index("id").with_columns(pl.format("/a/{}", "item")).rename({"item": name})
+    )
     for source in (rows, rows.write_csv().encode()):
         log = rc.read(source)
         assert (len(log), log.counts.latest().tolist()) == (6_000, list(range(300, 6_300)))
@@ -120,7 +122,10 @@ def test_an_id_for_each_reading_is_noticed_however_late_posts_come_again(name):
 
 def test_parts_are_noticed_in_a_table_that_is_sorted_by_them():
     rows = polls(8_000, 3)
-    parts = [rows.with_columns(pl.col("views") // size, country=pl.lit(name)) for name, size in (("US", 2), ("UK", 3))]
+    parts = [
+        rows.with_columns(pl.col("views") // size, country=pl.lit(name))
+        for name, size in (("US", 2), ("UK", 3))
+    ]
     with pytest.raises(rc.RipplecastError, match="add them up"):
         rc.read(pl.concat(parts))
 
@@ -148,13 +153,17 @@ def test_a_day_that_lost_its_zero_in_a_spreadsheet():
 
 
 def test_counts_before_the_post_are_refused():
-    text = "id,published,time,views\n" + "".join(f"{id},2026-03-04 09:00,2026-03-04T02:00Z,5\n" for id in "ab")
+    text = "id,published,time,views\n" + "".join(
+        f"{id},2026-03-04 09:00,2026-03-04T02:00Z,5\n" for id in "ab"
+    )
     with pytest.raises(rc.RipplecastError, match=r"before it was made.*timezone"):
         read_text(text)
     assert readings(read_text(text, timezone="Asia/Shanghai"))["a"] == [(3_600, 5)]
 
 
-@pytest.mark.parametrize(("posted", "cause"), [("03/05/2026", "before it was made"), ("03/13/2026", "others the month")])
+@pytest.mark.parametrize(
+    ("posted", "cause"), [("03/05/2026", "before it was made"), ("03/13/2026", "others the month")]
+)
 def test_columns_that_differ_in_the_order_of_day_and_month_are_refused(posted, cause):
     with pytest.raises(rc.RipplecastError, match=cause):
         read_text(f"id,published,time,views\na,{posted},14/03/2026,5\nb,{posted},14/03/2026,7\n")

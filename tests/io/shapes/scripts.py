@@ -28,7 +28,9 @@ def ranked(day, name):
 EACH = range(len(POSTS))
 SHAPES = {
     "an id of another name": long("aid,pubdate,crawl_time,views", "{id},{posted_s},{read},{views}"),
-    "a foreign key": long("id,tweet,created_at,tweet_created_at,views", "{other},{id},{read},{posted},{views}"),
+    "a foreign key": long(
+        "id,tweet,created_at,tweet_created_at,views", "{other},{id},{read},{posted},{views}"
+    ),
     "no known time": long("id,url,published,checked,views", "{other},{url},{posted},{read},{views}"),
     "a post time of another name": long("When,Video,Out,Views", "{read},{title},{posted},{views}"),
     "a date named like a counter": long("id,published,collected,views", "{id},{posted},{read},{views}"),
@@ -36,7 +38,9 @@ SHAPES = {
         name: long(f"title,published,time,{name}", "{title},{posted},{read},{views}")
         for name in ("# of views", "Views to date", "YouTube views", "公众号阅读量")
     },
-    "a partition": Shape({"log.csv": table("dt,item_id,publish_time,pv", "{read:%Y%m%d},{id},{posted},{views}")}),
+    "a partition": Shape(
+        {"log.csv": table("dt,item_id,publish_time,pv", "{read:%Y%m%d},{id},{posted},{views}")}
+    ),
     "a file for each post": Shape(
         {
             f"{POSTS[n][0]}.csv": "time,published,views\n"
@@ -45,13 +49,17 @@ SHAPES = {
         },
         by_day=False,
     ),
-    "a history in each post": Shape({"log.json": json.dumps([{"id": n, **history(n)} for n in EACH])}, by_day=False),
+    "a history in each post": Shape(
+        {"log.json": json.dumps([{"id": n, **history(n)} for n in EACH])}, by_day=False
+    ),
     "histories by id": Shape({"log.json": json.dumps({f"v{n}": history(n) for n in EACH})}, by_day=False),
     "a line for each poll": Shape(
         {
             "log.jsonl": "".join(
                 f'{{"ts": "{day}", "posts": {posts}}}\n'
-                for day, posts in polled("{}", '{"id": <id>, "created": "<posted>", "views": <views>}').items()
+                for day, posts in polled(
+                    "{}", '{"id": <id>, "created": "<posted>", "views": <views>}'
+                ).items()
             )
         },
         by_day=False,
@@ -59,7 +67,8 @@ SHAPES = {
     "discourse": Shape(
         polled(
             "{:%F}.json",
-            '{"id": <id>, "title": "<title>", "created_at": "<posted>", "bumped_at": "<read>", "views": <views>}',
+            '{"id": <id>, "title": "<title>", "created_at": "<posted>", "bumped_at": "<read>", '
+            '"views": <views>}',
             '{"users": [{"id": 1, "username": "a"}], "topic_list": {"topics": [%s]}}',
         )
     ),
@@ -74,9 +83,13 @@ SHAPES = {
         holds="likes",
     ),
     "folders by day": Shape(daily("{:%Y/%m/%d}/posts.csv", "id,published,views", "{id},{posted},{views}")),
-    **{f"ranks beside a {name}": Shape({f"{day:%F}.csv": ranked(day, name) for day in DAYS}) for name in ("title", "url")},
+    **{
+        f"ranks beside a {name}": Shape({f"{day:%F}.csv": ranked(day, name) for day in DAYS})
+        for name in ("title", "url")
+    },
     "days with dots": Shape({"views.csv": wide("标题,发布时间," + ",".join(f"3.{day.day}" for day in DAYS))}),
     "days with dots in a column": Shape(
-        {"log.csv": table("日期,标题,发布时间,阅读", "3.{read.day},{title},{posted},{views}")}, refused="no date"
+        {"log.csv": table("日期,标题,发布时间,阅读", "3.{read.day},{title},{posted},{views}")},
+        refused="no date",
     ),
 }

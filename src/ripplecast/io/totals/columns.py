@@ -197,7 +197,8 @@ def _with_post_id(rows: pl.DataFrame, columns: dict[str, str], dates: list[str])
     named, title = columns.get("cascade"), columns.get("title")
     if named and (named not in rows.columns or not rows[named].drop_nulls().is_unique().all()):
         return columns
-    times = {*filter(_is_own, dates), *map(columns.get, ("time", "date", "post_time"))} & set(rows.columns)
+    matched = (columns.get(ours, "") for ours in ("time", "date", "post_time"))
+    times = {*filter(_is_own, dates), *matched} & set(rows.columns)
     spare = [
         name
         for name in sorted(rows.columns, key=_is_post_id, reverse=True)

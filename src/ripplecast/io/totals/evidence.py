@@ -52,9 +52,9 @@ class Changes:
         steps = long.filter(~failed.fill_null(False)).with_columns(step=count - before, before=before)
         step = pl.col("step")
         large = (-step > _SMALL_FALL * pl.col("before")) & ((step < -1) | (count == 0))
-        climbs = (step.head(3) > 0).sum() == 3
         return cls(
             *steps.filter(step != 0)
+            .with_columns(climbs=(step.head(3) > 0).sum().over(series) == 3)
             .select(
                 rises=(step > 0).sum(),
                 falls=(step < 0).sum(),
@@ -62,7 +62,7 @@ class Changes:
                 ones=(step == 1).sum(),
                 posts_changed=pl.col("cascade").n_unique(),
                 posts_fallen=pl.col("cascade").filter(large).n_unique(),
-                posts_climbing=pl.col("cascade").filter(climbs.over(series)).n_unique(),
+                posts_climbing=pl.col("cascade").filter(pl.col("climbs").all().over("cascade")).n_unique(),
             )
             .row(0)
         )
