@@ -196,6 +196,7 @@ def test_totals_are_shown_in_the_chosen_measure_with_what_is_not_known(site):
     page = site.open(log, model="prior")
     expect(page.locator("[data-cascade=a] [data-value=observed]")).to_have_text("100,000+")
     expect(page.locator("[data-cascade=b]")).to_contain_text("4h old · read 2h ago")
+    expect(page.locator("main")).to_contain_text("What is to come counts from each post")
     expect(page.locator("[data-cascade=c]")).to_contain_text("Post time unknown")
     expect(page.locator(".time-control output")).to_have_text("12:00")
     expect(page.locator(".time-control")).to_contain_text("UTC+8")

@@ -9,7 +9,7 @@ const CARRIED = ["lang", "theme", "now", "model", "measure"];
 /** Browsers refuse to rewrite the address at the rate of a dragged slider. */
 const WRITE_DELAY = 120;
 /** How long Back waits for a page to grow to where the reader was. */
-const RETURN_PATIENCE = 10_000;
+const SCROLL_TIMEOUT = 10_000;
 
 let current = new URLSearchParams(location.search);
 let pendingWrite: number | undefined;
@@ -87,7 +87,7 @@ function scrollBackTo(top: number): void {
   const observer = new ResizeObserver(() => scrollTo(0, top));
   const stop = () => observer.disconnect();
   observer.observe(document.body);
-  setTimeout(stop, RETURN_PATIENCE);
+  setTimeout(stop, SCROLL_TIMEOUT);
   for (const type of ["wheel", "pointerdown", "keydown", "popstate"])
     addEventListener(type, stop, { once: true });
 }

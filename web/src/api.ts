@@ -33,7 +33,7 @@ export function apiUrl(path: string, params: Params = {}): string {
   return `api/${path}?${query}`;
 }
 
-/** Call the API, asking again for as long as it answers 202. A failure throws the server's own words. */
+/** Call the API, options again for as long as it answers 202. A failure throws the server's own words. */
 export async function request<Reply>(url: string, options: Options = {}): Promise<Reply> {
   const { body, signal, onProgress, method = body === undefined ? "GET" : "POST" } = options;
   const content =
@@ -67,7 +67,7 @@ export interface Fetched<Reply> {
   reload: () => void;
 }
 
-interface Asking {
+interface UseOptions {
   /** Makes it a POST. */
   body?: unknown;
   /** Changes to the parameters that are likely to come next. They are fetched, in turn, after the reply. */
@@ -83,8 +83,12 @@ interface Call<Reply> {
 }
 
 /** Keep the reply to a request current. A null path asks for nothing. */
-export function useApi<Reply>(path: string | null, params: Params = {}, asking: Asking = {}): Fetched<Reply> {
-  const { body, ahead = [], revision } = asking;
+export function useApi<Reply>(
+  path: string | null,
+  params: Params = {},
+  options: UseOptions = {},
+): Fetched<Reply> {
+  const { body, ahead = [], revision } = options;
   const [round, setRound] = useState(0);
   const [followed, setFollowed] = useState({ revision, times: 0 });
   const [state, setState] = useState<{ key?: string; data?: Reply; error?: string; progress?: Progress }>({});
@@ -154,10 +158,14 @@ export function useApi<Reply>(path: string | null, params: Params = {}, asking: 
 }
 
 /** As `useApi`, for values that stream from a slider: one request at a time, and then the latest. */
-export function usePacedApi<Reply>(path: string | null, params: Params, asking?: Asking): Fetched<Reply> {
+export function usePacedApi<Reply>(
+  path: string | null,
+  params: Params,
+  options?: UseOptions,
+): Fetched<Reply> {
   const wanted = JSON.stringify(params);
   const [sent, setSent] = useState(wanted);
-  const fetched = useApi<Reply>(path, JSON.parse(sent), asking);
+  const fetched = useApi<Reply>(path, JSON.parse(sent), options);
   useLayoutEffect(() => {
     if (!fetched.loading) setSent(wanted);
   }, [fetched.loading, wanted]);

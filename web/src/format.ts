@@ -1,4 +1,4 @@
-/** Numbers, durations and times as people read them. A missing value is a dash. */
+/** Numbers, durations, times and titles as people read them. A missing value is a dash. */
 
 import { strings } from "./i18n";
 import { language } from "./preferences";
@@ -20,6 +20,7 @@ const t = strings({
   s: ["{n}s", "{n}秒"],
   one: ["{n} {one}", "{n} 次{one}"],
   many: ["{n} {measure}", "{n} 次{measure}"],
+  untitled: ["Post {id}", "帖子 {id}"],
 });
 
 export function locale(): string {
@@ -45,6 +46,12 @@ export const compact = numberFormat({ notation: "compact", maximumSignificantDig
 export const decimal = numberFormat({ maximumSignificantDigits: 3 });
 /** 42%, from 0.42 */
 export const percent = numberFormat({ style: "percent", maximumFractionDigits: 0 });
+/** +42% */
+export const signedPercent = numberFormat({ style: "percent", signDisplay: "exceptZero" });
+
+export function titleOf(post: { cascade: string; title?: string | null }): string {
+  return post.title || t("untitled", { id: post.cascade });
+}
 
 /** 1 view, 1,200 views: in the open log's measure. */
 export function amount(value: Value, format = count): string {

@@ -17,7 +17,7 @@ export const modelName = strings({
 }).named;
 
 export function modelColor(model: string): string {
-  return `var(--model-${model}, var(--model-file))`;
+  return `var(--model-${CSS.escape(model)}, var(--model-file))`;
 }
 
 /** The prior stands in for a model that has yet to learn, and in an alert for one that gives no probability. */

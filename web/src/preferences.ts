@@ -2,8 +2,8 @@
 
 import { param, setParams } from "./address";
 
-export type Language = "en" | "zh";
-export type Theme = "light" | "dark";
+type Language = "en" | "zh";
+type Theme = "light" | "dark";
 
 const remembered = { lang: localStorage.getItem("lang"), theme: localStorage.getItem("theme") };
 export const darkScheme = matchMedia("(prefers-color-scheme: dark)");

@@ -1,9 +1,6 @@
 /** Short names for a forecast's factors and a post's pattern. The server words the whole reason. */
 
-import type { Api } from "./api";
 import { measureWords, strings } from "./i18n";
-
-export type Explained = Pick<Api["RankingRow"], "reason" | "factors" | "versus_usual">;
 
 export const patternName = strings({
   "immediate outbreak": ["Immediate outbreak", "即时爆发"],

@@ -18,27 +18,24 @@ interface Props {
   caption?: string;
   legend?: LegendItem[];
   controls?: ComponentChildren;
-  /** Columns that the log lacks. Any of them replaces the chart with a notice. */
-  needs?: string[];
-  /** Another reason why there is no chart. */
+  /** Why there is no chart. */
   missing?: string | false;
   class?: string;
-  /** Draws at the given width. Every `svg` and `canvas` in it is saved, as laid out. */
+  /** Draws at the given width. Every `svg` in it is saved, as laid out. */
   children: (width: number) => ComponentChildren;
 }
 
 export function ChartCard(props: Props) {
-  const { name, title, hint, legend, controls, needs = [], missing, children } = props;
+  const { name, title, hint, legend, controls, missing, children } = props;
   const [body, width] = useWidth<HTMLDivElement>();
-  const absent = needs.length > 0 || Boolean(missing);
   const heading = [title, props.caption, served.simulated && t("simulated")].filter(Boolean).join(" · ");
   const save = (format: "svg" | "png") =>
     body.current && saveChart(body.current, { name, title: heading, format });
   return (
     <section class={`card chart ${props.class ?? ""}`} data-chart={name} aria-label={title}>
       <CardHead title={title} hint={hint}>
-        {!absent && controls}
-        {!absent && (
+        {!missing && controls}
+        {!missing && (
           <span class="save">
             {(["svg", "png"] as const).map((format) => (
               <button
@@ -55,9 +52,9 @@ export function ChartCard(props: Props) {
         )}
       </CardHead>
       <div class="chart-body" ref={body}>
-        {absent && <Missing columns={needs}>{missing}</Missing>}
-        {!absent && legend && <Legend items={legend} />}
-        {!absent && width > 0 && children(width)}
+        {missing && <Missing>{missing}</Missing>}
+        {!missing && legend && <Legend items={legend} />}
+        {!missing && width > 0 && children(width)}
       </div>
     </section>
   );

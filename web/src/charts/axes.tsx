@@ -2,7 +2,7 @@
 
 import { compact } from "../format";
 
-export interface Scale {
+interface Scale {
   (value: number): number;
   range(): number[];
   domain(): number[];

@@ -17,22 +17,9 @@ interface Options {
 export async function saveChart(body: HTMLElement, { name, title, format }: Options): Promise<void> {
   const drawing = compose(body, title);
   const svg = new Blob([new XMLSerializer().serializeToString(drawing)], { type: "image/svg+xml" });
-  saveFile(format === "svg" ? svg : await rasterize(svg), `${name}.${format}`);
-}
-
-export function saveFile(content: Blob, name: string): void {
-  const href = URL.createObjectURL(content);
-  Object.assign(document.createElement("a"), { href, download: name }).click();
+  const href = URL.createObjectURL(format === "svg" ? svg : await rasterize(svg));
+  Object.assign(document.createElement("a"), { href, download: `${name}.${format}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 10_000);
-}
-
-/** A token such as `var(--blue)` as a colour that a canvas understands, in the current theme. */
-export function resolveColor(color: string): string {
-  const probe = document.body.appendChild(document.createElement("i"));
-  probe.style.color = color;
-  const resolved = getComputedStyle(probe).color;
-  probe.remove();
-  return resolved;
 }
 
 function compose(body: HTMLElement, title: string): SVGElement {
@@ -45,15 +32,13 @@ function compose(body: HTMLElement, title: string): SVGElement {
     "font-family": fontFamily,
   });
   root.append(
-    create("rect", { ...size, fill: resolveColor("var(--surface)") }),
+    create("rect", { ...size, fill: getComputedStyle(body.closest(".card") as Element).backgroundColor }),
     create("text", { x: PADDING, y: PADDING + 12, fill: color, "font-size": 14, "font-weight": 600 }, title),
   );
-  for (const part of body.querySelectorAll("svg:not(svg svg, .icon), canvas, [data-saved-text]")) {
-    const { left, top, width, height } = part.getBoundingClientRect();
+  for (const part of body.querySelectorAll("svg:not(svg svg, .icon), [data-saved-text]")) {
+    const { left, top, height } = part.getBoundingClientRect();
     const [x, y] = [left - frame.left + body.scrollLeft + PADDING, top - frame.top + PADDING + TITLE_HEIGHT];
-    if (part instanceof HTMLCanvasElement) {
-      root.append(create("image", { x, y, width, height, href: part.toDataURL() }));
-    } else if (part instanceof SVGElement) {
+    if (part instanceof SVGElement) {
       root.appendChild(create("g", { transform: `translate(${x},${y})` })).append(styledCopy(part));
     } else {
       const style = getComputedStyle(part);

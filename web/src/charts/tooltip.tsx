@@ -15,6 +15,12 @@ interface Shown {
 
 let setShown: (shown: Shown | null) => void = () => {};
 
+/** Where the pointer is within the element that handles the event. */
+export function pointerAt(event: MouseEvent): { x: number; y: number } {
+  const { left, top } = (event.currentTarget as Element).getBoundingClientRect();
+  return { x: event.clientX - left, y: event.clientY - top };
+}
+
 export function showTip(event: Event, content: ComponentChildren): void {
   if (event instanceof MouseEvent) {
     setShown({ x: event.clientX, y: event.clientY, content });

@@ -4,7 +4,7 @@ import { type Api, useApi } from "../api";
 import { AxisBottom } from "../charts/axes";
 import { ChartCard } from "../charts/ChartCard";
 import { Tip, tip } from "../charts/tooltip";
-import { count, duration, percent } from "../format";
+import { count, duration, percent, titleOf } from "../format";
 import { modelName } from "../models";
 import { IconButton } from "../ui/controls";
 import { CardHead } from "../ui/layout";
@@ -141,7 +141,7 @@ export function BinPosts({ cell, trial, opening }: BinProps) {
                   <tr key={post.cascade} data-cascade={post.cascade}>
                     <td>
                       <Link page="post" params={{ id: post.cascade, frame: age, model, ...opening }}>
-                        {post.title || t("untitled", { id: post.cascade })}
+                        {titleOf(post)}
                       </Link>
                     </td>
                     <td class="number">{count(post.observed)}</td>

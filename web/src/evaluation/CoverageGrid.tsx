@@ -1,7 +1,7 @@
 import type { Params } from "../address";
 import { ChartCard } from "../charts/ChartCard";
 import { Tip, tip } from "../charts/tooltip";
-import { count, duration, HOUR } from "../format";
+import { count, duration, HOUR, titleOf } from "../format";
 import { modelName } from "../models";
 import { linkTo } from "../ui/links";
 import { modelPanels } from "./panels";
@@ -77,7 +77,7 @@ export function CoverageGrid({ scored, opening }: { scored: Scored; opening: Par
               {t("ageAxis")}
             </text>
             {leaders.map((post, index) => {
-              const title = post.title || t("untitled", { id: post.cascade });
+              const title = titleOf(post);
               const rows = [
                 [t("rank"), count(post.rank)],
                 [t("final"), count(post.final)],

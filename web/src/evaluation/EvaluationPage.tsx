@@ -79,7 +79,7 @@ export function EvaluationPage() {
               )}
               <Notes
                 notes={[
-                  ...(evaluation.since ? [t("since", { since: zoned(evaluation.since) })] : []),
+                  evaluation.since && t("since", { since: zoned(evaluation.since) }),
                   ...evaluation.notes,
                 ]}
               />

@@ -56,7 +56,6 @@ export const t = strings({
   ],
   close: ["Close the list", "关闭列表"],
   post: ["Post", "帖子"],
-  untitled: ["Post {id}", "帖子 {id}"],
   observed: ["{Measure} then", "当时{measure}数"],
   forecast: ["Forecast", "预测"],
   final: ["Final", "最终"],

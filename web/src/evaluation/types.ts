@@ -10,7 +10,6 @@ export const BINS = [
 ] as const;
 
 export type Score = Api["Score"];
-export type Post = Api["Leader"] | Api["ScoredPost"];
 export type Scored = Api["Scored"];
 export type Evaluation = Scored | Api["Unscored"];
 

@@ -5,14 +5,15 @@ import { param, setParams } from "../address";
 import { type Api, apiUrl, useApi } from "../api";
 import { ticksOf } from "../charts/axes";
 import { Legend } from "../charts/Legend";
-import { compact, count, duration, moment, percent, zoneName } from "../format";
+import { compact, count, duration, moment, percent, signedPercent, zoneName } from "../format";
 import { measureWords } from "../i18n";
 import { modelColor } from "../models";
+import { CountCell, ForecastCell } from "../ranking/cells";
 import { Select } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { CardHead, PageHead, Stat } from "../ui/layout";
 import { Loaded } from "../ui/states";
-import { CountCell, ForecastCell, PostCell, PostLink } from "./cells";
+import { PostCell, PostLink } from "./cells";
 import { useFeed } from "./feed";
 import { MarkButton } from "./marks";
 import { t } from "./strings";
@@ -145,7 +146,7 @@ function Comparison({ list }: { list: DayList }) {
           ...(closed ? [{ label: outcome, color: "var(--ink)", mark: "box" as const }] : []),
         ]}
       />
-      <table class="live-table listed" aria-label={t("days")}>
+      <table class="post-table live-table" aria-label={t("days")}>
         <thead>
           <tr>
             <th class="number rank">#</th>
@@ -175,26 +176,7 @@ function Comparison({ list }: { list: DayList }) {
               <CountCell row={row} label={then} />
               <ForecastCell row={row} />
               <td class="against">
-                <svg width={WIDTH} height={46} aria-hidden="true">
-                  {ticks.map((tick) => (
-                    <line key={tick} x1={x(tick)} x2={x(tick)} y2={46} />
-                  ))}
-                  {row.low !== null && row.high !== null && (
-                    <rect
-                      x={x(row.low)}
-                      width={x(row.high) - x(row.low)}
-                      y={18}
-                      height={10}
-                      rx={3}
-                      fill={color}
-                      opacity={0.25}
-                    />
-                  )}
-                  {row.forecast !== null && <circle cx={x(row.forecast)} cy={23} r={3.5} fill={color} />}
-                  {closed && row.actual !== null && (
-                    <rect x={x(row.actual) - 1} width={2} y={14} height={18} fill="var(--ink)" />
-                  )}
-                </svg>
+                <AgainstOutcome {...{ row, x, ticks, color, closed }} />
               </td>
               {closed && (
                 <td class="number" data-label={outcome}>
@@ -204,10 +186,7 @@ function Comparison({ list }: { list: DayList }) {
               )}
               {final && (
                 <td class="number" data-label={t("off")}>
-                  {`${(errorOf(row, list) ?? 0) >= 0.005 ? "+" : ""}${percent(errorOf(row, list))}`.replace(
-                    "-0%",
-                    "0%",
-                  )}
+                  {signedPercent(errorOf(row, list))}
                 </td>
               )}
               {closed && (
@@ -227,5 +206,29 @@ function Comparison({ list }: { list: DayList }) {
         </tbody>
       </table>
     </>
+  );
+}
+
+interface AgainstProps {
+  row: Listed;
+  x: (size: number) => number;
+  ticks: number[];
+  color: string;
+  closed: boolean;
+}
+
+/** The forecast as a dot in its range, and once the day has ended the real count as a bar. */
+function AgainstOutcome({ row: { forecast, low, high, actual }, x, ticks, color, closed }: AgainstProps) {
+  return (
+    <svg width={WIDTH} height={46} aria-hidden="true">
+      {ticks.map((tick) => (
+        <line key={tick} x1={x(tick)} x2={x(tick)} y2={46} />
+      ))}
+      {low !== null && high !== null && (
+        <rect x={x(low)} width={x(high) - x(low)} y={18} height={10} rx={3} fill={color} opacity={0.25} />
+      )}
+      {forecast !== null && <circle cx={x(forecast)} cy={23} r={3.5} fill={color} />}
+      {closed && actual !== null && <rect x={x(actual) - 1} width={2} y={14} height={18} fill="var(--ink)" />}
+    </svg>
   );
 }

@@ -3,16 +3,16 @@ import { scaleLinear } from "d3-scale";
 import { count, duration, MINUTE, percent, zoneName } from "../format";
 import { useLog } from "../log";
 import { isByPrior, modelColor, modelName } from "../models";
-import { toCome, Why } from "../ranking/cells";
+import { ageFacts, CountCell, ForecastCell, readingNote, toCome, Why } from "../ranking/cells";
 import { RANGE_BAR_WIDTH, RangeBar } from "../ranking/glyphs";
 import { PageHead, Stat } from "../ui/layout";
-import { Waiting } from "../ui/states";
+import { Notes, Waiting } from "../ui/states";
 import { Alerts } from "./Alerts";
-import { CountCell, ForecastCell, PostCell } from "./cells";
+import { PostCell } from "./cells";
 import { useFeed } from "./feed";
 import { MarkButton, MarkedPosts } from "./marks";
 import { t } from "./strings";
-import type { Feed, Row } from "./types";
+import type { Feed } from "./types";
 
 const BEHIND = 10 * MINUTE;
 
@@ -27,6 +27,7 @@ export function LivePage() {
       <PageHead title={t("live")} hint={t("liveHint", { horizon })}>
         <span class={`badge pulse ${tone}`}>{t.named(state)}</span>
       </PageHead>
+      <Notes notes={[readingNote(feed.rows)]} />
       <div class="live-columns">
         <div class="stack main">
           <dl class="card stats live-stats" data-events={feed.events}>
@@ -76,14 +77,6 @@ function stateOf({ quiet, following, now }: Feed): [tone: string, state: string]
   return behind ? ["warn", "behind"] : ["good", "flowing"];
 }
 
-function ages({ age, read_age }: Row) {
-  const stale = age - (read_age ?? age);
-  return [
-    age < 1 ? t("justPosted") : t("old", { age: duration(age) }),
-    stale >= MINUTE && t("read", { ago: duration(stale) }),
-  ];
-}
-
 function Leaders({ feed }: { feed: Feed }) {
   const { rows, level } = feed;
   const largest =
@@ -94,7 +87,7 @@ function Leaders({ feed }: { feed: Feed }) {
     feed.marks.filter(({ mark }) => mark === "dismissed").map(({ cascade }) => cascade),
   );
   return (
-    <table class="live-table leaders" aria-label={t("live")}>
+    <table class="post-table live-table" aria-label={t("live")}>
       <thead>
         <tr>
           <th class="number rank">#</th>
@@ -119,7 +112,7 @@ function Leaders({ feed }: { feed: Feed }) {
             class={dismissed.has(row.cascade) ? "dismissed" : ""}
           >
             <td class="number rank">{row.rank}</td>
-            <PostCell row={row} details={ages(row)} />
+            <PostCell row={row} details={ageFacts(row)} />
             <CountCell row={row} label={t("observed")} />
             <ForecastCell row={row} />
             <td class="bars">

@@ -1,12 +1,11 @@
 /** What every page of a live server says at its top: trouble with the feed, and new alerts. */
 
 import { useContext, useEffect, useState } from "preact/hooks";
-import { count, duration, zoned } from "../format";
+import { count, duration, titleOf, zoned } from "../format";
 import { OverviewContext } from "../log";
 import { IconButton } from "../ui/controls";
 import { Link } from "../ui/links";
 import { alertText } from "./Alerts";
-import { titleOf } from "./cells";
 import { useFeed } from "./feed";
 import { MarkDialog } from "./marks";
 import { t } from "./strings";

@@ -17,7 +17,7 @@ const listeners = new Set<(connection: Connection) => void>();
 let connection: Connection = { lost: false };
 let source: EventSource | undefined;
 /** The language in which the server words this connection's messages. */
-let spoken: string;
+let streamLanguage: string;
 
 function publish(next: Connection) {
   connection = next;
@@ -27,12 +27,12 @@ function publish(next: Connection) {
 /** A browser has six connections for all its tabs on one server, so a hidden tab gives its own up. */
 function connect() {
   const wanted = served.live && listeners.size > 0 && !document.hidden;
-  if (!wanted || spoken !== language()) {
+  if (!wanted || streamLanguage !== language()) {
     source?.close();
     source = undefined;
   }
   if (wanted && !source) {
-    spoken = language();
+    streamLanguage = language();
     source = new EventSource(apiUrl("live/stream"));
     source.onmessage = ({ data }) => publish({ feed: JSON.parse(data), lost: false });
     source.onerror = () => {

@@ -2,10 +2,11 @@
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Api, apiUrl, request } from "../api";
+import { titleOf } from "../format";
 import { Segmented } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { CardHead } from "../ui/layout";
-import { PostLink, titleOf } from "./cells";
+import { PostLink } from "./cells";
 import { useFeed } from "./feed";
 import { t } from "./strings";
 import { MARKS, type Marking, type Named } from "./types";

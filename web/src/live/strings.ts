@@ -32,10 +32,6 @@ export const t = strings({
   dismiss: ["Dismiss", "关闭"],
 
   post: ["Post", "帖子"],
-  untitled: ["Post {id}", "帖子 {id}"],
-  old: ["{age} old", "已发布 {age}"],
-  justPosted: ["just posted", "刚刚发布"],
-  read: ["read {ago} ago", "{ago}前读取"],
   observed: ["{Measure}", "{measure}数"],
   forecast: ["Forecast", "预测"],
   toCome: ["To come", "预计新增"],

@@ -7,9 +7,10 @@ import { Answer } from "./answer/Answer";
 import { EXPLORATION, LeftOut, PREDICTION, PROPAGATION, View } from "./cards";
 import { PostPicker } from "./PostPicker";
 import { SnapshotBar } from "./Snapshot";
-import { NOBODY, SECOND_SIDE_CLEARED } from "./side";
+import { NO_SELECTION, SECOND_SIDE_CLEARED } from "./side";
 import { t } from "./strings";
 import { useSides } from "./useSides";
+import { common } from "./words";
 import "./post.css";
 import "./answer/answer.css";
 import "./prediction/prediction.css";
@@ -42,7 +43,7 @@ export function PostPage() {
 
 function Choice({ error }: { error?: string }) {
   const open = (id: string) =>
-    setParams({ ...SECOND_SIDE_CLEARED, ...NOBODY, id, frame: null }, { push: true });
+    setParams({ ...SECOND_SIDE_CLEARED, ...NO_SELECTION, id, frame: null }, { push: true });
   return (
     <div class="stack post-page">
       <PageHead title={t("onePost")} hint={t("choose")}>
@@ -52,7 +53,7 @@ function Choice({ error }: { error?: string }) {
       {error && param("now") && (
         <p>
           <button type="button" onClick={() => setParams({ now: null }, { push: true })}>
-            {t("showLater")}
+            {common("showLater")}
           </button>
         </p>
       )}

@@ -1,9 +1,8 @@
 import { useId, useState } from "preact/hooks";
 import { param } from "../address";
 import { type Api, useApi } from "../api";
-import { amount } from "../format";
+import { amount, titleOf } from "../format";
 import { t } from "./strings";
-import { common } from "./words";
 
 const MOST_SHOWN = 10;
 
@@ -54,7 +53,7 @@ export function PostPicker({ label, onPick }: { label: string; onPick: (id: stri
       />
       {posts && (
         <div id={list} role="listbox" aria-label={label} aria-busy={found.loading}>
-          {posts.map(({ cascade, title, shares: n }, k) => (
+          {posts.map(({ cascade, shares: n }, k) => (
             <div
               key={cascade}
               id={`${list}-${k}`}
@@ -64,7 +63,7 @@ export function PostPicker({ label, onPick }: { label: string; onPick: (id: stri
               onPointerMove={() => setActive(k)}
               onPointerDown={() => pick(posts[k])}
             >
-              <span>{title || common("post", { id: cascade })}</span>
+              <span>{titleOf(posts[k])}</span>
               <small>{amount(n)}</small>
             </div>
           ))}

@@ -3,13 +3,13 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { type Params, param, setParams } from "../address";
 import { useWidth } from "../charts/ChartCard";
-import { hideTip, showTip, Tip } from "../charts/tooltip";
+import { hideTip, pointerAt, showTip, Tip } from "../charts/tooltip";
 import { amount } from "../format";
 import { IconButton } from "../ui/controls";
 import { timeAxis } from "./layout/timeAxis";
 import { PostPicker } from "./PostPicker";
-import { AgeTicks, pointerAt, SpeedStrip } from "./prediction/TimeChart";
-import { NOBODY, SECOND_SIDE_CLEARED, type Side } from "./side";
+import { AgeTicks, SpeedStrip } from "./prediction/TimeChart";
+import { NO_SELECTION, SECOND_SIDE_CLEARED, type Side } from "./side";
 import { t } from "./strings";
 import { span } from "./words";
 
@@ -19,7 +19,7 @@ const STRIP_HEIGHT = 16;
 export function SnapshotBar({ sides }: { sides: Side[] }) {
   const [{ post, frame, edges, at = edges[frame + 1] }] = sides;
   const compare = (params: Params) =>
-    setParams({ ...SECOND_SIDE_CLEARED, ...NOBODY, ...params }, { push: true });
+    setParams({ ...SECOND_SIDE_CLEARED, ...NO_SELECTION, ...params }, { push: true });
   const next = frame + 1 < post.frames.length ? frame + 1 : Math.max(frame - 1, 0);
   return (
     <div class="card snapshot-bar">

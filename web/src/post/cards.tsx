@@ -29,7 +29,7 @@ import { listed, titled } from "./words";
 /** Why a side cannot fill a card, or false if it can. */
 type Lack = (side: Side) => string | false;
 
-export interface Card {
+interface Card {
   Kind: ComponentType<{ side: EventSide }>;
   title: () => string;
   lacks: Lack;
@@ -127,9 +127,6 @@ export function LeftOut({ sides }: { sides: Side[] }) {
   const parts = Array.from(reasons, ([reason, cards]) =>
     t("part", { names: listed(cards.map(({ title }) => t("quoted", { name: title() }))), reason }),
   );
-  const line = [
-    totals && t("needEvents"),
-    parts.length && t("notShown", { parts: parts.join(t("semicolon")) }),
-  ];
-  return absent.length ? <Notes notes={[line.filter(Boolean).join(" ")]} /> : null;
+  const others = parts.length && t("notShown", { parts: parts.join(t("semicolon")) });
+  return <Notes notes={[[totals && t("needEvents"), others].filter(Boolean).join(" ")]} />;
 }

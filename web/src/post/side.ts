@@ -1,4 +1,7 @@
-/** One post with its selected timeframe and tries. The page shows one side, or two next to each other. */
+/**
+ * A side is one post with its selected timeframe. The page shows one, or two to compare.
+ * A try is WeSeer's forecasts from an initial mean degree that the user has chosen, or from a preset.
+ */
 
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { numberParam, type Params, param, setParams, stateWithout } from "../address";
@@ -15,8 +18,8 @@ const NAMES = ["frame", "n0", "tries", "zoom", "without", "person"] as const;
 type Name = (typeof NAMES)[number];
 type Prefix = "" | "vs";
 
-export const NOBODY = { without: null, person: null };
-export const NOBODY_ON_EITHER_SIDE = { ...NOBODY, vswithout: null, vsperson: null };
+export const NO_SELECTION = { without: null, person: null };
+export const NO_SELECTIONS = { ...NO_SELECTION, vswithout: null, vsperson: null };
 export const SECOND_SIDE_CLEARED: Params = Object.fromEntries(
   ["", ...NAMES].map((name) => [`vs${name}`, null]),
 );
@@ -37,7 +40,7 @@ export interface Side {
   events?: Api["PostEvents"];
   current?: Try;
   /** The user's earlier tries, then the presets. */
-  others: (Try & { preset: boolean })[];
+  others: Try[];
   /** The request behind the user's own tries. */
   tried: Fetched<unknown>;
   timeframe: Fetched<Timeframe>;
@@ -88,7 +91,7 @@ export function useSide(post: Post | undefined, prefix: Prefix, paired: boolean)
   const age = post && Math.min(Math.max(asked ?? post.present, 0), post.reached);
   const at = post && age !== post.horizon ? age : undefined;
   const events = post?.events ?? undefined;
-  const eventful = events && post;
+  const withEvents = events && post;
 
   const model = { model: param("model"), backtest: param("backtest"), min_shares: param("min_shares") };
   const answer = useAnswer(post, at, model);
@@ -99,17 +102,17 @@ export function useSide(post: Post | undefined, prefix: Prefix, paired: boolean)
   const tree = usePart<Api["PostTree"]>(events?.linked ? post : undefined, "tree");
   const neighbours = [edges[frame + 2], edges[frame]].filter(Boolean).map((at) => ({ at }));
   const wantedFrame = { at: edges[frame + 1], columns: paired ? 6 : 10 };
-  const timeframe = usePart<Timeframe>(eventful, "timeframe", wantedFrame, neighbours);
+  const timeframe = usePart<Timeframe>(withEvents, "timeframe", wantedFrame, neighbours);
 
   const [chosen] = degrees(get("n0"));
   const earlier = degrees(get("tries")).slice(-MOST_EARLIER_TRIES);
   const wanted = [...new Set(chosen ? [...earlier, chosen] : earlier)];
-  const tried = usePart<Api["PostTries"]>(wanted.length ? eventful : undefined, "tries", {
+  const tried = usePart<Api["PostTries"]>(wanted.length ? withEvents : undefined, "tries", {
     initial: wanted.join(),
   });
   const selection = { dots: get("without"), event: get("person") };
   const selecting = Boolean(selection.dots || selection.event);
-  const without = usePart<Api["PostWithout"]>(selecting ? eventful : undefined, "without", {
+  const without = usePart<Api["PostWithout"]>(selecting ? withEvents : undefined, "without", {
     ...{ ...model, ...wantedFrame, ...selection },
     initial: chosen ?? degrees(param("vs") === param("id") ? param("n0") : "")[0],
   });
@@ -122,8 +125,7 @@ export function useSide(post: Post | undefined, prefix: Prefix, paired: boolean)
   const presets = param("presets") === "off" ? [] : (events?.presets ?? []);
   const others = (events ? [...own, events.standard, ...presets] : [])
     .filter((one, k, all) => all.findIndex(({ initial }) => initial === one.initial) === k)
-    .filter(({ initial }) => initial !== current?.initial)
-    .map((one) => ({ ...one, preset: !own.includes(one) }));
+    .filter(({ initial }) => initial !== current?.initial);
   const tag = paired ? (prefix ? "B" : "A") : "";
 
   return {
@@ -133,7 +135,7 @@ export function useSide(post: Post | undefined, prefix: Prefix, paired: boolean)
     select(next) {
       // The last timeframe reaches to the horizon, so that selecting it keeps up with a feed.
       const end = next === post.frames.length - 1 ? post.horizon : edges[next + 1];
-      if (end !== asked && post.frames[next]) set({ frame: end, ...(next !== frame && NOBODY) });
+      if (end !== asked && post.frames[next]) set({ frame: end, ...(next !== frame && NO_SELECTION) });
     },
     tryDegree(initial) {
       const kept = wanted.filter((degree) => degree !== initial).slice(-MOST_EARLIER_TRIES);

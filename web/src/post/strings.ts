@@ -27,7 +27,6 @@ export const t = strings({
   comparePost: ["Compare with a post…", "与另一篇帖子对比…"],
   stopComparing: ["Stop comparing", "结束对比"],
 
-  showLater: ["Show what came later", "查看之后的情况"],
   noSecond: ["The log had no post with the id {id} at this moment.", "此刻日志中没有 ID 为 {id} 的帖子。"],
   quoted: ["“{name}”", "“{name}”"],
   notShown: ["Not shown: {parts}.", "未显示：{parts}。"],

@@ -4,14 +4,14 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { param } from "../address";
 import { type Api, useApi } from "../api";
 import { useFeed } from "../live/feed";
-import { NOBODY_ON_EITHER_SIDE, partsOf, type Side, useSide } from "./side";
+import { NO_SELECTIONS, partsOf, type Side, useSide } from "./side";
 
 export function useSides(): { sides: Side[]; error?: string; lacksSecond: boolean; busy: boolean } {
   const [id, vs] = [param("id"), param("vs")];
   const newest = useFeed().feed?.revision;
   const [followed, setFollowed] = useState(newest);
   // Dots are numbered within one revision, so a selection holds the page still.
-  const paused = Object.keys(NOBODY_ON_EITHER_SIDE).some(param);
+  const paused = Object.keys(NO_SELECTIONS).some(param);
   const asked = useApi<Api["PostPair"]>(
     id ? "post" : null,
     { id, vs: vs !== id && vs, now: param("now"), later: param("later"), horizon: param("horizon") },

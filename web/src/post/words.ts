@@ -1,4 +1,4 @@
-/** Words and spellings that several views share. */
+/** Words and formats that several views share. */
 
 import type { Api } from "../api";
 import { amount, count, decimal, duration, locale } from "../format";
@@ -22,8 +22,11 @@ export const common = strings({
   other: ["Other", "其他"],
   auto: ["auto", "自动"],
   empty: ["No {measure} in this timeframe.", "此时间段内没有{measure}。"],
+  learning: ["Learning from earlier posts…", "正在从更早的帖子中学习…"],
+  showLater: ["Show what came later", "查看之后的情况"],
+  trueSize: ["True size", "真实规模"],
+  range: ["{level} range", "{level} 区间"],
   busiest: ["Go to the busiest timeframe", "转到最活跃的时间段"],
-  post: ["Post {id}", "帖子 {id}"],
 });
 
 /** Labels that the readers give. Any other is shown as the log has it. */
@@ -70,8 +73,8 @@ export function boundText(bound: Maybe): string {
   return bound === null ? "∞" : degreeText(bound);
 }
 
-/** Infectiousness can be as small as 1e-9. */
-export function tiny(value: Maybe | undefined, digits = 3): string {
+/** To so many significant digits, with an exponent if need be: infectiousness can be as small as 1e-9. */
+export function significant(value: Maybe | undefined, digits = 3): string {
   if (value == null) return decimal(value);
   const rounded = Number(value.toPrecision(digits));
   return rounded !== 0 && Math.abs(rounded) < 1e-4 ? rounded.toExponential() : String(rounded);

@@ -6,7 +6,7 @@ import type { Ranking } from "./types";
 
 export const FILTERS = ["search", "category", "publisher", "flagged"];
 
-export const SORTS = ["to-come", "forecast", "observed", "newest"] as const;
+const SORTS = ["to-come", "forecast", "observed", "newest"] as const;
 const LENGTHS = [20, 50, 100, 300, 1000];
 const DEFAULT_LENGTH = 50;
 

@@ -10,6 +10,7 @@ import { Icon } from "../ui/Icon";
 import { PageHead } from "../ui/layout";
 import { MeasureSelect } from "../ui/MeasureSelect";
 import { Loaded, Notes } from "../ui/states";
+import { readingNote } from "./cells";
 import { FILTERS, Filters } from "./Filters";
 import { unavailableFlags } from "./Flags";
 import { RankingTable } from "./RankingTable";
@@ -48,7 +49,7 @@ export function RankingPage() {
   // Drawn again only for a new reply, which keeps dragging the time control smooth.
   const table = useMemo(
     () => ranking && (ranking.rows.length ? <RankingTable ranking={ranking} /> : <Empty ranking={ranking} />),
-    [ranking, param("theme")],
+    [ranking],
   );
 
   return (
@@ -87,11 +88,12 @@ export function RankingPage() {
       {ranking && <TimeControl ranking={ranking} busy={fetched.loading} />}
       {ranking && (
         <Notes
-          notes={
-            [openedEarlier && t("openedEarlier"), unlearned && t("unlearned"), ...ranking.notes].filter(
-              Boolean,
-            ) as string[]
-          }
+          notes={[
+            openedEarlier && t("openedEarlier"),
+            unlearned && t("unlearned"),
+            readingNote(ranking.rows),
+            ...ranking.notes,
+          ]}
         />
       )}
       <section class="card flush ranking-card">
@@ -121,8 +123,8 @@ function Empty({ ranking }: { ranking: Ranking }) {
   );
 }
 
-function caveats({ rows }: Ranking, log: LogSummary): string[] {
+function caveats({ rows }: Ranking, log: LogSummary) {
   const flags = log.has_events && unavailableFlags(log.columns);
   const pointOnly = rows.length > 0 && rows[0].low === null;
-  return [pointOnly && t("noRange"), flags && t("flagsNeed", { flags })].filter(Boolean) as string[];
+  return [pointOnly && t("noRange"), flags && t("flagsNeed", { flags })];
 }

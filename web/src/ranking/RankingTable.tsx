@@ -2,14 +2,11 @@ import { scaleLinear } from "d3-scale";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type Params, param, setParams } from "../address";
 import { Legend } from "../charts/Legend";
-import { Tip, tip } from "../charts/tooltip";
-import { compact, count, duration, MINUTE, percent, zoned } from "../format";
-import { useLog } from "../log";
+import { compact, count, percent, titleOf, zoned } from "../format";
 import { modelColor } from "../models";
-import { theme } from "../preferences";
 import { patternName } from "../reasons";
 import { Link, OriginalLink } from "../ui/links";
-import { toCome, Unknown, Why } from "./cells";
+import { ageFacts, CountCell, ForecastCell, toCome, Unknown, Why } from "./cells";
 import { FlagBadge } from "./Flags";
 import { RANGE_BAR_WIDTH, RangeBar, Sparkline } from "./glyphs";
 import { t } from "./strings";
@@ -18,12 +15,11 @@ import type { Ranking, Row } from "./types";
 const SCREENFUL = 14;
 /** Rows that are out of sight wait this long, so that typing or dragging does not draw them at every step. */
 const SETTLE_DELAY = 150;
-/** From here on, figures get wider columns and ranges are rounded. */
+/** From here on, figures get wider columns. */
 const LARGE = 1e6;
 
 export function RankingTable({ ranking }: { ranking: Ranking }) {
   const { rows, level } = ranking;
-  const { cap } = useLog();
   const color = modelColor(ranking.model);
   const large = rows.some((row) => (row.forecast ?? row.observed) >= LARGE);
   // The first screenful is painted before the rows below it are brought up to date.
@@ -35,8 +31,8 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
     const timer = setTimeout(() => setSettled(ranking), SETTLE_DELAY);
     return () => clearTimeout(timer);
   }, [ranking]);
-  const first = useMemo(() => drawRows(ranking, cap, 0, SCREENFUL), [ranking, theme()]);
-  const rest = useMemo(() => settled && drawRows(settled, cap, SCREENFUL), [settled, theme()]);
+  const first = useMemo(() => drawRows(ranking, 0, SCREENFUL), [ranking]);
+  const rest = useMemo(() => settled && drawRows(settled, SCREENFUL), [settled]);
   const ranged = rows[0].low !== null;
   const range = t("range", { level: percent(level) });
   const sorted = (column: string) => (ranking.sort === column ? "descending" : undefined);
@@ -48,7 +44,7 @@ export function RankingTable({ ranking }: { ranking: Ranking }) {
   return (
     <>
       <table
-        class={large ? "ranking large" : "ranking"}
+        class={large ? "post-table ranking large" : "post-table ranking"}
         aria-label={t("title")}
         data-now={ranking.now}
         data-model={ranking.model}
@@ -102,7 +98,7 @@ function sizeScale({ observed, forecast, high }: Row) {
 }
 
 /** Rows are keyed by their place, since patching one is cheaper than making one. */
-function drawRows(ranking: Ranking, cap: number | null, from: number, to?: number) {
+function drawRows(ranking: Ranking, from: number, to?: number) {
   const { rows, level } = ranking;
   const [color, ranged] = [modelColor(ranking.model), rows[0].low !== null];
   const opening = {
@@ -118,10 +114,8 @@ function drawRows(ranking: Ranking, cap: number | null, from: number, to?: numbe
         <Sparkline row={row} />
         <small data-value="pattern">{row.pattern ? patternName(row.pattern) : "\u00a0"}</small>
       </td>
-      <td class="number" data-value="observed" data-label={t("observed")}>
-        {row.at_least ? `${count(cap)}+` : count(row.observed)}
-      </td>
-      <Forecast row={row} />
+      <CountCell row={row} label={t("observed")} />
+      <ForecastCell row={row} />
       <td class="scale">
         <RangeBar x={sizeScale(row)} {...{ row, level, color }} />
       </td>
@@ -158,11 +152,9 @@ function Threshold({ passing }: { passing: number }) {
 }
 
 function About({ row, opening }: { row: Row; opening: Params }) {
-  const title = row.title || t("untitled", { id: row.cascade });
-  const stale = row.age - (row.read_age ?? row.age);
+  const title = titleOf(row);
   const facts = [
-    row.age < 1 ? t("justPosted") : t("old", { age: duration(row.age) }),
-    stale >= MINUTE && t("read", { ago: duration(stale) }),
+    ...ageFacts(row),
     row.completeness != null && row.completeness < 1 && t("crawled", { share: percent(row.completeness) }),
     row.publisher,
     row.category,
@@ -185,28 +177,6 @@ function About({ row, opening }: { row: Row; opening: Params }) {
         </span>
       </div>
     </th>
-  );
-}
-
-function Forecast({ row }: { row: Row }) {
-  if (row.supercritical) {
-    return (
-      <td class="number" data-label={t("forecast")}>
-        <button type="button" class="badge bad" {...tip(() => <Tip>{t("supercriticalMeans")}</Tip>)}>
-          ∞ {t("supercritical")}
-        </button>
-      </td>
-    );
-  }
-  const format = (row.high ?? 0) >= LARGE / 10 ? compact : count;
-  return (
-    <td class="number" data-label={t("forecast")}>
-      <strong data-value="forecast">
-        {row.at_least && "≥ "}
-        {count(row.forecast)}
-      </strong>
-      {row.low !== null && <small data-value="range">{`${format(row.low)} – ${format(row.high)}`}</small>}
-    </td>
   );
 }
 

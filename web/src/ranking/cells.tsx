@@ -1,20 +1,68 @@
-/** What a row shows both in the ranking and on the live page. */
+/** The cells that the ranking, the live page and the daily lists share. */
 
+import type { Api } from "../api";
 import { Tip, tip } from "../charts/tooltip";
-import { count, decimal } from "../format";
-import { type Explained, factorName } from "../reasons";
+import { compact, count, decimal, duration, MINUTE } from "../format";
+import { factorName } from "../reasons";
 import { t } from "./strings";
 
+type Row = Api["LiveRow"];
+
 const SHOWN_FACTORS = 2;
+/** From here on, a range is rounded to fit its column. */
+const ROUNDED_FROM = 1e5;
 
 const rounded = (ratio: number) => decimal(Number(ratio.toPrecision(2)));
 
-export function toCome({ to_come }: { to_come: number | null }): string {
+export function toCome({ to_come }: Row): string {
   return to_come === null ? "–" : `+${count(to_come)}`;
 }
 
+const sinceReading = ({ age, read_age }: Row) => age - (read_age ?? age);
+
+/** The post's age and, for totals, how long ago its counter was read. */
+export function ageFacts(row: Row) {
+  return [
+    row.age < 1 ? t("justPosted") : t("old", { age: duration(row.age) }),
+    sinceReading(row) >= MINUTE && t("read", { ago: duration(sinceReading(row)) }),
+  ];
+}
+
+/** A note for rows whose growth to come starts in the past. At a cap it starts now. */
+export function readingNote(rows: Row[]) {
+  return rows.some((row) => sinceReading(row) >= MINUTE && !row.at_least) && t("sinceReading");
+}
+
+export function CountCell({ row, label }: { row: Row; label: string }) {
+  return (
+    <td class="number" data-value="observed" data-label={label}>
+      {count(row.observed)}
+      {row.at_least && "+"}
+    </td>
+  );
+}
+
+export function ForecastCell({ row }: { row: Row }) {
+  const format = (row.high ?? 0) >= ROUNDED_FROM ? compact : count;
+  return (
+    <td class="number" data-label={t("forecast")}>
+      {row.supercritical ? (
+        <button type="button" class="badge bad" {...tip(() => <Tip>{t("supercriticalMeans")}</Tip>)}>
+          ∞ {t("supercritical")}
+        </button>
+      ) : (
+        <strong data-value="forecast">
+          {row.at_least && "≥ "}
+          {count(row.forecast)}
+        </strong>
+      )}
+      {row.low !== null && <small data-value="range">{`${format(row.low)} – ${format(row.high)}`}</small>}
+    </td>
+  );
+}
+
 /** Says so where the log missed a post's start. */
-export function Unknown({ row: { unknown } }: { row: { unknown?: string | null } }) {
+export function Unknown({ row: { unknown } }: { row: Row }) {
   if (!unknown) return null;
   const what = unknown === "post time" ? "unknownTime" : "unknownCount";
   return (
@@ -24,7 +72,7 @@ export function Unknown({ row: { unknown } }: { row: { unknown?: string | null }
   );
 }
 
-export function Why({ row }: { row: Explained }) {
+export function Why({ row }: { row: Row }) {
   const reason = row.reason ?? "";
   const factors = row.factors?.slice(0, SHOWN_FACTORS) ?? [];
   return (

@@ -7,7 +7,6 @@ export const t = strings({
     "{growing} 篇帖子仍在传播，下表预测各自发布 {horizon}后的{measure}数。",
   ],
   model: ["Model", "模型"],
-  export: ["Export", "导出"],
   exportAs: ["Export the ranking as {format}", "将排行导出为 {format}"],
   working: [
     "Forecasting. The first time, the model has to learn from the log.",
@@ -60,10 +59,13 @@ export const t = strings({
   top: ["Top", "前"],
 
   post: ["Post", "帖子"],
-  untitled: ["Post {id}", "帖子 {id}"],
   old: ["{age} old", "已发布 {age}"],
   justPosted: ["just posted", "刚刚发布"],
   read: ["read {ago} ago", "{ago}前读取"],
+  sinceReading: [
+    "What is to come counts from each post’s last reading, so part of it may have come already.",
+    "预计新增从各帖子的最后一次读数起算，其中一部分可能已经发生。",
+  ],
   unknownTime: ["Post time unknown", "发布时间未知"],
   unknownTimeMeans: [
     "The post is older than the log’s first row for it, so its age and its count are too low.",

@@ -32,8 +32,7 @@ export function App() {
   }
   const wanted = log === null ? "open" : (param("page") ?? (log?.live && "live"));
   const page = PAGES.find(({ name }) => name === wanted) ?? PAGES[0];
-  // Set before the children draw, since a canvas reads its colours from the theme.
-  // Even setting the same value would restyle the whole page.
+  // Setting even the same value would restyle the whole page.
   const root = document.documentElement;
   const title = `${page.title()} · Ripplecast`;
   if (root.dataset.theme !== theme()) root.dataset.theme = theme();

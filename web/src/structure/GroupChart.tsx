@@ -6,7 +6,7 @@ import type { Api } from "../api";
 import { AxisBottom, AxisLeft } from "../charts/axes";
 import { ChartCard } from "../charts/ChartCard";
 import { DAY, duration, HOUR, MINUTE } from "../format";
-import { padded, small } from "./charts";
+import { padded, probability } from "./charts";
 import { t } from "./strings";
 import type { Measure } from "./types";
 
@@ -49,17 +49,15 @@ export function GroupChart({ name, caption, measure, matched, points, series }: 
       {(width) => {
         const [low, high] = padded(falling, 1.1);
         const x = scaleLog([Math.max(low / 2, 0.9), high], [MARGIN.left, width - MARGIN.right]).clamp(true);
-        const y = scaleLog(
-          [
-            padded(
-              points.map(({ share }) => share),
-              1.5,
-            )[0],
-            1,
-          ],
-          [BOTTOM, MARGIN.top],
-        ).clamp(true);
+        const shares = points.map(({ share }) => share);
+        const y = scaleLog([padded(shares, 1.5)[0], 1], [BOTTOM, MARGIN.top]).clamp(true);
         const xOf = (point: Point) => x(point.at_least);
+        const curve = line(xOf, (point) => y(point.share)).curve(curveStepBefore);
+        const band = area<Point>()
+          .x(xOf)
+          .y0((point) => y(point.low))
+          .y1((point) => y(point.high))
+          .curve(curveStepBefore);
         const times = TIMES.filter((time) => time >= x.domain()[0] && time <= high);
         const ticks = times.filter((_, k) => k % Math.ceil((times.length * 60) / width) === 0);
         return (
@@ -68,7 +66,7 @@ export function GroupChart({ name, caption, measure, matched, points, series }: 
               scale={y}
               at={MARGIN.left}
               gridTo={width - MARGIN.right}
-              format={small}
+              format={probability}
               label={t("atLeast")}
             />
             <AxisBottom
@@ -80,23 +78,8 @@ export function GroupChart({ name, caption, measure, matched, points, series }: 
             />
             {lines.map(({ group, color, points }) => (
               <g key={group} data-group={group}>
-                <path
-                  d={
-                    area(
-                      xOf,
-                      (point) => y(point.low),
-                      (point) => y(point.high),
-                    ).curve(curveStepBefore)(points) ?? ""
-                  }
-                  fill={color}
-                  opacity={0.3 / Math.max(2, lines.length)}
-                />
-                <path
-                  d={line(xOf, (point) => y(point.share)).curve(curveStepBefore)(points) ?? ""}
-                  fill="none"
-                  stroke={color}
-                  stroke-width={1.8}
-                />
+                <path d={band(points) ?? ""} fill={color} opacity={0.3 / Math.max(2, lines.length)} />
+                <path d={curve(points) ?? ""} fill="none" stroke={color} stroke-width={1.8} />
               </g>
             ))}
           </svg>

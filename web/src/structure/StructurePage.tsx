@@ -43,20 +43,13 @@ function Measured({ structure }: { structure: Structure }) {
     "theta" in fit ? Math.min(HIGHEST_THETA, Math.max(0, Number(fit.curve_theta.toFixed(2)))) : undefined;
   const theta = numberParam("theta") ?? fitted ?? WECHAT_THETA;
   const largest = Math.min(BAND_SIZES[1], Math.max(BAND_SIZES[0], structure.largest));
-  const rrt = usePacedApi<Api["RrtCurves"]>(shaped ? "structure/rrt" : null, {
-    theta,
-    largest,
-  });
-  const svfr = usePacedApi<Profile>("structure/svfr", {
-    ...svfrSetting(),
-    min_size: structure.smallest,
-  });
+  const rrt = usePacedApi<Api["RrtCurves"]>(shaped ? "structure/rrt" : null, { theta, largest });
+  const svfr = usePacedApi<Profile>("structure/svfr", { ...svfrSetting(), min_size: structure.smallest });
   const notes = [
     ...structure.notes.filter((note) => note !== structure.no_shapes),
     "missing" in sizes ? sizes.missing : sizes.verdict,
-    ...(svfr.data?.sizes.every(({ low }) => low < structure.smallest)
-      ? [t("noSvfr", { size: count(structure.smallest) })]
-      : []),
+    svfr.data?.sizes.every(({ low }) => low < structure.smallest) &&
+      t("noSvfr", { size: count(structure.smallest) }),
   ];
   const error = rrt.error ?? svfr.error;
   return (

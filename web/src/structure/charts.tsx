@@ -11,8 +11,8 @@ import { count, decimal } from "../format";
 import { t } from "./strings";
 import type { Profile, Shape, ShapeBin, SizeBin, Structure } from "./types";
 
-export const RRT_COLOR = "var(--blue)";
-export const SVFR_COLOR = "var(--red)";
+const RRT_COLOR = "var(--blue)";
+const SVFR_COLOR = "var(--red)";
 
 const HEIGHT = 330;
 const MARGIN = { top: 24, right: 10, bottom: 38, left: 40 };
@@ -21,12 +21,14 @@ const TALLEST_LINEAR = 15;
 const INK = "var(--ink)";
 const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 
+/** The extent of the positive values, widened by a factor at both ends. */
 export function padded(values: number[], factor: number): [number, number] {
   const [low = 1, high = 1] = extent(values.filter((value) => value > 0));
   return [low / factor, high * factor];
 }
 
-export function small(value: number): string {
+/** 0.01, or 10⁻⁴ where it is smaller. */
+export function probability(value: number): string {
   const power = -Math.log10(value);
   if (power <= 3 || Math.abs(power - Math.round(power)) > 1e-9)
     return power > 3 ? value.toExponential(0) : decimal(value);
@@ -62,28 +64,17 @@ export function SizeChart({ structure, svfr }: { structure: Structure; svfr?: Pr
   return (
     <ChartCard name="sizes" title={t("sizes")} hint={t("sizesHint")} legend={legend}>
       {(width) => {
-        const both = [...data, ...model];
-        const x = scaleLog(
-          padded(
-            both.map((bin) => bin.size),
-            1.3,
-          ),
-          [MARGIN.left, width - MARGIN.right],
-        );
-        const y = scaleLog(
-          padded(
-            both.map((bin) => bin.density),
-            2,
-          ),
-          [BOTTOM, MARGIN.top],
-        ).clamp(true);
+        const sizes = [...data, ...model].map((bin) => bin.size);
+        const densities = [...data, ...model].map((bin) => bin.density);
+        const x = scaleLog(padded(sizes, 1.3), [MARGIN.left, width - MARGIN.right]);
+        const y = scaleLog(padded(densities, 2), [BOTTOM, MARGIN.top]).clamp(true);
         return (
           <svg width={width} height={HEIGHT} role="img" aria-label={t("sizes")}>
             <AxisLeft
               scale={y}
               at={MARGIN.left}
               gridTo={width - MARGIN.right}
-              format={small}
+              format={probability}
               label={t("density")}
             />
             <AxisBottom scale={x} at={BOTTOM} gridTo={MARGIN.top} label={t("sizeAxis")} />
@@ -146,17 +137,11 @@ export function ShapeChart({ shape, structure, rrt, svfr }: ShapeProps) {
       {...{ legend, missing }}
     >
       {(width) => {
-        const x = scaleLog(
-          padded(
-            [...data, ...band].map((bin) => bin.size),
-            1.15,
-          ),
-          [MARGIN.left, width - MARGIN.right],
-        );
-        const model = (svfr?.curves ?? []).filter(
-          (bin) => bin.size <= x.domain()[1] && bin.size >= x.domain()[0],
-        );
         const drawn = [...data, ...band];
+        const sizes = drawn.map((bin) => bin.size);
+        const [smallest, largest] = padded(sizes, 1.15);
+        const x = scaleLog([smallest, largest], [MARGIN.left, width - MARGIN.right]);
+        const model = (svfr?.curves ?? []).filter((bin) => smallest <= bin.size && bin.size <= largest);
         const values = [...drawn.map(above), ...[...drawn, ...model].map((bin) => bin[shape])];
         const y =
           shape === "degree_deviation" || Math.max(...values) > TALLEST_LINEAR
@@ -164,22 +149,16 @@ export function ShapeChart({ shape, structure, rrt, svfr }: ShapeProps) {
             : scaleLinear([1, Math.max(...values)], [BOTTOM, MARGIN.top]).nice(6);
         const floored = (value: number) => y(Math.max(value, y.domain()[0]));
         const xOf = (bin: ShapeBin) => x(bin.size);
+        const spread = area<ShapeBin>()
+          .x(xOf)
+          .y0((bin) => floored(below(bin)))
+          .y1((bin) => y(above(bin)));
         const mean = line(xOf, (bin) => y(bin[shape]));
         return (
           <svg width={width} height={HEIGHT} role="img" aria-label={t(shape)}>
             <AxisLeft scale={y} at={MARGIN.left} gridTo={width - MARGIN.right} label={t(`${shape}_axis`)} />
             <AxisBottom scale={x} at={BOTTOM} gridTo={MARGIN.top} label={t("sizeAxis")} />
-            <path
-              d={
-                area(
-                  xOf,
-                  (bin) => floored(below(bin)),
-                  (bin) => y(above(bin)),
-                )(band) ?? ""
-              }
-              fill={RRT_COLOR}
-              opacity={0.16}
-            />
+            <path d={spread(band) ?? ""} fill={RRT_COLOR} opacity={0.16} />
             <g fill="none" stroke-width={1.8}>
               <path data-series="rrt" d={mean(band) ?? ""} stroke={RRT_COLOR} />
               <path data-series="svfr" d={mean(model) ?? ""} stroke={SVFR_COLOR} />

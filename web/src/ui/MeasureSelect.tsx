@@ -1,4 +1,4 @@
-import { setParams } from "../address";
+import { param, setParams } from "../address";
 import { measureWords } from "../i18n";
 import { useLog } from "../log";
 import { Select } from "./controls";
@@ -13,7 +13,9 @@ export function MeasureSelect() {
       label={t("measure")}
       value={measure}
       options={measures.map((name) => [name, measureWords(name).Measure])}
-      onChange={(measure) => setParams({ measure, passing: null, cell: null })}
+      onChange={(measure) =>
+        setParams({ measure, passing: null, cell: null, ...(param("model") === "file" && { model: null }) })
+      }
     />
   );
 }

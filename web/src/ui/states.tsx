@@ -70,25 +70,14 @@ export function Failure({ cause, retry }: { cause: string; retry?: () => void })
   );
 }
 
-/** Says why a view is absent, and which columns would supply it. */
-export function Missing({ columns = [], children }: { columns?: string[]; children?: ComponentChildren }) {
-  return (
-    <div class="state missing">
-      {children && <p>{children}</p>}
-      {columns.length > 0 && (
-        <p class="row">
-          {t("needs")}
-          {columns.map((column) => (
-            <code key={column}>{column}</code>
-          ))}
-        </p>
-      )}
-    </div>
-  );
+/** Says why a view is absent. */
+export function Missing({ children }: { children?: ComponentChildren }) {
+  return <div class="state missing">{children && <p>{children}</p>}</div>;
 }
 
-/** What the library had to say about a result. */
-export function Notes({ notes }: { notes: string[] }) {
+/** Remarks on a result. Empty ones are left out, so that each can be written with its condition. */
+export function Notes(props: { notes: (string | false | null | undefined)[] }) {
+  const notes = props.notes.filter(Boolean);
   if (!notes.length) return null;
   return (
     <ul class="notes">

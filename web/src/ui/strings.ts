@@ -6,7 +6,6 @@ export const t = strings({
   simulated: ["Simulated data", "模拟数据"],
   retry: ["Try again", "重试"],
   startOver: ["Start over", "回到首页"],
-  needs: ["The log lacks what this view needs:", "此视图需要日志中缺少的列："],
   original: ["Open the original post", "打开原文"],
   saveAs: ["Save “{title}” as {format}", "将“{title}”保存为 {format}"],
 });

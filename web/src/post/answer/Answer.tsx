@@ -2,13 +2,14 @@
 
 import { setParams } from "../../address";
 import { count, DAY, decimal, duration, HOUR, MINUTE, moment, percent } from "../../format";
+import { measureWords } from "../../i18n";
 import { isByPrior, modelColor, modelName } from "../../models";
 import { factorName } from "../../reasons";
 import { Stat } from "../../ui/layout";
 import { Loaded } from "../../ui/states";
-import { busiestFrame, NOBODY, type Side } from "../side";
+import { busiestFrame, NO_SELECTION, type Side } from "../side";
 import type { Answer as Forecast, Maybe, Post } from "../types";
-import { countText, span, titled } from "../words";
+import { common, countText, span, titled } from "../words";
 import { Curve } from "./Curve";
 import { Heading } from "./Heading";
 import { valueAt } from "./lines";
@@ -75,7 +76,7 @@ function Finished({ side }: { side: Side }) {
         <p class="muted">{t("howEarlyHint")}</p>
         <div class="row">
           {ages.map((age) => (
-            <button key={age} type="button" onClick={() => side.set({ frame: age, ...NOBODY })}>
+            <button key={age} type="button" onClick={() => side.set({ frame: age, ...NO_SELECTION })}>
               {duration(age)}
             </button>
           ))}
@@ -100,13 +101,13 @@ function Growing({ side, at }: { side: Side; at: number }) {
             <button
               type="button"
               class="small quiet push"
-              onClick={() => setParams({ frame: null, ...NOBODY })}
+              onClick={() => setParams({ frame: null, ...NO_SELECTION })}
             >
               {t(post.present < post.horizon ? "toPresent" : "toFinal")}
             </button>
           )}
         </div>
-        <Loaded from={answer} label={t("learning")}>
+        <Loaded from={answer} label={common("learning")}>
           {(forecast) => <Headline post={post} forecast={forecast} />}
         </Loaded>
         <dl class="stats">
@@ -120,13 +121,17 @@ function Growing({ side, at }: { side: Side; at: number }) {
             </div>
           )}
           {post.final_size === null && answer.data?.forecast != null && !isCapped(post, answer.data) && (
-            <Stat label={t("toCome")} value={`+${count(answer.data.forecast - answer.data.observed)}`} />
+            <Stat
+              label={t("toCome")}
+              value={`+${count(answer.data.forecast - answer.data.observed)}`}
+              detail={made - answer.data.counted_at >= MINUTE ? t("sinceReading") : undefined}
+            />
           )}
           {answer.data && <Milestone post={post} forecast={answer.data} />}
           <UsualStat side={side} age={counted?.age ?? made} />
           {post.final_size !== null && (
             <Stat
-              label={t("trueSize")}
+              label={common("trueSize")}
               value={count(post.final_size)}
               detail={answer.data?.ape2 == null ? "" : t("off", { ape: percent(answer.data.ape2) })}
             />
@@ -147,7 +152,7 @@ function isCapped({ cap }: Post, { observed }: Forecast): boolean {
 }
 
 function noun(n: Maybe): string {
-  return t(count(n) === "1" ? "one" : "measure");
+  return measureWords()[count(n) === "1" ? "one" : "measure"];
 }
 
 function countedAt(post: Post, age: number): string {

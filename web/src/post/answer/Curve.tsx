@@ -2,40 +2,26 @@
 
 import { scaleLinear, scaleSymlog } from "d3-scale";
 import { area, line } from "d3-shape";
-import { useId, useState } from "preact/hooks";
+import { useId } from "preact/hooks";
 import { AxisBottom, AxisLeft } from "../../charts/axes";
 import { ChartCard } from "../../charts/ChartCard";
 import type { LegendItem } from "../../charts/Legend";
-import { hideTip, showTip, Tip, type TipRow } from "../../charts/tooltip";
-import { count, DAY, duration, HOUR, MINUTE, percent } from "../../format";
+import { count, duration, HOUR, MINUTE, percent, titleOf } from "../../format";
+import { measureWords } from "../../i18n";
 import { modelColor, modelName } from "../../models";
 import { disc } from "../layout/shapes";
 import { textWidth } from "../layout/timeAxis";
-import { pointerAt } from "../prediction/TimeChart";
 import type { Side } from "../side";
 import { common, countText, titled } from "../words";
-import { type Aged, type Lines, linesOf, valueAt } from "./lines";
+import { useCursor } from "./cursor";
+import { type Aged, COUNT, type Lines, linesOf, TRUTH, USUAL } from "./lines";
 import { t } from "./strings";
 
 const [LEFT, TOP, BELOW] = [44, 26, 38];
-const [COUNT, USUAL, TRUTH] = ["var(--ink)", "var(--grey)", "var(--red)"];
-/** Round ages, in the order in which they claim room on the axis. */
-const TICKS = [
-  DAY,
-  HOUR,
-  6 * HOUR,
-  10 * MINUTE,
-  3 * DAY,
-  7 * DAY,
-  14 * DAY,
-  3 * HOUR,
-  30 * MINUTE,
-  12 * HOUR,
-  2 * DAY,
-  5 * DAY,
-  21 * DAY,
-  2 * MINUTE,
-];
+/** Round ages in hours, in the order in which they claim room on the axis. */
+const TICKS = [24, 1, 6, 1 / 6, 72, 168, 336, 3, 1 / 2, 12, 48, 120, 504, 1 / 30].map(
+  (hours) => hours * HOUR,
+);
 /** A range far wider than its forecast runs off the top, so that the curves stay readable. */
 const WIDEST_RANGE = 2.5;
 
@@ -52,7 +38,7 @@ export function Curve({ side }: { side: Side }) {
       color,
       mark: "dash",
     },
-    forecast?.low != null && { label: t("level", { level: percent(post.level) }), color, mark: "band" },
+    forecast?.low != null && { label: common("range", { level: percent(post.level) }), color, mark: "band" },
     lines.truth.length > 0 && { label: t("truth"), color: TRUTH },
     lines.usual.length > 0 && {
       label: t(publisher ? "medianOf" : "median", { publisher: publisher ?? "", n: usual.data?.posts ?? 0 }),
@@ -64,7 +50,7 @@ export function Curve({ side }: { side: Side }) {
       name="curve"
       title={titled(side, t(side.at === undefined ? "grew" : "heading"))}
       hint={t(usual.data && !lines.usual.length ? "noUsual" : "curveHint")}
-      caption={post.post.title || common("post", { id: post.id })}
+      caption={titleOf(post.post)}
       legend={legend.filter((item) => item !== false)}
     >
       {(width) => <Plot {...{ side, lines, color, width }} />}
@@ -75,17 +61,9 @@ export function Curve({ side }: { side: Side }) {
 function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: string; width: number }) {
   const { post } = side;
   const { forecast, past, truth, curve, usual } = lines;
-  const [hovered, setHovered] = useState<number>();
   const clip = useId();
-  const joint = past[past.length - 1];
-  const ends = [
-    { name: "forecast", point: curve.at(-1), value: curve.at(-1)?.forecast, color },
-    { name: "truth", point: truth.at(-1), value: truth.at(-1)?.observed, color: TRUTH },
-    { name: "usual", point: usual.at(-1), value: usual.at(-1)?.count, color: USUAL },
-    { name: "final", point: joint, value: joint.observed, color: COUNT },
-  ].flatMap(({ point, value, ...end }) =>
-    point?.age === post.horizon && value != null ? [{ ...end, value }] : [],
-  );
+  const last = past[past.length - 1];
+  const ends = endsOf(lines, color, post.horizon);
 
   const right = width - 12 - Math.max(0, ...ends.map(({ value }) => textWidth(`${count(value)}+`) * 1.1));
   const bottom = (width < 480 ? 250 : side.tag ? 280 : 366) - BELOW;
@@ -124,47 +102,7 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
     points.map(({ age, observed }) => disc(x(age), y(observed), 2.2)).join("");
   const sparse = !post.events && post.counts.length < width / 14;
 
-  const rowsAt = (age: number): TipRow[] => {
-    const [low, high] = [valueAt(curve, "low", age), valueAt(curve, "high", age)];
-    const ahead = age > joint.age;
-    const rows: [string, number | string | false | undefined, string?][] = [
-      [t(post.events ? "counted" : "readings"), valueAt(past, "observed", age), COUNT],
-      [t("forecast"), ahead && valueAt(curve, "forecast", age), color],
-      [
-        t("level", { level: percent(post.level) }),
-        ahead && low !== undefined && `${count(low)} – ${count(high)}`,
-      ],
-      [t("truth"), ahead && valueAt(truth, "observed", age), TRUTH],
-      [t("usual"), valueAt(usual, "count", age), USUAL],
-    ];
-    return rows.flatMap(([label, value, dot]) =>
-      value === false || value === undefined
-        ? []
-        : [[label, typeof value === "number" ? count(value) : value, dot] as const],
-    );
-  };
-  // The pointer snaps to the points that were counted or forecast, so that no figure is made up.
-  const stops = [...past, ...(curve.length ? curve : truth).filter(({ age }) => age > joint.age)].map(
-    ({ age }) => age,
-  );
-  const show = (event: Event, age: number) => {
-    setHovered(age);
-    showTip(event, <Tip title={common("atAge", { age: duration(age) })} rows={rowsAt(age)} />);
-  };
-  const onPointerMove = (event: PointerEvent) => {
-    const away = stops.map((age) => Math.abs(x(age) - pointerAt(event).x));
-    show(event, stops[away.indexOf(Math.min(...away))]);
-  };
-  const onKeyDown = (event: KeyboardEvent) => {
-    const from = x(hovered ?? joint.age);
-    if (event.key === "ArrowRight")
-      show(event, stops.find((age) => x(age) > from + 12) ?? stops[stops.length - 1]);
-    if (event.key === "ArrowLeft") show(event, stops.findLast((age) => x(age) < from - 12) ?? 0);
-  };
-  const leave = () => {
-    setHovered(undefined);
-    hideTip();
-  };
+  const { hovered, handlers } = useCursor(side.post, lines, color, x);
 
   const unread = !past[0].observed && (!post.events || post.counts[1]?.age > MINUTE);
   const now = forecast?.made_at ?? side.at;
@@ -176,10 +114,9 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
       aria-label={t("heading")}
       // biome-ignore lint/a11y/noNoninteractiveTabindex: the arrow keys walk along the curve
       tabIndex={0}
-      {...{ width, onPointerMove, onKeyDown }}
+      width={width}
       height={bottom + BELOW}
-      onPointerLeave={leave}
-      onBlur={leave}
+      {...handlers}
     >
       <clipPath id={clip}>
         <rect y={TOP - 4} width={width} height={bottom} />
@@ -189,7 +126,7 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
         at={LEFT}
         gridTo={right}
         ticks={y.ticks(bottom / 60).filter(Number.isInteger)}
-        label={t("Measure")}
+        label={measureWords().Measure}
       />
       <AxisBottom
         scale={x}
@@ -230,7 +167,7 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
       />
       {forecast &&
         passes != null &&
-        Math.hypot(x(passes) - x(joint.age), y(forecast.next_size) - y(joint.observed)) > 16 && (
+        Math.hypot(x(passes) - x(last.age), y(forecast.next_size) - y(last.observed)) > 16 && (
           <g class="milestone" transform={`translate(${x(passes)},${y(forecast.next_size)})`}>
             <circle r={3.5} stroke={color} />
             {x(passes) < right - 50 && (
@@ -240,18 +177,18 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
             )}
           </g>
         )}
-      <circle class="joint" cx={x(joint.age)} cy={y(joint.observed)} r={4.5} fill={COUNT} />
-      {joint.age < post.horizon && (
+      <circle class="joint" cx={x(last.age)} cy={y(last.observed)} r={4.5} fill={COUNT} />
+      {last.age < post.horizon && (
         <text
           class="figure"
-          x={x(joint.age) + (x(joint.age) < LEFT + 50 ? 8 : -8)}
-          y={y(joint.observed) - 8}
-          text-anchor={x(joint.age) < LEFT + 50 ? "start" : "end"}
+          x={x(last.age) + (x(last.age) < LEFT + 50 ? 8 : -8)}
+          y={y(last.observed) - 8}
+          text-anchor={x(last.age) < LEFT + 50 ? "start" : "end"}
         >
-          {countText(joint.observed, post)}
+          {countText(last.observed, post)}
         </text>
       )}
-      {apart(ends, y, bottom).map(({ name, value, color, at }) => (
+      {spreadOut(ends, y, bottom).map(({ name, value, color, at }) => (
         <text key={name} class="end" x={right + 8} y={at + 4} fill={color}>
           {name === "final" ? countText(value, post) : count(value)}
         </text>
@@ -263,6 +200,18 @@ function Plot({ side, lines, color, width }: { side: Side; lines: Lines; color: 
       )}
       {hovered !== undefined && <path class="pointer" d={`M${x(hovered)} ${TOP - 4}V${bottom}`} />}
     </svg>
+  );
+}
+
+/** The lines that reach the horizon, each with its last value. */
+function endsOf({ curve, truth, usual, past }: Lines, color: string, horizon: number) {
+  return [
+    { name: "forecast", point: curve.at(-1), value: curve.at(-1)?.forecast, color },
+    { name: "truth", point: truth.at(-1), value: truth.at(-1)?.observed, color: TRUTH },
+    { name: "usual", point: usual.at(-1), value: usual.at(-1)?.count, color: USUAL },
+    { name: "final", point: past.at(-1), value: past.at(-1)?.observed, color: COUNT },
+  ].flatMap(({ point, value, ...end }) =>
+    point?.age === horizon && value != null ? [{ ...end, value }] : [],
   );
 }
 
@@ -286,8 +235,8 @@ function ageTicks(x: (age: number) => number, horizon: number): number[] {
   return chosen;
 }
 
-/** The labels at the lines' ends, moved apart where they would overlap. */
-function apart<End extends { value: number }>(ends: End[], y: (value: number) => number, bottom: number) {
+/** The labels at the lines' ends, moved spreadOut where they would overlap. */
+function spreadOut<End extends { value: number }>(ends: End[], y: (value: number) => number, bottom: number) {
   let floor = bottom + 10;
   return ends
     .toSorted((a, b) => a.value - b.value)

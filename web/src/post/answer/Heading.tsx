@@ -1,7 +1,7 @@
 /** WeSeer's information view: the post, its publisher, the moment shown, and what is unknown about it. */
 
 import { param, setParams } from "../../address";
-import { amount, count, duration, MINUTE, zoned } from "../../format";
+import { amount, count, duration, MINUTE, titleOf, zoned } from "../../format";
 import { measureWords } from "../../i18n";
 import { MarkButton } from "../../live/marks";
 import { useLog } from "../../log";
@@ -9,7 +9,7 @@ import { patternName } from "../../reasons";
 import { Stat } from "../../ui/layout";
 import { OriginalLink } from "../../ui/links";
 import { Notes } from "../../ui/states";
-import { NOBODY_ON_EITHER_SIDE, type Side } from "../side";
+import { NO_SELECTIONS, type Side } from "../side";
 import type { Post } from "../types";
 import { common } from "../words";
 import { t } from "./strings";
@@ -34,12 +34,12 @@ export function Heading({ side, first }: { side: Side; first: boolean }) {
         <Status post={post} />
         {post.pattern && <span class="badge accent">{patternName(post.pattern)}</span>}
         {category && <span class="badge">{category}</span>}
-        {live && <MarkButton post={{ cascade: post.id, title }} />}
+        {live && <MarkButton post={post.post} />}
         {first && <Moment side={side} />}
       </div>
       <div class="about">
         <h1>
-          {title || common("post", { id: post.id })} <OriginalLink href={link} />
+          {titleOf(post.post)} <OriginalLink href={link} />
         </h1>
         <p class="facts">
           {publisher && <strong>{publisher}</strong>}
@@ -72,7 +72,7 @@ function Moment({ side: { post, selecting } }: { side: Side }) {
   const { live } = useLog();
   const later = Boolean(param("later"));
   const change = (params: Record<string, string | false>) =>
-    setParams({ ...params, ...NOBODY_ON_EITHER_SIDE }, { push: true });
+    setParams({ ...params, ...NO_SELECTIONS }, { push: true });
   if (!param("now") || !(post.replayed || live)) {
     if (!live) return null;
     return <p class="row push muted">{t(selecting ? "paused" : "following", { time: zoned(post.now) })}</p>;
@@ -87,7 +87,7 @@ function Moment({ side: { post, selecting } }: { side: Side }) {
           aria-pressed={later}
           onClick={() => change({ later: !later && "on" })}
         >
-          {t("showLater")}
+          {common("showLater")}
         </button>
       )}
       {live && (
@@ -99,7 +99,7 @@ function Moment({ side: { post, selecting } }: { side: Side }) {
   );
 }
 
-function caveats(post: Post): string[] {
+function caveats(post: Post) {
   const { events, horizon, final_size: final, cap } = post;
   const all = events?.timeline.at(-1)?.observed ?? 0;
   const late = final === null ? 0 : post.latest - final;
@@ -120,5 +120,5 @@ function caveats(post: Post): string[] {
         all: amount(all),
         n: count(events.assumed_degree),
       }),
-  ].filter((note) => note !== false);
+  ];
 }

@@ -4,6 +4,8 @@ import { bisector } from "d3-array";
 import type { Side } from "../side";
 import type { Maybe } from "../types";
 
+export const [COUNT, USUAL, TRUTH] = ["var(--ink)", "var(--grey)", "var(--red)"];
+
 export type Aged<Key extends string> = { age: number } & Record<Key, Maybe>;
 
 const byAge = bisector((point: { age: number }) => point.age);

@@ -1,10 +1,6 @@
 import { strings } from "../../i18n";
 
 export const t = strings({
-  measure: ["{measure}", "{measure}"],
-  one: ["{one}", "{one}"],
-  Measure: ["{Measure}", "{Measure}"],
-
   posted: ["Posted {time}", "发布于 {time}"],
   firstSeen: ["First seen {time}", "首次出现于 {time}"],
   subscribers: ["{n|subscriber|subscribers}", "{n|位订阅者|位订阅者}"],
@@ -21,7 +17,6 @@ export const t = strings({
   following: ["Following the feed: {time}", "实时更新：{time}"],
   paused: ["Paused at {time}, while people are selected", "已暂停于 {time}，清除选择后继续"],
   follow: ["Follow the feed", "实时更新"],
-  showLater: ["Show what came later", "查看之后的情况"],
 
   unknownTime: [
     "The log does not say when this post was made. Ages count from when it was first seen, so it may be much older.",
@@ -54,7 +49,6 @@ export const t = strings({
   forecastFor: ["Forecast for the age of {age}", "发布后 {age}的预测规模"],
   toPresent: ["Back to the latest", "回到最新"],
   toFinal: ["Back to the end", "回到最终结果"],
-  learning: ["Learning from earlier posts…", "正在从更早的帖子中学习…"],
   range: ["{level} range: {low} to {high}", "{level} 区间：{low} 至 {high}"],
   noRange: ["This model gives no range.", "此模型不提供区间。"],
   noForecast: ["This model has no forecast for it.", "此模型无法给出预测。"],
@@ -79,7 +73,6 @@ export const t = strings({
   atThisAge: ["at the same age", "同一时点"],
   endsAt: ["by then; ends at {n}", "同一时点；最终 {n}"],
   timesUsual: ["this one is {n}× that", "本帖是它的 {n} 倍"],
-  trueSize: ["True size", "真实规模"],
   off: ["the forecast was {ape} off", "预测误差 {ape}"],
 
   why: ["Why", "原因"],
@@ -104,7 +97,6 @@ export const t = strings({
   readings: ["Readings", "读数"],
   forecast: ["Forecast", "预测"],
   forecastOf: ["Forecast by {model}", "{model} 的预测"],
-  level: ["{level} range", "{level} 区间"],
   upTo: ["The range goes up to {n} ↑", "区间上限为 {n} ↑"],
   truth: ["What came later", "之后的真实情况"],
   median: ["The usual post (median of {n|post|posts})", "普通帖子（{n|篇|篇}的中位数）"],
@@ -115,6 +107,7 @@ export const t = strings({
   ageAxis: ["Age of the post", "发布后的时间"],
   now: ["Now", "现在"],
   toCome: ["Still to come", "后续还有"],
+  sinceReading: ["counted from that reading", "自该次读数起算"],
   peak: ["Busiest timeframe", "最活跃时间段"],
   half: ["Half of it by", "达到一半的时间"],
   perhaps: ["Perhaps", "有可能"],

@@ -4,12 +4,12 @@ import { useMemo, useState } from "preact/hooks";
 import { hideTip, showTip, Tip, tip } from "../../charts/tooltip";
 import { amount, count, duration } from "../../format";
 import { type Pack, packColumn } from "../layout/packing";
-import { inRanges, spellRanges } from "../layout/ranges";
+import { formatRanges, inRanges } from "../layout/ranges";
 import { disc, pathsBy } from "../layout/shapes";
 import { friendsColor } from "../sharers";
 import type { EventSide } from "../side";
 import type { Changes, Dot, Maybe, Timeframe } from "../types";
-import { sharerTip, span, tiny } from "../words";
+import { sharerTip, significant, span } from "../words";
 import { RIVER_COLORS } from "./Rivers";
 import { t } from "./strings";
 
@@ -52,7 +52,7 @@ export function Circles({ side, timeframe, right }: Props) {
     const ids = new Set(chosen.map(({ item }) => item.dot));
     const remove = some.every(({ item }) => ids.has(item.dot));
     for (const { item } of some) ids[remove ? "delete" : "add"](item.dot);
-    side.set({ without: spellRanges(ids), person: null });
+    side.set({ without: formatRanges(ids), person: null });
   };
 
   const locate = (event: PointerEvent): Corner => {
@@ -211,7 +211,7 @@ function rectangle([x0, y0]: Corner, [x1, y1]: Corner) {
 }
 
 function signed(change: Maybe): string {
-  return change ? `${change > 0 ? "+" : "−"}${tiny(Math.abs(change), 2)}` : tiny(change);
+  return change ? `${change > 0 ? "+" : "−"}${significant(Math.abs(change), 2)}` : significant(change);
 }
 
 function changeRows({ deleted_change, added_change }: Changes) {

@@ -40,10 +40,13 @@ function Plot({ side, timeframe, width }: { side: EventSide; timeframe: Timefram
       )),
     [timeframe, right],
   );
-  const notes = [t("signs")];
-  if (!timeframe.portrait.degree) notes.push(t("noDegrees", { n: count(side.events.assumed_degree) }));
-  if (timeframe.exploration.rivers.added_infectiousness.first === 0) notes.push(t("outside"));
-  if (timeframe.exploration.dots.length < timeframe.shares) notes.push(t("crowded"));
+  const { portrait, exploration, shares } = timeframe;
+  const notes = [
+    t("signs"),
+    !portrait.degree && t("noDegrees", { n: count(side.events.assumed_degree) }),
+    exploration.rivers.added_infectiousness.first === 0 && t("outside"),
+    exploration.dots.length < shares && t("crowded"),
+  ];
   return (
     <div>
       <svg width={width} height={HEIGHT} aria-label={t("title")}>

@@ -5,7 +5,7 @@ import { area, curveMonotoneX } from "d3-shape";
 import { hideTip, showTip, Tip } from "../../charts/tooltip";
 import { count, duration } from "../../format";
 import type { Maybe, Timeframe } from "../types";
-import { common, tiny } from "../words";
+import { common, significant } from "../words";
 import { t } from "./strings";
 
 export const LANE = 58;
@@ -64,8 +64,14 @@ export function RiverLane({ name, timeframe, y, right }: Props) {
 
   // Leaving out one share among thousands shows only in the later digits.
   const digits = Math.min(Math.max(2 + Math.ceil(Math.log10(high / (high - low || high)) || 0), 3), 6);
-  const spell = (one: Maybe) =>
-    one === null ? (bound ? "∞" : tiny(one)) : one >= 10 ** (digits - 1) ? count(one) : tiny(one, digits);
+  const format = (one: Maybe) =>
+    one === null
+      ? bound
+        ? "∞"
+        : significant(one)
+      : one >= 10 ** (digits - 1)
+        ? count(one)
+        : significant(one, digits);
   const at = (one: Maybe) => bottom - WIDEST * (one === null ? Number(bound) : level(one));
   const axisX = right + 30;
   const rising = at(last) < at(first);
@@ -76,9 +82,9 @@ export function RiverLane({ name, timeframe, y, right }: Props) {
     const age = duration(timeframe.start + position[k] * (timeframe.end - timeframe.start));
     const rows = [
       [common("sharedAt"), age],
-      [t(bound ? "bound" : "infectiousness"), spell(value[k]), color],
-      [t("narrowest"), spell(low)],
-      [t("widest"), spell(high)],
+      [t(bound ? "bound" : "infectiousness"), format(value[k]), color],
+      [t("narrowest"), format(low)],
+      [t("widest"), format(high)],
     ] as const;
     showTip(event, <Tip title={t(name)} rows={[...rows]} />);
   };
@@ -100,7 +106,7 @@ export function RiverLane({ name, timeframe, y, right }: Props) {
         <text key={which} x={axisX + 11} y={(which === "last") === rising ? top + 9 : bottom - 2}>
           <tspan class="remark">{t(which)} </tspan>
           <tspan class="figure" data-end={which}>
-            {spell(which === "first" ? first : last)}
+            {format(which === "first" ? first : last)}
           </tspan>
         </text>
       ))}

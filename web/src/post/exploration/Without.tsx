@@ -3,13 +3,14 @@
 import type { Api } from "../../api";
 import { Swatch } from "../../charts/Legend";
 import { amount, count, duration, percent } from "../../format";
+import { measureWords } from "../../i18n";
 import { modelColor, modelName } from "../../models";
 import { CardHead } from "../../ui/layout";
 import { Loaded, Missing } from "../../ui/states";
-import { spellRanges } from "../layout/ranges";
-import { type EventSide, NOBODY } from "../side";
+import { formatRanges } from "../layout/ranges";
+import { type EventSide, NO_SELECTION } from "../side";
 import type { Dot, Maybe, Person, Timeframe } from "../types";
-import { boundText, common, listed, tiny, titled } from "../words";
+import { boundText, common, listed, significant, titled } from "../words";
 import { t } from "./strings";
 
 const MOST_NAMED = 5;
@@ -29,7 +30,7 @@ export function Without({ side }: { side: EventSide }) {
       />
       <div class="row">
         {choices.map(([label, some]) => {
-          const ranges = spellRanges(some.map(({ dot }) => dot));
+          const ranges = formatRanges(some.map(({ dot }) => dot));
           const pressed = ranges === side.get("without");
           return (
             <button
@@ -38,13 +39,18 @@ export function Without({ side }: { side: EventSide }) {
               class="small"
               disabled={!some.length}
               aria-pressed={pressed}
-              onClick={() => side.set({ ...NOBODY, without: !pressed && ranges })}
+              onClick={() => side.set({ ...NO_SELECTION, without: !pressed && ranges })}
             >
               {label}
             </button>
           );
         })}
-        <button type="button" class="small quiet push" disabled={!selecting} onClick={() => side.set(NOBODY)}>
+        <button
+          type="button"
+          class="small quiet push"
+          disabled={!selecting}
+          onClick={() => side.set(NO_SELECTION)}
+        >
           {t("clear")}
         </button>
       </div>
@@ -79,7 +85,7 @@ function Strongest({ side, timeframe }: { side: EventSide; timeframe: Timeframe 
         <thead>
           <tr>
             <th>{t("person")}</th>
-            {repeats && <th class="number">{t("Measure")}</th>}
+            {repeats && <th class="number">{measureWords().Measure}</th>}
             {friends && <th class="number">{common("friends")}</th>}
             <th class="number">{t("effect")}</th>
           </tr>
@@ -113,7 +119,7 @@ function change(before: Maybe, after: Maybe): string {
   const share = Math.abs(after / before - 1);
   return share === 0
     ? "0%"
-    : `${after > before ? "+" : "−"}${share < 0.1 ? `${tiny(100 * share, 2)}%` : percent(share)}`;
+    : `${after > before ? "+" : "−"}${share < 0.1 ? `${significant(100 * share, 2)}%` : percent(share)}`;
 }
 
 function Comparison({ leftOut }: { leftOut: Api["PostWithout"] }) {
@@ -124,7 +130,7 @@ function Comparison({ leftOut }: { leftOut: Api["PostWithout"] }) {
   const names = leftOut.named.slice(0, MOST_NAMED).map(nameOf);
   const terms: [string, (one: Api["TermsWithout"]) => string][] = [
     [common("observed"), (one) => count(one.observed)],
-    [t("infectiousness"), (one) => tiny(one.adjusted_infectiousness)],
+    [t("infectiousness"), (one) => significant(one.adjusted_infectiousness)],
     [t("bound"), (one) => boundText(one.safe_mean_degree)],
   ];
   return (
@@ -166,12 +172,12 @@ function Comparison({ leftOut }: { leftOut: Api["PostWithout"] }) {
           </tr>
         </thead>
         <tbody>
-          {terms.map(([label, spell]) => (
+          {terms.map(([label, format]) => (
             <tr key={label}>
               <th>{label}</th>
               {leftOut.terms.map((one, k) => (
                 <td key={k} class="number">
-                  {spell(one)}
+                  {format(one)}
                 </td>
               ))}
             </tr>

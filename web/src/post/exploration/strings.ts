@@ -67,6 +67,5 @@ export const t = strings({
   ],
   person: ["Person", "用户"],
   personAt: ["The one at {age}", "发布后 {age}的那位"],
-  Measure: ["{Measure}", "{Measure}"],
   others: ["{n|other|others}", "另外 {n|人|人}"],
 });

@@ -2,7 +2,7 @@
 
 const MOST_GROWTH = 1.4;
 
-export interface Slot {
+interface Slot {
   x: number;
   r: number;
   /** The stretch of the line that belongs to it. */

@@ -75,15 +75,3 @@ function spacedTicks(edges: number[], knots: number[]): number[] {
 export function textWidth(text: string): number {
   return [...text].reduce((sum, letter) => sum + (letter < "\u2e80" ? 6.2 : 11), 0);
 }
-
-/** The stretches of consecutive timeframes where `flags` holds, as [first, last]. */
-export function stretches(flags: boolean[]): [number, number][] {
-  const found: [number, number][] = [];
-  flags.forEach((flag, k) => {
-    if (!flag) return;
-    const open = found.at(-1);
-    if (open?.[1] === k - 1) open[1] = k;
-    else found.push([k, k]);
-  });
-  return found;
-}

@@ -7,14 +7,15 @@ import { Tip, type TipRow } from "../../charts/tooltip";
 import { count, duration, percent } from "../../format";
 import { modelColor } from "../../models";
 import { Failure, Meter } from "../../ui/states";
-import { stretches, type TimeAxis } from "../layout/timeAxis";
+import { runsOf } from "../layout/ranges";
+import type { TimeAxis } from "../layout/timeAxis";
 import type { Side } from "../side";
 import { common, forecastText, titled } from "../words";
 import { showsHindsight } from "./Infectiousness";
 import { type ModelLine, modelLines } from "./lines";
 import { t } from "./strings";
 import { axisOf, Band, LEFT, type Point, positiveExtent, RIGHT, Series, TimeChart } from "./TimeChart";
-import { FadedTries, lightUp, TryTip, tryAt } from "./tries";
+import { FadedTries, highlight, TryTip, tryAt } from "./tries";
 
 const [TOP, BOTTOM, LANE] = [24, 250, 15];
 const [OBSERVED, HINDSIGHT] = ["var(--ink-2)", "var(--immediate)"];
@@ -29,7 +30,7 @@ export function Forecasts({ side }: { side: Side }) {
   }));
   if (side.forecasts.data?.frames[0].low != null) {
     legend.push({
-      label: t("range", { level: percent(side.post.level) }),
+      label: common("range", { level: percent(side.post.level) }),
       color: modelColor(side.forecasts.data.model),
       mark: "band",
     });
@@ -50,7 +51,7 @@ export function Forecasts({ side }: { side: Side }) {
           <div class="row tools">
             {side.forecasts.progress ? (
               <span class="row muted" aria-busy="true">
-                <Meter /> {t("learning")}
+                <Meter /> {common("learning")}
               </span>
             ) : (
               side.events && <span class="muted">{t("supercriticalHint")}</span>
@@ -96,20 +97,20 @@ function Plot({ side, lines, width }: { side: Side; lines: ModelLine[]; width: n
   const tip = (point: Point) => {
     const { frame } = point;
     const one = tryAt(placed, point);
-    lightUp(one);
+    highlight(one);
     if (one) return <TryTip side={side} one={one} frame={frame} />;
     const rows = lines.map(({ label, color, frames }): TipRow => {
       return [label, forecastText(frames[frame].forecast, frames[frame].supercritical), color];
     });
     if (lows[frame] != null) {
       rows.push([
-        t("range", { level: percent(post.level) }),
+        common("range", { level: percent(post.level) }),
         `${count(lows[frame])} – ${count(highs[frame])}`,
       ]);
     }
     if (hindsight[frame] != null) rows.push([t("hindsight"), count(hindsight[frame]), HINDSIGHT]);
     rows.push([common("observed"), count(observed[frame])]);
-    if (post.final_size !== null) rows.push([t("trueSize"), count(post.final_size)]);
+    if (post.final_size !== null) rows.push([common("trueSize"), count(post.final_size)]);
     return <Tip title={common("atAge", { age: duration(post.frames[frame].age) })} rows={rows} />;
   };
   const onClick = (point: Point) => {
@@ -125,7 +126,7 @@ function Plot({ side, lines, width }: { side: Side; lines: ModelLine[]; width: n
       label={t("forecasts")}
       top={TOP}
       bottom={BOTTOM}
-      onLeave={lightUp}
+      onLeave={highlight}
     >
       <AxisLeft scale={scale} at={LEFT} gridTo={right} />
       <g class="axis">
@@ -159,7 +160,7 @@ function Plot({ side, lines, width }: { side: Side; lines: ModelLine[]; width: n
             y={y(post.final_size) + (y(post.final_size) < BOTTOM - 20 ? 15 : -6)}
             text-anchor="end"
           >
-            {t("trueSize")} {count(post.final_size)}
+            {common("trueSize")} {count(post.final_size)}
           </text>
         </g>
       )}
@@ -185,13 +186,13 @@ function Plot({ side, lines, width }: { side: Side; lines: ModelLine[]; width: n
 
 /** Bars over the timeframes at whose end a model's forecast was infinite. */
 function Supercritical({ line, axis, y }: { line: ModelLine; axis: TimeAxis; y: number }) {
-  const flags = line.frames.map(({ supercritical }) => Boolean(supercritical));
+  const infinite = line.frames.flatMap(({ supercritical }, k) => (supercritical ? [k] : []));
   return (
     <g class="supercritical" data-supercritical={line.model}>
       <text x={LEFT - 7} y={y + 10} text-anchor="end" fill={line.color}>
         ∞
       </text>
-      {stretches(flags).map(([first, last]) => {
+      {runsOf(infinite).map(([first, last]) => {
         const [x, width] = [axis.knots[first], axis.knots[last + 1] - axis.knots[first]];
         const text = width > 140 ? `${line.label} ${common("supercritical")}` : width > 58 && line.label;
         return (

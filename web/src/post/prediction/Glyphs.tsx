@@ -9,7 +9,7 @@ import type { Try } from "../types";
 import { degreeText, titled } from "../words";
 import { t } from "./strings";
 import { LEFT, type Point, RIGHT, TimeChart } from "./TimeChart";
-import { lightUp, TryTip, useLit } from "./tries";
+import { highlight, TryTip, useHighlight } from "./tries";
 
 const [TOP, HEIGHT, LOWEST_ROW, MEANS] = [20, 180, 24, 40];
 /** Mean errors this close count as equal. */
@@ -68,7 +68,7 @@ function Grid({ side, best, width }: { side: EventSide; best?: Try; width: numbe
   );
   const row = Math.max(HEIGHT / tries.length, LOWEST_ROW);
   const largest = Math.min(row, axis.knots[1] - axis.knots[0], 34) / 2 - 2.5;
-  const isLit = useLit();
+  const isHighlighted = useHighlight();
 
   const error = (one: Try, k: number) => one.frames[k].ape2 ?? one.frames[k].ape1 ?? Infinity;
   // Tries that meet the safe zone's edge forecast alike, and the lowest of them stands for all.
@@ -79,7 +79,7 @@ function Grid({ side, best, width }: { side: EventSide; best?: Try; width: numbe
   };
   const tryAt = ({ y }: Point) => tries[Math.floor((y - TOP) / row)] ?? side.current;
   const tip = (point: Point) => {
-    lightUp(tryAt(point));
+    highlight(tryAt(point));
     return <TryTip side={side} one={tryAt(point)} frame={point.frame} />;
   };
   const onClick = (point: Point) => {
@@ -93,7 +93,7 @@ function Grid({ side, best, width }: { side: EventSide; best?: Try; width: numbe
       label={t("glyphs")}
       top={TOP}
       bottom={TOP + row * tries.length}
-      onLeave={lightUp}
+      onLeave={highlight}
       {...{ axis, tip, onClick }}
     >
       <g class="axis">
@@ -106,7 +106,7 @@ function Grid({ side, best, width }: { side: EventSide; best?: Try; width: numbe
       </g>
       {tries.map((one, k) => {
         const y = TOP + (k + 0.5) * row;
-        const state = one === side.current ? "current" : isLit(one) ? "lit" : "";
+        const state = one === side.current ? "current" : isHighlighted(one) ? "lit" : "";
         return (
           <g key={one.initial} class={`glyph-row ${state}`} data-try={one.initial}>
             <rect y={y - row / 2 + 1} width={width} height={row - 2} rx={5} />

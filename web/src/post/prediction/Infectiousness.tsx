@@ -7,7 +7,7 @@ import { duration } from "../../format";
 import { Select } from "../../ui/controls";
 import { frameHolding, type TimeAxis, timeAxis } from "../layout/timeAxis";
 import type { EventSide, Side } from "../side";
-import { common, tiny, titled } from "../words";
+import { common, significant, titled } from "../words";
 import { t } from "./strings";
 import { axisOf, Band, LEFT, RIGHT, Series, TimeChart } from "./TimeChart";
 
@@ -101,11 +101,11 @@ function Plot({ side, axis, bottom, brushed, onBrush }: PlotProps) {
   const tip = ({ frame }: { frame: number }) => {
     const one = frames[frame];
     const rows: TipRow[] = [
-      [t("original"), tiny(one.infectiousness), ORIGINAL],
-      [t("interval"), `${tiny(one.infectiousness_low)} – ${tiny(one.infectiousness_high)}`],
-      [t("adjusted"), tiny(one.adjusted_infectiousness), ADJUSTED],
+      [t("original"), significant(one.infectiousness), ORIGINAL],
+      [t("interval"), `${significant(one.infectiousness_low)} – ${significant(one.infectiousness_high)}`],
+      [t("adjusted"), significant(one.adjusted_infectiousness), ADJUSTED],
     ];
-    if (hindsight) rows.push([t("hindsight"), tiny(one.hindsight_infectiousness), HINDSIGHT]);
+    if (hindsight) rows.push([t("hindsight"), significant(one.hindsight_infectiousness), HINDSIGHT]);
     return <Tip title={common("atAge", { age: duration(one.age) })} rows={rows} />;
   };
   const label = t(brushed ? "infectiousness" : "zoomed");
@@ -116,7 +116,7 @@ function Plot({ side, axis, bottom, brushed, onBrush }: PlotProps) {
         at={LEFT}
         gridTo={axis.knots.at(-1)}
         ticks={y.ticks(3)}
-        format={tiny}
+        format={significant}
         label={brushed && t("perExposed")}
       />
       {brushed && (

@@ -10,7 +10,7 @@ import { type EventSide, LARGEST_DEGREE } from "../side";
 import { boundText, common, degreeText, titled } from "../words";
 import { t } from "./strings";
 import { axisOf, LEFT, type Point, positiveExtent, RIGHT, Series, TimeChart } from "./TimeChart";
-import { FadedTries, lightUp, TryTip, tryAt, WESEER } from "./tries";
+import { FadedTries, highlight, TryTip, tryAt, WESEER } from "./tries";
 
 const [TOP, BOTTOM] = [24, 250];
 const RECOMMENDED = "var(--ink-2)";
@@ -119,7 +119,7 @@ function Zone({ side, width }: { side: EventSide; width: number }) {
   const degreeAt = (point: Point) => Number(y.invert(point.y).toPrecision(2));
   const tip = (point: Point) => {
     const one = tryAt(placed, point);
-    lightUp(one);
+    highlight(one);
     if (one) return <TryTip side={side} one={one} frame={point.frame} />;
     const frame = events.timeline[point.frame];
     return (
@@ -148,7 +148,7 @@ function Zone({ side, width }: { side: EventSide; width: number }) {
       label={t("safeZone")}
       top={TOP}
       bottom={BOTTOM}
-      onLeave={lightUp}
+      onLeave={highlight}
     >
       <AxisLeft scale={y} at={LEFT} gridTo={right} label={t("degreeAxis")} />
       <path class="safe" data-series="safe" d={`${border}V${BOTTOM}H${LEFT}z`} />

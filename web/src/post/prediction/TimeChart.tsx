@@ -3,7 +3,7 @@
 import { area, line } from "d3-shape";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { hideTip, showTip } from "../../charts/tooltip";
+import { hideTip, pointerAt, showTip } from "../../charts/tooltip";
 import { duration } from "../../format";
 import { disc } from "../layout/shapes";
 import { type TimeAxis, timeAxis } from "../layout/timeAxis";
@@ -14,16 +14,10 @@ import { t } from "./strings";
 export const LEFT = 48;
 export const RIGHT = 12;
 /** What the axis needs below the plot. */
-export const BELOW = 36;
+const BELOW = 36;
 
 export function axisOf(side: Side, width: number): TimeAxis {
   return timeAxis(side.edges, LEFT, width - RIGHT);
-}
-
-/** Where the pointer is within the element that handles the event. */
-export function pointerAt(event: MouseEvent): { x: number; y: number } {
-  const { left, top } = (event.currentTarget as Element).getBoundingClientRect();
-  return { x: event.clientX - left, y: event.clientY - top };
 }
 
 export interface Point {
@@ -165,17 +159,8 @@ export function AgeTicks({ axis, y }: { axis: TimeAxis; y: number }) {
 }
 
 /** A cell for each timeframe, from light blue for the lowest speed to deep blue for the highest. */
-export function SpeedStrip({
-  post,
-  axis,
-  y,
-  height,
-}: {
-  post: Post;
-  axis: TimeAxis;
-  y: number;
-  height: number;
-}) {
+export function SpeedStrip(props: { post: Post; axis: TimeAxis; y: number; height: number }) {
+  const { post, axis, y, height } = props;
   const highest = Math.max(1, ...post.frames.map(({ speed }) => speed));
   return (
     <g data-series="speed" fill="var(--speed)">
@@ -223,14 +208,9 @@ export function Series({ name, xs, values, y, color, kind, dots = [] }: SeriesPr
   );
 }
 
-export function Band(props: {
-  xs: number[];
-  lows: Values;
-  highs: Values;
-  y: SeriesProps["y"];
-  color: string;
-}) {
-  const { xs, lows, highs, y, color } = props;
+type BandProps = Pick<SeriesProps, "xs" | "y" | "color"> & { lows: Values; highs: Values };
+
+export function Band({ xs, lows, highs, y, color }: BandProps) {
   const path = area<Values[number]>()
     .defined((low, k) => low != null && highs[k] != null)
     .x((_, k) => xs[k])

@@ -69,8 +69,6 @@ export const t = strings({
     "各模型在每个时刻给出的预测。好的模型会很早稳定在真实规模附近。",
   ],
   sizeAxis: ["{Measure} after {horizon}, log scale", "{horizon}后的{measure}数（对数刻度）"],
-  range: ["{level} range", "{level} 区间"],
-  trueSize: ["True size", "真实规模"],
   supercriticalHint: [
     "∞ marks supercritical stretches: the model expects growth without end.",
     "∞ 表示超临界区段：模型认为传播会无限增长。",
@@ -106,5 +104,4 @@ export const t = strings({
     "最佳尝试是 {n}，首日平均误差为 {error}。",
   ],
   allAlike: ["All tries did equally well.", "各次尝试的结果相同。"],
-  learning: ["Learning from earlier posts…", "正在从更早的帖子中学习…"],
 });

@@ -1,4 +1,4 @@
-/** Earlier tries as faded curves. Pointing at one in any chart lights it up in all of them. */
+/** Earlier tries as faded curves. Pointing at one in any chart highlights it in all of them. */
 
 import { useEffect, useState } from "preact/hooks";
 import { Tip, type TipRow } from "../../charts/tooltip";
@@ -18,11 +18,11 @@ type Measure = "mean_degree" | "forecast";
 
 const listeners = new Set<(frames: Try["frames"] | undefined) => void>();
 
-export function lightUp(one?: Try): void {
+export function highlight(one?: Try): void {
   for (const listener of listeners) listener(one?.frames);
 }
 
-export function useLit(): (one: Try) => boolean {
+export function useHighlight(): (one: Try) => boolean {
   const [lit, setLit] = useState<Try["frames"]>();
   useEffect(() => {
     listeners.add(setLit);
@@ -39,7 +39,7 @@ interface Placed {
 }
 
 export function FadedTries({ side, axis, measure, y }: Placed) {
-  const isLit = useLit();
+  const isHighlighted = useHighlight();
   return (
     <>
       {side.others.map((one) => (
@@ -50,7 +50,7 @@ export function FadedTries({ side, axis, measure, y }: Placed) {
           values={one.frames.map((frame) => frame[measure])}
           y={y}
           color={WESEER}
-          kind={isLit(one) ? "thin" : "faded"}
+          kind={isHighlighted(one) ? "thin" : "faded"}
         />
       ))}
     </>

@@ -3,12 +3,11 @@
 import { useMemo, useState } from "preact/hooks";
 import { ChartCard } from "../../charts/ChartCard";
 import type { LegendItem } from "../../charts/Legend";
-import { hideTip, showTip, Tip, type TipRow } from "../../charts/tooltip";
+import { hideTip, pointerAt, showTip, Tip, type TipRow } from "../../charts/tooltip";
 import { count, duration, percent } from "../../format";
 import { Notes } from "../../ui/states";
 import { arch, box, disc, pathsBy, swoop } from "../layout/shapes";
 import { alongLine } from "../layout/spacing";
-import { pointerAt } from "../prediction/TimeChart";
 import { friendsColor, friendsLegend, NARROWEST, WithSharers } from "../sharers";
 import type { Side } from "../side";
 import type { Arc, Timeframe } from "../types";
@@ -47,14 +46,14 @@ export function Arcs({ side }: { side: Side }) {
   );
 }
 
-function notes({ linked, portrait, propagation, shares }: Timeframe): string[] {
+function notes({ linked, portrait, propagation, shares }: Timeframe) {
   return [
     !linked && t("noParents"),
     !portrait.degree && t("noDegrees"),
     propagation.nodes.length < shares && t(linked ? "runs" : "onlyRuns"),
     linked && propagation.unlinked > 0 && t("unlinked", { n: count(propagation.unlinked) }),
     propagation.undrawn > 0 && t("undrawn", { n: count(propagation.undrawn) }),
-  ].filter((note) => note !== false);
+  ];
 }
 
 type Focus = { earlier: boolean; index: number };

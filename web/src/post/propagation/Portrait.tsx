@@ -31,7 +31,7 @@ export function Portrait({ side }: { side: EventSide }) {
           {(timeframe) => (
             <div>
               <Panels timeframe={timeframe} width={width} />
-              <Notes notes={lacking.length ? [t("lacking", { columns: lacking.join(", ") })] : []} />
+              <Notes notes={[lacking.length > 0 && t("lacking", { columns: lacking.join(", ") })]} />
             </div>
           )}
         </WithSharers>
