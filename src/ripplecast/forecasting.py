@@ -103,16 +103,25 @@ def prepared(
     needed = [name for model in models for name in model.features]
     log = read(log, keep=asked + needed, measure=measure)
     for model in models:
-        if model.pretrained and model.measure != log.measure and model.measure in log.measures:
-            raise RipplecastError(
-                "model_of_other_measure",
-                "The model learned to forecast {learned:word}, and not {measure:word}. "
-                "Give {@measure:{learned}}, or train a model on {measure:word}.",
-                learned=model.measure,
-                measure=log.measure,
-            )
+        check_measure(model, log)
     columns = (_feature(log, name, asked=name in asked) for name in asked + needed)
     return log, replace(question, features=tuple(dict.fromkeys(columns)))
+
+
+def learned_other_measure(model: Model, log: Cascades) -> bool:
+    """Whether a trained model is for another of this log's measures than the one in use."""
+    return model.pretrained and model.measure != log.measure and model.measure in log.measures
+
+
+def check_measure(model: Model, log: Cascades) -> None:
+    if learned_other_measure(model, log):
+        raise RipplecastError(
+            "model_of_other_measure",
+            "The model learned to forecast {learned:word}, and not {measure:word}. "
+            "Give {@measure:{learned}}, or train a model on {measure:word}.",
+            learned=model.measure,
+            measure=log.measure,
+        )
 
 
 def _feature(log: Cascades, name: str, *, asked: bool) -> str:

@@ -177,7 +177,7 @@ def test_the_command_says_how_the_disk_is_bounded_and_ends_on_a_signal(cli, stor
         ([], "holds other events"),
         (["--language", "english"], "not a language code"),
         (["--account", "ann.bsky.social"], "not a DID"),
-        (["--measure", "views"], 'gives no "views"'),
+        (["--measure", "views"], "Choose from shares, likes"),
     ],
 )
 def test_a_feed_that_cannot_be_followed_is_refused_before_it_connects(cli, store, options, cause):

@@ -12,7 +12,7 @@ from ripplecast.server.app import create_app
 from ripplecast.server.live.source import workspace_of
 from ripplecast.server.workspace import Files, Workspace
 from ripplecast.store.writer import Store
-from tests.live.feeds import feed, shares
+from tests.live.feeds import event, feed, part, shares
 
 DAY = 86_400
 START = datetime(2026, 3, 4, 9, tzinfo=UTC)
@@ -198,3 +198,15 @@ def test_a_store_refuses_a_measure_other_than_its_own(tmp_path):
         client = TestClient(create_app(workspace_of(live)), base_url="http://localhost")
         assert client.get("/api/ranking?measure=shares").json()["rows"][0]["observed"] == 5
         assert client.get("/api/ranking?measure=views").json()["code"] == "store_has_one_measure"
+
+
+def test_a_model_file_is_used_only_for_the_measure_that_it_learned(log, tmp_path):
+    model, both = rc.train(log), [*shares("a", 3), event("a", 5, action="like")]
+    client = TestClient(
+        create_app(Workspace(Files("test", rc.read(pl.DataFrame(both))), model)), base_url="http://localhost"
+    )
+    used = [client.get(f"/api/ranking?measure={name}").json()["model"] for name in ("shares", "likes")]
+    assert used == ["file", "ripple"]
+    (store := Store(tmp_path / "store")).append([part(both)])
+    with pytest.raises(rc.RipplecastError, match="learned to forecast shares"):
+        Live(store, LiveOptions(model, measure="likes")).__enter__()

@@ -122,7 +122,7 @@ def ingest(
 
 
 def _follow(feed: "Jetstream", store: "Store", kept: float) -> "Receipt":
-    from ripplecast.store import erasure, upkeep
+    from ripplecast.store import upkeep
     from ripplecast.store.retention import Retention
     from ripplecast.store.writer import Receipt
 
@@ -132,10 +132,9 @@ def _follow(feed: "Jetstream", store: "Store", kept: float) -> "Receipt":
     with as_service(lambda *_: stop.set()):
         for receipt in feed.follow(store, stop):
             total += receipt
-            erasure.erase(store)
-            upkeep.compact(store)
+            upkeep.tidy(store)
             retention.apply()
-        erasure.erase(store, closing=True)
+        upkeep.tidy(store, closing=True)
     return total
 
 

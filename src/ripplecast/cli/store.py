@@ -39,7 +39,7 @@ def backup(
 def verify(
     store: Annotated[Path, typer.Argument(metavar="STORE", help="A store or a backup, which may be in use.")],
 ) -> None:
-    """Check every stored byte against its checksum. The exit code is 1 on damage."""
+    """Check the events, posts and marks against their checksums. The exit code is 1 on damage."""
     from ripplecast.store.backup import verify
     from ripplecast.store.catalogue import StoreReader
 

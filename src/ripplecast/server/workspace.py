@@ -13,6 +13,7 @@ from fastapi import Depends, Query, Request, Response
 from ripplecast._core.durations import MINUTE
 from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import Cascades
+from ripplecast.forecasting import learned_other_measure
 from ripplecast.io.clock import resolve_now
 from ripplecast.live.ranking import Snapshot
 from ripplecast.models.base import Model, Question
@@ -116,8 +117,15 @@ class Workspace:
         return self._default if name == self._default.name else resolve_model(name, self.parameters)
 
     @cached_property
-    def _default(self) -> Model:
+    def _given(self) -> Model:
         return resolve_model(self.default_model, self.parameters)
+
+    @cached_property
+    def _default(self) -> Model:
+        """A model file is offered only for the measure that it learned."""
+        if isinstance(self.source, Files) and learned_other_measure(self._given, self.source.log):
+            return resolve_model(DEFAULT_MODEL, self.parameters)
+        return self._given
 
     def cached(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """`compute()`, kept until the log changes."""
@@ -141,7 +149,7 @@ class Workspace:
 
     def for_request(self, measure: str | None = None) -> "Workspace":
         """A copy that has taken no snapshot yet. Each of a file's other measures has its own results."""
-        copy, source = replace(self, default_model=self._default), self.source
+        copy, source = replace(self, default_model=self._given), self.source
         if measure is None or source is None:
             return copy
         if measure == (source.log if isinstance(source, Files) else source.system.tracker).measure:

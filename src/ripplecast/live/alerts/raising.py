@@ -137,13 +137,11 @@ class Alerts:
 
         def meeting(part: Part) -> pl.DataFrame:
             table = predict(engine.model, part.log, part.cutoffs, question).with_columns(row=part.rows)
-            meets = table["probability"] >= rule.level
-            if "unknown" in part.log.posts:
-                # Without its start, a post's probability is a guess, and only its count can be trusted.
-                meets &= part.log.posts["unknown"].gather(part.cutoffs.cascade).is_null() | (
-                    table["observed"] > rule.size
-                )
-            return table.filter(meets).select("forecast", "row")
+            # Without its start, a post's probability is a guess, and only its count can be trusted.
+            trusted = (table["observed"] > rule.size) | pl.Series(
+                part.log.seen_from_start[part.cutoffs.cascade]
+            )
+            return table.filter(trusted, table["probability"] >= rule.level).select("forecast", "row")
 
         scores = pl.concat(map(meeting, posts.load(self._not_alerted(posts, rule, likely))))
         if not len(scores):

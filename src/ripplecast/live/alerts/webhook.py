@@ -12,6 +12,7 @@ import httpx
 
 from ripplecast._core.durations import HOUR
 from ripplecast._core.errors import RipplecastError
+from ripplecast._core.validation import check_choice
 from ripplecast.live.alerts.chats import MOST_BYTES, SERVICES, Service, text_of
 from ripplecast.live.journal import record
 from ripplecast.live.json_rows import Json
@@ -46,14 +47,8 @@ class Webhook:
             raise RipplecastError(
                 "bad_webhook", "The webhook must be an address that starts with https:// or http://."
             )
-        for value, known in ((self.format, FORMATS), (self.language, LANGUAGES)):
-            if value is not None and value not in known:
-                raise RipplecastError(
-                    "bad_webhook_choice",
-                    'A webhook cannot use "{value}". Choose from {known}.',
-                    value=value,
-                    known=known,
-                )
+        check_choice("webhook_format", self.name, FORMATS)
+        check_choice("webhook_language", self.language or "en", LANGUAGES)
         if self.secret and not (self.service and self.service.sign):
             raise RipplecastError("webhook_unsigned", "Only Feishu and DingTalk take {@webhook_secret}.")
 

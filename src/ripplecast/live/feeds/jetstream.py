@@ -22,6 +22,7 @@ from websockets.uri import parse_uri
 from ripplecast._core.durations import HOUR, MICROSECONDS, MINUTE
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
+from ripplecast._core.validation import check_choice
 from ripplecast.live.feeds.batches import CLOCK_SKEW, MOST_BYTES, Batch, parse_events
 from ripplecast.live.feeds.post_filter import PostFilter
 from ripplecast.live.journal import record
@@ -70,13 +71,7 @@ class Jetstream:
                 '"{address}" is not a feed. Give bluesky, or an address like ws://127.0.0.1:6008/subscribe.',
                 address=address,
             ) from None
-        if measure not in _COLLECTIONS:
-            raise RipplecastError(
-                "not_on_jetstream",
-                'Jetstream gives no "{measure}". Choose {@measure} from {measures}.',
-                measure=measure,
-                measures=list(_COLLECTIONS),
-            )
+        check_choice("measure", measure, _COLLECTIONS)
         self.name = url.netloc.rpartition("@")[2]
         self.problem: Message | None = None
         """Why it is not connected, or not storing."""

@@ -71,9 +71,13 @@ class Tracker:
         return self.posts.measure
 
     @property
+    def example(self) -> Cascades:
+        """A log with the store's measures, set to the one in use."""
+        return replace(self.contents.example, measure=self.measure) if self.whole is None else self.whole
+
+    @property
     def has_events(self) -> bool:
-        log = replace(self.contents.example, measure=self.measure) if self.whole is None else self.whole
-        return log.has_events
+        return self.example.has_events
 
     def measure_named(self, name: str | None) -> str:
         """The store's own word for a measure, or its default one, as far as the rows so far show."""
