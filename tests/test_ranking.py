@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -25,6 +27,17 @@ def test_the_top_is_that_of_forecasting_every_post(log, model, sort, top, monkey
     for among in (None, np.arange(len(log)) % 3 == 0, np.arange(len(log)) % 9 == 0):
         expected = ranked(everything if among is None else everything.filter(among), top, sort)
         assert engine.best(top, sort, among)["cascade"].equals(expected["cascade"])
+
+
+@pytest.mark.parametrize("model", ["ripple", "prior"])
+@pytest.mark.parametrize("horizon", ["3h", "30d"])
+def test_the_top_of_stale_and_capped_totals_is_that_of_forecasting_every_post(model, horizon):
+    totals = rc.simulate_totals(posts=400, days=1, every="2h", missed=0.3, users=20_000, rng=3)
+    views = np.minimum(totals.totals["views"], 500)
+    log = replace(totals, totals={"views": views}, caps={"views": 500}, measure="views")
+    for sort in "forecast", "to-come":
+        top, everything = (rc.rank(log, k, sort=sort, model=model, horizon=horizon) for k in (5, None))
+        assert top["cascade"].equals(everything["cascade"].head(5))
 
 
 @pytest.mark.parametrize("quantile", [0.5, 0.9])

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.messages import Message
+from ripplecast._core.messages import Message, prose
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,19 @@ class Estimate:
         spec = spec or ".2f"
         interval = "" if math.isnan(self.low) else f" ({self.low:{spec}} to {self.high:{spec}})"
         return f"{self.value:{spec}}{interval}"
+
+
+class HasVerdict:
+    """A result that puts its `findings` in plain words."""
+
+    @property
+    def findings(self) -> list[Message]:
+        """The sentences of the verdict."""
+        raise NotImplementedError
+
+    @property
+    def verdict(self) -> str:
+        return prose(self.findings)
 
 
 def z_value(level: float) -> float:

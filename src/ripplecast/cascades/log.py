@@ -146,9 +146,9 @@ class Cascades:
             return self.only_read
         return frozenset(name for name in self.totals if MEASURES.get(name) not in self.actions)
 
-    def require_events(self, what: object, *, timed: bool = True) -> None:
-        """Refuse totals and, if `what` needs to know when each event happened, coarse times."""
-        if timed and self.resolution:
+    def require_events(self, what: object) -> None:
+        """Refuse totals and coarse times, since `what` needs the time of each event."""
+        if self.resolution:
             raise RipplecastError(
                 "needs_exact_times",
                 "{what} needs the time of each of the {measure:word}, and this log gives them only to "

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ripplecast._core.messages import Message, prose
-from ripplecast._core.provenance import Estimate, Provenance, as_record
+from ripplecast._core.messages import Message
+from ripplecast._core.provenance import Estimate, HasVerdict, Provenance, as_record
 from ripplecast.diffusion.svfr.profile import Profile
 from ripplecast.diffusion.svfr.search import HIGHEST_FITTED_ALPHA, LOWEST_BETA
 from ripplecast.structure.trees.selection import INFERRED
@@ -21,7 +21,7 @@ _WIDE_ALPHAS = 1.5
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SvfrFit:
+class SvfrFit(HasVerdict):
     """β, α and γ for one log. The intervals of β and α are the extent of `region`."""
 
     beta: float
@@ -59,7 +59,6 @@ class SvfrFit:
 
     @property
     def findings(self) -> list[Message]:
-        """The sentences of the verdict."""
         gaps = self._gaps()
         if not self.fits_well:
             found = [
@@ -115,10 +114,6 @@ class SvfrFit:
             sizes=sizes,
             gap=self.curve_gap,
         )
-
-    @property
-    def verdict(self) -> str:
-        return prose(self.findings)
 
     def __repr__(self) -> str:
         trees = (

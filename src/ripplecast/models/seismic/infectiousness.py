@@ -58,18 +58,12 @@ def further_shares(p: ArrayLike, remaining: ArrayLike, mean_degree: ArrayLike) -
         return np.where(slack <= 0, np.inf, np.multiply(p, remaining) / slack)
 
 
-def seismic_terms(
-    log: Cascades, cutoffs: Cutoffs, parameters: SeismicParameters, unit_degrees: bool = False
-) -> Terms:
+def seismic_terms(log: Cascades, cutoffs: Cutoffs, parameters: SeismicParameters) -> Terms:
     """The sums at each cut-off. O(n log n) for n shares, plus the window's shares for each age."""
     shares = log.counted()
-    degree = np.empty(0, np.float32) if unit_degrees or shares.degree is None else shares.degree
+    degree = np.empty(0, np.float32) if shares.degree is None else shares.degree
     events = shares.age, degree, shares.offsets
-    model = (
-        parameters.kernel.shape,
-        1.0 if unit_degrees else float(parameters.mean_degree),
-        parameters.window == "whole",
-    )
+    model = parameters.kernel.shape, float(parameters.mean_degree), parameters.window == "whole"
     out = np.empty((5, len(cutoffs)))
     cutoffs.map_cascades(
         shares.offsets, lambda runs: _terms(events, cutoffs.cascade, cutoffs.age, runs, model, out)

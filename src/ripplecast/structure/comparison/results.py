@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ripplecast._core.messages import Message, prose
-from ripplecast._core.provenance import Provenance, as_record
+from ripplecast._core.messages import Message
+from ripplecast._core.provenance import HasVerdict, Provenance, as_record
 from ripplecast._core.text_table import text_table
 from ripplecast.structure.comparison.measures import Measure, measures
 from ripplecast.structure.groups import OTHERS
@@ -24,7 +24,7 @@ _MANY_UNKNOWN = 0.1
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison:
+class Comparison(HasVerdict):
     """Groups of cascades side by side. In each table, `matched` is true at equal sizes, and false for raw."""
 
     table: pl.DataFrame
@@ -55,7 +55,6 @@ class Comparison:
 
     @property
     def findings(self) -> list[Message]:
-        """The sentences of the verdict."""
         found = [*self._at_equal_sizes(), *self._raw(), *self._caveats()]
         if len(self.differences):
             found.append(
@@ -68,10 +67,6 @@ class Comparison:
                 )
             )
         return found
-
-    @property
-    def verdict(self) -> str:
-        return prose(self.findings)
 
     def _tests(self, measure: Measure, matched: bool) -> pl.DataFrame:
         return self.differences.filter(measure=measure.column, matched=matched)

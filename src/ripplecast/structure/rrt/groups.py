@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ripplecast._core.messages import Message, prose
-from ripplecast._core.provenance import Estimate, Provenance, as_record
+from ripplecast._core.messages import Message
+from ripplecast._core.provenance import Estimate, HasVerdict, Provenance, as_record
 from ripplecast._core.text_table import text_table
 from ripplecast.structure.rrt.results import RrtFit, span
 from ripplecast.structure.trees.selection import INFERRED
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class RrtComparison:
+class RrtComparison(HasVerdict):
     """θ for several groups of trees, weighted to the same mix of sizes."""
 
     table: pl.DataFrame
@@ -53,7 +53,6 @@ class RrtComparison:
 
     @property
     def findings(self) -> list[Message]:
-        """The sentences of the verdict."""
         clear = self.differences.filter("clear")
         if self.differences.is_empty():
             found = [
@@ -100,10 +99,6 @@ class RrtComparison:
                 ),
             )
         return found + [INFERRED] * any(fit.inferred for fit in self.fits.values())
-
-    @property
-    def verdict(self) -> str:
-        return prose(self.findings)
 
     def __repr__(self) -> str:
         equal = self.table.filter("equal_sizes")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ripplecast._core.messages import Message, prose
-from ripplecast._core.provenance import Estimate, Provenance, as_record
+from ripplecast._core.messages import Message
+from ripplecast._core.provenance import Estimate, HasVerdict, Provenance, as_record
 from ripplecast._core.text_table import text_table
 from ripplecast.structure.curves import CURVES
 from ripplecast.structure.rrt.arrivals import HIGHEST_THETA
@@ -47,7 +47,7 @@ _MOST_ROWS = 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class RrtFit:
+class RrtFit(HasVerdict):
     """θ for one set of trees."""
 
     theta: float
@@ -115,7 +115,6 @@ class RrtFit:
 
     @property
     def findings(self) -> list[Message]:
-        """The sentences of the verdict."""
         if self.fits_well:
             found = [_MEANINGS[self.mode]]
         elif self.curves_match:
@@ -175,10 +174,6 @@ class RrtFit:
             small=small,
             large=large,
         )
-
-    @property
-    def verdict(self) -> str:
-        return prose(self.findings)
 
     def __repr__(self) -> str:
         trees = f"{self.trees:,} {qualifiers(self)}tree{'s' * (self.trees > 1)}"

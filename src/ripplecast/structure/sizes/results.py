@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ripplecast._core.messages import Message, prose
-from ripplecast._core.provenance import Estimate, Provenance, as_record
+from ripplecast._core.messages import Message
+from ripplecast._core.provenance import Estimate, HasVerdict, Provenance, as_record
 from ripplecast._core.text_table import text_table
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Lognormal:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SizeFit:
+class SizeFit(HasVerdict):
     """The exponent of one size distribution."""
 
     likelihood: Exponent
@@ -99,7 +99,6 @@ class SizeFit:
 
     @property
     def findings(self) -> list[Message]:
-        """The sentences of the verdict."""
         found = [Message("in_the_tail", "In the tail, {finding}.", finding=self.lognormal.describe())]
         if self.short_tail:
             found.append(_SHORT_TAIL)
@@ -110,10 +109,6 @@ class SizeFit:
                 )
             )
         return found
-
-    @property
-    def verdict(self) -> str:
-        return prose(self.findings)
 
     def __repr__(self) -> str:
         bound = "chosen by fit" if self.provenance.settings["min_size"] is None else "as given"
