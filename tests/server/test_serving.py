@@ -37,20 +37,10 @@ def test_serve_answers_parallel_requests_with_a_model_file_and_stops_cleanly(tmp
     expected = {
         name: rc.rank(SHARES, top=5, model=model if name == "file" else name) for name in ("file", "weseer")
     }
-    command = [
-        sys.executable,
-        "-m",
-        "ripplecast",
-        "serve",
-        SHARES,
-        "--model",
-        model,
-        "--port",
-        "0",
-        "--no-open",
-    ]
+    command = [sys.executable, "-m", "ripplecast", "serve", SHARES, "--model", model, "--port=0", "--no-open"]
+    (scratch := tmp_path / "tmp").mkdir()
     # The threading layer that aborts the process if two threads enter a parallel kernel.
-    environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
+    environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue", "TMPDIR": str(scratch)}
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
             said = ""
@@ -71,10 +61,12 @@ def test_serve_answers_parallel_requests_with_a_model_file_and_stops_cleanly(tmp
                     forecasts = [row["forecast"] for row in ranking["rows"][:5]]
                     assert forecasts == expected[ranking["model"]]["forecast"].to_list()
                 assert '<div id="app">' in client.get("").text
+                client.post("api/uploads", files={"files": ("log.csv", b"cascade,time")})
+                assert list(scratch.glob("ripplecast-upload-*"))
         finally:
-            server.send_signal(signal.SIGINT)
+            server.send_signal(signal.SIGTERM)
         assert "Traceback" not in server.stderr.read()
-    assert server.returncode == 0
+    assert (server.returncode, list(scratch.glob("ripplecast-upload-*"))) == (0, [])
 
 
 def test_an_empty_webhook_as_from_an_unset_variable_is_refused(cli, tmp_path):

@@ -1,5 +1,6 @@
 """Listen on an address, and run the app there until it is stopped."""
 
+import signal
 import socket
 import threading
 import webbrowser
@@ -68,5 +69,7 @@ def run(app: FastAPI, listener: socket.socket, *, token: str | None, open_browse
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     app.state.on_open = preload
     preload(app)
+    # A request to terminate then ends the process like Ctrl+C, which also removes an upload's folder.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         server_for(app).run([listener])
