@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import polars as pl
 import pytest
@@ -162,3 +164,16 @@ def test_a_source_column_gives_parents_only_once_it_names_a_user(open_live):
         leaders = live.ranking.latest.leaders
         assert (leaders.parent is None) == (source != "u1")
         assert_frame_equal(flatten(leaders), flatten(rc.read(live.store.path)), check_column_order=False)
+
+
+def test_the_users_of_deleted_posts_leave_memory_while_a_source_column_is_in_doubt(open_live):
+    def send(rows):
+        batch = parse_events(json.dumps([row | {"source": "iPhone"} for row in rows]).encode(), "UTC")
+        live.append(batch.parts(), batch.also)
+        live.refresh()
+
+    live = open_live("1d", retention=2 * DAY)
+    send(shares("old", 40) + shares("new", 20, posted=9 * DAY))
+    live.tidy()
+    send(shares("newer", 2, posted=9 * DAY))
+    assert (live.tracker.parents.spurious, live.tracker.parents._ids["user"].size) == (True, 21)

@@ -107,6 +107,7 @@ class RunningRanking:
         """Leave posts that have been deleted from the store out of the next revision."""
         with self.lock:
             self.tracker.forget(ids)
+            self.tracker.parents.restart()
             self._ranked_ends = None
 
     def growing(self) -> Candidates:

@@ -14,6 +14,11 @@ class ParentCheck:
         self._ids: dict[str, Codebook] | None = {"user": Codebook(), "parent": Codebook()}
         """The ids in each column so far, until one is in both."""
 
+    def restart(self) -> None:
+        """Read the ids anew, so that those which a retention has deleted leave memory."""
+        if self._ids is not None:
+            self._seen, self._ids = 0, {name: Codebook() for name in self._ids}
+
     def catch_up(self, store: StoreReader, end: int) -> None:
         """Take in the events up to the number `end`."""
         if self._ids is None or not is_among(store.setting("parent column", "parent"), VAGUE_PARENT_NAMES):
