@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from ripplecast._core.messages import Message
-from ripplecast.server.replies import Refusal, refusal
+from ripplecast.server.replies import Refusal
 from ripplecast.server.wording import wording_of
 
 _FORM = Template(Path(__file__).with_name("sign_in.html").read_text("utf-8"), autoescape=True)
@@ -27,7 +27,7 @@ class Access:
         self._cookie = hmac.new(self._token, b"cookie", "sha256").hexdigest()
 
     async def answer(self, request: Request) -> Response | None:
-        """None where the request may go on. Otherwise the sign-in form, its outcome, or a refusal."""
+        """The sign-in form or its outcome, or None where the request may go on. Any other is refused."""
         # Cookies ignore ports, so the name keeps two servers on one machine apart.
         name = f"ripplecast-{(request.scope.get('server') or ('', 0))[1]}"
         path = request.scope["path"]
@@ -46,13 +46,11 @@ class Access:
             return None
         if path == "/" and "text/html" in request.headers.get("accept", ""):
             return _form(request, refused=bool(offered))
-        return refusal(
-            Refusal(
-                "needs_token",
-                'This server needs its token: sign in on its page, or send "Authorization: Bearer TOKEN".',
-                status=401,
-                headers={"WWW-Authenticate": "Bearer"},
-            )
+        raise Refusal(
+            "needs_token",
+            'This server needs its token: sign in on its page, or send "Authorization: Bearer TOKEN".',
+            status=401,
+            headers={"WWW-Authenticate": "Bearer"},
         )
 
 

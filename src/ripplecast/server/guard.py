@@ -1,11 +1,11 @@
 """Keep other sites and other machines out, and bound the size of requests."""
 
 import ipaddress
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ripplecast._core.messages import worded
@@ -75,45 +75,41 @@ class Guard:
             await send(message)
 
         with worded(wording_of(request)):
-            answer = _foreign(request) or (
-                await self._access.answer(request) if self._access else _misaddressed(request)
-            )
-            if answer is None and int(request.headers.get("content-length", 0)) > limit:
-                answer = refusal(too_large)
+            try:
+                _check_origin(request)
+                if self._access is None:
+                    _check_host(request)
+                answer = await self._access.answer(request) if self._access else None
+                if answer is None and int(request.headers.get("content-length", 0)) > limit:
+                    raise too_large
+            except Refusal as error:
+                answer = refusal(error)
             await (answer or self._app)(scope, counting, stamping)
 
 
-def _foreign(request: Request) -> Response | None:
+def _check_origin(request: Request) -> None:
     """Refuse what a browser sends for another site. A link from there may still open the page."""
     origin = request.headers.get("origin")
     if origin is not None and origin.partition("://")[2] != request.headers.get("host"):
-        return refusal(
-            Refusal(
-                "foreign_origin",
-                'Requests from the origin "{origin}" are refused. A proxy must pass on the Host header.',
-                origin=origin,
-                status=403,
-            )
-        )
-    from_elsewhere = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
-    if from_elsewhere and request.scope["path"] != "/":
-        return refusal(Refusal("foreign_site", "Requests from other sites are refused.", status=403))
-    return None
-
-
-def _misaddressed(request: Request) -> Response | None:
-    """Refuse any name but loopback's: a site can point its own name at this machine."""
-    host = request.headers.get("host", "")
-    try:
-        if is_loopback(urlsplit(f"//{host}").hostname or ""):
-            return None
-    except ValueError:
-        pass
-    return refusal(
-        Refusal(
-            "foreign_host",
-            'The host "{host}" is refused. Use localhost, or start `ripplecast serve --token ...`.',
-            host=host,
+        raise Refusal(
+            "foreign_origin",
+            'Requests from the origin "{origin}" are refused. A proxy must pass on the Host header.',
+            origin=origin,
             status=403,
         )
+    if request.headers.get("sec-fetch-site") in ("cross-site", "same-site") and request.scope["path"] != "/":
+        raise Refusal("foreign_site", "Requests from other sites are refused.", status=403)
+
+
+def _check_host(request: Request) -> None:
+    """Refuse any name but loopback's: a site can point its own name at this machine."""
+    host = request.headers.get("host", "")
+    with suppress(ValueError):
+        if is_loopback(urlsplit(f"//{host}").hostname or ""):
+            return
+    raise Refusal(
+        "foreign_host",
+        'The host "{host}" is refused. Use localhost, or start `ripplecast serve --token ...`.',
+        host=host,
+        status=403,
     )
