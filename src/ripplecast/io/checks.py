@@ -1,7 +1,7 @@
 """Plausibility checks on a log that has been read."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,14 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast._core.messages import Message
 from ripplecast.cascades import UNKNOWN, Cascades
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.columns import TRACKED, VAGUE_PARENT_NAMES, is_among, squash, words_of
+from ripplecast.io.parsing.columns import (
+    STATES_ACTION,
+    TRACKED,
+    VAGUE_PARENT_NAMES,
+    is_among,
+    squash,
+    words_of,
+)
 from ripplecast.io.parsing.events import NO_ACTION, NO_POST_ID, UNKNOWN_ACTION, UNREADABLE_TIME
 from ripplecast.io.report import REPEATED_ROW, TAKEN_ID, THE_TABLE, ColumnError, ReadReport, key_of
 from ripplecast.io.tally import Tally
@@ -20,6 +27,8 @@ from ripplecast.io.tally import Tally
 _MANY_TAKEN_IDS, _MANY_TAKEN_PART = 5, 0.05
 _TOO_MANY_UNREADABLE = 0.2
 """A few unreadable times are damage. This many are a spelling that we do not know."""
+_RUSH = 8
+"""How much faster than usual the first ten posts turn up in a window. Whole real logs reached 6."""
 _OF_OTHER_EVENTS = (NO_ACTION, UNKNOWN_ACTION, NO_POST_ID)
 _NAMES_ORIGINAL = re.compile(
     r"(retweet|repost|reblog|reshar|forward|orig|root|parent).*\b[mu]?id\b|[原源父].*id"
@@ -29,6 +38,7 @@ _NAMES_ORIGINAL = re.compile(
 def checked(log: Cascades, reading: Reading) -> Cascades:
     """The log, if it makes sense, with what the user's options and its own values correct."""
     log = with_first_row(log, reading.options.first_row)
+    log = _with_old_posts(log) if _guesses_posts(log, reading) else log
     check(Tally.of(log), log, reading)
     return without_parents(log) if has_false_parents(log, reading, lambda: parents_are_users(log)) else log
 
@@ -44,15 +54,15 @@ def check(tally: Tally, log: Cascades, reading: Reading) -> None:
         check_usable(report)
     check_filled(tally.posts, report)
     for finding in report.set_aside.values() if options.strict else ():
-        problem = Message("at_place", "{place}: {problem}", place=finding.places, problem=finding.reason)
+        placed = Message("at_place", "{place}: {problem}", place=finding.places, problem=finding.reason)
         raise RipplecastError(
-            "unusable_row", "{problem}.", problem=problem if finding.places else finding.reason
+            "unusable_row", "{problem}.", problem=placed if finding.places else finding.reason
         )
     _check_choices(reading)
     # A store holds only what it has accepted, and totals have rules of their own.
     if report.layout not in ("store", "totals") and (sign := _implausible(tally, log, reading)):
         raise RipplecastError(sign)
-    for message in _doubts(tally, log, reading):
+    for message in (*_assumptions(tally, log, reading), *_unknowns(tally, log)):
         report.warn(message)
 
 
@@ -61,6 +71,28 @@ def with_first_row(log: Cascades, first_row: str | None) -> Cascades:
     if first_row != "post" or "unknown" not in log.posts:
         return log
     return replace(log, posts=log.posts.with_columns(pl.col("unknown").replace("post time", None)))
+
+
+def _guesses_posts(log: Cascades, reading: Reading) -> bool:
+    """Whether nothing but its being the earliest says which row is the post."""
+    stated = {*STATES_ACTION, "post_time"} & set(reading.report.columns) or reading.options.first_row
+    return reading.report.layout == "events" and log.dated and not stated
+
+
+def _with_old_posts(log: Cascades) -> Cascades:
+    """In a window of a longer log, the old posts all turn up at once. Their post times are unknown."""
+    if (
+        len(log) < 30
+        or log.clock is None
+        or log.parent is not None
+        or not (steps := np.diff(log.start)).any()
+    ):
+        return log
+    spans = log.start[10:] - log.start[:-10]
+    if np.median(spans) < _RUSH * max(spans[0], steps[steps > 0].min()):
+        return log
+    unknown = pl.when(pl.Series(~log.clock.looks_new(log.start))).then(pl.lit("post time"))
+    return replace(log, posts=log.posts.with_columns(unknown=unknown))
 
 
 def check_filled(rows: int, report: ReadReport) -> None:
@@ -129,7 +161,8 @@ def _check_ids(posts: int, report: ReadReport) -> None:
 
 def _check_choices(reading: Reading) -> None:
     report = reading.report
-    used = {squash(name) for table in [report, *report.tables] for name in table.columns.values()}  # type: ignore[attr-defined]
+    matches = [report.columns, *(table.columns for table in report.tables)]
+    used = {squash(name) for matched in matches for name in matched.values()}
     for ours, theirs in (reading.options.columns or {}).items():
         if theirs and squash(theirs) not in used:
             available = [*report.columns.values(), *report.unmatched]
@@ -148,10 +181,8 @@ def _implausible(tally: Tally, log: Cascades, reading: Reading) -> Message | Non
     report, options = reading.report, reading.options
     chosen = {name.rpartition(":")[2] for name in options.columns or ()}
     names, events = dict.fromkeys(("cascade", "time", "user"), "") | report.columns, tally.rows
-    unused = (
-        Message("unused_columns", " Not used: {columns}.", columns=report.unmatched[:30])
-        if report.unmatched
-        else ""
+    unused = report.unmatched and Message(
+        "unused_columns", " Not used: {columns}.", columns=report.unmatched[:30]
     )
     looks_shared = tally.posts_titled_as_shares > max(0.5 * tally.posts, events, 1)
     # Each row is a cascade of its own where the id is the row's, and not its post's.
@@ -162,25 +193,21 @@ def _implausible(tally: Tally, log: Cascades, reading: Reading) -> Message | Non
         return Message(
             "no_shares",
             'With "{column}" as the post\'s id, {rows} rows make {posts} separate posts. A share must name '
-            "its "
-            "original: choose that column with {@columns:cascade=NAME}. A list of posts or users is no log, "
-            "and goes beside one, as {@posts} or {@users}.{unused}",
+            "its original: choose that column with {@columns:cascade=NAME}. A list of posts or users is no "
+            "log, and goes beside one, as {@posts} or {@users}.{unused}",
             column=names["cascade"] or names.get("message", "id"),
             posts=tally.posts,
             rows=report.rows,
-            unused=unused,
+            unused=unused or "",
         )
-    if (
-        events > 1
-        and not tally.later_rows
-        and not ("time" in chosen or names.get("action") == "action" or log.resolution)
-    ):
+    is_timed = "time" in chosen or names.get("action") == "action" or log.resolution
+    if events > 1 and not tally.later_rows and not is_timed:
         return Message(
             "all_at_age_zero",
             'By "{column}", everything happened at the moment of its post, so that seems to be the post\'s '
             "time. Choose the time of each event with {@columns:time=NAME}.{unused}",
             column=names["time"],
-            unused=unused,
+            unused=unused or "",
         )
     if reading.settled.get("numbers") == "epoch" and tally.posts_in_1970 > tally.posts / 2:
         return Message(
@@ -191,19 +218,13 @@ def _implausible(tally: Tally, log: Cascades, reading: Reading) -> Message | Non
         )
     repeats = report.repairs.get(key_of(REPEATED_ROW))
     by_user = "user" not in chosen and names["user"] not in ("", "user") and "message" not in names
-    if (
-        repeats
-        and repeats.count > report.rows / 2
-        and by_user
-        and unused
-        and report.layout == "events"
-        and len(report.files) == 1
-    ):
+    is_one_table = report.layout == "events" and len(report.files) == 1
+    if repeats and repeats.count > report.rows / 2 and by_user and unused and is_one_table:
         return Message(
             "mostly_repeats",
             '{count} of {rows} rows have the same post, time and "{column}" as another, and would count '
-            "once. "
-            "Choose who acted with {@columns:user=NAME}, or confirm with {@columns:user={column}}.{unused}",
+            "once. Choose who acted with {@columns:user=NAME}, or confirm with "
+            "{@columns:user={column}}.{unused}",
             count=repeats.count,
             rows=report.rows,
             column=names["user"],
@@ -212,73 +233,60 @@ def _implausible(tally: Tally, log: Cascades, reading: Reading) -> Message | Non
     return None
 
 
-def _doubts(tally: Tally, log: Cascades, reading: Reading) -> list[Message]:
-    report, doubts = reading.report, []
-    inferred = {"action", "is_share", "is_post", "post_time"}.isdisjoint(report.columns) and log.dated
-    rooted = tally.rooted_posts > 0.9 * tally.posts
+def _assumptions(tally: Tally, log: Cascades, reading: Reading) -> Iterator[Message]:
+    report = reading.report
     if (
-        report.layout == "events"
-        and inferred
-        and not (rooted or tally.added_posts == tally.posts or reading.options.first_row)
+        _guesses_posts(log, reading)
+        and tally.rooted_posts <= 0.9 * tally.posts
+        and tally.added_posts < tally.posts
     ):
-        doubts.append(
-            Message(
-                "first_row_is_post",
-                "No column says which rows are posts, so each post's earliest row was taken for the post "
-                "itself. If all rows are shares, give {@first_row:share}.",
-            )
+        yield Message(
+            "first_row_is_post",
+            "No column says which rows are posts, so each post's earliest row was taken for the post "
+            "itself. If all rows are shares, give {@first_row:share}.",
         )
-    if report.layout == "events" and tally.lone_posts > tally.posts / 2:
-        doubts += [
-            Message(
-                "likely_column",
-                '"{name}" is not used. If it names the original post, give {@columns:cascade={name}}.',
-                name=name,
-            )
-            for name in report.unmatched
-            if _NAMES_ORIGINAL.search(words_of(name))
-        ][:1]
+    name = next((name for name in report.unmatched if _NAMES_ORIGINAL.search(words_of(name))), None)
+    if name and report.layout == "events" and tally.lone_posts > tally.posts / 2:
+        yield Message(
+            "likely_column",
+            '"{name}" is not used. If it names the original post, give {@columns:cascade={name}}.',
+            name=name,
+        )
+
+
+def _unknowns(tally: Tally, log: Cascades) -> Iterator[Message]:
     if tally.untimed_posts and log.has_events:
-        doubts.append(
-            Message(
-                "posts_untimed",
-                "The time of {posts:post|posts} is unknown, as only later events are in the log. Give it "
-                "with {@posts}, or take the first event's time with {@first_row:post}.",
-                posts=tally.untimed_posts,
-            )
+        yield Message(
+            "posts_untimed",
+            "The time of {posts:post|posts} is unknown, as only later events are in the log. Give it "
+            "with {@posts}, or take the first event's time with {@first_row:post}.",
+            posts=tally.untimed_posts,
         )
     if tally.late_posts and log.has_events:
-        doubts.append(
-            Message(
-                "posts_late",
-                "The log did not see the start of {posts:post|posts}, whose counts are too low.",
-                posts=tally.late_posts,
-            )
+        yield Message(
+            "posts_late",
+            "The log did not see the start of {posts:post|posts}, whose counts are too low.",
+            posts=tally.late_posts,
         )
     if log.clock is None:
-        return doubts
+        return
     last, *edges = log.as_times(np.append(log.clock.last, log.clock.gaps)).dt.to_string("%F %R")
     if tally.parts_with_strays:
-        doubts.append(
-            Message(
-                "stray_times",
-                "A few rows are dated far after the rest, so the log is taken to end at {time}. {@now} sets "
-                "another end.",
-                time=last,
-            )
+        yield Message(
+            "stray_times",
+            "A few rows are dated far after the rest, so the log is taken to end at {time}. {@now} sets "
+            "another end.",
+            time=last,
         )
     if edges and log.has_events:
-        doubts.append(
-            Message(
-                "log_has_gaps",
-                "The whole log falls silent {gaps:time|times}, first from {start} to {end}. That is taken "
-                "for a gap in the data, and not for the end of each post.",
-                gaps=len(edges) // 2,
-                start=edges[0],
-                end=edges[1],
-            )
+        yield Message(
+            "log_has_gaps",
+            "The whole log falls silent {gaps:time|times}, first from {start} to {end}. That is taken "
+            "for a gap in the data, and not for the end of each post.",
+            gaps=len(edges) // 2,
+            start=edges[0],
+            end=edges[1],
         )
-    return doubts
 
 
 def has_false_parents(log: Cascades, reading: Reading, are_users: Callable[[], bool]) -> bool:

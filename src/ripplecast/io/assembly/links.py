@@ -103,8 +103,8 @@ def _with_parents(rows: pl.DataFrame) -> pl.DataFrame:
         "parent",
         user_by("name", "parent_name"),
         "@" + pl.col("parent_name"),
-        from_post,
         user_by("message", "parent_message"),
+        from_post,
         "author of " + pl.col("parent_message"),
     )
     return rows.with_columns(pl.coalesce(POSTER, from_post), parent=pl.when(~_IS_POST).then(parent))

@@ -35,7 +35,7 @@ _VIEW: dict[str, Any] = {
     "record": pl.Struct({"text": pl.String}),
 }
 _FEED_ITEM = {"post": pl.Struct(_VIEW), "reason": pl.Struct({"by": _AUTHOR, "indexedAt": pl.String})}
-_OTHER = Message("other_record", "neither a new post nor a new repost")
+OTHER_RECORD = Message("other_record", "neither a new post nor a new repost")
 
 
 def recognises(source: Source) -> bool:
@@ -60,7 +60,7 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     for lines in (lines for source in sources if not _is_feed(source) for lines in source.lines()):
         text = lines[TEXT]
         wanted = text.str.contains(f'"({"|".join(kinds)}|deleted)"') | ~text.str.ends_with("}")
-        reading.skip(_OTHER, lines[LINE].filter(~wanted))
+        reading.skip(OTHER_RECORD, lines[LINE].filter(~wanted))
         framed = text.str.contains('"network.bsky.jetstream.', literal=True)
         if (wanted & ~framed).any():
             records = decode(lines.filter(wanted & ~framed), _VERSION_1, reading.broken).unnest("commit")
@@ -96,7 +96,7 @@ def _events(records: pl.DataFrame, kinds: list[str], reading: Reading) -> pl.Dat
     gone = account.when(is_post, pl.col("operation") == "delete").then(address)
     reading.deleted += records.select(gone).to_series().drop_nulls().to_list()
     new = ((records["operation"] == "create") & records["collection"].is_in(kinds)).fill_null(False)
-    reading.skip(_OTHER, records[LINE].filter(~new))
+    reading.skip(OTHER_RECORD, records[LINE].filter(~new))
 
     def author(link: str) -> pl.Expr:
         return pl.col(link).struct["uri"].str.strip_prefix("at://").str.splitn("/", 2).struct[0]

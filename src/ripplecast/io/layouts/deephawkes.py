@@ -17,6 +17,7 @@ from ripplecast.io.report import LINE
 TIMEZONE = BEIJING
 
 _LINE = re.compile(r"^[^\t\n]+\t[^\t\n]+\t[\d\-.: ]+\t\d+\t[^\s:]+:-?[\d.]+(\s|$)", re.MULTILINE)
+_FIELDS = ("cascade", "root", "posted", "count", "path")
 _VIRTUAL_ROOT = "-1"
 
 
@@ -27,11 +28,7 @@ def recognises(source: Source) -> bool:
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     for source in sources:
         for lines in source.lines():
-            fields = (
-                pl.col(TEXT)
-                .str.splitn("\t", 5)
-                .struct.rename_fields(["cascade", "root", "posted", "_", "path"])
-            )
+            fields = pl.col(TEXT).str.splitn("\t", len(_FIELDS)).struct.rename_fields(_FIELDS)
             cascades = lines.select(LINE, fields.struct.unnest())
             reading.broken(cascades[LINE].filter(cascades["path"].is_null()))
             yield typed(_events(cascades.drop_nulls("path"), reading), reading)
@@ -70,9 +67,5 @@ def _events(cascades: pl.DataFrame, reading: Reading) -> pl.DataFrame:
 
 
 def _real(name: str) -> pl.Expr:
-    return (
-        pl.when(pl.col(name) == _VIRTUAL_ROOT)
-        .then("root of " + pl.col("cascade"))
-        .otherwise(name)
-        .alias(name)
-    )
+    is_virtual = pl.col(name) == _VIRTUAL_ROOT
+    return pl.when(is_virtual).then("root of " + pl.col("cascade")).otherwise(name).alias(name)

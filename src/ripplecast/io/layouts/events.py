@@ -11,7 +11,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats.sources import Source
 from ripplecast.io.formats.tables import OnBroken, Table
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.actions import action_of
+from ripplecast.io.parsing.actions import action_of, as_actions, as_flags
 from ripplecast.io.parsing.columns import (
     IS_SHARE_NAMES,
     ORIGINAL_NAMES,
@@ -19,7 +19,7 @@ from ripplecast.io.parsing.columns import (
     first_named,
     match_columns,
 )
-from ripplecast.io.parsing.events import as_flags, events_of, side_of
+from ripplecast.io.parsing.events import events_of, side_of
 from ripplecast.io.parsing.matching import Matcher, match
 from ripplecast.io.parsing.samples import constant_within, repeats
 from ripplecast.io.report import LINE
@@ -43,20 +43,14 @@ def exported_again(sources: list[Source]) -> bool:
         return False
     posts = []
     for table in tables:
-        matched = match_columns(table.columns)
-        posts.append(
-            table.sample.select(matched[ours] for ours in ("link", "user") if ours in matched).unique()
-        )
-    return repeats(pl.concat([each.hash_rows() for each in posts])) > 0.5
+        key = [theirs for ours, theirs in match_columns(table.columns).items() if ours in ("link", "user")]
+        posts.append(table.sample.select(key).unique().hash_rows())
+    return repeats(pl.concat(posts)) > 0.5
 
 
 def _are_marked(table: Table) -> bool:
-    flag = first_named(table.columns, IS_SHARE_NAMES)
-    return (
-        flag is not None
-        and flag in table.sample
-        and 2 * as_flags(table.sample[flag]).sum() > len(table.sample)
-    )
+    flag = first_named(table.columns, IS_SHARE_NAMES) or ""
+    return bool(flag) and flag in table.sample and 2 * as_flags(table.sample[flag]).sum() > len(table.sample)
 
 
 def _share_links(table: Table, reading: Reading) -> bool:
@@ -91,12 +85,8 @@ def role(table: Table, reading: Reading) -> str | None:
     chosen = reading.chosen(table.name)
     matched = match_columns(table.columns, chosen)
     of_posts = match_columns(table.columns, chosen, key="cascade")
-    if (
-        "user" in matched
-        and matched["user"] == of_posts.get("publisher")
-        and _facts(of_posts) != {"publisher"}
-    ):
-        del matched["user"]
+    if matched.get("user") == of_posts.get("publisher") and _facts(of_posts) != {"publisher"}:
+        matched.pop("user", None)
     if {"cascade", "time"} <= set(matched):
         lists_posts = matched["time"] == of_posts.get("post_time") and matched["time"] != "time"
         if not lists_posts or {"user", "parent", "action"} & set(matched) or not _facts(of_posts):
@@ -104,7 +94,8 @@ def role(table: Table, reading: Reading) -> str | None:
     if _is_one_cascade(table, reading) or _shows_events(table, reading):
         return "events"
     # In a database's table of posts, the user is the author.
-    by_author = "cascade" not in matched and "post_time" in of_posts and _kind(table.name) == "post"
+    are_posts = _kind(table.name) == "post" or ("user" in matched and "title" in of_posts)
+    by_author = are_posts and "cascade" not in matched and "post_time" in of_posts
     if "cascade" in of_posts and (by_author or (_facts(of_posts) and "user" not in matched)):
         return "cascade"
     of_users = match_columns(table.columns, chosen, key="user")
@@ -121,7 +112,7 @@ def _shows_events(table: Table, reading: Reading) -> bool:
 
 
 def _is_one_cascade(table: Table, reading: Reading) -> bool:
-    """Whether a table with no column that could name a post has parents, times from 0 or an id for a name."""
+    """Whether a table names no post, and has parents, one post row, times from 0 or an id for a name."""
     matched = match_columns(table.columns, reading.chosen(table.name))
     if "cascade" in matched or "time" not in matched or matched["time"] not in table.sample.columns:
         return False
@@ -133,7 +124,9 @@ def _is_one_cascade(table: Table, reading: Reading) -> bool:
         return False
     times = rows[matched["time"]].cast(pl.Float64, strict=False)
     starts = (times == 0).sum()
-    return "parent" in matched or starts == 1 or (starts > 1 and times.is_sorted() and times[-1] > 0)
+    labels = rows.get_column(matched.get("action", ""), default=pl.Series(dtype=pl.String))
+    is_rooted = "parent" in matched or (as_actions(labels) == "post").sum() == 1
+    return is_rooted or starts == 1 or (starts > 1 and times.is_sorted() and times[-1] > 0)
 
 
 def _named(table: Table, reading: Reading) -> Table:

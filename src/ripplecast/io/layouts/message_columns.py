@@ -7,11 +7,12 @@ import polars as pl
 
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.layouts.message_ids import (
-    PARENT_NAMES,
     REPLY_NAMES,
     SCOPE,
+    are_numbered_apart,
     find_ids,
     is_misnamed,
+    parent_of,
     with_scopes,
 )
 from ripplecast.io.options import Reading
@@ -27,7 +28,7 @@ from ripplecast.io.parsing.columns import (
     words_of,
 )
 from ripplecast.io.parsing.matching import Matcher
-from ripplecast.io.parsing.samples import constant_within, is_before, share_among
+from ripplecast.io.parsing.samples import constant_within, is_before, share_among, wide_sample
 
 CHAIN = r"//\s?@[^:：\s/@]+\s?[:：]"
 """On Weibo, a repost's text goes on with its parent's name and text."""
@@ -82,15 +83,22 @@ def _match(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
         if named == given.get("cascade"):
             raise missing_columns(table, ["cascade"], ["cascade"], given)
         named, fields = None, {}
-    matched = find_ids(table, names, named, fields, given, chosen)
-    if not matched:
-        return {}
-    rows = with_scopes(rows, matched)
+    ids = find_ids(table, names, named, fields, given, chosen)
+    matched = _with_facts(table, names, ids, fields, chosen) if ids else {}
+    return matched if "time" in matched else {}
+
+
+def _with_facts(
+    table: Table, names: list[str], ids: dict[str, str], fields: Mapping[str, str], chosen: Mapping[str, str]
+) -> dict[str, str]:
+    """The match of the ids, with the row's own columns among `names` and the original's among `fields`."""
+    rows, given = with_scopes(table.sample, ids), match_columns(table.columns, chosen)
     others = {ours: theirs for ours, theirs in chosen.items() if ours != "cascade"} | {"cascade": ""}
-    matched = match_columns([name for name in names if name not in matched.values()], others) | matched
+    matched = match_columns([name for name in names if name not in ids.values()], others) | ids
     if "parent" not in chosen:
-        parent = given.get("parent_message") or first_named(names, PARENT_NAMES)
-        _settle_parent(rows, matched, parent if named else parent or first_named(names, REPLY_NAMES))
+        parent = parent_of(names, given)
+        is_named = fields or chosen.get("cascade")
+        _settle_parent(rows, matched, parent if is_named else parent or first_named(names, REPLY_NAMES))
     for ours, usual in (("title", TEXT_NAMES), ("is_share", IS_SHARE_NAMES)):
         if ours not in matched and ours not in chosen and (found := first_named(names, usual)):
             matched[ours] = found
@@ -107,7 +115,11 @@ def _match(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
         name = first_named(names, _SCREEN_NAMES) or next((n for n in names if n.endswith("昵称")), None)
         if name and rows[matched["title"]].str.contains(f"{CHAIN}|//<a|^转发微博").any():
             matched["name"] = name
-    return matched if "time" in matched else {}
+    if "message" in matched and "scope" not in matched:
+        rows = wide_sample(table) if rows[matched["cascade"]].n_unique() == 1 else rows
+        if are_numbered_apart(rows, matched["cascade"], matched["message"]):
+            matched["serial"] = matched.pop("message")
+    return matched
 
 
 def is_apart(kinds: pl.Series) -> pl.Series:
@@ -127,9 +139,7 @@ def original_fields(columns: Sequence[str]) -> dict[str, str]:
             for ours, usual in (("user", "user_id uid author_id account_id"), ("title", TEXT_NAMES)):
                 if better := first_named(rests, usual):
                     matched[ours] = better
-            fields = {
-                ours: rests[matched[theirs]] for theirs, ours in _OF_ORIGINALS.items() if theirs in matched
-            }
+            fields = {ours: rests[matched[fact]] for fact, ours in _OF_ORIGINALS.items() if fact in matched}
             if scope := next(filter(SCOPE.search, rests), None):
                 fields["original_scope"] = rests[scope]
             return fields | {"cascade": rests[own]}
@@ -153,11 +163,10 @@ def _add_original(rows: pl.DataFrame, matched: dict[str, str], fields: Mapping[s
     for ours, name in fields.items():
         if ours in ("cascade", "original_scope") or name not in rows.columns or name in matched.values():
             continue
-        if (
-            ours in ("post_time", POSTER, "original_title")
-            and constant_within(rows, matched["cascade"], name) is False
-        ):
-            if ours == POSTER:
-                matched.setdefault("user", name)
+        varies = constant_within(rows, matched["cascade"], name) is False
+        if varies and ours == POSTER:
+            matched.setdefault("user", name)
+        elif varies and ours in ("post_time", "original_title"):
+            continue
         elif ours != "post_time" or "time" not in matched or is_before(rows, name, matched["time"]):
             matched[ours] = name

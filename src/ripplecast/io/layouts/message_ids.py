@@ -25,8 +25,8 @@ SCOPE = re.compile("(channel|chat|owner)id$")
 """On Telegram and VK, each channel or wall numbers its messages for itself."""
 _LINK_NAMES = "link_id object_id submission_id subject_uri"
 _THREAD_NAMES = "thread_id conversation_id note_id aweme_id answer_id topic_id story_id video_id post_id"
-PARENT_NAMES = """parent_id parent_mid parent_tweet_id parent_post_id parent_message_id parent_status_id
-    parent_comment_id reblogged_from_id pid parent 父微博id 上级微博id"""
+_PARENT_NAMES = """parent_id parent_mid parent_tweet_id parent_post_id parent_message_id parent_status_id
+    parent_comment_id reblogged_from_id pid parent"""
 REPLY_NAMES = """in_reply_to_status_id_str in_reply_to_status_id in_reply_to_tweet_id in_reply_to_id
     reply_to_message_id reply_to_id reply_to reply_id"""
 _NO_ORIGINAL = re.compile(
@@ -57,7 +57,7 @@ def find_ids(
     given: Mapping[str, str],
     chosen: Mapping[str, str],
 ) -> dict[str, str]:
-    """The columns with the original's id and the row's own. `named` is the first by its name alone."""
+    """The columns with the original's id and the row's own. `named` is the original by its name alone."""
     rows, post = table.sample, given.get("cascade")
     scope = next((name for name in names if SCOPE.search(squash(name))), None)
     if named and scope and "original_scope" in fields and (own := first_named(names, MESSAGE_NAMES)):
@@ -67,15 +67,44 @@ def find_ids(
     if named and is_own and post and post in names and repeats(rows[post]) and _is_dated(rows[post]):
         return {"cascade": post, "message": named}
     own = given.get("message") if "message" in chosen else _own_id(rows, names, named)
-    parent = given.get("parent_message") or first_named(names, PARENT_NAMES)
-    original, link = _original(table, names, own, named, parent, post), given.get("link")
-    if not original and link in names and (found := [name for name in names if _links(rows, name, link)]):
-        own, original = link, found[0]
-    if not original or (
-        chosen.get("cascade") and named != fields.get("cascade") and not _refers(rows, original, own)
-    ):
+    if named and named == post and len(fields) == 1 and _is_event_table(rows, named, own, given):
+        return {}
+    original, link = _original(table, names, own, named, parent_of(names, given), post), given.get("link")
+    linking = (name for name in names if re.search("re(tweet|post|blog)|share|orig|root", name.lower()))
+    if not original and link in names:
+        own, original = link, next((name for name in linking if _refers(rows, name, link)), None)
+    # A column that the user chose, and that names no rows, is the post's id in a table of events.
+    is_chosen = chosen.get("cascade") and named != fields.get("cascade")
+    if not original or (is_chosen and not _refers(rows, original, own)):
         return {}
     return {"cascade": original} | ({"message": own} if own else {})
+
+
+def parent_of(names: Sequence[str], given: Mapping[str, str]) -> str | None:
+    """The column that is named like the id of the message that each came from."""
+    in_chinese = (name for name in names if re.fullmatch("(父|上级)[^用]*id", squash(name)))
+    return given.get("parent_message") or first_named(names, _PARENT_NAMES) or next(in_chinese, None)
+
+
+def are_numbered_apart(rows: pl.DataFrame, original: str, own: str) -> bool:
+    """Whether rows and posts each count from a number of their own, as two tables of a database do."""
+    if not (_is_short(rows[original]) and _is_full(rows, original, own)):
+        return False
+    # In one sequence, an original comes before its reposts. If any post names itself, each does.
+    posts = rows.filter(rows[own].is_in(rows[original].implode()))
+    if (is_post := posts[own] == posts[original]).any():
+        return not is_post.all()
+    return (rows[original].cast(pl.Int64, strict=False) > rows[own].cast(pl.Int64, strict=False)).any()
+
+
+def _is_event_table(rows: pl.DataFrame, post: str, own: str | None, given: Mapping[str, str]) -> bool:
+    """Whether a column such as `root_id` is the post's id on every row, the post's own included."""
+    is_counted = own and _is_short(rows[post]) and _is_full(rows, post, own)
+    if own and not is_counted and (_refers(rows, post, own) or rows[post].has_nulls()):
+        return False
+    is_root = "root" in post.lower() and (not own or _is_short(rows[post]))
+    has_parents = "parent" in given and not (own and is_among(given["parent"], _PARENT_NAMES))
+    return is_root or has_parents or "action" in given
 
 
 def with_scopes(rows: pl.DataFrame, matched: Mapping[str, str]) -> pl.DataFrame:
@@ -92,7 +121,8 @@ def with_scopes(rows: pl.DataFrame, matched: Mapping[str, str]) -> pl.DataFrame:
 def _own_id(rows: pl.DataFrame, names: Sequence[str], original: str | None) -> str | None:
     """A column that stands for one message each: that which holds the originals, or else the best named."""
     spare = [name for name in names if name != original]
-    fixed = [name for name in (match_columns(names).get("time"), original) if name]
+    usual = match_columns(names)
+    fixed = [name for name in (usual.get("time"), original) if name]
 
     def is_own(own: str) -> bool:
         return all(constant_within(rows, own, name) is not False for name in fixed)
@@ -101,9 +131,10 @@ def _own_id(rows: pl.DataFrame, names: Sequence[str], original: str | None) -> s
     while own := first_named(spare, MESSAGE_NAMES):
         found += [own] * is_own(own)
         spare.remove(own)
-    whole = (name for name in spare if re.search("(?i)(id|url|link)$", name) and not rows[name].has_nulls())
-    holders = filter(
-        lambda name: original and _refers(rows, original, name) and is_own(name), [*found, *whole]
+    ids = (name for name in spare if re.search("(?i)(id|url|link)$", name) and name != usual.get("user"))
+    whole = (name for name in ids if not rows[name].has_nulls())
+    holders = (
+        name for name in (*found, *whole) if original and _refers(rows, original, name) and is_own(name)
     )
     distinct = (name for name in found if 2 * rows[name].n_unique() > len(rows))
     return next(chain(holders, distinct, found), None)
@@ -114,11 +145,6 @@ def is_spread(originals: pl.Series, users: pl.Series) -> bool:
     return pl.DataFrame({"of": originals, "by": users}).drop_nulls().unique()["of"].is_duplicated().any()
 
 
-def _links(rows: pl.DataFrame, name: str, link: str) -> bool:
-    """Whether a column holds the addresses of other rows, and says that they are originals."""
-    return bool(re.search("re(tweet|post|blog)|share|orig|root", name.lower())) and _refers(rows, name, link)
-
-
 def _original(
     table: Table, names: list[str], own: str | None, named: str | None, parent: str | None, post: str | None
 ) -> str | None:
@@ -126,31 +152,29 @@ def _original(
     rows = table.sample
     if own is None:
         return named if named and post in (None, named) and repeats(rows[named]) else None
-    groups = (
-        post not in (None, own, named)
-        and not is_among(str(post), ORIGINAL_NAMES)
-        and post in rows.columns
-        and repeats(rows[post])
-    )
+    is_spare = post in rows.columns and post not in (own, named) and not is_among(str(post), ORIGINAL_NAMES)
+    groups = is_spare and repeats(rows[str(post)])
     if not groups and (linked := named or first_named(names, _LINK_NAMES)):
         return linked
     others = [name for name in names if name not in (own, parent)]
     thread = post if groups else first_named(others, _THREAD_NAMES)
     counts_reposts = any(re.search("retweet|repost|reblog", name.lower()) for name in table.columns)
     if thread and (groups or not counts_reposts):
-        # Comments are never the post. Nor is a row that answers the post's id, or that stands beside it.
-        answers = parent and share_among(rows[parent], rows[thread]) > 0 and not _is_short(rows[thread])
-        if re.search("comment|评论", f"{own} {parent}".lower()) or answers or _refers(rows, thread, own):
+        # Comments are never the post.
+        if re.search("comment|评论", f"{own} {parent}".lower()):
+            return thread
+        # Any numbering of the rows holds a thread's small number by chance.
+        if _is_short(rows[thread]) and not rows[thread].has_nulls() and repeats(rows[thread]):
+            return None
+        if _refers(rows, thread, own) or (parent and share_among(rows[parent], rows[thread])):
             return thread
     if groups:
         return None
     used = match_columns(others).values()
     found = [name for name in names if (name not in used or name == post) and _refers(rows, name, own)]
     # Of a root and a parent, the root has fewer values.
-    reposts = sorted(
-        (name for name in found if not _NO_ORIGINAL.search(name.lower())),
-        key=lambda name: rows[name].n_unique(),
-    )
+    reposts = [name for name in found if not _NO_ORIGINAL.search(name.lower())]
+    reposts.sort(key=lambda name: rows[name].n_unique())
     if len(set(reposts) - {parent}) > 1:
         raise which_column(table.name, "cascade", reposts)
     return reposts[0] if reposts else None if counts_reposts else first_named(found, REPLY_NAMES)
@@ -166,9 +190,17 @@ def _refers(rows: pl.DataFrame, name: str, own: str | None) -> bool:
         return found > 0
     named = re.search(r"id\b|parent|orig|root|share|post|tweet|s(ou)?rc|\b(of|from|to)\b", words_of(name))
     heads = rows.filter(rows[own].is_in(others.implode()))
-    # An original has none itself, or is its own.
-    has_root = (heads[name].is_null() | heads[name].is_in(NO_ID) | (heads[name] == heads[own])).sum()
-    return bool(named) and found > 0.8 and has_root >= (1 if rows[name].has_nulls() else len(heads))
+    # An original names none itself, or each names itself.
+    return (
+        bool(named) and found > 0.8 and (not _is_full(heads, name, own) or (heads[name] == heads[own]).all())
+    )
+
+
+def _is_full(rows: pl.DataFrame, name: str, own: str) -> bool:
+    """Whether every row names an original. Where rows are counted from 0, that is an id like any other."""
+    return not (
+        rows[name].has_nulls() or (rows[name].is_in(NO_ID) & ~rows[name].is_in(rows[own].implode())).any()
+    )
 
 
 def _is_dated(ids: pl.Series) -> bool:
@@ -177,4 +209,5 @@ def _is_dated(ids: pl.Series) -> bool:
 
 
 def _is_short(ids: pl.Series) -> bool:
-    return bool(ids.str.contains(r"^\d{1,5}$").any())
+    """Whether ids may have been counted up, as a database's are."""
+    return bool(ids.str.contains(r"^\d{1,9}$").any())

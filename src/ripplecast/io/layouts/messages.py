@@ -17,9 +17,9 @@ from ripplecast.io.layouts.snowflakes import with_post_times
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing import values
 from ripplecast.io.parsing.acceptance import accept
-from ripplecast.io.parsing.actions import as_actions
+from ripplecast.io.parsing.actions import as_actions, as_flags
 from ripplecast.io.parsing.columns import NO_ID, POST_PREFIX, POSTER, first_named, is_among
-from ripplecast.io.parsing.events import as_flags, matched_batches, typed
+from ripplecast.io.parsing.events import matched_batches, typed
 from ripplecast.io.parsing.samples import refuse_zeroed, share_among
 from ripplecast.io.report import LINE
 
@@ -27,6 +27,8 @@ TIMEZONE = "UTC"
 
 _MESSAGE_IDS = ("message", "cascade", "parent_message")
 _OF_POSTS = ("title", "link", "category", "length", "publisher")
+_OF_ORIGINALS = ("post_time", POSTER, "subscribers")
+_NAMED_PARENT = pl.col("title").str.extract(CHAIN, 0).str.strip_chars("/@:： \t\n\u3000\xa0")
 _REDDIT_KIND = r"^t[1-6]_"
 _ADDRESS_ON_X = r"^https?://(?:\w+\.)?(?:twitter|x)\.com/.*/status(?:es)?/(\d+).*"
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&amp;": "&"}
@@ -40,18 +42,17 @@ def holds_reposts(source: Source) -> bool:
     """Whether rows may name originals. Readings of a counter are by nobody, and name no other row."""
     for table in source.tables:
         matched = match(table, source.reading)
+        if not matched:
+            continue
+        rows = with_scopes(table.sample, matched)
+        originals, own = rows[matched["cascade"]], rows[matched.get("message", matched["cascade"])]
         if "scope" in matched:
-            return is_spread(
-                with_scopes(table.sample, matched)[matched["cascade"]], table.sample[matched["scope"]]
-            )
-        if matched:
-            originals, by_somebody = table.sample[matched["cascade"]], {"user", "title"} & set(matched)
-            if by_somebody and (original_fields(table.columns) or (~originals.is_in(NO_ID)).any()):
-                return True
-            if originals.has_nulls() and share_among(
-                originals, table.sample[matched.get("message", originals.name)]
-            ):
-                return True
+            return is_spread(originals, rows[matched["scope"]])
+        names_any = original_fields(table.columns) or (~originals.is_in(NO_ID)).any()
+        if (names_any and {"user", "title"} & set(matched)) or (
+            originals.has_nulls() and share_among(originals, own)
+        ):
+            return True
     return False
 
 
@@ -79,7 +80,7 @@ def as_events(
     batch: pl.DataFrame, names: Mapping[str, str], reading: Reading, *, of_x: bool = False
 ) -> pl.DataFrame:
     """Typed events from rows of messages, where `cascade` is the original's id, or null for a post."""
-    batch = _with_ids(batch, names, reading)
+    batch = _with_ids(batch.rename({"serial": "message"}, strict=False), names, reading)
     batch = batch if of_x else _with_plain_text(batch)
     message = _column(batch, "message")
     own = pl.col("cascade").is_null() | pl.col("cascade").eq_missing(message)
@@ -95,25 +96,20 @@ def as_events(
     facts = _facts(batch, own, inherited=of_x or "retweet" in names.get("reported", "").lower())
     if {"name", "title"} <= set(batch.columns) and not {"parent", "parent_message"} & set(batch.columns):
         # A repost with no name in its text came from the post itself.
-        named = pl.when(~own).then(
-            pl.col("title").str.extract(CHAIN, 0).str.strip_chars("/@:： \t\n\u3000\xa0")
-        )
+        named = pl.when(~own).then(_NAMED_PARENT)
         facts |= {"parent_name": named, "parent_message": pl.when(~own, named.is_null()).then("cascade")}
     batch = batch.with_columns(**facts, cascade=cascade, action=action)
     if reading.options.messages and "message" in batch.columns and "name" not in batch.columns:
-        parent = pl.when(pl.col("action") != "post").then(
-            pl.coalesce(_column(batch, "parent_message"), "cascade")
-        )
+        source = pl.coalesce(_column(batch, "parent_message"), "cascade")
+        parent = pl.when(pl.col("action") != "post").then(source)
         batch = batch.with_columns(pl.col("cascade").alias(POSTER), user="message", parent=parent)
-    spent = ["kind", "scope", "original_scope", "is_share", "original_title", "original_reported"]
-    spent += [
-        column.name for column in batch if not column.count() and column.name not in (LINE, "cascade", "time")
-    ]
-    # X names the first post of a chain and no parent, so with a user, nothing more hangs on the row's id.
-    spent += ["message"] * (of_x and "user" in batch and not batch["user"].has_nulls())
-    return with_post_times(
-        typed(batch.drop(set(spent), strict=False), reading, names, ready=_MESSAGE_IDS), of_x=of_x
-    )
+    spent = {"kind", "scope", "original_scope", "is_share", "original_title", "original_reported"}
+    spent |= {column.name for column in batch if not column.count()} - {LINE, "cascade", "time"}
+    if of_x and "user" in batch and not batch["user"].has_nulls():
+        # X names no parents, and the user tells repeats apart, so the row's id is not needed.
+        spent.add("message")
+    events = typed(batch.drop(spent, strict=False), reading, names, ready=_MESSAGE_IDS)
+    return with_post_times(events, of_x=of_x)
 
 
 def _column(batch: pl.DataFrame, name: str) -> pl.Expr:
@@ -121,18 +117,13 @@ def _column(batch: pl.DataFrame, name: str) -> pl.Expr:
 
 
 def _with_ids(batch: pl.DataFrame, names: Mapping[str, str], reading: Reading) -> pl.DataFrame:
-    if (
-        is_among(names.get("cascade", ""), "referenced_tweets referenced_posts")
-        and batch["cascade"].dtype == pl.String
-    ):
+    is_list = is_among(names.get("cascade", ""), "referenced_tweets referenced_posts")
+    if is_list and (listed := batch["cascade"]).dtype == pl.String:
         # Saved from pandas, X's list of references is text.
-        listed = pl.col("cascade").str.starts_with("[")
-        retweeted = (
-            pl.col("cascade")
-            .str.extract(r"[{<]([^{<]*re(?:tweet|post)ed[^}>]*)")
-            .str.extract(r"\bid\W+(\d+)")
+        retweeted = listed.str.extract(r"[{<]([^{<]*re(?:tweet|post)ed[^}>]*)").str.extract(r"\bid\W+(\d+)")
+        batch = batch.with_columns(
+            cascade=pl.when(listed.str.starts_with("[")).then(retweeted).otherwise(listed)
         )
-        batch = batch.with_columns(cascade=pl.when(listed).then(retweeted).otherwise("cascade"))
     for name in (name for name in _MESSAGE_IDS if name in batch.columns):
         with reading.placing(batch[LINE], names.get(name, name)):
             ids = values.as_ids(batch[name])
@@ -142,14 +133,17 @@ def _with_ids(batch: pl.DataFrame, names: Mapping[str, str], reading: Reading) -
             ids = ids.str.replace(_ADDRESS_ON_X, "${1}")
         if name != "message" and (blank := ids.is_in(NO_ID)).any():
             # Where rows are counted from 0, that is an id like any other.
-            ids = ids.set(
-                blank & ~ids.is_in(batch.get_column("message", default=ids.clear()).implode()), None
-            )
+            own = batch.get_column("message", default=ids.clear())
+            ids = ids.set(blank & ~ids.is_in(own.implode()), None)
         batch = batch.with_columns(ids)
+    if "serial" in names:
+        # The rows are numbered apart from their posts, so an equal number must not pass for the same message.
+        batch = batch.with_columns(
+            ("#" + batch[name]).alias(name) for name in ("message", "parent_message") if name in batch
+        )
     original = pl.coalesce("cascade", _column(batch, "parent_message"))
-    return batch.with_columns(
-        cascade=pl.when(~is_apart(batch["kind"])).then(original) if "kind" in batch else original
-    )
+    original = pl.when(~is_apart(batch["kind"])).then(original) if "kind" in batch else original
+    return batch.with_columns(cascade=original)
 
 
 def _with_plain_text(batch: pl.DataFrame) -> pl.DataFrame:
@@ -170,9 +164,7 @@ def _facts(batch: pl.DataFrame, own: pl.Expr, *, inherited: bool) -> dict[str, p
         for name in batch.columns
         if name in _OF_POSTS or name.startswith(POST_PREFIX) or (name == "reported" and not inherited)
     }
-    facts |= {
-        name: pl.when(~own).then(name) for name in ("post_time", POSTER, "subscribers") if name in batch
-    }
+    facts |= {name: pl.when(~own).then(name) for name in _OF_ORIGINALS if name in batch}
     for name, wanted in (("title", pl.col("cascade").is_first_distinct()), ("reported", pl.lit(True))):
         if f"original_{name}" in batch.columns:
             embedded = pl.when(~own, wanted).then(f"original_{name}")

@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from ripplecast._core.messages import Message
 from ripplecast.io.formats.records import decode
 from ripplecast.io.formats.sources import Source
+from ripplecast.io.layouts.bluesky import OTHER_RECORD
 from ripplecast.io.layouts.messages import as_events
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import POSTER
@@ -32,9 +32,7 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     for lines in (lines for source in sources for lines in source.lines()):
         events = decode(lines, _EVENT, reading.broken)
         wanted = events["kind"].is_in((_NOTE, *_REPOSTS)).fill_null(False)
-        reading.skip(
-            Message("other_record", "neither a new post nor a new repost"), events[LINE].filter(~wanted)
-        )
+        reading.skip(OTHER_RECORD, events[LINE].filter(~wanted))
         is_repost = pl.col("kind") != _NOTE
         # A repost's content is the original as JSON, or is empty.
         original = pl.when(is_repost).then("content")

@@ -18,7 +18,7 @@ TIMEZONE = "UTC"
 
 _EDGE = re.compile(r"'\] ?-> ?\[u?'")
 _LABEL = re.compile(r"(true|false|unverified|non-rumor):\d+\s")
-_BATCH_BYTES = 1 << 24
+_BATCH_FILES = 500
 _QUOTED_PARTS = 13
 
 
@@ -36,36 +36,28 @@ def _side(source: Source) -> str | None:
 
 
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
-    # The files are small and many, so they are parsed together.
-    waiting: list[tuple[Source, bytes]] = []
-    size = 0
+    trees = []
     for source in sources:
         if side := _side(source):
             lines = pl.concat(source.lines())[TEXT]
             reading.posts.append(lines.str.extract_groups(side).struct.unnest().drop_nulls())
-            continue
-        waiting.append((source, source.text.read_bytes().removesuffix(b"\n") + b"\n"))
-        size += len(waiting[-1][1])
-        if size > _BATCH_BYTES:
-            yield _events(waiting, reading)
-            waiting, size = [], 0
-    if waiting:
-        yield _events(waiting, reading)
+        else:
+            trees.append(source)
+    # The files are small and many, so they are parsed together.
+    for first in range(0, len(trees), _BATCH_FILES):
+        yield _events(trees[first : first + _BATCH_FILES], reading)
 
 
-def _events(files: list[tuple[Source, bytes]], reading: Reading) -> pl.DataFrame:
-    places = pl.DataFrame(
-        [
-            (source.path.name.partition(".")[0], source.origin + 1, text.count(b"\n"))
-            for source, text in files
-        ],
-        schema={"cascade": pl.String, "first": pl.Int64, "count": pl.Int64},
-        orient="row",
+def _events(files: list[Source], reading: Reading) -> pl.DataFrame:
+    texts = [file.text.read_bytes().removesuffix(b"\n") + b"\n" for file in files]
+    places = pl.DataFrame({"cascade": [file.path.name.partition(".")[0] for file in files]}).with_columns(
+        first=pl.Series(file.origin + 1 for file in files),
+        count=pl.Series(text.count(b"\n") for text in texts),
     )
     lines = (
         places.select("cascade", pl.int_ranges("first", pl.col("first") + pl.col("count")).alias(LINE))
         .explode(LINE)
-        .with_columns(split_lines(b"".join(text for _, text in files)))
+        .with_columns(split_lines(b"".join(texts)))
         .filter(pl.col(TEXT) != "")
         .with_columns(pl.col(TEXT).str.split("'"))
     )

@@ -19,13 +19,8 @@ TIMEZONE = BEIJING
 
 _SPIDER = {
     **{"message": "_id", "time": "created_at", "cascade": "retweet_id", "is_share": "is_retweet"},
-    **{
-        "user": "user._id",
-        "name": "user.nick_name",
-        "degree": "user.followers_count",
-        "region": "ip_location",
-    },
-    **{"title": "content", "link": "url", "reported": "reposts_count"},
+    **{"user": "user._id", "name": "user.nick_name", "degree": "user.followers_count"},
+    **{"region": "ip_location", "title": "content", "link": "url", "reported": "reposts_count"},
 }
 _PROFILES = {"nick_name": "", "fan_info": "fan_info.", "follower_info": "follower_info."}
 _MARKS = "bid mblogid attitudes_count 微博id 源微博id 原微博id 微博正文 微博内容"
@@ -52,13 +47,9 @@ def _by_spider(source: Source) -> bool:
 
 
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
-    spidered = {
-        source: {name for record in source.sample for name in record}
-        for source in sources
-        if _by_spider(source)
-    }
+    spidered = {source: set().union(*source.sample) for source in sources if _by_spider(source)}
     crawled = [
-        _crawl(source, fields) for source, fields in spidered.items() if {"content", "retweet_id"} & fields
+        _crawl(file, fields) for file, fields in spidered.items() if {"content", "retweet_id"} & fields
     ]
     for batch, names in fixed_columns(crawled, _SPIDER, {}, reading):
         # The user spider's profiles have neither a text nor an author.
@@ -87,6 +78,5 @@ def _crawl(source: Source, fields: set[str]) -> Table:
 
 def _profiles(source: Source, prefix: str, reading: Reading) -> pl.DataFrame:
     names = {"user": f"{prefix}_id", "degree": f"{prefix}followers_count", "gender": f"{prefix}gender"}
-    return side_of(
-        json_table(source.text, source.name, source.origin, names.values()), "user", reading, names
-    )
+    table = json_table(source.text, source.name, source.origin, names.values())
+    return side_of(table, "user", reading, names)

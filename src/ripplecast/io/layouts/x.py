@@ -20,13 +20,7 @@ _RENAMED = {
     '"posts"': '"tweets"',
     '"repost_count"': '"retweet_count"',
 }
-_MARKS = (
-    '"referenced_tweets"',
-    '"referenced_posts"',
-    '"edit_history_tweet_ids"',
-    '"edit_history_post_ids"',
-    '"result_count"',
-)
+_MARKS = re.compile('"(referenced_(tweets|posts)|edit_history_(tweet|post)_ids|result_count)"')
 _USER = pl.Struct({"id": pl.String, "public_metrics": pl.Struct({"followers_count": pl.String})})
 _PLAIN: dict[str, Any] = {
     **dict.fromkeys(("id", "author_id", "created_at", "text"), pl.String),
@@ -59,16 +53,15 @@ _NAMES = {"time": "created_at", "post_time": "created_at", "cascade": "reference
 
 def recognises(source: Source) -> bool:
     head = source.head if source.kind == "json" else ""
-    marked = any(mark in head for mark in _MARKS) or all(key in head for key in ('"includes"', '"author_id"'))
+    marked = _MARKS.search(head) or all(key in head for key in ('"includes"', '"author_id"'))
     # The same API lists users, and lists.
     of_posts = re.search(r'"(text|author_id|referenced_\w+)"', head) or '"data"' not in head
-    return marked and bool(of_posts)
+    return bool(marked and of_posts)
 
 
 def holds_reposts(source: Source) -> bool:
-    return (
-        recognises(source)
-        and re.search(r'"type"\s*:\s*"(re(tweet|post)ed|[ｒＲ]|\\uff)', source.head) is not None
+    return recognises(source) and bool(
+        re.search(r'"type"\s*:\s*"(re(tweet|post)ed|[ｒＲ]|\\uff)', source.head)
     )
 
 

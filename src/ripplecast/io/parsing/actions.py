@@ -1,12 +1,13 @@
-"""What was done, from the words that platforms and trackers have for it."""
+"""What was done, from the words that platforms and trackers have for it, or from a flag or a parent."""
 
 import re
 import unicodedata
 
 import polars as pl
 
+from ripplecast._core.errors import RipplecastError
 from ripplecast.cascades import ACTION
-from ripplecast.io.parsing.columns import words_of
+from ripplecast.io.parsing.columns import NO_ID, words_of
 from ripplecast.io.parsing.values import as_text
 
 _WORDS = {
@@ -21,35 +22,17 @@ _WORDS = {
     "comment": "comments commented reply replies replied 评论 留言 回复 評論",
 }
 _ACTIONS = {word: action for action, words in _WORDS.items() for word in (action, *words.split())}
-# Any other word may turn the meaning round, as in "Share Cancelled".
-_NEUTRAL = frozenset(
-    [
-        "article",
-        "story",
-        "video",
-        "content",
-        "page",
-        "item",
-        "product",
-        "link",
-        "news",
-        "note",
-        "message",
-        "social",
-        "button",
-        "to",
-        "complete",
-        "completed",
-        "success",
-    ]
-)
+# These say nothing of the action. Any other word may reverse it, as in "Share Cancelled".
+_NEUTRAL = """article story video content page item product link news note message social button to
+    complete completed success"""
 _NEUTRAL_IN_CHINESE = "文章|内容|视频|帖子|页面|成功"
+_NO_PARENT = (*NO_ID, "none", "root", "direct", "self", "unknown")
 
 
 def action_of(label: str) -> str | None:
     """The action in a word, or in a tracker's name for an event, such as "Article Shared"."""
     label = re.sub(_NEUTRAL_IN_CHINESE, "", unicodedata.normalize("NFKC", label))
-    words = [word for word in words_of(label).split() if word not in _NEUTRAL]
+    words = [word for word in words_of(label).split() if word not in _NEUTRAL.split()]
     if words in (["share", "click"], ["share", "clicked"]):
         return "share"
     actions = {_ACTIONS.get(word) for word in words}
@@ -66,3 +49,36 @@ def as_actions(labels: pl.Series) -> pl.Series:
         return actions
     meant = {label: action_of(label) for label in text.drop_nulls().unique()}
     return text.replace_strict(meant, return_dtype=pl.String).cast(ACTION)
+
+
+def as_flags(raw: pl.Series) -> pl.Series:
+    return as_text(raw).str.to_lowercase().is_in(("true", "1", "yes", "t", "y", "是"))
+
+
+def names_another(parents: pl.Series, users: pl.Series) -> pl.Series:
+    """Which rows have a parent other than their own user."""
+    parents, users = (as_text(each).str.to_lowercase().str.strip_suffix(".0") for each in (parents, users))
+    return (~parents.is_in(_NO_PARENT) & (parents != users)).fill_null(False)
+
+
+def shares_among(labels: pl.Series) -> list[str]:
+    return sorted(label for label in labels.drop_nulls().unique() if action_of(label) == "share")
+
+
+def holds_actions(column: pl.Series) -> bool:
+    """Whether nearly every row has one of a few labels, most of them actions, and not all of them shares."""
+    labels = column.drop_nulls().unique()
+    actions = [action_of(label) for label in labels] if len(labels) < 20 else []
+    is_full = column.count() > 0.9 * len(column)
+    return is_full and 2 * actions.count(None) < len(actions) and {*actions} - {None} > {"share"}
+
+
+def refuse_steps(labels: pl.Series, table: str) -> None:
+    """A click on the share button and the share itself are one share."""
+    if 0 < sum("click" in label.lower() for label in shares_among(labels)) < len(shares_among(labels)):
+        raise RipplecastError(
+            "steps_of_a_share",
+            "{table} holds the events {labels}, which would count one share twice. Keep only one of them.",
+            table=table,
+            labels=shares_among(labels),
+        )

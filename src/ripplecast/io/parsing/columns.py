@@ -27,7 +27,9 @@ ORIGINAL_NAMES = """root_id root_mid original_id original_post_id original_tweet
     retweeted_status_id source_tweet_id 原微博id 原帖id"""
 IS_SHARE_NAMES = "is_retweet is_repost is_share is_reshare is_reblog is_rt is_forward 是否转发"
 IS_POST_NAMES = "is_original is_post is_root is_source 是否原创"
-NO_ID = ("0", "-1", "NA", "nan", "NaN", "None", "null", "false", "False", "-", "无")
+STATES_ACTION = frozenset(("action", "is_share", "is_post", "shared"))
+"""Our names for the columns that tell which rows are shares."""
+NO_ID = ("0", "-1", "NA", "nan", "NaN", "None", "null", "\\N", "false", "False", "-", "无")
 """What stands for the original or the parent of a row that has none."""
 TRACKED = re.compile("(?i)event|behavio|事件|行为")
 """In the name of a tracker's column of actions, which holds many that are about no post."""
@@ -48,7 +50,7 @@ _REMARKS = re.compile(
 _NAMES = {
     "cascade": f"""cascade cascade_id {ORIGINAL_NAMES} article_id post_id page_id story_id content_id
         item_id message_id msg_id news_id video_id tweet_id weibo_id mid article post story item
-        级联 级联id 文章id 文章编号 帖子id 帖子编号 内容id 消息id 微博id 文章 帖子""",
+        级联 级联id 文章id 帖子id 内容id 消息id 微博id 文章 帖子""",
     "time": f"""time event_time event_timestamp
         share_time shared_at repost_time retweet_time forward_time read_time view_time
         retweeted_at reposted_at forwarded_at timestamp_share 完整日期 created_utc timestamp_utc
@@ -61,7 +63,7 @@ _NAMES = {
         actor actor_id viewer viewer_id reader openid author_id author_channel_id username
         user_screen_name author_name author_display_name handle screen_name blog_name nickname account
         child target to dst receiver receiver_id recipient recipient_id vertex_1 author by
-        用户 用户id 用户编号 转发者 转发者id 转发人 转发用户 分享者 分享人 分享用户 读者
+        用户 用户id 转发者 转发者id 转发人 转发用户 分享者 分享人 分享用户 读者
         用户名 用户昵称 昵称""",
     "parent": f"""parent parent_user parent_user_id parent_uid from_uid from_user from_user_id source_user
         source_user_id shared_from referrer_id sender sender_id
@@ -94,9 +96,9 @@ _NAMES = {
 }
 # In a side table, a few plain words can mean only one thing.
 _SIDE_NAMES = {
-    "user": {"user": "id 编号", **dict.fromkeys(("degree", "gender", "age", "region"), "")},
+    "user": {"user": "id", **dict.fromkeys(("degree", "gender", "age", "region"), "")},
     "cascade": {
-        "cascade": "id 编号",
+        "cascade": "id",
         **dict.fromkeys(POST_COLUMNS, ""),
         "title": "text body",
         "publisher": "author author_id 作者",
@@ -107,8 +109,8 @@ _SIDE_NAMES = {
 
 @lru_cache(maxsize=4096)
 def squash(name: str) -> str:
-    """A name without its case, width, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    """A name without its case, width, spaces and punctuation. 编号 is Chinese for id."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()).replace("编号", "id")
 
 
 @lru_cache(maxsize=4096)
@@ -200,7 +202,7 @@ def match_columns(
 def synonyms(available: Sequence[str]) -> dict[str, list[str]]:
     """For each of our names, the columns that could be it: the match, and then its other spellings."""
     matched = match_columns(available)
-    # These say more than which column they are, or less.
+    # These names also imply an action or a unit, or are too vague to stand in for another.
     distinct = f"{VIEW_TIME_NAMES} {VAGUE_PARENT_NAMES} {_AGE_NAMES}"
     spare = [name for name in available if name not in matched.values() and not is_among(name, distinct)]
     return {

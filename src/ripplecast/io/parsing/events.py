@@ -16,7 +16,7 @@ from ripplecast.io.formats.tables import Table, merged
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing import values
 from ripplecast.io.parsing.acceptance import accept, missing_columns
-from ripplecast.io.parsing.actions import as_actions
+from ripplecast.io.parsing.actions import as_actions, as_flags, names_another
 from ripplecast.io.parsing.columns import (
     INCREASE,
     LINK_COLUMNS,
@@ -28,7 +28,7 @@ from ripplecast.io.parsing.columns import (
     match_columns,
     squash,
 )
-from ripplecast.io.parsing.matching import match, names_another
+from ripplecast.io.parsing.matching import match
 from ripplecast.io.parsing.numbers import as_counts, as_totals
 from ripplecast.io.parsing.partial import completed, with_whole_times
 from ripplecast.io.parsing.times import INSTANT, SPAN, as_times
@@ -51,26 +51,20 @@ UNREADABLE_TIME = Message("unreadable_time", "an unreadable time")
 NO_POST_ID = Message("no_post_id", "no post id")
 NO_ACTION = Message("no_action", "no action")
 UNKNOWN_ACTION = Message("unknown_action", "an unknown action")
+_NO_TIME = Message("no_time", "no time")
+_NOT_A_TIME = Message("not_date_or_time", "which is not a date or a time")
+_NOT_AN_ACTION = Message("not_an_action", "which is not post, share, view, like or comment")
 # The columns that a row needs: the reason for a blank cell, that for an unreadable one, and what is wrong.
 _NEEDED = {
-    "time": (
-        Message("no_time", "no time"),
-        UNREADABLE_TIME,
-        Message("not_date_or_time", "which is not a date or a time"),
-    ),
-    "action": (
-        NO_ACTION,
-        UNKNOWN_ACTION,
-        Message("not_an_action", "which is not post, share, view, like or comment"),
-    ),
+    "time": (_NO_TIME, UNREADABLE_TIME, _NOT_A_TIME),
+    "action": (NO_ACTION, UNKNOWN_ACTION, _NOT_AN_ACTION),
     "cascade": (NO_POST_ID, None, None),
 }
+# Each flag's action where it is set, and where it is not.
+_FLAGS = (("is_share", "share", "post"), ("is_post", "post", "share"), ("shared", "share", "view"))
 SUM_WORDS = "total totals grand_total 合计 总计"
-_WORDS = {
-    "channel": values.CHANNEL_WORDS,
-    "parent_channel": values.CHANNEL_WORDS,
-    "gender": values.GENDER_WORDS,
-}
+_WORDS = dict.fromkeys(("channel", "parent_channel"), values.CHANNEL_WORDS) | {"gender": values.GENDER_WORDS}
+_NEGATIVE = Message("negative_degree", "but a degree cannot be negative. Leave an unknown one empty")
 
 
 def type_of(name: str) -> Any:
@@ -114,7 +108,7 @@ def _with_action(
         batch, is_share = batch.drop("is_share"), names_another(batch["parent"], batch["user"])
         if not (implied or reading.options.first_row):
             return batch.with_columns(implied=pl.when(is_share).then(pl.lit("share", ACTION)))
-    for flag, yes, no in (("is_share", "share", "post"), ("is_post", "post", "share")):
+    for flag, yes, no in _FLAGS:
         if flag in batch.columns:
             action = pl.when(as_flags(batch[flag])).then(pl.lit(yes, ACTION)).otherwise(pl.lit(no, ACTION))
             return batch.drop(flag).with_columns(action=action)
@@ -128,14 +122,10 @@ def _without_tracking(batch: pl.DataFrame, matched: Mapping[str, str]) -> pl.Dat
     return batch.with_columns(values.without_tracking(batch["cascade"]))
 
 
-def as_flags(raw: pl.Series) -> pl.Series:
-    return values.as_text(raw).str.to_lowercase().is_in(("true", "1", "yes", "t", "y", "是"))
-
-
 def matched_batches(
     found: Matches, reading: Reading, among: Matches = ()
 ) -> Iterator[tuple[pl.DataFrame, dict[str, str]]]:
-    """Untyped batches of tables, with their matches. Any table's times, or any `among`, may settle all."""
+    """Untyped batches, with their matches. The times of all, or of `among`, settle their spelling."""
     reading.all_times = lambda: (
         batch[matched[ours]]
         for table, matched in among or found
@@ -188,7 +178,7 @@ def _is_totals(row: pl.DataFrame) -> bool:
 
 
 def _is_empty(batch: pl.DataFrame) -> pl.Series:
-    """Whether each row holds nothing but spaces, which then all stand in one cell."""
+    """Which rows are blank. A line of spaces has no separators, so only rows of one cell are stripped."""
     empty = batch.select(pl.sum_horizontal(pl.all().is_not_null()) <= 1).to_series()
     few = empty.arg_true()
     blank = batch[few].with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
@@ -226,6 +216,7 @@ def typed(
         events, batch = events.filter(~unusable), batch.filter(~unusable)
     if events["time"].dtype == SPAN and "post_time" in events.columns and not events["post_time"].has_nulls():
         events = events.with_columns(time=pl.col("post_time") + pl.col("time"))
+    # An action that a parent implies may be null, so it takes its name only after the checks above.
     return events.rename({"implied": "action"}, strict=False)
 
 
@@ -268,11 +259,7 @@ def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl
         case "degree" | "age" | "length" | "subscribers" | "reported":
             read = as_counts(raw)
             if raw.name == "degree":
-                values.refuse(
-                    read < 0,
-                    raw,
-                    Message("negative_degree", "but a degree cannot be negative. Leave an unknown one empty"),
-                )
+                values.refuse(read < 0, raw, _NEGATIVE)
             read = read.set(read < 0, None) if (read < 0).any() else read
             dtype = EVENT_SCHEMA[raw.name]
             read = (read.round() if dtype == pl.Int64 else read).cast(dtype)
@@ -283,11 +270,8 @@ def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl
     if read.null_count() > raw.null_count():
         unreadable = read.is_null() & ~values.is_blank(raw)
         if reading.options.strict or (raw.name == "degree" and unreadable.sum() > read.count()):
-            values.refuse(
-                unreadable,
-                raw,
-                Message("not_of_kind", "which is no {kind:word}", kind=raw.name.replace("_", " ")),
-            )
+            kind = raw.name.replace("_", " ")
+            values.refuse(unreadable, raw, Message("not_of_kind", "which is no {kind:word}", kind=kind))
         reading.unreadable(name, lines.filter(unreadable))
     return read
 

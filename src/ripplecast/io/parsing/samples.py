@@ -2,12 +2,14 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import cast
 
 import polars as pl
 
-from ripplecast._core.durations import MICROSECONDS
+from ripplecast._core.durations import HOUR, MICROSECONDS, MINUTE
 from ripplecast._core.errors import RipplecastError
+from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import words_of
 from ripplecast.io.parsing.times import as_times
@@ -16,9 +18,17 @@ _DATE_AND_TIME = r"^(\d+[-/.年]\w+[-/.月]\d+|\w{3}.*\d{4}|\w{3} \w{3} \d\d)\D{
 _EPOCH = r"^1\d{9}(\d{3})*(\.\d+)?$"
 _TIME_NAME = re.compile(r"time|date|stamp|\b(at|on|ts|utc|when|created)\b|时间|日期")
 _OTHER_TIME = re.compile(
-    r"crawl|scrap|collect|fetch|retriev|insert|ingest|updat|modif|edit|index|load|export|process|regist|join"
-    r"|birth|expir|until|user|author|creator|account|page created|抓取|采集|爬取|更新|注册|入库|导出"
+    r"crawl|scrap|collect|fetch|retriev|insert|ingest|updat|modif|edit|index|(?<!up)load|export|process|regist"
+    r"|join|birth|expir|until|user|author|creator|account|page created|抓取|采集|爬取|更新|注册|入库|导出"
 )
+
+
+def wide_sample(table: Table) -> pl.DataFrame:
+    """The first rows, and others from all over the table. This takes a pass over it."""
+    batches = table.batches(table.columns, lambda _lines: None)
+    parts = [replace(table, frame=batch.sample(min(len(batch), 1_000), seed=0)).sample for batch in batches]
+    rest = pl.concat([table.sample.clear(), *parts], how="diagonal").select(table.sample.columns)
+    return pl.concat([table.sample, rest.sample(min(len(rest), 5_000), seed=0)]).unique(maintain_order=True)
 
 
 def constant_within(rows: pl.DataFrame, key: str | None, name: str) -> bool | None:
@@ -41,15 +51,24 @@ def share_among(column: pl.Series, others: pl.Series) -> float:
     return int(column.is_in(others.implode()).sum()) / max(column.count(), 1)
 
 
+def mostly(column: pl.Series, pattern: str) -> bool:
+    text = column.drop_nulls().head(200)
+    return text.str.contains(pattern).sum() > 0.8 * len(text)
+
+
 def holds_numbers(column: pl.Series) -> bool:
-    return column.str.contains(r"^-?\d[\d.,\s]*([eE][-+]?\d+|[kKmM万])?$").sum() > 0.8 * column.count()
+    return mostly(column, r"^-?\d[\d.,\s]*([eE][-+]?\d+|[kKmM万])?$")
+
+
+def holds_moments(column: pl.Series) -> bool:
+    """Whether a column holds times of day with their dates."""
+    pattern = f"{_DATE_AND_TIME}|{_EPOCH}" if _TIME_NAME.search(words_of(column.name)) else _DATE_AND_TIME
+    return mostly(column, pattern)
 
 
 def holds_times(column: pl.Series) -> bool:
-    """Whether a column holds times of day with their dates, other than those of a crawl or an account."""
-    name, text = words_of(column.name), column.drop_nulls().head(50)
-    pattern = f"{_DATE_AND_TIME}|{_EPOCH}" if _TIME_NAME.search(name) else _DATE_AND_TIME
-    return not _OTHER_TIME.search(name) and text.str.contains(pattern).sum() > 0.8 * len(text)
+    """Whether a column holds moments other than those of a crawl, a database or an account."""
+    return not _OTHER_TIME.search(words_of(column.name)) and holds_moments(column)
 
 
 def lag(rows: pl.DataFrame, earlier: str, later: str, quantile: float = 0.5) -> float:
@@ -66,15 +85,17 @@ def is_before(rows: pl.DataFrame, earlier: str, later: str) -> bool:
     return lag(rows, earlier, later, 0.05) >= 0
 
 
+def is_same_time(rows: pl.DataFrame, one: str, other: str) -> bool:
+    """Whether two columns differ by no more than a time zone's offset."""
+    seconds = lag(rows, one, other)
+    return abs(seconds) < 15 * HOUR and (seconds + MINUTE) % (15 * MINUTE) < 2 * MINUTE
+
+
 def refuse_zeroed(rows: pl.DataFrame, name: str, table: str) -> None:
     """A spreadsheet keeps 15 digits of a number, and writes zeros for the rest."""
     ids = rows.get_column(name, default=pl.Series(dtype=pl.String))
     long = ids.filter(ids.str.contains(r"^\d{16,}$")).unique()
-    if (
-        len(long) > 3
-        and long.str.contains(r"^\d{15}0+$").all()
-        and not long.str.contains(r"^\d{14}0+$").all()
-    ):
+    if len(long) > 3 and long.str.contains(r"^\d{15}0+$").all() and (long.str.slice(14, 1) != "0").any():
         raise RipplecastError(
             "zeroed_ids",
             '{table}: every id in "{column}", such as {id}, has only zeros after its 15th digit. A '
