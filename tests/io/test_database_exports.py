@@ -179,3 +179,16 @@ def test_the_old_posts_of_a_window_without_actions_are_not_taken_as_new():
     assert set(range(13, 60)) < set(unknown) < set(range(85))
     assert "unknown" not in rc.read(whole).posts
     assert "unknown" not in rc.read(window, first_row="post").posts
+
+
+def test_two_times_that_cannot_be_compared_are_not_taken_for_one():
+    with pytest.raises(rc.RipplecastError, match="several columns could be the time"):
+        read_text(
+            "cascade,quand,vu\na,04/03/2026 09:00,09/03/2026 10:00\na,04/03/2026 09:05,09/03/2026 10:07"
+        )
+
+
+@pytest.mark.parametrize("name", ["uploaded", "pubdate", "published_on"])
+def test_a_table_of_posts_gives_their_time_under_any_word_for_publishing(name):
+    posts = rows().filter(IS_POST).select(pl.from_epoch("time").alias(name), video_id="post")
+    assert share_ages(read(rows().filter(~IS_POST).select("post", "user", "time"), posts=posts)) == AGES

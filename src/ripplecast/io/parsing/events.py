@@ -31,6 +31,7 @@ from ripplecast.io.parsing.columns import (
 from ripplecast.io.parsing.matching import match
 from ripplecast.io.parsing.numbers import as_counts, as_totals
 from ripplecast.io.parsing.partial import completed, with_whole_times
+from ripplecast.io.parsing.samples import holds_times
 from ripplecast.io.parsing.times import INSTANT, SPAN, as_times
 from ripplecast.io.report import LINE
 
@@ -279,6 +280,11 @@ def _column(raw: pl.Series, name: str, lines: pl.Series, reading: Reading) -> pl
 def side_of(table: Table, key: str, reading: Reading, names: Mapping[str, str] | None = None) -> pl.DataFrame:
     """A table of users or posts. A table of posts keeps its other columns too."""
     matched = match_columns(table.columns, names or reading.chosen(table.name), key=key)
+    if key == "cascade" and "post_time" not in {*matched, *reading.chosen(table.name)}:
+        named = (
+            column for column in table.sample if re.search(r"(?i)^(upload|pub|posted|上传)", column.name)
+        )
+        matched |= {"post_time": column.name for column in named if holds_times(column)}
     accept(table, matched, [key], reading, "users" if key == "user" else "posts")
     if key == "cascade":
         others = [name for name in table.columns if name not in matched.values() and name not in matched]

@@ -130,8 +130,9 @@ class Matcher:
         if chats and not self._someone() and (chats := self._varying(chats)):
             raise RipplecastError(
                 "numbered_by_chat",
-                'In {table}, the same "{message}" stands in several of "{chat}". If each numbers its messages '
-                "for itself, a column must name each one's original. If not, give {@columns:cascade={message}}.",
+                'In {table}, the same "{message}" stands in several of "{chat}". If each numbers its '
+                "messages for itself, a column must name each one's original. If not, give "
+                "{@columns:cascade={message}}.",
                 table=self.table,
                 message=named,
                 chat=chats[0],

@@ -1,5 +1,6 @@
 """What the first rows of a table show of its columns. A sample holds text, and null where a cell is empty."""
 
+import math
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -16,7 +17,7 @@ from ripplecast.io.parsing.times import as_times
 
 _DATE_AND_TIME = r"^(\d+[-/.年]\w+[-/.月]\d+|\w{3}.*\d{4}|\w{3} \w{3} \d\d)\D{0,5}\d\d?[:时点]\d"
 _EPOCH = r"^1\d{9}(\d{3})*(\.\d+)?$"
-_TIME_NAME = re.compile(r"time|date|stamp|\b(at|on|ts|utc|when|created)\b|时间|日期")
+_TIME_NAME = re.compile(r"time|date|stamp|^(uploaded|posted)$|\b(at|on|ts|utc|when|created)\b|时间|日期")
 _OTHER_TIME = re.compile(
     r"crawl|scrap|collect|fetch|retriev|insert|ingest|updat|modif|edit|index|(?<!up)load|export|process|regist"
     r"|join|birth|expir|until|user|author|creator|account|page created|抓取|采集|爬取|更新|注册|入库|导出"
@@ -72,22 +73,22 @@ def holds_times(column: pl.Series) -> bool:
 
 
 def lag(rows: pl.DataFrame, earlier: str, later: str, quantile: float = 0.5) -> float:
-    """The seconds from one column's times to another's; 0 where they cannot be compared."""
+    """The seconds from one column's times to another's; NaN where they cannot be compared."""
     with suppress(RipplecastError):
         first, second = (as_times(rows[name].head(200), Reading()) for name in (earlier, later))
         if first.dtype == second.dtype:
             return cast(float, (second - first).to_physical().quantile(quantile) or 0) / MICROSECONDS
-    return 0
+    return math.nan
 
 
 def is_before(rows: pl.DataFrame, earlier: str, later: str) -> bool:
     """Whether one column's times are hardly ever after another's."""
-    return lag(rows, earlier, later, 0.05) >= 0
+    return not lag(rows, earlier, later, 0.05) < 0
 
 
 def is_same_time(rows: pl.DataFrame, one: str, other: str) -> bool:
     """Whether two columns differ by no more than a time zone's offset."""
-    seconds = lag(rows, one, other)
+    seconds = 0 if rows[one].equals(rows[other]) else lag(rows, one, other)
     return abs(seconds) < 15 * HOUR and (seconds + MINUTE) % (15 * MINUTE) < 2 * MINUTE
 
 
