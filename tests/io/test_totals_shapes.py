@@ -167,3 +167,22 @@ def test_counts_before_the_post_are_refused():
 def test_columns_that_differ_in_the_order_of_day_and_month_are_refused(posted, cause):
     with pytest.raises(rc.RipplecastError, match=cause):
         read_text(f"id,published,time,views\na,{posted},14/03/2026,5\nb,{posted},14/03/2026,7\n")
+
+
+def test_titles_that_are_typed_by_hand():
+    log = read_text(
+        "Post,Published,Date,Views\nThe news,2026-03-04 00:00,2026-03-04,5\nThe news,,2026-03-05,8\n"
+        "the news,2026-03-04 00:00,2026-03-06,9\nThe news,2026-03-05 00:00,2026-03-06,2\n"
+        "Big news,2026-03-06 00:00,2026-03-06,1\n"
+    )
+    assert list(readings(log).values()) == [
+        [(DAY, 5), (2 * DAY, 8), (3 * DAY, 9)],
+        [(2 * DAY, 2)],
+        [(DAY, 1)],
+    ]
+
+
+def test_choosing_the_posts_time_leaves_the_readings_to_be_found():
+    text = "id,logged,views\na,2026-03-04 09:00,5\na,2026-03-05 09:00,8\n"
+    log = read_text(text, posts=b"id,out\na,2026-03-03 09:00\n", columns={"post_time": "out"})
+    assert readings(log) == {"a": [(DAY, 5), (2 * DAY, 8)]}

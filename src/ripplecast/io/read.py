@@ -220,9 +220,8 @@ def _by_layout(named: list[Source], reading: Reading) -> tuple[dict[str, list[So
         for source in [source for source in groups.get("totals", ()) if totals.lists_posts(source)]:
             groups["totals"].remove(source)
             name = recognise(source, without="totals") or "events"
-            (sides if name == "events" and is_side_table(source) else groups.setdefault(name, [])).append(
-                source
-            )
+            is_side = name == "events" and is_side_table(source)
+            (sides if is_side else groups.setdefault(name, [])).append(source)
         groups = {name: sources for name, sources in groups.items() if sources}
     if not groups and (sides or unrecognised):
         return {forced or "events": sides + unrecognised}, []

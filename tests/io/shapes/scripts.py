@@ -38,6 +38,23 @@ SHAPES = {
         name: long(f"title,published,time,{name}", "{title},{posted},{read},{views}")
         for name in ("# of views", "Views to date", "YouTube views", "公众号阅读量")
     },
+    "counts in thousands": Shape(
+        {
+            "log.csv": "id,published,time,Views (000s)\n"
+            + "".join(
+                f"{each['id']},{each['posted']},{each['read']},{each['views'] / 1_000:.4f}\n"
+                for each in readings()
+            )
+        },
+        by_day=False,
+    ),
+    "a file for each platform": Shape(
+        {
+            f"{name}.csv": table("id,published,time,views", f"{{id}},{{posted}},{{read}},{{{name}}}")
+            for name in ("views", "other")
+        },
+        refused="add them up",
+    ),
     "a partition": Shape(
         {"log.csv": table("dt,item_id,publish_time,pv", "{read:%Y%m%d},{id},{posted},{views}")}
     ),

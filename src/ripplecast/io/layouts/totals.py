@@ -21,8 +21,8 @@ from ripplecast.io.parsing.columns import counter_of, is_among, squash
 from ripplecast.io.parsing.times import INSTANT, parse_moment
 from ripplecast.io.report import ColumnError
 from ripplecast.io.totals import dates, evidence, names, series, sheets
-from ripplecast.io.totals.checks import checked_readings, kind_of_counts, refuse_shrinking
-from ripplecast.io.totals.plan import Plan, mark_increases
+from ripplecast.io.totals.checks import check_first_rows, kind_of_counts, refuse_shrinking, unparted
+from ripplecast.io.totals.plan import Plan, mark_increases, readings_of
 from ripplecast.io.totals.platforms import history_tables, platform_table
 from ripplecast.io.totals.recognition import plan_of
 from ripplecast.io.totals.reshape import long_tables
@@ -62,10 +62,9 @@ def are_series(sources: list[Source]) -> bool:
 
 
 def _exports_in(source: Source, *, one_post: bool = False) -> list[Export]:
-    reading = source.reading
     # Choices for this file become plain ones.
-    options = replace(reading.options, columns=reading.chosen(source.name))
-    reading = replace(reading, options=options)
+    options = replace(source.reading.options, columns=source.reading.chosen(source.name))
+    reading = replace(source.reading, options=options)
     if listed := platform_table(source, despite_reposts=options.format is not None):
         table, platform = listed
         plan = Plan(names.match(table.columns, options), platform.timezone, platform.counts)
@@ -111,17 +110,21 @@ def _read_alike(exports: Sequence[Export], reading: Reading) -> Iterator[pl.Data
 
     def typed() -> Iterator[pl.DataFrame]:
         for export in exports:
-            for rows in checked_readings(*export, reading):
+            for index, rows in enumerate(readings_of(*export, reading)):
+                if index == 0:
+                    check_first_rows(rows, *export, reading)
                 plans.append(export.plan)
                 yield rows
 
-    first, batches = exports[0].plan, typed()
+    (table, first), batches = exports[0], typed()
     if all("cascade" not in plan.columns and "post_time" in plan.columns for _, plan in exports):
         batches = iter(series.with_edited_titles(batches, reading))
     counts = first.counts
     if counts is None:
         changes, batches = evidence.look_ahead(batches, first.stating("new"))
-        counts = reading.settled["counts"] = kind_of_counts(changes, first, exports[0].table.name)
+        counts = reading.settled["counts"] = kind_of_counts(changes, first, table.name)
+    if exports[1:] or "title" in first.columns or not set(table.columns) <= set(first.columns.values()):
+        batches = unparted(batches, table, first, reading, counts)
     for index, rows in enumerate(batches):
         yield from mark_increases(rows, plans[index], counts)
 
@@ -132,9 +135,7 @@ def _offer_times(exports: Sequence[Export], reading: Reading) -> None:
     def all_times() -> Iterator[pl.Series]:
         for table, plan in exports:
             yield pl.Series([day for day in dates.dates_of(table) if not day.isdigit()], dtype=pl.String)
-            for name in {
-                plan.columns[ours] for ours in ("time", "date", "post_time") if ours in plan.columns
-            }:
+            for name in filter(None, map(plan.columns.get, ("time", "date", "post_time"))):
                 yield from (batch[name] for batch in table.batches([name], lambda _lines: None))
 
     reading.all_times = all_times
@@ -177,20 +178,12 @@ def date_by_name(export: Export, reading: Reading, *, alone: bool) -> None:
             "on a row above each day's rows, or in a column, which {@columns:time=NAME} can name.",
             table=table.name,
         )
-    if not written and not alone:
-        raise RipplecastError(
-            "export_without_date",
-            "{table} holds each post's counts, and does not say when they were read. Put each export's date "
-            "in its name, as in export_2026-03-04.csv, or name its column with {@columns:time=NAME}. If all "
-            "were made at one time, give that with {@read_at}.",
-            table=table.name,
-        )
     if not written:
         raise RipplecastError(
             "no_reading_time",
-            "{table} holds each post's counts, and does not say when they were read. Give that time with "
-            "{@read_at}, put it in the file's name, as in export_2026-03-04.csv, or name its column with "
-            "{@columns:time=NAME}.",
+            "{table} holds each post's counts, and does not say when they were read. Put that in each "
+            "export's name, as in export_2026-03-04.csv, name its column with {@columns:time=NAME}, or give "
+            "one time for all with {@read_at}.",
             table=table.name,
         )
     bare = dates.is_bare(pl.Series(written[-1:])) & (not period)
@@ -233,14 +226,11 @@ def check_post_times(untimed: int, reading: Reading) -> None:
     waived = any(
         key.endswith("post_time") and not name for key, name in (reading.options.columns or {}).items()
     )
-    if reading.report.layout == "totals" and "post_time" not in reading.report.columns and not waived:
-        raise ColumnError(
-            no_post_times(),
-            ["post_time"],
-            [*reading.report.columns.values(), *reading.report.unmatched],
-            reading.report.columns,
-        )
-    reading.report.warn(
+    report = reading.report
+    if report.layout == "totals" and "post_time" not in report.columns and not waived:
+        available = [*report.columns.values(), *report.unmatched]
+        raise ColumnError(no_post_times(), ["post_time"], available, report.columns)
+    report.warn(
         Message(
             "some_without_post_times",
             "It is not known when {posts:post was|posts were} made, so ages count from the first reading.",

@@ -29,8 +29,9 @@ _TIMEDELTA = r"^(?:(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:\.\d+)?)$"
 _AGO = r"^(?:(?<count>\d+) ?(?<unit>[a-z]+|秒|分钟|小时|天) ?(?:前|ago)|刚刚|just now)$"
 _DAYS_BACK = {"今天": 0, "today": 0, "昨天": 1, "yesterday": 1, "前天": 2}
 _NAMED_DAY = rf"^({'|'.join(_DAYS_BACK)})(?: at|,)? ?(\D*\d.*)$"
-_YEARLESS = (
-    rf"^(?<day>\d\d?[月/-]\d\d?|{MONTH} \d\d?|\d\d? {MONTH})(?:日 ?|,? (?:at )?|$)(?<clock>\D*\d\d?:.*)?$"
+YEARLESS = (
+    rf"(?i)^\s*(?<day>\d\d?[月/-]\d\d?|{MONTH} \d\d?|\d\d?[ -]{MONTH})"
+    r"(?:日 ?|,? (?:at )?|$)(?<clock>\D*\d\d?:.*)?$"
 )
 
 
@@ -114,7 +115,7 @@ def completed(written: pl.Series, events: pl.DataFrame, reading: Reading) -> pl.
     """The times of typed `events`, with those filled in that are `written` like 5分钟前 or 03月05日 05:11."""
     times = events["time"]
     text = written.set(times.is_not_null(), None).str.strip_chars().str.to_lowercase()
-    ago, named, yearless = (text.str.contains(pattern) for pattern in (_AGO, _NAMED_DAY, _YEARLESS))
+    ago, named, yearless = (text.str.contains(pattern) for pattern in (_AGO, _NAMED_DAY, YEARLESS))
     if not (ago | named | yearless).any():
         return times
     problem = Message("needs_crawl_time", "which depends on the time of the crawl. Give that with {@read_at}")
@@ -146,9 +147,9 @@ def completed(written: pl.Series, events: pl.DataFrame, reading: Reading) -> pl.
 
 def _in_year(text: pl.Series, year: pl.Expr) -> pl.Expr:
     """Yearless dates with the year where their spelling has it: 2026-3月5, 3/5/2026, mar 5 2026."""
-    parts = pl.lit(text.str.extract_groups(_YEARLESS)).struct
+    parts = pl.lit(text.str.extract_groups(YEARLESS)).struct
     day, clock = parts["day"], parts["clock"].fill_null("")
     mark = day.str.extract("(/)").fill_null(" ")
-    leads = day.str.contains("[月-]")
+    leads = day.str.contains(r"[月-]\d")
     date = pl.when(leads).then(pl.format("{}-{}", year, day)).otherwise(pl.format("{}{}{}", day, mark, year))
     return date + " " + clock

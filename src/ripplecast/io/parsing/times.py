@@ -87,11 +87,8 @@ def _from_text(text: pl.Series, reading: Reading, dated: bool) -> pl.Series:
     rest = text.set(times.is_not_null(), None) if times.count() else text
     numbers = as_numbers(rest)
     if numbers.count() and numbers.dtype.is_float():
-        refuse(
-            rest.str.contains("E+", literal=True) & rest.str.contains(r"^\d[.,]\d{1,5}E\+(09|1\d)$"),
-            rest,
-            _ROUNDED,
-        )
+        shortened = rest.str.contains("E+", literal=True) & rest.str.contains(r"^\d[.,]\d{1,5}E\+(09|1\d)$")
+        refuse(shortened, rest, _ROUNDED)
     if numbers.count() * 2 > text.count():
         counted = _from_numbers(numbers, reading, dated)
         if counted.dtype == SPAN:

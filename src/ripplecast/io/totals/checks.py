@@ -1,6 +1,7 @@
 """Refuse readings that no real counter gives."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 import polars as pl
@@ -11,10 +12,10 @@ from ripplecast.io.assembly.readings import FAILED_FROM
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.times import INSTANT
-from ripplecast.io.report import LINE
+from ripplecast.io.report import LINE, LINES_PER_FILE
 from ripplecast.io.totals import evidence, names
 from ripplecast.io.totals.columns import dividing_column
-from ripplecast.io.totals.plan import Plan, readings_of
+from ripplecast.io.totals.plan import Plan
 
 _MOST_CONFLICTS, _MOST_EARLY = 0.2, 0.1
 _ROWS_CHECKED, _POSTS_FOLLOWED = 20_000, 100
@@ -36,20 +37,24 @@ def kind_of_counts(changes: evidence.Changes, plan: Plan, table: str) -> str:
     )
 
 
-def checked_readings(table: Table, plan: Plan, reading: Reading) -> Iterator[pl.DataFrame]:
-    """The typed rows. The first posts are followed to the end, as a table may be sorted by country."""
-    may_be_parted = "title" in plan.columns or not set(table.columns) <= set(plan.columns.values())
+def check_first_rows(rows: pl.DataFrame, table: Table, plan: Plan, reading: Reading) -> None:
+    _refuse_conflicts(rows.head(_ROWS_CHECKED), table, plan, reading)
+    _refuse_early(rows.head(_ROWS_CHECKED), plan, reading)
+
+
+def unparted(
+    batches: Iterator[pl.DataFrame], table: Table, plan: Plan, reading: Reading, counts: str
+) -> Iterator[pl.DataFrame]:
+    """The batches. The first posts are followed to the end, as rows or files may be sorted by country."""
     followed: list[pl.DataFrame] = []
-    for index, rows in enumerate(readings_of(table, plan, reading)):
-        if index == 0:
-            posts = rows["cascade"].head(_POSTS_FOLLOWED).implode()
-            _refuse_conflicts(rows.head(_ROWS_CHECKED), table, plan, reading)
-            _refuse_early(rows.head(_ROWS_CHECKED), plan, reading)
-        if may_be_parted:
-            followed.append(rows.filter(pl.col("cascade").is_in(posts)))
+    for rows in batches:
+        posts = (followed[0] if followed else rows.head(_POSTS_FOLLOWED))["cascade"]
+        followed.append(rows.filter(pl.col("cascade").is_in(posts.implode())))
         yield rows
-    if followed and (index or len(rows) > _ROWS_CHECKED):
-        _refuse_conflicts(pl.concat(followed, how="diagonal_relaxed"), table, plan, reading)
+    # Overlapping exports of increases differ on the day that was not over.
+    apart = counts == "new"
+    for _, alike in groupby(filter(len, followed), lambda rows: apart and rows[LINE][0] // LINES_PER_FILE):
+        _refuse_conflicts(pl.concat(alike, how="diagonal_relaxed"), table, plan, reading)
 
 
 def _refuse_early(rows: pl.DataFrame, plan: Plan, reading: Reading) -> None:
@@ -87,7 +92,7 @@ def _refuse_conflicts(rows: pl.DataFrame, table: Table, plan: Plan, reading: Rea
     raise RipplecastError(
         "conflicting_readings",
         '{place}: the post "{post}" has several rows for one time, with different counts, as many have. '
-        "If these are parts, such as sources of traffic, add them up first. If they are readings, "
+        "If these are parts, such as platforms or countries, add them up first. If they are readings, "
         "{@counts:total} takes the largest. If they are single shares, give {@format:events}.",
         place=place,
         post=post,

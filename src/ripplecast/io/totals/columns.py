@@ -47,24 +47,20 @@ def match_by_values(table: Table, options: ReadOptions) -> dict[str, str]:
         columns = _names_of_posts(rows, columns, texts, dates) | columns
     if "cascade" not in chosen:
         columns = _with_post_id(rows, columns, dates)
-    if not (key := names.key_in(columns)):
+    if not names.key_in(columns):
         return columns
-    open_ = not {"time", "post_time"} & set(chosen)
-    if open_ and "time" not in columns and _varies(rows, columns.get("post_time"), columns.get("cascade")):
+    is_open = not {"time", "post_time"} & set(chosen) and "time" not in columns
+    if is_open and _varies(rows, columns.get("post_time"), columns.get("cascade")):
         # A database of snapshots has the time of each under "created_at".
         columns["time"] = columns.pop("post_time")
-    if "post_time" not in {*columns, *chosen}:
-        columns |= _post_time(
-            rows, [name for name in dates if not _varies(rows, name, columns.get("cascade"))]
-        )
-    for correct in (partial(_time, key=key), _with_hours) if open_ else ():
-        columns |= correct(rows, columns, [name for name in dates if name not in columns.values()])
-    if open_ and "post_time" not in columns and _varies(rows, columns.get("time"), key):
-        # Whatever its name, a date that each post has for itself, before its readings, is its time.
-        fixed = [name for name in dates if _is_own(name) and name not in columns.values()]
-        fixed = [name for name in fixed if not (_varies(rows, name, key) or _varies(rows, key, name))]
-        if len(fixed) == 1 and lag(rows, fixed[0], columns["time"], 0) > 0:
-            columns["post_time"] = fixed[0]
+    # Once the reading's time is known, the post's may show by its values alone.
+    for correct in (_post_time, *[_time] * ("time" not in chosen), _post_time, _with_hours):
+        found = correct(rows, columns, [name for name in dates if name not in columns.values()])
+        columns |= {ours: theirs for ours, theirs in found.items() if ours not in chosen}
+    # Under "Post" may stand a title, which comes again where an id does not.
+    vague = is_among(named := columns.get("cascade", ""), names.POST_WORDS) and "cascade" not in chosen
+    if vague and "post_time" in columns and not mostly(rows[named], _TOKEN, 0.5):
+        columns["title"] = columns.pop("cascade")
     day = first_named([each.name for each in spare], names.POST_DATES)
     if day and "post_time" in columns and mostly(rows[columns["post_time"]], TIME_OF_DAY, 0):
         columns["post_date"] = day
@@ -152,17 +148,21 @@ def _names_of_posts(
     return {ours: each[0].name for ours, each in found.items() if len(each) == 1}
 
 
-def _post_time(rows: pl.DataFrame, dates: list[str]) -> dict[str, str]:
-    """The one column of dates whose name speaks of publishing, or of several, the one with the hour."""
-    found = [name for name in dates if _PUBLISHED.search(name.lower()) and _is_own(name)]
+def _post_time(rows: pl.DataFrame, columns: dict[str, str], dates: list[str]) -> dict[str, str]:
+    """The one date whose name speaks of publishing, or else that each post has before its readings."""
+    key, time = names.key_in(columns), columns.get("time", "")
+    fixed = [name for name in dates if _is_own(name) and not _varies(rows, name, columns.get("cascade"))]
+    found = [name for name in fixed if _PUBLISHED.search(name.lower())]
+    if not found and _varies(rows, time, key):
+        found = [name for name in fixed if _go_together(rows, name, key) and lag(rows, name, time, 0) > 0]
     found = [name for name in found if not is_bare(rows[name]).any()] or found
-    return {"post_time": found[0]} if len(found) == 1 else {}
+    return {"post_time": found[0]} if len(found) == 1 and "post_time" not in columns else {}
 
 
-def _time(rows: pl.DataFrame, columns: dict[str, str], dates: list[str], key: str) -> dict[str, str]:
+def _time(rows: pl.DataFrame, columns: dict[str, str], dates: list[str]) -> dict[str, str]:
     """A time that varies within a post is the reading's, and one that does not is the post's."""
     time, date, posted = (columns.get(ours, "") for ours in ("time", "date", "post_time"))
-    varies = partial(_varies, rows, key=key)
+    varies = partial(_varies, rows, key=names.key_in(columns))
     varying = list(filter(varies, dates))
     if not time:
         return {"time": varying[0]} if len(varying) == 1 and not varies(posted) else {}
@@ -194,7 +194,7 @@ def _is_post_id(name: str) -> bool:
 
 def _with_post_id(rows: pl.DataFrame, columns: dict[str, str], dates: list[str]) -> dict[str, str]:
     """Where no id is known, or the known one is each reading's own, another column tells the post."""
-    named, title = columns.get("cascade"), columns.get("title")
+    named, title = columns.get("cascade"), columns.get("title", "")
     if named and (named not in rows.columns or not rows[named].drop_nulls().is_unique().all()):
         return columns
     matched = (columns.get(ours, "") for ours in ("time", "date", "post_time"))
@@ -208,17 +208,14 @@ def _with_post_id(rows: pl.DataFrame, columns: dict[str, str], dates: list[str])
     ]
     pairs = _read_and_posted(rows, columns, times)
 
-    def is_read_again(post: str | None) -> bool:
-        return any(
-            _varies(rows, read, post, *posted)
-            and (
-                post not in spare
-                or (posted and not _varies(rows, posted[0], post) and not _varies(rows, post, *posted))
-            )
-            for read, *posted in pairs
+    def is_read_again(post: str) -> bool:
+        # A column of an unknown name needs a post time of its own as proof.
+        proven = (
+            pair for pair in pairs if post not in spare or (pair[1:] and _go_together(rows, post, pair[1]))
         )
+        return any(_varies(rows, read, post, *posted) for read, *posted in proven)
 
-    post = next(filter(is_read_again, [columns.get("link"), title, *spare]), None)
+    post = next(filter(is_read_again, [columns.get("link", ""), title, *spare]), None)
     if not (post or named) and len(ids := list(filter(_is_post_id, spare))) == 1:
         post = ids[0]
     if post and post == title:
@@ -266,6 +263,10 @@ def _varies(rows: pl.DataFrame, name: str | None, key: str | None, *more: str) -
     if not {name, key, *more} <= set(rows.columns) or name in (key, *more):
         return False
     return rows.n_unique([key, *more, name]) > 1.5 * rows.n_unique([key, *more])
+
+
+def _go_together(rows: pl.DataFrame, one: str, other: str) -> bool:
+    return not (_varies(rows, one, other) or _varies(rows, other, one))
 
 
 def dividing_column(table: Table, columns: dict[str, str]) -> str | None:

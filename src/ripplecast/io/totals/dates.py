@@ -10,7 +10,7 @@ import polars as pl
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats.tables import Table
 from ripplecast.io.options import Reading
-from ripplecast.io.parsing.partial import completed
+from ripplecast.io.parsing.partial import YEARLESS, completed
 from ripplecast.io.parsing.spellings import MONTHS, SHORT_MONTHS
 from ripplecast.io.parsing.times import as_times, parse_moment
 from ripplecast.io.parsing.values import BadValue
@@ -33,7 +33,7 @@ _WORDED_DATE = re.compile(
     rf"(?:[-_ .]*(?P<after>{_DAY})(?![0-9])(?:st|nd|rd|th)?)?(?:[-_ .,]*(?P<year>20[0-9]{{2}})(?![0-9]))?",
     re.IGNORECASE,
 )
-_YEARLESS = re.compile(
+_DAY_IN_NAME = re.compile(
     rf"(?<![0-9年])(?:({_DAY})[-_.月]({_DAY})[日号]?|(?:2[0-9])?([01][0-9])([0-3][0-9]))(?![0-9])"
 )
 _DAY_ALONE = rf"(?:{_NAMED_MONTH})\.? {_DAY}|{_DAY}[ -](?:{_NAMED_MONTH})|{_DAY}/{_DAY}|{_MONTH}月{_DAY}日"
@@ -45,7 +45,6 @@ WRITTEN_DAY = re.compile(
     re.IGNORECASE,
 )
 """A date as it stands in a cell or a header, where it may lack its year."""
-_WITHOUT_YEAR = rf"(?i)^\s*({_DAY_ALONE}|{_MONTH}-{_DAY})(,? ?\d\d?:.*|\s*)$"
 _DAYS_AFTER_A_POST = 21
 _TEN_MONTHS = timedelta(305)
 _MADE = "导出|生成|export|generated|download"
@@ -94,7 +93,7 @@ def dates_of(table: Table, latest_post: date | None = None) -> list[str]:
     *folders, file = ("", *PurePath(table.name).parts)
     file = _WORDED_DATE.sub(_in_digits, file)
     if latest_post and not dates_in(file):
-        file = _YEARLESS.sub(lambda found: _with_year(found, latest_post), file)
+        file = _DAY_IN_NAME.sub(lambda found: _with_year(found, latest_post), file)
     named = (
         dates_in(file) or dates_in(folders[-1]) or dates_in("/".join(folders[-3:]) * folders[-1].isdigit())
     )
@@ -106,7 +105,9 @@ def dates_of(table: Table, latest_post: date | None = None) -> list[str]:
 
 
 def may_be_dated(table: Table) -> bool:
-    return bool(dates_of(table) or _YEARLESS.search(_WORDED_DATE.sub(_in_digits, PurePath(table.name).name)))
+    return bool(
+        dates_of(table) or _DAY_IN_NAME.search(_WORDED_DATE.sub(_in_digits, PurePath(table.name).name))
+    )
 
 
 def _digits(day: str) -> str:
@@ -117,13 +118,9 @@ def _with_year(found: re.Match[str], latest_post: date) -> str:
     """3月4日 is the first such day from the latest post on. 3.4 and 0304 must come soon after it."""
     first, second = (int(part) for part in found.groups() if part)
     certain = "月" in found[0]
-    for days in range(-1, 365 if certain else _DAYS_AFTER_A_POST):
-        day = latest_post + timedelta(days)
-        if (first, second) == (day.month, day.day) or (
-            not certain and (second, first) == (day.month, day.day)
-        ):
-            return f" {day}"
-    return found[0]
+    meant = {(first, second)} if certain else {(first, second), (second, first)}
+    days = (latest_post + timedelta(days) for days in range(-1, 365 if certain else _DAYS_AFTER_A_POST))
+    return next((f" {day}" for day in days if (day.month, day.day) in meant), found[0])
 
 
 def moment_of(written: str, file: str, reading: Reading) -> int:
@@ -138,7 +135,7 @@ def moment_of(written: str, file: str, reading: Reading) -> int:
 
 
 def lacks_years(written: pl.Series) -> bool:
-    return written.dtype == pl.String and 2 * written.str.contains(_WITHOUT_YEAR).sum() > written.count()
+    return written.dtype == pl.String and 2 * written.str.contains(YEARLESS).sum() > written.count()
 
 
 def last_day(written: pl.Series, near: date, reading: Reading) -> date | None:
@@ -152,17 +149,13 @@ def as_of(written: pl.Series, moment: date | None, reading: Reading) -> pl.Serie
     """Times in the local zone, with those such as "3 hours ago" or "Mar 4" counted back from `moment`."""
     times = pl.DataFrame({"cascade": "", "time": as_times(written, reading, dated=True)})
     anchored = replace(reading, options=replace(reading.options, read_at=moment))
-    # Excel shows a date as 4-Mar.
-    spaced = written.str.replace(r"^(\d\d?)-([A-Za-z]{3})$", "${1} ${2}")
-    return completed(spaced, times, anchored).dt.convert_time_zone(reading.timezone).alias(written.name)
+    return completed(written, times, anchored).dt.convert_time_zone(reading.timezone).alias(written.name)
 
 
 def is_bare(written: pl.Series) -> pl.Series:
     """Which of these times are written as a date alone."""
     if written.dtype == pl.String:
-        return written.is_not_null() & ~written.str.contains(_CLOCK) | written.str.contains(
-            r"^\D*\d\d?\D+\d{4}\s*$"
-        )
+        return ~written.str.contains(_CLOCK) | written.str.contains(r"^\D*\d\d?\D+\d{4}\s*$")
     if written.dtype.is_numeric():
         return written.abs() < 1e8
     return pl.repeat(written.dtype == pl.Date, len(written), eager=True)

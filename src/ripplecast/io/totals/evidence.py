@@ -25,15 +25,15 @@ _NO_COUNTER = re.compile(
 class Changes:
     """How counters move from each of a post's readings to the next."""
 
-    rises: int
-    falls: int
-    large_falls: int
-    ones: int
+    rises: int = 0
+    falls: int = 0
+    large_falls: int = 0
+    ones: int = 0
     """Rises of exactly 1, as in a column that numbers the rows."""
-    posts_changed: int
-    posts_fallen: int
+    posts_changed: int = 0
+    posts_fallen: int = 0
     """Those with a large fall."""
-    posts_climbing: int
+    posts_climbing: int = 0
     """Those whose first three changes are rises, as while a moving period fills."""
 
     @classmethod
@@ -93,25 +93,22 @@ def look_ahead(
 
     def changes() -> Changes:
         rows = pl.concat(sampled, how="diagonal_relaxed")
-        return Changes.of(
-            rows, [name for name in rows.columns if counter_of(name) and name not in ignored] or ["none"]
-        )
+        counters = [name for name in rows.columns if counter_of(name) and name not in ignored]
+        return Changes.of(rows, counters) if counters else Changes()
 
     for batch in batches:
         held.append(batch)
         if len(posts) < _POSTS_SAMPLED:
             ids = batch["cascade"].gather_every(1 + len(batch) // _ROWS_SEARCHED).unique(maintain_order=True)
             posts = pl.concat([posts, ids.gather_every(1 + len(ids) // _POSTS_PER_BATCH)]).unique()
-        sampled.append(
-            batch.filter(pl.col("cascade").is_in(posts.implode())).with_columns(none=pl.lit(None, pl.Float64))
-        )
+        sampled.append(batch.filter(pl.col("cascade").is_in(posts.implode())))
         # Looking again only as the sample doubles keeps a folder of many files from costing their square.
         if (size := sum(map(len, sampled))) >= max(_ENOUGH_ROWS_PER_POST * len(posts), 2 * judged):
             found, judged = changes(), size
             if found.count >= _ENOUGH_CHANGES:
                 break
     else:
-        found = changes() if held else Changes(0, 0, 0, 0, 0, 0, 0)
+        found = changes() if held else Changes()
     return found, chain((held.pop(0) for _ in range(len(held))), batches)
 
 
@@ -124,13 +121,6 @@ def is_polled(rows: pl.DataFrame) -> bool:
     even |= len(gaps) > 0 and (gaps > 0).all() and (gaps % int(HOUR * MICROSECONDS) == 0).all()
     shared = rows["time"].is_duplicated().sum() >= 0.5 * len(rows)
     return usual >= 5 * MINUTE * MICROSECONDS and (even or shared)
-
-
-def is_row_number(rows: pl.DataFrame, name: str) -> bool:
-    """Whether a column only numbers each post's rows, from 0 or 1."""
-    number = pl.col(name)
-    start = (number - number.rank("ordinal")).over("cascade")
-    return rows.select(((start == 0).all() | (start == -1).all()) & ~number.has_nulls()).item()
 
 
 def conflicts(rows: pl.DataFrame, counters: Sequence[str]) -> pl.DataFrame:
@@ -146,9 +136,8 @@ def counting_columns(rows: pl.DataFrame, others: Sequence[pl.Series], *, only_ri
         return []
     found = []
     for column in others:
-        if _NO_COUNTER.search(squash(column.name)) or not (
-            column.dtype.is_numeric() or column.dtype == pl.String
-        ):
+        may_count = column.dtype.is_numeric() or column.dtype == pl.String
+        if _NO_COUNTER.search(squash(column.name)) or not may_count:
             continue
         counts = column.cast(pl.Float64, strict=False)
         if counts.count() < max(0.9 * column.count(), 1) or (counts % 1 != 0).any():

@@ -27,6 +27,7 @@ READ_TIMES = """read_at fetched_at fetch_time crawled_at crawl_time scraped_at s
 AUTHORS = """publisher publisher_id official_account author author_id author_name account account_name
     username screen_name channel_title channel_name by 公众号 发布者 作者 账号 账号名称 up主 博主"""
 
+POST_WORDS = "article post story video item 文章 帖子"
 POST_DATES = "publish_date published_date post_date created_date upload_date 发布日期 发表日期"
 
 UNNAMED = "count counts value total n 数量 次数 数值"
@@ -34,10 +35,9 @@ UNNAMED = "count counts value total n 数量 次数 数值"
 
 # Best first.
 _NAMES = {
-    "cascade": """cascade cascade_id article_id post_id video_id note_id aweme_id bvid tweet_id status_id
+    "cascade": f"""cascade cascade_id article_id post_id video_id note_id aweme_id bvid tweet_id status_id
         story_id content_id item_id msgid message_id news_id page_id weibo_id mid id_str id uri id_link
-        文章id 文章编号 作品id 视频id 笔记id 稿件id 内容id 帖子id 微博id bv号 article post story video item
-        文章 帖子""",
+        文章id 文章编号 作品id 视频id 笔记id 稿件id 内容id 帖子id 微博id bv号 {POST_WORDS}""",
     "time": f"""time {READ_TIMES} timestamp datetime time_stamp ts epoch unix_time time_utc read_time
         updated_at 时间 时间戳 日期时间 更新时间 阅读时间""",
     "date": "date day ref_date 日期",
@@ -78,7 +78,7 @@ _COUNTER = re.compile(
 )
 _LAST_WORD = re.compile(r"(?<= )(view|play|read|share|like)s$|(阅读|播放|浏览|转发|点赞)[量数]$")
 _DERIVED = re.compile(rf"\d|%|av(g|erage)|mean|max|per|expect|user|author|{_NEW}|均|作者|用户")
-MULTIPLE = re.compile(r"[(（]([万千kK])[次人]?[)）]\s*$")
+MULTIPLE = re.compile(r"[(（/]([万千kKwWM]|000s)[次人]?[)）]?\s*$")
 """The unit of a column such as 阅读量（万）."""
 _UNITS = {unit: words.replace(" ", "|") for unit, words in UNIT_WORDS.items() if unit >= 1}
 _AGE = re.compile(

@@ -57,9 +57,8 @@ class Plan:
 
 def readings_of(table: Table, plan: Plan, reading: Reading) -> Iterator[pl.DataFrame]:
     """The table's typed rows, in batches. Whether they are increases is not yet marked."""
-    for batch in renamed(table, plan.columns, reading):
-        if len(batch) and len(rows := typed_readings(batch, plan, reading)):
-            yield rows
+    batches = filter(len, renamed(table, plan.columns, reading))
+    return filter(len, (typed_readings(batch, plan, reading) for batch in batches))
 
 
 def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFrame:
@@ -72,11 +71,16 @@ def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.Data
     if key == "title":
         title = as_text(batch["title"]).str.normalize("NFKC").str.replace_all(r"\s+", " ")
         timed = ~is_blank(batch["post_time"]) if "post_time" in batch else False
+        if "post_time" in batch and batch["post_time"].has_nulls():
+            # By hand, a post's time may be written on only one of its rows.
+            batch = batch.with_columns(pl.col("post_time").forward_fill().backward_fill().over("title"))
         batch = batch.with_columns(cascade=pl.coalesce(title, pl.when(timed).then(pl.lit("untitled"))))
     counters = names.counters_in(plan.columns)
     for name in counters:
         if unit := names.MULTIPLE.search(plan.columns[name]):
-            batch = batch.with_columns(as_text(batch[name]).str.replace(r"\d$", f"${{0}}{unit[1]}"))
+            batch = batch.with_columns(
+                as_text(batch[name]).str.replace(r"\d$", "${0}" + unit[1].replace("000s", "k"))
+            )
     for text in (batch[name] for name in counters if batch[name].dtype == pl.String):
         reason = Message("count_at_least", 'a count such as "999+" or "10万+", which is only a lower bound')
         reading.repaired(reason, batch[LINE].filter(text.str.ends_with("+")))
@@ -135,9 +139,8 @@ def _relative_post_times(batch: pl.DataFrame, plan: Plan, reading: Reading) -> l
 
 def _with_time(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFrame:
     if "time" not in batch.columns:
-        return batch.with_columns(
-            time=pl.lit(plan.read_at).cast(INSTANT).dt.convert_time_zone(reading.timezone)
-        )
+        moment = pl.lit(plan.read_at).cast(INSTANT)
+        return batch.with_columns(time=moment.dt.convert_time_zone(reading.timezone))
     time = batch["time"]
     if plan.unit is None:
         is_exact = getattr(time.dtype, "time_zone", None) or "date" in batch.columns
@@ -159,10 +162,8 @@ def _with_time(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.DataFram
         return batch.with_columns(time=pl.format("{}:00", number.cast(pl.Int64, strict=False) + 1))
     ages = pl.select(as_span(pl.lit(number) + int(plan.from_zero), plan.unit)).to_series()
     if time.dtype == pl.String and ages.has_nulls():
-        spelled = {text: names.age_in(text) for text in time.filter(ages.is_null()).drop_nulls().unique()}
-        seconds = {
-            text: float(age[0] * age[1]) for text, age in spelled.items() if age and not age[2].strip()
-        }
+        found = ((text, names.age_in(text)) for text in time.filter(ages.is_null()).drop_nulls().unique())
+        seconds = {text: float(age[0] * age[1]) for text, age in found if age and not age[2].strip()}
         named = time.replace_strict(seconds, default=None, return_dtype=pl.Float64)
         ages = ages.fill_null(pl.select(as_span(pl.lit(named))).to_series())
     return batch.with_columns(time=ages)

@@ -166,9 +166,7 @@ def platform_table(source: Source, *, despite_reposts: bool) -> tuple[Table, Pla
         frame = frame.with_columns(pl.col("time").str.head(8))
     if platform.mark == "reblogs_count":
         text = frame["title"].str.replace_all("</p>|<br ?/?>", " ").str.replace_all("<[^>]*>", "")
-        frame = frame.with_columns(
-            title=pl.Series([cell and html.unescape(cell) for cell in text], dtype=pl.String)
-        )
+        frame = frame.with_columns(text.map_elements(html.unescape, pl.String))
     return _table(source, frame, broken), platform
 
 
@@ -214,8 +212,8 @@ def _posts(value: Any, outer: Record) -> Iterator[Record]:
         stamps = f"{READ_TIMES} time timestamp" if inner else READ_TIMES
         stamp = (cell for key, cell in {**value, **value.get("__twarc", {})}.items() if is_among(key, stamps))
         outer = outer | {"read_at": next(stamp, outer.get("read_at"))}
-        if users := _field(value, "includes.users", raw=True):
-            outer["users"] = {user.get("id"): user for user in users}
+        if isinstance(included := value.get("includes"), dict):
+            outer["users"] = {user.get("id"): user for user in included.get("users") or ()}
         if days := next((value[key] for key in _DAYS if isinstance(value.get(key), list)), None):
             yield from (value | day | {"post": value} for day in days if isinstance(day, dict))
         elif inner:
@@ -226,30 +224,20 @@ def _posts(value: Any, outer: Record) -> Iterator[Record]:
 
 def _is_repost(post: Record) -> bool:
     references = post.get("referenced_tweets") or post.get("referenced_posts") or ()
-    return bool(post.get("reblog")) or any(
-        each.get("type") in ("retweeted", "reposted") for each in references
-    )
+    return bool(post.get("reblog") or {each.get("type") for each in references} & {"retweeted", "reposted"})
 
 
 def _fits(post: Record, platform: Platform) -> bool:
     counters = " ".join(platform.fields.get(name, "") for name in ("shares", "views"))
-    daily = post.get("granularity") != "monthly"
-    return (
-        daily
-        and platform.mark in post
-        and None
-        not in (
-            _field(post, platform.fields["cascade"]),
-            _field(post, counters),
-        )
-    )
+    filled = _field(post, platform.fields["cascade"]) and _field(post, counters)
+    return bool(filled) and platform.mark in post and post.get("granularity") != "monthly"
 
 
-def _field(post: Record, paths: str, *, raw: bool = False) -> Any:
+def _field(post: Record, paths: str) -> str | None:
     for path in paths.split():
         value: Any = post
         for step in path.split("."):
             value = value.get(step) if isinstance(value, dict) else None
         if value is not None:
-            return value if raw else str(value)
+            return str(value)
     return None

@@ -38,14 +38,10 @@ def plan_of(table: Table, reading: Reading, *, workbook: bool) -> Plan | None:
     could_count = names.counters_in(columns) or (spare and "time" in columns and (forced or not actors))
     if not could_count or (_links_events(table) and not forced):
         return None
-    # Only where the names leave something open is it worth reading on.
+    # Reading on is needless where the names leave nothing open, and in a dated export without other dates.
     is_plain = {"cascade", "time", "post_time"} <= set(columns) and not is_among(columns["cascade"], "id")
-    is_export = (
-        "time" not in columns
-        and may_be_dated(table)
-        and not any(map(holds_dates, table.sample.select(pl.selectors.by_name(spare, require_all=False))))
-    )
-    if not ((is_plain and not spare and not actors) or is_export):
+    is_timed = "time" in columns or any(holds_dates(each) for each in table.sample if each.name in spare)
+    if (spare or actors or not is_plain) and (is_timed or not may_be_dated(table)):
         table = with_later_rows(table, columns)
     columns = match_by_values(table, options)
     if not names.key_in(columns):
@@ -146,7 +142,8 @@ def _are_readings(
     if not changes.count:
         if len(rows) >= 3 * posts or "reported" in of_events:
             return False
-    elif changes.count > 5 and all(evidence.is_row_number(rows, name) for name in counters):
+    elif changes.ones == changes.count > 5:
+        # The column only numbers each post's rows.
         return False
     elif changes.kind == "total" or (len(counters) > 1 and "post_time" in plan.columns):
         return True

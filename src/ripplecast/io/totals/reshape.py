@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
 
 import polars as pl
 
@@ -11,6 +10,7 @@ from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats.tables import BATCH_ROWS, OnBroken, Table
 from ripplecast.io.options import Reading
 from ripplecast.io.parsing.columns import first_named, is_among, match_columns, squash
+from ripplecast.io.parsing.samples import repeats
 from ripplecast.io.parsing.values import as_text
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import names, sheets
@@ -39,9 +39,7 @@ def _to_long(table: Table, matched: dict[str, str], reading: Reading, *, by_name
         shapes = [sheets.with_merged_cells, sheets.with_days_above, sheets.with_blocks_dated]
         reshaped = (shape(table, matched) for shape in shapes + [sheets.with_name_as_post] * by_name)
         long = next((each for each in reshaped if each is not table), table)
-    elif len(table.columns) > 2 and set(matched | match_columns(table.columns, reading.options.columns)) == {
-        "time"
-    }:
+    elif table.columns[2:] and {*matched, *match_columns(table.columns, reading.options.columns)} == {"time"}:
         long = sheets.with_posts_stacked(table, matched, _counter_in_name(table))
     long = _spread_metrics(_stack_slices(sheets.with_dotted_days(long), reading))
     return table if long is table else replace(long, caption=table.caption)
@@ -64,11 +62,8 @@ def _slice_of(column: str, table: Table, measure: str | None) -> tuple[str | flo
         return None
     rest = re.sub(r"(?i)\b(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?\b|(周|星期).", "", rest)
     rest = re.sub(r"^[\W_]+|(?:[\W_]+(?:at|after|on|by))?[\W_]*$", "", rest)
-    return (
-        (when, rest)
-        if not rest or names.counter_named(rest) or squash(rest) == squash(measure or "")
-        else None
-    )
+    counts = not rest or names.counter_named(rest) or squash(rest) == squash(measure or "")
+    return (when, rest) if counts else None
 
 
 def _stack_slices(table: Table, reading: Reading) -> Table:
@@ -94,11 +89,7 @@ def _stack_slices(table: Table, reading: Reading) -> Table:
         return table
     by_metric = any(is_among(name, _METRIC) for name in facts)
     # Timed rows that repeat their post are events, and the slices are facts about that post.
-    if (
-        {"cascade", "time"} <= set(matched)
-        and not by_metric
-        and table.sample[matched["cascade"]].drop_nulls().is_duplicated().any()
-    ):
+    if {"cascade", "time"} <= set(matched) and not by_metric and repeats(table.sample[matched["cascade"]]):
         return table
     unnamed = "count" if by_metric else _counter_in_name(table)
     # Each row's own time, if it has one, is that of the post.
@@ -107,18 +98,16 @@ def _stack_slices(table: Table, reading: Reading) -> Table:
     dated = any(isinstance(when, str) for when, _ in slices.values())
     slices = {name: found for name, found in slices.items() if isinstance(found[0], str) == dated}
     step = min((when for when, _ in slices.values() if when), default=0)
-    # Numbering from 0, "day0" is the first day.
-    shift = step if any(when == 0 for when, _ in slices.values()) else 0
     time = "date" if dated else "seconds"
-    by_time = [
-        (when, list(alike))
-        for when, alike in groupby(sorted(slices, key=slices.__getitem__), lambda name: slices[name][0])
-    ]
+    by_time: dict[str | float, list[str]] = {}
+    for name in sorted(slices, key=slices.__getitem__):
+        by_time.setdefault(slices[name][0], []).append(name)
 
     def batches(wanted: Sequence[str], on_broken: OnBroken) -> Iterator[pl.DataFrame]:
         for batch in table.batches([*facts, *slices], on_broken):
-            counted = ((batch[name].cast(pl.Float64, strict=False) > 0).any() for name in by_time[0][1])
-            moved = shift if shift and any(counted) else 0
+            counted = ((batch[name].cast(pl.Float64, strict=False) > 0).any() for name in by_time.get(0, ()))
+            # If it has counts, "day0" is the first day.
+            moved = step if any(counted) else 0
             for wide in batch.iter_slices(1 + BATCH_ROWS // len(by_time)):
                 parts = [
                     pl.DataFrame([wide[LINE], *(wide[name].alias(renames.get(name, name)) for name in facts)])
@@ -127,7 +116,7 @@ def _stack_slices(table: Table, reading: Reading) -> Table:
                         *(wide[name].alias(slices[name][1] or unnamed) for name in columns),
                     )
                     .filter(pl.any_horizontal(wide[name].is_not_null() for name in columns))
-                    for when, columns in by_time
+                    for when, columns in by_time.items()
                 ]
                 long = pl.concat(parts, how="diagonal_relaxed").sort(LINE, maintain_order=True)
                 yield long.select(pl.selectors.by_name(LINE, *wanted))
@@ -140,11 +129,8 @@ def _spread_metrics(table: Table) -> Table:
     value = first_named(table.columns, f"{names.UNNAMED} metric_value")
     if value is None or "user" in match_columns(table.columns):
         return table
-    naming = (
-        each.name
-        for each in table.sample
-        if each.count() and all(map(names.counter_named, each.drop_nulls().head(200)))
-    )
+    first = (each.drop_nulls().head(200) for each in table.sample)
+    naming = (each.name for each in first if len(each) and all(map(names.counter_named, each)))
     if (metric := first_named(table.columns, _METRIC) or next(naming, None)) is None:
         return table
     found = {

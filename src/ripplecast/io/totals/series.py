@@ -27,32 +27,24 @@ def agree(exports: Sequence[tuple[Table, Plan]], reading: Reading) -> None:
         plan.columns, plan.unit = dict(best.columns), best.unit
     for ours in ("title", "link"):
         named = [(table, plan.columns) for table, plan in exports if {"cascade", ours} <= set(plan.columns)]
-        if (
-            named[1:]
-            and not reading.chosen(named[0][0].name).get("cascade")
-            and _ids_are_row_numbers(named, ours)
-        ):
-            for _, columns in named:
-                del columns["cascade"]
-                columns |= {"cascade": columns["link"]} if ours == "link" else {}
+        is_open = len(named) > 1 and not reading.chosen(named[0][0].name).get("cascade")
+        for _, columns in named if is_open and _ids_are_row_numbers(named, ours) else ():
+            del columns["cascade"]
+            columns |= {"cascade": columns["link"]} if ours == "link" else {}
 
 
 def _ids_are_row_numbers(exports: Sequence[tuple[Table, dict[str, str]]], post: str) -> bool:
     """Whether the id is only a row's place in its export, so that posts move from one id to another."""
     pairs = []
     for table, columns in exports:
-        ids, titles = (
-            table.sample.get_column(columns[ours], default=pl.Series()) for ours in ("cascade", post)
-        )
-        if (
-            not ids.count()
-            or len(ids) != len(titles)
-            or not (ids.drop_nulls().cast(pl.Int64, strict=False).diff().abs() == 1).all()
-        ):
+        if not {columns["cascade"], columns[post]} <= set(table.sample.columns):
             return False
-        pairs.append(pl.DataFrame({"id": ids, "title": titles}).drop_nulls())
+        ids, posts = table.sample[columns["cascade"]], table.sample[columns[post]]
+        if not (ids.count() and (ids.drop_nulls().cast(pl.Int64, strict=False).diff().abs() == 1).all()):
+            return False
+        pairs.append(pl.DataFrame({"id": ids, "post": posts}).drop_nulls())
     found = pl.concat(pairs).unique()
-    return (found["id"].is_duplicated() & found["title"].is_duplicated()).sum() > 2
+    return (found["id"].is_duplicated() & found["post"].is_duplicated()).sum() > 2
 
 
 def with_edited_titles(batches: Iterable[pl.DataFrame], reading: Reading) -> list[pl.DataFrame]:
@@ -65,9 +57,13 @@ def with_edited_titles(batches: Iterable[pl.DataFrame], reading: Reading) -> lis
     rows = pl.concat(
         (rows.select("cascade", "post_time", "time", LINE) for rows in held), how="vertical_relaxed"
     )
-    step = pl.col("step")
+    step, title = pl.col("step"), pl.col("cascade")
+    # A title that is typed again may differ in its capitals.
+    spellings = rows.select(title.unique()).with_columns(usual=title.min().over(title.str.to_lowercase()))
+    usual = dict(spellings.filter(title != pl.col("usual")).rows())
     titles = (
         rows.filter(~is_midnight(rows["post_time"], reading.timezone))
+        .with_columns(title.replace(usual))
         .with_columns(step=pl.col("time").rank("dense").over("post_time"))
         .group_by("cascade", "post_time")
         .agg(pl.min(LINE), come=step.min(), gone=step.max() + 1)
@@ -78,4 +74,6 @@ def with_edited_titles(batches: Iterable[pl.DataFrame], reading: Reading) -> lis
     for new, old in edits.select("cascade", "cascade_right").rows():
         first[new] = first.get(old, old)
     reading.repaired(Message("title_edited", "an edited title, kept as the same post"), edits[LINE].sort())
-    return [rows.with_columns(pl.col("cascade").replace(first)) for rows in held] if first else held
+    return (
+        [rows.with_columns(title.replace(usual).replace(first)) for rows in held] if first or usual else held
+    )

@@ -30,14 +30,11 @@ def settle_times(
     dated = trial.options.read_at is not None or may_be_dated(table)
     if "time" in columns and lacks_years(days := sample[columns["time"]]):
         # The latest post tells the year or, where the posts lack theirs too, the table's own date.
-        own = pl.Series(
-            [str(trial.options.read_at)] if trial.options.read_at else dates_of(table), dtype=pl.String
-        )
+        given = trial.options.read_at
+        own = pl.Series([str(given)] if given else dates_of(table), dtype=pl.String)
         known = (sample.get_column(columns.get("post_time", ""), default=own), own)
-        near = next(
-            filter(None, (_latest_day(as_times(each, trial, dated=True), trial) for each in known)), None
-        )
-        plan.last_day = near
+        latest = (_latest_day(as_times(each, trial, dated=True), trial) for each in known)
+        plan.last_day = near = next(filter(None, latest), None)
         # Where the order of day and month is open, the real reading asks for it.
         with suppress(BadValue):
             plan.last_day = near and last_day(days, near, trial)
@@ -56,7 +53,7 @@ def settle_times(
         # Counts at the very time of the post cannot be, so that time stands for the interval after it.
         too_early = _counts_at_the_start(rows, names.counters_in(columns))
         plan.from_zero = too_early and (plan.unit or 0) >= HOUR and "date" not in columns
-        named_date = re.search("date$|day|日期", squash(columns["time"])) is not None
+        named_date = bool(re.search("date$|day|日期", squash(columns["time"])))
         plan.midnights_are_dates = (too_early or workbook or named_date) and _are_local_midnights(
             sample[columns["time"]], rows["time"], trial
         )
@@ -84,14 +81,10 @@ def _rematch(columns: dict[str, str], rows: pl.DataFrame, dated: bool) -> bool:
             return True
         vague = names.is_age(name) or is_among(name, "updated_at 更新时间")
         return vague and "date" not in columns and bool(columns.pop("time"))
-    if (
-        rows["time"].dtype != INSTANT
-        or columns.get("cascade") == "cascade"
-        or not (times - times.min() >= DAY * MICROSECONDS).any()
-    ):
-        return False
-    take_for_post_time(columns)
-    return True
+    spread = rows["time"].dtype == INSTANT and (times - times.min() >= DAY * MICROSECONDS).any()
+    if are_posts := spread and columns.get("cascade") != "cascade":
+        take_for_post_time(columns)
+    return are_posts
 
 
 def _is_post_time(rows: pl.DataFrame) -> bool:
@@ -113,9 +106,8 @@ def _counts_at_the_start(rows: pl.DataFrame, counters: list[str]) -> bool:
     if rows["time"].dtype == INSTANT and "post_time" not in rows:
         return False
     start = pl.col("post_time") if rows["time"].dtype == INSTANT else pl.duration(seconds=0)
-    return (
-        len(rows.filter(pl.col("time") <= start, pl.any_horizontal(pl.selectors.by_name(counters) > 0))) > 0
-    )
+    counted = pl.any_horizontal(pl.selectors.by_name(counters) > 0)
+    return len(rows.filter(pl.col("time") <= start, counted)) > 0
 
 
 def _unit(time: pl.Series, name: str, trial: Reading) -> float | None:
