@@ -20,7 +20,7 @@ from xopen import xopen
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast.io.formats import delimited, documents, records, sheets
-from ripplecast.io.formats.tables import Table, blocks, frame_table, memory_table, naming, prefetched
+from ripplecast.io.formats.tables import Table, frame_table, memory_table, naming, prefetched
 from ripplecast.io.options import Reading
 
 _HEAD_BYTES = 1 << 18
@@ -237,12 +237,12 @@ def _encoding(path: Path) -> str:
     """By the first words that are not ASCII, each once: chardet takes repeated Chinese for Windows-1252."""
     sample = _start(path, 1 << 10)
     if sample.count(b"\0") < 4:  # UTF-16 cannot be cut into words.
-        lines = (line for block in blocks(path) if not block.isascii() for line in block.splitlines())
-        words = islice(
-            (word for line in lines if not line.isascii() for word in _FOREIGN_WORD.finditer(line)),
-            _WORDS_SAMPLED,
-        )
-        sample = b" ".join(dict.fromkeys(word[0] for word in words))
+        with path.open("rb") as file:
+            pieces = iter(lambda: file.read(1 << 16) + file.readline(1 << 16), b"")
+            words = (
+                word[0] for each in pieces if not each.isascii() for word in _FOREIGN_WORD.finditer(each)
+            )
+            sample = b" ".join(dict.fromkeys(islice(words, _WORDS_SAMPLED)))
     return detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None)["encoding"] or "utf-8"
 
 
