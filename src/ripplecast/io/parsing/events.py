@@ -281,10 +281,9 @@ def side_of(table: Table, key: str, reading: Reading, names: Mapping[str, str] |
     """A table of users or posts. A table of posts keeps its other columns too."""
     matched = match_columns(table.columns, names or reading.chosen(table.name), key=key)
     if key == "cascade" and "post_time" not in {*matched, *reading.chosen(table.name)}:
-        named = (
-            column for column in table.sample if re.search(r"(?i)^(upload|pub|posted|上传)", column.name)
-        )
-        matched |= {"post_time": column.name for column in named if holds_times(column)}
+        named = (each for each in table.sample if re.match("(?i)upload|pub|posted|上传", each.name))
+        if posted := next((each.name for each in named if holds_times(each)), None):
+            matched["post_time"] = posted
     accept(table, matched, [key], reading, "users" if key == "user" else "posts")
     if key == "cascade":
         others = [name for name in table.columns if name not in matched.values() and name not in matched]
