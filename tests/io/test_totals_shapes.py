@@ -186,3 +186,8 @@ def test_choosing_the_posts_time_leaves_the_readings_to_be_found():
     text = "id,logged,views\na,2026-03-04 09:00,5\na,2026-03-05 09:00,8\n"
     log = read_text(text, posts=b"id,out\na,2026-03-03 09:00\n", columns={"post_time": "out"})
     assert readings(log) == {"a": [(DAY, 5), (2 * DAY, 8)]}
+
+
+def test_the_marks_of_a_campaign_do_not_make_another_post():
+    log = read_text("url,hours,views\nhttps://a.org/1,1,5\nhttps://a.org/1?utm_source=x,2,8\n")
+    assert readings(log) == {"https://a.org/1": [(3_600, 5), (7_200, 8)]}

@@ -87,7 +87,10 @@ def mostly(text: pl.Series, pattern: str, part: float = 0.8) -> bool:
 def _unfit(table: Table, options: ReadOptions) -> set[str]:
     """The columns whose values belie their names."""
     rows = table.sample
-    unfit, filled = set(table.columns) - set(rows.columns) - _spans(table), {}
+    # A sample leaves out lists, and typed ages too.
+    schema = {} if table.frame is None else table.frame.collect_schema()
+    unfit = {name for name in set(table.columns) - set(rows.columns) if schema.get(name) != pl.Duration}
+    filled = {}
     for column in rows:
         if counter := names.counter_named(column.name):
             given = column.filter(~is_blank(column))
@@ -98,9 +101,8 @@ def _unfit(table: Table, options: ReadOptions) -> set[str]:
             belied = not mostly(column, "(?i)^(true|false)$")
         else:
             # Meta's exports have "Lifetime" under "Date".
-            belied = (
-                is_among(column.name, "date time") and column.count() > 0 and not mostly(column, r"\d", 0)
-            )
+            is_worded = column.count() > 0 and not mostly(column, r"\d", 0)
+            belied = is_worded and is_among(column.name, "date time")
         unfit |= {column.name} if belied else set()
     # LinkedIn has "Views" for videos alone, and "Impressions" for every post.
     return unfit | {
@@ -110,12 +112,6 @@ def _unfit(table: Table, options: ReadOptions) -> set[str]:
         and (name != options.measure or name == measure)
         and any(other == measure and more > 2 * count for other, more in filled.values())
     }
-
-
-def _spans(table: Table) -> set[str]:
-    """The typed ages, which a sample leaves out as it does lists."""
-    schema = {} if table.frame is None else table.frame.collect_schema()
-    return {name for name, dtype in schema.items() if dtype == pl.Duration}
 
 
 def holds_dates(text: pl.Series) -> bool:

@@ -16,7 +16,7 @@ from ripplecast.io.parsing.events import SUM_WORDS, renamed, typed
 from ripplecast.io.parsing.numbers import as_numbers
 from ripplecast.io.parsing.partial import with_date
 from ripplecast.io.parsing.times import INSTANT, as_span, as_times
-from ripplecast.io.parsing.values import as_text, is_blank, refuse
+from ripplecast.io.parsing.values import as_text, is_blank, refuse, without_tracking
 from ripplecast.io.report import LINE
 from ripplecast.io.totals import names
 from ripplecast.io.totals.dates import as_of, end_of_day, is_bare, is_midnight, lacks_years
@@ -75,6 +75,8 @@ def typed_readings(batch: pl.DataFrame, plan: Plan, reading: Reading) -> pl.Data
             # By hand, a post's time may be written on only one of its rows.
             batch = batch.with_columns(pl.col("post_time").forward_fill().backward_fill().over("title"))
         batch = batch.with_columns(cascade=pl.coalesce(title, pl.when(timed).then(pl.lit("untitled"))))
+    elif plan.columns["cascade"] == plan.columns.get("link") and batch["cascade"].dtype == pl.String:
+        batch = batch.with_columns(without_tracking(batch["cascade"]))
     counters = names.counters_in(plan.columns)
     for name in counters:
         if unit := names.MULTIPLE.search(plan.columns[name]):
