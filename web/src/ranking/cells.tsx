@@ -74,7 +74,10 @@ export function Unknown({ row: { unknown } }: { row: Row }) {
 
 export function Why({ row }: { row: Row }) {
   const reason = row.reason ?? "";
-  const factors = row.factors?.slice(0, SHOWN_FACTORS) ?? [];
+  // Size is the strongest factor of nearly every leading post, and its count stands in the same row.
+  const factors = (row.factors ?? [])
+    .toSorted((a, b) => Number(a.code === "size") - Number(b.code === "size"))
+    .slice(0, SHOWN_FACTORS);
   return (
     <td class="reasons">
       <button type="button" class="pushes" aria-label={reason} {...tip(() => <Tip>{reason}</Tip>)}>
