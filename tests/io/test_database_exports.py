@@ -192,3 +192,16 @@ def test_two_times_that_cannot_be_compared_are_not_taken_for_one():
 def test_a_table_of_posts_gives_their_time_under_any_word_for_publishing(name):
     posts = rows().filter(IS_POST).select(pl.from_epoch("time").alias(name), video_id="post")
     assert share_ages(read(rows().filter(~IS_POST).select("post", "user", "time"), posts=posts)) == AGES
+
+
+@pytest.mark.parametrize("posts", [3, 6_000])
+def test_a_chosen_original_that_is_empty_on_the_posts_makes_a_table_of_messages(posts):
+    original = pl.when(~IS_POST).then(pl.col("id") - pl.col("turn"))
+    table = rows(posts, shares=1).sort("turn").select("id", "user", "time", base=original)
+    assert share_ages(read(table, columns={"cascade": "base"})) == [[60]] * posts
+
+
+def test_replies_whose_first_messages_came_before_the_dump_keep_their_threads():
+    table = rows(posts=4, shares=1, first_id=40_000_000).filter(~IS_POST | (pl.col("id") > 40_000_002))
+    log = read(table.select("id", "user", "time", reply_to=pl.when(~IS_POST).then(pl.col("id") - 1)))
+    assert (log.sizes.tolist(), log.added.sum()) == ([2] * 4, 2)

@@ -38,7 +38,8 @@ _NAMES_ORIGINAL = re.compile(
 def checked(log: Cascades, reading: Reading) -> Cascades:
     """The log, if it makes sense, with what the user's options and its own values correct."""
     log = with_first_row(log, reading.options.first_row)
-    log = _with_old_posts(log) if _guesses_posts(log, reading) else log
+    if _guesses_posts(log, reading) and {"post_time", "parent"}.isdisjoint(reading.report.columns):
+        log = _with_old_posts(log)
     check(Tally.of(log), log, reading)
     return without_parents(log) if has_false_parents(log, reading, lambda: parents_are_users(log)) else log
 
@@ -55,9 +56,8 @@ def check(tally: Tally, log: Cascades, reading: Reading) -> None:
     check_filled(tally.posts, report)
     for finding in report.set_aside.values() if options.strict else ():
         placed = Message("at_place", "{place}: {problem}", place=finding.places, problem=finding.reason)
-        raise RipplecastError(
-            "unusable_row", "{problem}.", problem=placed if finding.places else finding.reason
-        )
+        problem = placed if finding.places else finding.reason
+        raise RipplecastError("unusable_row", "{problem}.", problem=problem)
     _check_choices(reading)
     # A store holds only what it has accepted, and totals have rules of their own.
     if report.layout not in ("store", "totals") and (sign := _implausible(tally, log, reading)):
@@ -75,18 +75,13 @@ def with_first_row(log: Cascades, first_row: str | None) -> Cascades:
 
 def _guesses_posts(log: Cascades, reading: Reading) -> bool:
     """Whether nothing but its being the earliest says which row is the post."""
-    stated = {*STATES_ACTION, "post_time"} & set(reading.report.columns) or reading.options.first_row
+    stated = STATES_ACTION & set(reading.report.columns) or reading.options.first_row
     return reading.report.layout == "events" and log.dated and not stated
 
 
 def _with_old_posts(log: Cascades) -> Cascades:
     """In a window of a longer log, the old posts all turn up at once. Their post times are unknown."""
-    if (
-        len(log) < 30
-        or log.clock is None
-        or log.parent is not None
-        or not (steps := np.diff(log.start)).any()
-    ):
+    if len(log) < 30 or log.clock is None or not (steps := np.diff(log.start)).any():
         return log
     spans = log.start[10:] - log.start[:-10]
     if np.median(spans) < _RUSH * max(spans[0], steps[steps > 0].min()):
@@ -235,11 +230,10 @@ def _implausible(tally: Tally, log: Cascades, reading: Reading) -> Message | Non
 
 def _assumptions(tally: Tally, log: Cascades, reading: Reading) -> Iterator[Message]:
     report = reading.report
-    if (
-        _guesses_posts(log, reading)
-        and tally.rooted_posts <= 0.9 * tally.posts
-        and tally.added_posts < tally.posts
-    ):
+    # Beside post times, a row at its post's time is doubtful only where most posts have none.
+    is_sure = "post_time" in report.columns and 2 * tally.added_posts <= tally.posts
+    is_sure |= tally.rooted_posts > 0.9 * tally.posts or tally.added_posts == tally.posts
+    if _guesses_posts(log, reading) and not is_sure:
         yield Message(
             "first_row_is_post",
             "No column says which rows are posts, so each post's earliest row was taken for the post "

@@ -95,8 +95,10 @@ def role(table: Table, reading: Reading) -> str | None:
         return "events"
     # In a database's table of posts, the user is the author.
     are_posts = _kind(table.name) == "post" or ("user" in matched and "title" in of_posts)
-    by_author = are_posts and "cascade" not in matched and "post_time" in of_posts
-    if "cascade" in of_posts and (by_author or (_facts(of_posts) and "user" not in matched)):
+    is_dated = "post_time" in of_posts and (
+        (are_posts and "cascade" not in matched) or not {"user", "time"} & set(matched)
+    )
+    if "cascade" in of_posts and (is_dated or (_facts(of_posts) and "user" not in matched)):
         return "cascade"
     of_users = match_columns(table.columns, chosen, key="user")
     return "user" if "user" in of_users and len(of_users) > 1 and "cascade" not in matched else None

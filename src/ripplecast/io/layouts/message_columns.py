@@ -164,9 +164,8 @@ def _add_original(rows: pl.DataFrame, matched: dict[str, str], fields: Mapping[s
         if ours in ("cascade", "original_scope") or name not in rows.columns or name in matched.values():
             continue
         varies = constant_within(rows, matched["cascade"], name) is False
-        if varies and ours == POSTER:
-            matched.setdefault("user", name)
-        elif varies and ours in ("post_time", "original_title"):
-            continue
+        if varies and ours in ("post_time", POSTER, "original_title"):
+            if ours == POSTER:
+                matched.setdefault("user", name)
         elif ours != "post_time" or "time" not in matched or is_before(rows, name, matched["time"]):
             matched[ours] = name

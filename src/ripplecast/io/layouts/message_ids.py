@@ -73,9 +73,8 @@ def find_ids(
     linking = (name for name in names if re.search("re(tweet|post|blog)|share|orig|root", name.lower()))
     if not original and link in names:
         own, original = link, next((name for name in linking if _refers(rows, name, link)), None)
-    # A column that the user chose, and that names no rows, is the post's id in a table of events.
     is_chosen = chosen.get("cascade") and named != fields.get("cascade")
-    if not original or (is_chosen and not _refers(rows, original, own)):
+    if not original or (is_chosen and not _is_original(rows, original, own, "action" in given)):
         return {}
     return {"cascade": original} | ({"message": own} if own else {})
 
@@ -107,6 +106,14 @@ def _is_event_table(rows: pl.DataFrame, post: str, own: str | None, given: Mappi
     return is_root or has_parents or "action" in given
 
 
+def _is_original(rows: pl.DataFrame, chosen: str, own: str | None, has_actions: bool) -> bool:
+    """Whether the user's `cascade` names rows that leave it empty. If not, it is an event table's."""
+    if own and not has_actions and rows[chosen].has_nulls():
+        heads = rows[chosen].filter(rows[own].is_in(rows[chosen].implode()))
+        return not rows[chosen].count() or heads.has_nulls()
+    return _refers(rows, chosen, own)
+
+
 def with_scopes(rows: pl.DataFrame, matched: Mapping[str, str]) -> pl.DataFrame:
     """Rows whose ids begin with that of their channel or wall, as in `-1203_41`."""
     if "scope" not in matched:
@@ -133,11 +140,9 @@ def _own_id(rows: pl.DataFrame, names: Sequence[str], original: str | None) -> s
         spare.remove(own)
     ids = (name for name in spare if re.search("(?i)(id|url|link)$", name) and name != usual.get("user"))
     whole = (name for name in ids if not rows[name].has_nulls())
-    holders = (
-        name for name in (*found, *whole) if original and _refers(rows, original, name) and is_own(name)
-    )
+    named = (name for name in (*found, *whole) if original and _refers(rows, original, name))
     distinct = (name for name in found if 2 * rows[name].n_unique() > len(rows))
-    return next(chain(holders, distinct, found), None)
+    return next(chain(filter(is_own, named), distinct, found), None)
 
 
 def is_spread(originals: pl.Series, users: pl.Series) -> bool:
@@ -189,18 +194,18 @@ def _refers(rows: pl.DataFrame, name: str, own: str | None) -> bool:
     if not _is_short(others):
         return found > 0
     named = re.search(r"id\b|parent|orig|root|share|post|tweet|s(ou)?rc|\b(of|from|to)\b", words_of(name))
-    heads = rows.filter(rows[own].is_in(others.implode()))
+    could_be_counts = others.str.contains(r"^\d{1,5}$").any()
+    if not found or (could_be_counts and not (named and found > 0.8)):
+        return False
     # An original names none itself, or each names itself.
-    return (
-        bool(named) and found > 0.8 and (not _is_full(heads, name, own) or (heads[name] == heads[own]).all())
-    )
+    heads = rows.filter(rows[own].is_in(others.implode()))
+    return not _is_full(heads, name, own) or (heads[name] == heads[own]).all()
 
 
 def _is_full(rows: pl.DataFrame, name: str, own: str) -> bool:
     """Whether every row names an original. Where rows are counted from 0, that is an id like any other."""
-    return not (
-        rows[name].has_nulls() or (rows[name].is_in(NO_ID) & ~rows[name].is_in(rows[own].implode())).any()
-    )
+    is_blank = rows[name].is_in(NO_ID) & ~rows[name].is_in(rows[own].implode())
+    return not is_blank.fill_null(True).any()
 
 
 def _is_dated(ids: pl.Series) -> bool:

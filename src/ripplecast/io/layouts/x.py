@@ -15,11 +15,8 @@ from ripplecast.io.report import LINE
 
 TIMEZONE = "UTC"
 
-_RENAMED = {
-    '"referenced_posts"': '"referenced_tweets"',
-    '"posts"': '"tweets"',
-    '"repost_count"': '"retweet_count"',
-}
+_NEW_NAMES = ['"referenced_posts"', '"posts"', '"repost_count"']
+_OLD_NAMES = ['"referenced_tweets"', '"tweets"', '"retweet_count"']
 _MARKS = re.compile('"(referenced_(tweets|posts)|edit_history_(tweet|post)_ids|result_count)"')
 _USER = pl.Struct({"id": pl.String, "public_metrics": pl.Struct({"followers_count": pl.String})})
 _PLAIN: dict[str, Any] = {
@@ -68,7 +65,7 @@ def holds_reposts(source: Source) -> bool:
 def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     for lines in (lines for source in sources for lines in source.lines()):
         if lines[TEXT].str.contains('_posts"|post_count"').any():
-            lines = lines.with_columns(pl.col(TEXT).str.replace_many(_RENAMED))
+            lines = lines.with_columns(pl.col(TEXT).str.replace_many(_NEW_NAMES, _OLD_NAMES))
         opening = lines[TEXT].str.extract(r'"data"\s*:\s*([\[{])')
         for mark, data in (("[", pl.List(_TWEET)), ("{", _TWEET)):
             if (opening == mark).any():

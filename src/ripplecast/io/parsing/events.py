@@ -281,7 +281,7 @@ def side_of(table: Table, key: str, reading: Reading, names: Mapping[str, str] |
     """A table of users or posts. A table of posts keeps its other columns too."""
     matched = match_columns(table.columns, names or reading.chosen(table.name), key=key)
     if key == "cascade" and "post_time" not in {*matched, *reading.chosen(table.name)}:
-        named = (each for each in table.sample if re.match("(?i)upload|pub|posted|上传", each.name))
+        named = (each for each in table.sample if re.match("(?i)upload|pub|posted|ctime|上传", each.name))
         if posted := next((each.name for each in named if holds_times(each)), None):
             matched["post_time"] = posted
     accept(table, matched, [key], reading, "users" if key == "user" else "posts")
