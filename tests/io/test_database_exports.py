@@ -205,3 +205,16 @@ def test_replies_whose_first_messages_came_before_the_dump_keep_their_threads():
     table = rows(posts=4, shares=1, first_id=40_000_000).filter(~IS_POST | (pl.col("id") > 40_000_002))
     log = read(table.select("id", "user", "time", reply_to=pl.when(~IS_POST).then(pl.col("id") - 1)))
     assert (log.sizes.tolist(), log.added.sum()) == ([2] * 4, 2)
+
+
+@pytest.mark.parametrize("marked", [{"action": word("post", "share")}, {"from_uid": "parent"}])
+@pytest.mark.parametrize(("kept", "layout"), [(True, "events"), (~IS_POST, "messages")])
+def test_rows_that_all_name_a_root_are_reposts_unless_some_are_posts(marked, kept, layout):
+    ids = {"id": pl.format("e{}", "id"), "root_id": pl.format("p{}", "post")}
+    log = read(rows().filter(kept).select("user", "time", **ids, **marked))
+    assert (log.report.layout, log.sizes.tolist()) == (layout, [5] * 3)
+
+
+def test_leaving_out_the_actions_is_not_advised_where_some_are_known():
+    with pytest.raises(rc.RipplecastError, match=r"like or comment\.$"):
+        read(rows().select("post", "user", "time", type=word("share", "scroll")))

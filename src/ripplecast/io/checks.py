@@ -127,7 +127,9 @@ def check_usable(report: ReadReport) -> None:
             rows=report.rows,
             reason=worst.reason,
             first=worst.first or worst.places,
-            advice=advice if worst.reason in (NO_ACTION, UNKNOWN_ACTION) else "",
+            advice=advice
+            if worst.reason in (NO_ACTION, UNKNOWN_ACTION) and worst.count == report.rows
+            else "",
         )
 
 

@@ -7,6 +7,7 @@ from itertools import chain
 import polars as pl
 
 from ripplecast.io.formats.tables import Table
+from ripplecast.io.parsing.actions import as_actions
 from ripplecast.io.parsing.columns import (
     MESSAGE_NAMES,
     NO_ID,
@@ -98,12 +99,15 @@ def are_numbered_apart(rows: pl.DataFrame, original: str, own: str) -> bool:
 
 def _is_event_table(rows: pl.DataFrame, post: str, own: str | None, given: Mapping[str, str]) -> bool:
     """Whether a column such as `root_id` is the post's id on every row, the post's own included."""
-    is_counted = own and _is_short(rows[post]) and _is_full(rows, post, own)
-    if own and not is_counted and (_refers(rows, post, own) or rows[post].has_nulls()):
+    if own is None or (_is_short(rows[post]) and _is_full(rows, post, own)):
+        return "root" in post.lower() or "action" in given or (not own and "parent" in given)
+    if _refers(rows, post, own) or rows[post].has_nulls():
         return False
-    is_root = "root" in post.lower() and (not own or _is_short(rows[post]))
-    has_parents = "parent" in given and not (own and is_among(given["parent"], _PARENT_NAMES))
-    return is_root or has_parents or "action" in given
+    # Every row names an original, so these are reposts, unless some show themselves to be posts.
+    if given.get("action") in rows.columns:
+        return (as_actions(rows[given["action"]]) == "post").any()
+    parentless = rows[post].filter(rows.get_column(given.get("parent", ""), default=rows[post]).is_null())
+    return not _is_dated(rows[own]) and len(parentless) == parentless.n_unique() == rows[post].n_unique()
 
 
 def _is_original(rows: pl.DataFrame, chosen: str, own: str | None, has_actions: bool) -> bool:

@@ -18,7 +18,7 @@ TIMEZONE = "UTC"
 
 _EDGE = re.compile(r"'\] ?-> ?\[u?'")
 _LABEL = re.compile(r"(true|false|unverified|non-rumor):\d+\s")
-_BATCH_FILES = 500
+_BATCH_FILES = 2_000
 _QUOTED_PARTS = 13
 
 
