@@ -230,7 +230,7 @@ NONSENSE = {
     "dates_in_1970": _shares().with_columns(time=90_000_000 + pl.int_range(200) * 61),
     "mostly_repeats": pl.concat([_shares()] * 3).rename({"user": "uid"}).with_columns(fan=pl.int_range(600)),
     "mostly_unusable": _shares().with_columns(post_time=pl.col("time").max().over("cascade")),
-    "no_post_times": _shares().select("cascade", "time", views=pl.int_range(1, 201)),
+    "no_post_times": _shares().select("cascade", "time", views=pl.int_range(1, 201) * 7),
 }
 
 
