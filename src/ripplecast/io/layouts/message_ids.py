@@ -107,7 +107,7 @@ def _is_event_table(rows: pl.DataFrame, post: str, own: str | None, given: Mappi
     if given.get("action") in rows.columns:
         return (as_actions(rows[given["action"]]) == "post").any()
     parentless = rows[post].filter(rows.get_column(given.get("parent", ""), default=rows[post]).is_null())
-    return not _is_dated(rows[own]) and len(parentless) == parentless.n_unique() == rows[post].n_unique()
+    return not _is_dated(rows[own]) and 0 < len(parentless) == parentless.n_unique()
 
 
 def _is_original(rows: pl.DataFrame, chosen: str, own: str | None, has_actions: bool) -> bool:
