@@ -106,6 +106,14 @@ def test_without_actions_the_post_is_the_earliest_row_without_a_parent():
     assert log.to_polars().select("user", "action").rows() == [("zed", "post"), ("amy", "share")]
 
 
+@pytest.mark.parametrize(("with_post_rows", "shares"), [(False, 3), (True, 2)])
+def test_a_row_in_its_posts_very_second_is_a_share_where_most_posts_have_no_row(with_post_rows, shares):
+    posts = pl.DataFrame({"cascade": range(20), "post_time": [NINE + 61 * post for post in range(20)]})
+    first = pl.when((pl.col("cascade") == 7) | with_post_rows).then(0).otherwise(5)
+    rows = pl.concat(posts.select("cascade", time=pl.col("post_time") + first + 13 * nth) for nth in range(3))
+    assert rc.read(rows, posts=posts).counts.latest().tolist() == [shares] * 20
+
+
 def test_equal_rows_are_one_event_only_with_a_user():
     assert len(read_text("cascade,time\np,0\np,5\np,5\n").age) == 3
     assert len(read_text("cascade,user,time\np,a,0\np,a,0\np,b,5\np,b,5\np,b,6\n").age) == 3

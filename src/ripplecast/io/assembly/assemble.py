@@ -1,6 +1,6 @@
 """Step two of reading: typed events and side tables become sorted, sound `Cascades`.
 
-The result depends on the rows' content alone: not on their order, their batches, or the other cascades.
+The result depends on the rows' content alone, and not on their order or their batches.
 """
 
 from collections.abc import Callable, Iterable
@@ -61,7 +61,7 @@ def assemble(
     )
     facts = pl.DataFrame(joined(gathered.facts(), posts, "cascade", gathered.cascades, report))
     clock = (clock or gathered.timeline.clock()) if gathered.dated else None
-    starts = find_starts(gathered, facts, clock)
+    starts = find_starts(gathered, facts, clock, whole=local_zone is not None)
     read_rows = gathered.size
     added = _add_posts(gathered, starts, facts, report)
     posters = posters_of(facts, added, gathered.users)

@@ -154,7 +154,7 @@ class Gathered:
 
     def pieces(self, *names: str) -> Iterator[tuple[NDArray[Any], ...]]:
         """These columns, a stretch of rows at a time."""
-        columns = [self._columns.get(name, _Column(name)).first(self.size) for name in names]
+        columns = [self._columns.setdefault(name, _Column(name)).first(self.size) for name in names]
         for first in range(0, self.size, 2 * BATCH_ROWS):
             yield tuple(column[first : first + 2 * BATCH_ROWS] for column in columns)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.parallel import jit
-from ripplecast.cascades import POST, READING, Clock
+from ripplecast.cascades import POST, READING, SHARE, Clock
 from ripplecast.io.assembly.gathering import TOTAL, Gathered
 from ripplecast.io.assembly.rows import UNSTATED
 from ripplecast.io.timeline import NEVER
@@ -16,6 +16,8 @@ from ripplecast.io.timeline import NEVER
 Flags = NDArray[np.bool_]
 
 _DAY = round(DAY * MICROSECONDS)
+_FEWEST = 10
+"""It takes so many posts with a stated time to show that a log has no rows for its posts."""
 
 
 class Starts(NamedTuple):
@@ -32,7 +34,7 @@ class Starts(NamedTuple):
     """Whether its early count is unknown."""
 
 
-def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) -> Starts:
+def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None, *, whole: bool) -> Starts:
     """A post begins at its own row, or else at its post time, or at its earliest row, strays aside."""
     firsts = np.full((4, len(facts)), NEVER)
     for piece in gathered.pieces("cascade", "time", "action"):
@@ -67,6 +69,17 @@ def find_starts(gathered: Gathered, facts: pl.DataFrame, clock: Clock | None) ->
     if (unstated < start).any():
         for cascade, time, action in gathered.pieces("cascade", "time", "action"):
             has_row[cascade[(time == start[cascade]) & (action == UNSTATED)]] = True
+    timed = (given != NEVER) & (unstated != NEVER) & (posted == NEVER)
+    if (
+        whole
+        and clock
+        and len(seen := has_row[timed & (given >= clock.began)]) >= _FEWEST
+        and seen.mean() < 0.5
+    ):
+        # Most posts have no row at their time, so one in its post's very second or minute is a share too.
+        for cascade, action in gathered.pieces("cascade", "action"):
+            action[(action == UNSTATED) & timed[cascade]] = SHARE
+        has_row &= ~timed
     untimed = ~has_row & (given == NEVER) & gathered.dated
     if clock:
         untimed &= ~clock.looks_new(start)
