@@ -170,7 +170,8 @@ def _sort(
     age, fate = ordering.arrange(rows, order, offsets, start)
     if twice is not None:
         fate[twice[order] & (fate == ordering.KEPT)] = ordering.REPEATED
-    if len(gone := np.flatnonzero(fate != ordering.KEPT)):
+    if fate.any():
+        gone = np.flatnonzero(fate != ordering.KEPT)
         for kind, findings, reason in (
             (ordering.REPEATED, report.repairs, REPEATED_ROW),
             (ordering.BEFORE_THE_POST, report.set_aside, Message("before_the_post", "before the post")),
@@ -182,6 +183,6 @@ def _sort(
         kept = ordering.drop_rows(order, age, fate)
         order, age, offsets = order[:kept], age[:kept], offsets - np.searchsorted(gone, offsets)
     reorder(rows, order, offsets)
-    if len(gone) and rows.parent is not None and (rows.parent == UNKNOWN).all():
+    if rows.parent is not None and len(order) < len(fate) and (rows.parent == UNKNOWN).all():
         rows.parent = None
     return age, offsets
