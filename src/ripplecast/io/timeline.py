@@ -80,25 +80,28 @@ class Timeline:
 def _trickle(minutes: pl.DataFrame, wall: int | None) -> NDArray[np.bool_]:
     """The minutes with the odd row, between a busy log's sudden fall and its sudden return or its end."""
     minute, rows, events = (minutes[name].to_numpy() for name in ("minute", "rows", "events"))
-    rate, falls = _falls(minute, rows, events)
-    returns = np.flatnonzero(np.append(_falls(-minute[::-1], rows[::-1], events[::-1])[1][::-1], True))
-    thin, before = np.zeros(len(minute), np.bool_), np.cumsum(rows)
-    for fall in np.flatnonzero(falls):
+    end, thin, before = len(minute), np.zeros(len(minute), np.bool_), np.cumsum(rows)
+    returns = np.append(end - 1 - _falls(-minute[::-1], rows[::-1], events[::-1])[0][::-1], end)
+    vouched = wall is not None and abs(minute[-1] * _MINUTE - wall) < _HOUR
+    for fall, rate in zip(*_falls(minute, rows, events), strict=True):
         back = returns[np.searchsorted(returns, fall, "right")]
-        span, inside = minute[min(back, len(minute) - 1)] - minute[fall], before[back - 1] - before[fall]
-        vouched = wall is not None and abs(minute[-1] * _MINUTE - wall) < _HOUR
+        span, inside = minute[min(back, end - 1)] - minute[fall], before[back - 1] - before[fall]
         strays = span * _MINUTE > 3 * _HOUR and 100 * inside <= before[fall] and not vouched
-        if inside < _TRICKLE * rate[fall] * span and (back < len(minute) or strays):
-            thin[fall + 1 : back] |= rows[fall + 1 : back] <= max(2, rate[fall] / 10)
+        if inside < _TRICKLE * rate * span and (back < end or strays):
+            thin[fall + 1 : back] |= rows[fall + 1 : back] <= max(2, rate / 10)
     return thin
 
 
-def _falls(minute: Times, rows: Times, events: Times) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """The steady events a minute in the half hour up to each minute, and whether a trickle follows."""
-    edges = np.searchsorted(minute, minute + np.array([[-30], [-20], [-10], [0], [30]]), "right")
-    rate = np.diff(np.append(0, np.cumsum(events))[edges[:4]], axis=0).min(axis=0) / 10
-    following = np.diff(np.append(0, np.cumsum(rows))[edges[3:]], axis=0)[0]
-    return rate, (rate >= 2) & (following < _TRICKLE * 30 * rate)
+def _falls(minute: Times, rows: Times, events: Times) -> tuple[Times, NDArray[np.float64]]:
+    """The minutes that end a busy half hour and are followed by a trickle, and its steady events a minute."""
+    events_by, rows_by = (np.append(0, np.cumsum(counts)) for counts in (events, rows))
+    # Few minutes pass this first test, which needs no search.
+    most = pl.Series(events[:-1]).rolling_sum(30, min_samples=1).to_numpy()
+    at = np.flatnonzero((most >= 60) & ((rows[1:] < _TRICKLE * most) | (np.diff(minute) > 30)))
+    edges = np.searchsorted(minute, minute[at] + np.array([[-30], [-20], [-10], [0], [30]]), "right")
+    rate = np.diff(events_by[edges[:4]], axis=0).min(axis=0) / 10
+    falls = (rate >= 2) & (rows_by[edges[4]] - rows_by[edges[3]] < _TRICKLE * 30 * rate)
+    return at[falls], rate[falls]
 
 
 def _paces(first: Times) -> NDArray[np.float64]:
