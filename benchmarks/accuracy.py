@@ -21,7 +21,7 @@ from ripplecast.cascades import Cascades, Cutoffs
 from ripplecast.models.base import History, Model, Question
 from ripplecast.models.checkpoints import as_at
 from ripplecast.models.ripple.base_curve import BaseCurve
-from ripplecast.models.ripple.distribution import total, zero_below_half
+from ripplecast.models.ripple.distribution import sum_rows, zero_below_half
 from ripplecast.models.ripple.features.extraction import observe_all
 from ripplecast.models.ripple.learner import Ripple
 from ripplecast.models.ripple.model import Trained
@@ -143,7 +143,7 @@ def report_prior(kind: str, sets: list[DataSet], priors: dict[Path, Trained]) ->
     for data in sets:
         table = forecast(priors[data.path], data.log, data.rival(by_folds), data.horizon)
         seen = observe_all(data.log, cutoffs_of(table), None)
-        first = seen.count + zero_below_half(total(FIRST_PRIOR.distribution(seen, data.horizon).central))
+        first = seen.count + zero_below_half(sum_rows(FIRST_PRIOR.distribution(seen, data.horizon).central))
         tables.append(table.with_columns(first=first))
     table = pl.concat(tables)
     cells = table.group_by(CELL).agg(
