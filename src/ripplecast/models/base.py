@@ -146,6 +146,8 @@ class Model:
     measure: str | None = None
     until: int | None = None
     training_note: Message | None = None
+    _learns_in_parallel = False
+    """Whether several checkpoints may be learned at once, on threads."""
     _causal = False
     """Set by the built-in models, which are tested never to read past a cut-off, and so need no copy."""
 

@@ -1,6 +1,7 @@
 """Let any model learn from the log that it forecasts: at checkpoints, each time from the log before."""
 
 from dataclasses import dataclass
+from functools import partial
 from threading import Lock
 from weakref import WeakKeyDictionary
 
@@ -9,6 +10,7 @@ import polars as pl
 from cachetools import LRUCache
 from numpy.typing import ArrayLike, NDArray
 
+from ripplecast._core.parallel import map_threads
 from ripplecast.cascades import Cascades, Cutoffs, to_microseconds
 from ripplecast.models.base import History, Model, Question, forecast_in_groups
 from ripplecast.models.ripple.prior import PRIOR
@@ -40,12 +42,13 @@ class _Learner:
 
     def __init__(self, model: Model, log: Cascades, question: Question) -> None:
         self.times = model.checkpoints(first_seen(log), question) if log.dated else np.empty(0, np.int64)
-        self._model, self._question, self._lock = model, question, Lock()
-        self._learned = {0: untrained(model)}
+        self._model, self._question, self._learned = model, question, {0: untrained(model)}
+        shared = Lock()
+        self._locks = [Lock() if model._learns_in_parallel else shared for _ in self.times]
 
     def after(self, passed: int, log: Cascades) -> Model:
         if passed not in self._learned:
-            with self._lock:
+            with self._locks[passed - 1]:
                 if passed not in self._learned:
                     history = history_at(log, int(self.times[passed - 1]))
                     self._learned[passed] = learn(self._model, history, self._question)
@@ -100,5 +103,6 @@ def as_at(
     passed = np.searchsorted(learner.times, np.atleast_1d(times), "right")
     counts = np.flatnonzero(np.bincount(passed)).tolist() or [0]
     wanted = range(counts[0], counts[-1] + 1) if between else counts
-    models = {count: learner.after(count, log) for count in wanted}
+    each = map_threads if model._learns_in_parallel else map
+    models = dict(zip(wanted, each(partial(learner.after, log=log), wanted), strict=True))
     return Checkpoints(learner.times, models) if len(models) > 1 else models[counts[0]]

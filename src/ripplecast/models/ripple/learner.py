@@ -23,7 +23,7 @@ class Ripple(Model):
     prior: Trained = PRIOR
     """What it starts from."""
     name = "ripple"
-    gives_probability = gives_curve = _causal = True
+    gives_probability = gives_curve = _causal = _learns_in_parallel = True
 
     def checkpoints(self, starts: NDArray[np.int64], question: Question) -> NDArray[np.int64]:
         """When the posts have passed 100 milestones, and whenever that number has doubled.
