@@ -59,7 +59,8 @@ def assemble(
     gathered = Gathered(
         batches(events) if isinstance(events, pl.DataFrame | pl.LazyFrame) else events, report
     )
-    facts = pl.DataFrame(joined(gathered.facts(), posts, "cascade", gathered.cascades, report))
+    facts = pl.DataFrame(joined(gathered.take_facts(), posts, "cascade", gathered.cascades, report))
+    del gathered.cascades
     clock = (clock or gathered.timeline.clock()) if gathered.dated else None
     starts = find_starts(gathered, facts, clock, whole=local_zone is not None)
     read_rows = gathered.size

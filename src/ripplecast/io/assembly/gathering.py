@@ -177,9 +177,9 @@ class Gathered:
         return files
 
     def take_rows(self) -> tuple[NDArray[np.int32], Rows]:
-        """Each row's cascade, and the rest of it. Columns and codebooks are given up, to keep memory low."""
+        """Each row's cascade, and the rest of it. What is taken is given up, to keep memory low."""
         user_ids = self.users.ids()
-        del self.users, self.cascades
+        del self.users
 
         def take(name: str) -> NDArray[Any]:
             return self._columns.pop(name, _Column(name)).first(self.size)
@@ -213,12 +213,12 @@ class Gathered:
         self._labels = []
         return pl.concat(parts, how="diagonal_relaxed", rechunk=True)
 
-    def facts(self) -> dict[str, pl.Series]:
+    def take_facts(self) -> dict[str, pl.Series]:
         """A row for each cascade's code: its id, and the earliest value that its rows give for each fact."""
         posts = {"cascade": self.cascades.ids()}
-        for name, parts in self._facts.items():
-            known = pl.concat(parts, how="vertical_relaxed")
-            known = known.filter(known["time"] == self._known_since[name][known["code"].to_numpy()])
+        for name in list(self._facts):
+            known = pl.concat(self._facts.pop(name), how="vertical_relaxed")
+            known = known.filter(known["time"] == self._known_since.pop(name)[known["code"].to_numpy()])
             if np.bincount(known["code"]).max() > 1:
                 # Rows that disagree are settled by their content, not by their order.
                 known = known.unique().sort("value", descending=True).unique("code", keep="first")
