@@ -70,6 +70,14 @@ def test_a_store_equals_its_inputs(sample, random):
         assert_same(folder, header + b"".join(lines), **options)
 
 
+@pytest.mark.parametrize("first", [(1, 2), (0, 3), (2,)])
+def test_a_parents_id_is_not_taken_for_a_rows_own_in_a_small_batch(tmp_path, first):
+    header, *lines = [*(SAMPLES / "msg1.csv").open("rb"), *list((SAMPLES / "msg2.csv").open("rb"))[1:]]
+    for rows in (first, set(range(4)) - set(first)):
+        ingest(header + b"".join(lines[row] for row in rows), tmp_path)
+    assert rc.read(tmp_path).to_polars()["parent"].to_list() == [None, "ann", "bob", "bob"]
+
+
 @settings(max_examples=25)
 @given(
     st.lists(st.tuples(st.integers(0, 20), st.sampled_from("ab")), min_size=2, max_size=40).map(sorted),
@@ -91,7 +99,7 @@ def test_overlapping_exports_without_users_are_stored_once_or_refused(events, da
         except ConflictError:
             assert contents(store) == before
             ingest(body, store, overlap="new" if start == cut else "repeated")
-        assert_same(store, (HEADER + "".join(lines)).encode())
+        assert_same(store, (HEADER + "".join(lines)).encode(), columns={"time": "time"})
 
 
 @pytest.mark.parametrize("reverse", [False, True])

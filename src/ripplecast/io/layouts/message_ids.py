@@ -142,6 +142,9 @@ def _own_id(rows: pl.DataFrame, names: Sequence[str], original: str | None) -> s
     while own := first_named(spare, MESSAGE_NAMES):
         found += [own] * is_own(own)
         spare.remove(own)
+    if found:
+        # A parent's id holds the original's too, and in a few rows it may be as distinct as the row's own.
+        spare = [name for name in spare if not is_among(name, f"{_PARENT_NAMES} {REPLY_NAMES}")]
     ids = (name for name in spare if re.search("(?i)(id|url|link)$", name) and name != usual.get("user"))
     whole = (name for name in ids if not rows[name].has_nulls())
     named = (name for name in (*found, *whole) if original and _refers(rows, original, name))
