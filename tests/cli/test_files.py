@@ -1,5 +1,6 @@
 import json
 import re
+from io import BytesIO, TextIOWrapper
 
 import polars as pl
 import pytest
@@ -28,6 +29,14 @@ def test_inspect_tells_what_totals_hold_before_it_asks_for_post_times(cli, tmp_p
     run = cli("inspect", tmp_path / "hourly.csv")
     assert run.code == 1
     assert "at most 5,913 of one post" in run.out
+    assert "--posts" in run.err
+
+
+def test_inspect_asks_for_the_post_times_of_piped_totals_too(cli, monkeypatch):
+    rows = "".join(f"big,2026-03-04 {hour}:00,{hour * 270}\n" for hour in (10, 11, 12))
+    monkeypatch.setattr("sys.stdin", TextIOWrapper(BytesIO(f"post_id,timestamp,shares\n{rows}".encode())))
+    run = cli("inspect", "-")
+    assert run.code == 1
     assert "--posts" in run.err
 
 

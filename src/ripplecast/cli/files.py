@@ -1,6 +1,7 @@
 """The commands `inspect` and `convert`."""
 
 import json
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -29,9 +30,10 @@ def inspect(
         found = inspection.inspect(log, **reading)
     except RipplecastError as error:
         if error.message.code == "no_post_times" and not as_json:
-            # What the totals hold can be told all the same.
+            # What the totals hold can be told all the same, unless they came through a pipe and are spent.
             reading["columns"] = {**(reading.get("columns") or {}), "post_time": ""}
-            print(printable(repr(inspection.inspect(log, **reading))))
+            with suppress(RipplecastError):
+                print(printable(repr(inspection.inspect(log, **reading))))
         raise
     print(json.dumps(found.to_dict(), indent=2) if as_json else printable(repr(found)))
 
