@@ -103,7 +103,7 @@ def prepared(
     needed = [name for model in models for name in model.features]
     log = read(log, keep=asked + needed, measure=measure)
     for model in models:
-        check_measure(model, log)
+        check_model_measure(model, log)
     columns = (_feature(log, name, asked=name in asked) for name in asked + needed)
     return log, replace(question, features=tuple(dict.fromkeys(columns)))
 
@@ -113,7 +113,7 @@ def learned_other_measure(model: Model, log: Cascades) -> bool:
     return model.pretrained and model.measure != log.measure and model.measure in log.measures
 
 
-def check_measure(model: Model, log: Cascades) -> None:
+def check_model_measure(model: Model, log: Cascades) -> None:
     if learned_other_measure(model, log):
         raise RipplecastError(
             "model_of_other_measure",

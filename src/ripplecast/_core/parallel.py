@@ -30,6 +30,13 @@ def jit(function: Function) -> Function:
     return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
 
 
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Polars gives a read-only view or a writable copy, and Numba would compile a kernel for each."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def thread_count() -> int:
     """The number of cores, or `NUMBA_NUM_THREADS` where that is set."""
     return numba.config.NUMBA_NUM_THREADS

@@ -42,7 +42,7 @@ _add_commands()
 
 def main() -> None:
     """Run a command, and turn each expected failure into one message and a non-zero exit."""
-    # Collections that walk all of Numba and Polars, as they load and at exit, are a sixth of a small job.
+    # Collections that walk all of Numba and Polars, as they load and at exit, are a tenth of a small job.
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)
     with worded(Wording(Option.as_flag)):

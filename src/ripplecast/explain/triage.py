@@ -1,4 +1,4 @@
-"""FlagRule what is unusual about a post's spread, given its size and age, for those who check rumours.
+"""Flag what is unusual about a post's spread, given its size and age, for those who check rumours.
 
 A flag says where to look first. It is no verdict on whether a post is true.
 """

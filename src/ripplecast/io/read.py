@@ -15,6 +15,7 @@ import polars as pl
 
 from ripplecast._core.errors import RipplecastError
 from ripplecast._core.progress import note, task
+from ripplecast._core.validation import as_names
 from ripplecast.cascades import Cascades
 from ripplecast.io.assembly.assemble import assemble
 from ripplecast.io.assembly.facts import without_text
@@ -96,7 +97,7 @@ def read(
         Cascades(160 posts, 4,994 shares, simulated)
     """
     options = {name: value for name, value in locals().items() if name in ReadOptions.__annotations__}
-    options["keep"] = [*([keep] if isinstance(keep, str) else keep), *(where or ())]
+    options["keep"] = [*as_names(keep), *(where or ())]
     if isinstance(source, Cascades):
         options |= {"measure": measure or source.measure, "timezone": timezone or source.timezone}
     reading = Reading.of(report, **options)

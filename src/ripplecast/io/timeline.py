@@ -1,13 +1,11 @@
 """A log's clock: which times are outliers (strays), when the capture began, and where it has gaps."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from ripplecast._core import durations
-from ripplecast._core.parallel import jit
+from ripplecast._core.parallel import jit, read_only
 from ripplecast.cascades import ACTION, POST, READING, SHARE, Clock
 
 Times = NDArray[np.int64]
@@ -42,10 +40,7 @@ class Timeline:
         )
 
     def add_codes(self, time: Times, cascade: NDArray[np.int32], action: NDArray[np.uint8]) -> None:
-        arrays: list[Any] = [array.view() for array in (time, cascade, action)]
-        for array in arrays:
-            array.flags.writeable = False
-        self._parts.append(_by_minute(*arrays).copy())
+        self._parts.append(_by_minute(read_only(time), read_only(cascade), read_only(action)).copy())
 
     def merge(self, other: "Timeline") -> None:
         self._parts += other._parts

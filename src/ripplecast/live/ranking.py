@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from ripplecast.cascades import Cascades
-from ripplecast.forecasting import check_measure
+from ripplecast.forecasting import check_model_measure
 from ripplecast.live.metrics import Metrics
 from ripplecast.live.tracking.candidates import candidates
 from ripplecast.live.tracking.leaders import LeaderCache
@@ -91,7 +91,7 @@ class RunningRanking:
         tracker, began = self.tracker, time.monotonic()
         if self._ranked_ends == tracker.ends and model is self.latest.model:
             return False
-        check_measure(model, tracker.example)
+        check_model_measure(model, tracker.example)
         posts, ends = self.growing(), dict(tracker.ends)
         engine = TopK(model, posts, replace(self.question, reasons=True))
         rows = engine.table(self.top, DEFAULT_SORT)

@@ -12,6 +12,7 @@ from ripplecast._core.messages import Message
 from ripplecast.cascades import ACTIONS, LABELS, MEASURES, UNKNOWN, Cascades, Clock
 from ripplecast.io.assembly.assemble import assemble
 from ripplecast.io.assembly.coarse import Resolution
+from ripplecast.io.assembly.facts import in_usual_order
 from ripplecast.io.checks import with_first_row, without_parents
 from ripplecast.io.formats.tables import memory_table, merged
 from ripplecast.io.options import Reading
@@ -163,11 +164,9 @@ class Reader:
             for name in summary.filled
             if name in set(POST_COLUMNS) - _NOT_KEPT or name.startswith(POST_PREFIX)
         ]
-        posts = with_all(log.posts, facts)
-        ours = [name for name in ("cascade", *POST_COLUMNS) if name in posts]
         return replace(
             log,
-            posts=posts.select(pl.selectors.by_name(*ours, *sorted(set(posts.columns) - set(ours)))),
+            posts=in_usual_order(with_all(log.posts, facts)),
             totals={
                 name: log.totals[name] if name in log.totals else np.where(log.action, np.nan, 0)
                 for name in sorted(summary.largest)

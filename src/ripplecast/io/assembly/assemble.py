@@ -17,7 +17,6 @@ from ripplecast.io.assembly import ordering
 from ripplecast.io.assembly import overlap as overlaps
 from ripplecast.io.assembly.coarse import Resolution, find_resolution, move_to_interval_ends
 from ripplecast.io.assembly.facts import (
-    Flags,
     Side,
     describe_posts,
     describe_users,
@@ -27,7 +26,7 @@ from ripplecast.io.assembly.facts import (
 )
 from ripplecast.io.assembly.gathering import GIVEN_POSTER, Gathered
 from ripplecast.io.assembly.readings import lack_first_days, settle_totals
-from ripplecast.io.assembly.rows import Rows, group, reorder
+from ripplecast.io.assembly.rows import Flags, Rows, group, reorder
 from ripplecast.io.assembly.starts import Starts, find_starts
 from ripplecast.io.formats.tables import batches
 from ripplecast.io.report import EXAMPLES, REPEATED_ROW, TAKEN_ID, ReadReport

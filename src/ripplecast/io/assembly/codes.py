@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.parallel import jit
+from ripplecast._core.parallel import jit, read_only
 from ripplecast.cascades import UNKNOWN
 
 _FULLEST = 0.7
@@ -49,10 +49,7 @@ class Codebook:
 
 
 def _hashes(ids: pl.Series) -> NDArray[np.uint64]:
-    hashes = ids.cast(pl.String).hash().to_numpy()
-    # Numba would otherwise compile one kernel for a view, and another for a copy.
-    hashes.flags.writeable = False
-    return hashes
+    return read_only(ids.cast(pl.String).hash().to_numpy())
 
 
 def spread(values: pl.Series, codes: NDArray[np.integer], size: int) -> pl.Series:

@@ -10,13 +10,12 @@ from ripplecast._core.messages import Message
 from ripplecast.cascades import LABELS, UNKNOWN
 from ripplecast.io.assembly.codes import Codebook, at_codes, spread
 from ripplecast.io.assembly.gathering import GIVEN_POSTER
-from ripplecast.io.assembly.rows import Rows
+from ripplecast.io.assembly.rows import Flags, Rows
 from ripplecast.io.parsing.columns import POST_COLUMNS
 from ripplecast.io.report import ReadReport
 
 Side = pl.DataFrame | Sequence[pl.DataFrame] | None
 Columns = dict[str, pl.Series]
-Flags = NDArray[np.bool_]
 
 
 def joined(columns: Columns, tables: Side, key: str, book: Codebook, report: ReadReport) -> Columns:
@@ -85,8 +84,8 @@ def describe_users(rows: Rows, users: Columns) -> None:
     labels = {} if rows.labels is None else rows.labels.to_dict()
     for name in LABELS:
         if rows.user is not None and name in users:
-            joined = at_codes(users[name], rows.user)
-            labels[name] = labels[name].fill_null(joined) if name in labels else joined
+            known = at_codes(users[name], rows.user)
+            labels[name] = labels[name].fill_null(known) if name in labels else known
     rows.labels = pl.DataFrame({name: labels[name] for name in LABELS if name in labels}) if labels else None
 
 
@@ -103,6 +102,11 @@ def table_of_posts(facts: pl.DataFrame, added: Flags, untimed: Flags, late: Flag
     facts = facts.drop("post_time", "simulated", "post_added", GIVEN_POSTER, strict=False)
     if added.any():
         facts = facts.with_columns(post_added=added)
+    return in_usual_order(facts)
+
+
+def in_usual_order(facts: pl.DataFrame) -> pl.DataFrame:
+    """Our columns first, and then the others by name."""
     ours = [name for name in ("cascade", *POST_COLUMNS) if name in facts.columns]
     return facts.select(pl.selectors.by_name(*ours, *sorted(set(facts.columns) - set(ours))))
 

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from ripplecast._core.parallel import jit, map_ranges, map_threads, thread_count
 from ripplecast.cascades import ACTIONS, POST, SHARE, offsets_of
 
+Flags = NDArray[np.bool_]
+
 UNSTATED = len(ACTIONS)
 """The action of a row from a table that has none."""
 

@@ -10,10 +10,8 @@ from ripplecast._core.durations import DAY, MICROSECONDS
 from ripplecast._core.parallel import jit
 from ripplecast.cascades import POST, READING, SHARE, Clock
 from ripplecast.io.assembly.gathering import TOTAL, Gathered
-from ripplecast.io.assembly.rows import UNSTATED
+from ripplecast.io.assembly.rows import UNSTATED, Flags
 from ripplecast.io.timeline import NEVER
-
-Flags = NDArray[np.bool_]
 
 _DAY = round(DAY * MICROSECONDS)
 _FEWEST = 10

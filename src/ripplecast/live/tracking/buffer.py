@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ripplecast._core.parallel import jit, map_threads
+from ripplecast._core.parallel import jit, map_threads, read_only
 from ripplecast.cascades import LABELS, UNKNOWN
 from ripplecast.io.parsing.columns import INCREASE, LINK_COLUMNS, POSTER, counter_of
 from ripplecast.live.tracking.summary import NEVER, Codes
@@ -83,9 +83,7 @@ class RowBuffer:
                 if kind == EVENTS
                 else np.zeros(len(chunk.codes), np.int64)
             )
-            # Numba would compile the kernel again for a writable array.
-            times.flags.writeable = False
-            rows = _wanted_rows(chunk.codes, times, wanted, since)
+            rows = _wanted_rows(chunk.codes, read_only(times), wanted, since)
             return chunk.rows[rows].with_columns(cascade=ids.gather(chunk.codes[rows]))
 
         chunks = [chunk for key, chunks in self._chunks.items() if key[0] == kind for chunk in chunks]
