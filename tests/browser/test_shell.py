@@ -67,8 +67,11 @@ def test_a_page_is_told_that_its_log_was_replaced_and_shows_nothing_of_the_new_o
     site.app.state.workspace = Workspace(
         Files("other.csv", rc.read(pl.DataFrame({"cascade": "c", "time": [0, 5]})))
     )
-    page.get_by_label("Top", exact=True).select_option("20")
+    # A request that the page made ahead of need may be refused first, so this one is awaited.
+    with page.expect_response(lambda response: "top=20" in response.url):
+        page.get_by_label("Top", exact=True).select_option("20")
     expect(page.locator(".replaced")).to_contain_text("now has “other.csv” open")
+    site.settle()
     site.expect_refusal(409)
     expect(page.locator(".open-log")).to_contain_text("test.csv")
     expect(page.locator("[data-cascade=c]")).to_have_count(0)
